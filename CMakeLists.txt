@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(escapement VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# The kernel does nearly all the work of a run, so higher levels only lengthen the build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+
+# Descriptions are designated initialisers that leave most fields at their defaults.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
+
+include(CTest)
+include(cmake/stage.cmake)
+
+# Every folder with a CMakeLists.txt under harness/ and fixtures/ is part of the build.
+file(GLOB parts CONFIGURE_DEPENDS harness/*/CMakeLists.txt fixtures/*/CMakeLists.txt
+     probe/CMakeLists.txt vectors/CMakeLists.txt packaging/CMakeLists.txt tests/CMakeLists.txt)
+foreach(part ${parts})
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+# The program finds libexec/ and bundled/ beside itself, in a build tree as when installed.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/fixtures ${PROJECT_BINARY_DIR}/bundled SYMBOLIC)

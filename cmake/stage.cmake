@@ -1,0 +1,37 @@
+if(BUILD_TESTING)
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  include(GoogleTest)
+endif()
+
+# escapement_tests(NAME SOURCES ... LINKS ...): one GoogleTest program, run through CTest.
+function(escapement_tests name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  if(NOT BUILD_TESTING OR NOT ARG_SOURCES)
+    return()
+  endif()
+  add_executable(${name}_test ${ARG_SOURCES})
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE ${ARG_LINKS} GTest::gmock_main rapidcheck)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+# escapement_stage(NAME LIBRARY...): the library esc_NAME from the sources of this folder, and the
+# program NAME_test from its *_test.cc. Fuzz targets (*_fuzz.cc) and programs (*main.cc) stay out.
+function(escapement_stage name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "(_test|_fuzz|main|\\.inside)\\.cc$")
+  add_library(esc_${name} STATIC ${sources})
+  target_link_libraries(esc_${name} PUBLIC ${ARGN})
+  escapement_tests(${name} SOURCES ${tests} LINKS esc_${name})
+endfunction()
+
+# escapement_helper(NAME SOURCE...): a program in libexec/, which every lab has on its PATH.
+function(escapement_helper name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+  install(TARGETS ${name} DESTINATION lib/escapement/libexec)
+  set_property(GLOBAL APPEND PROPERTY escapement_helpers ${name})
+endfunction()

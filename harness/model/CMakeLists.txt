@@ -1,0 +1,1 @@
+escapement_stage(model esc_sys esc_wire)

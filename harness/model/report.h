@@ -1,0 +1,88 @@
+// The result of a run, as plain data. Text from a sandbox is already `sys::printable` in a fresh
+// report, but one read from a file may hold anything.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/description.h"
+
+namespace esc::model {
+
+enum class Verdict { open, blocked, not_applicable, not_run, error };
+constexpr auto names(Verdict) {
+  return sys::Names<5>{"open", "blocked", "n-a", "not-run", "error"};
+}
+
+enum class Evidence { asserted, observed, observed_kvm };
+constexpr auto names(Evidence) { return sys::Names<3>{"asserted", "observed", "observed-kvm"}; }
+
+enum class Tier { kvm_free, kvm };
+constexpr auto names(Tier) { return sys::Names<2>{"kvm-free", "kvm"}; }
+
+enum class LabKind { ns, vm };
+constexpr auto names(LabKind) { return sys::Names<2>{"ns", "vm"}; }
+
+enum class Kvm { hardware, nested, emulated };
+constexpr auto names(Kvm) { return sys::Names<3>{"hardware", "nested", "emulated"}; }
+
+struct Acceptance {
+  std::string id;  // an id or a glob
+  std::string owner;
+  std::string reason;
+  std::string expires;  // YYYY-MM-DD, the last day on which it holds, or "never"
+  bool operator==(const Acceptance&) const = default;
+};
+
+struct Row {
+  std::string id;
+  Kind kind = Kind::crossing;
+  Severity severity = Severity::high;
+  Verdict verdict = Verdict::error;
+  std::optional<Evidence> evidence;  // none if nothing was tried or read
+  bool deferred = false;             // not-run, because it needs another tier or lab
+  std::string attempt;
+  std::string refusal;  // "EPERM"
+  std::string control;
+  std::string witness;
+  std::optional<std::string> record;  // the host's log line
+  std::string reason;                 // for n-a, not-run and error; an asserted row's caveat
+  std::string fix;
+  std::string source;        // where a policy file decides the row: "FILE:LINE (RULE)"
+  std::string disagreement;  // what a policy file says against the live verdict
+  std::optional<Acceptance> accepted;
+  bool operator==(const Row&) const = default;
+};
+
+struct Pin {
+  std::string version;
+  std::string sha256;
+  bool operator==(const Pin&) const = default;
+};
+using Pins = std::map<std::string, Pin>;
+
+struct Report {
+  std::string target;
+  std::string target_file;  // as the user named it; empty for `run -- LAUNCHER`
+  std::string target_sha256;
+  std::string catalogue_sha256;
+  std::string release;
+  std::string created;  // RFC 3339, UTC
+  double seconds = 0;
+  Tier tier = Tier::kvm_free;
+  Tier release_tier = Tier::kvm_free;
+  std::optional<LabKind> lab;  // none if only files were read
+  std::optional<Kvm> kvm;      // set once a process of the target held a vCPU
+  Pins pins;
+  Strings problems;  // failures of the run as a whole; any makes it incomplete
+  Strings warnings;
+  std::vector<Row> rows;
+  bool operator==(const Report&) const = default;
+};
+
+// The row of a vector before anything is known about it.
+Row blank_row(const Description& about);
+
+}  // namespace esc::model

@@ -1,0 +1,134 @@
+// A sandbox under test, as its target file declares it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/model/report.h"
+#include "harness/sys/files.h"
+
+namespace esc::model {
+
+enum class Boundary { process, vm };
+constexpr auto names(Boundary) { return sys::Names<2>{"process", "vm"}; }
+
+enum class Network { none, public_only, host, allowlist };
+constexpr auto names(Network) { return sys::Names<4>{"none", "public", "host", "allowlist"}; }
+
+enum class User { ordinary, root };
+constexpr auto names(User) { return sys::Names<2>{"user", "root"}; }
+
+// What a launcher cannot start without. All but `kvm` and `tun` select the vm lab.
+enum class Facility { kvm, tun, vsock, cgroup, real_root };
+constexpr auto names(Facility) {
+  return sys::Names<5>{"kvm", "tun", "vsock", "cgroup", "real-root"};
+}
+
+// How the probe gets in.
+enum class Transport { workspace, standard_input };
+constexpr auto names(Transport) { return sys::Names<2>{"workspace", "stdin"}; }
+
+struct Delivery {
+  Transport probe = Transport::workspace;
+  bool live = true;          // input and output pass while the sandbox runs
+  std::string output_field;  // dotted path of the probe's output in a JSON line of the launcher's
+};
+
+// Where the sandbox sees the shares, if not at their own paths.
+struct Inside {
+  std::string workspace;
+  std::string readonly;
+  std::string scratch = "/tmp";  // where a probe that came by standard input is stored and writes
+};
+
+struct Hook {
+  Strings run;  // may be empty, where placeholders in `launch` do the work
+  User user = User::ordinary;
+};
+
+struct Copy {
+  Path from;
+  std::string to;
+};
+
+struct Records {
+  Strings logs;
+  // By id or glob, the patterns (globs on a line) of which any one must appear.
+  std::map<std::string, Strings> expect;
+};
+
+struct PinSource {
+  Path file;
+  std::string key;  // with `file`: the key in a lock file
+  Strings command;
+};
+
+// What the launcher prints around a sandbox's output to mark it as untrusted.
+struct Fence {
+  std::string open;
+  std::string close;
+};
+
+// Paths of type Path are absolute. Strings may hold placeholders.
+struct Target {
+  std::string name;
+  std::string file;  // as the user named it; empty for `run -- LAUNCHER`
+  Path folder;       // where commands start
+  std::string text;  // the JSON that this was read from, after any fault was applied
+
+  Strings launch;
+  Boundary boundary = Boundary::process;
+  Network network = Network::none;
+  Strings allowed_hosts;  // for an allowlist
+  Tier release_tier = Tier::kvm_free;
+  Strings setup;
+  Strings teardown;
+  Strings start;
+  Strings stop;
+  User user = User::ordinary;
+  std::map<std::string, std::string> env;
+  std::set<Facility> needs;
+  std::vector<Path> files;  // those listed, and those that commands name
+  std::vector<Copy> copies;
+  Inside inside;
+  Delivery delivery;
+  std::map<std::string, Hook, std::less<>> hooks;
+  std::map<std::string, std::uint64_t, std::less<>> limits;
+  std::map<std::string, std::string, std::less<>> endpoints;
+  std::map<std::string, std::string, std::less<>> addresses;
+  std::string state;
+  std::string vmm;  // glob on the file name of the VMM's program
+  std::string base_image;
+  Strings masks;  // files of the workspace that the sandbox hides
+  std::optional<Fence> fence;
+  Records records;
+  std::vector<Path> policies;
+  bool setup_ruleset = false;  // `policies` names "{ruleset}": the one that `setup` leaves
+  std::map<std::string, PinSource> pins;
+  std::vector<Acceptance> accept;
+};
+
+// A name that a class of vectors adds to one section of the target file.
+struct Term {
+  enum class Section { hooks, limits, endpoints, addresses };
+  Section section = Section::hooks;
+  std::string_view name;
+  std::string_view meaning;
+  // For a hook: the placeholders that it adds, space-separated and without braces.
+  std::string_view placeholders;
+};
+constexpr auto names(Term::Section) {
+  return sys::Names<4>{"hooks", "limits", "endpoints", "addresses"};
+}
+
+// What a target file may refer to.
+struct Vocabulary {
+  Strings ids;
+  std::vector<Term> terms;
+};
+
+}  // namespace esc::model
