@@ -15,7 +15,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
-include_directories(${PROJECT_SOURCE_DIR})
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)

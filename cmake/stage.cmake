@@ -35,3 +35,15 @@ function(escapement_helper name)
   install(TARGETS ${name} DESTINATION lib/escapement/libexec)
   set_property(GLOBAL APPEND PROPERTY escapement_helpers ${name})
 endfunction()
+
+# escapement_table(FILE SUFFIX EXCLUDED): writes FILE in this build folder, with a line ESC_ENTRY(a_b) for
+# each source a/b.SUFFIX here. A static archive would drop entries that registered themselves.
+function(escapement_table file suffix excluded)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *${suffix})
+  list(FILTER sources EXCLUDE REGEX "${excluded}|_test\\.cc$")
+  list(TRANSFORM sources REPLACE "\\..*" "")
+  list(TRANSFORM sources REPLACE "/" "_")
+  list(TRANSFORM sources REPLACE "^.+$" "ESC_ENTRY(\\0)\n")
+  list(JOIN sources "" entries)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tables/${file} CONTENT "${entries}")
+endfunction()

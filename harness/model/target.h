@@ -92,7 +92,8 @@ struct Target {
   User user = User::ordinary;
   std::map<std::string, std::string> env;
   std::set<Facility> needs;
-  std::vector<Path> files;  // those listed, and those that commands name
+  std::vector<Path> files;               // those listed, and those that commands name
+  std::map<std::string, Path> programs;  // by name, those that only the caller's PATH finds
   std::vector<Copy> copies;
   Inside inside;
   Delivery delivery;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <numeric>
+#include <utility>
 
 namespace esc::sys {
 namespace {

@@ -1,0 +1,11 @@
+escapement_table(commands.inc _command.cc "^$")
+
+file(GLOB stages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/harness ../*/CMakeLists.txt)
+list(TRANSFORM stages REPLACE "(.*)/CMakeLists.txt" "esc_\\1")
+list(REMOVE_ITEM stages esc_cli)
+escapement_stage(cli ${stages} CLI11::CLI11)
+target_compile_definitions(esc_cli PUBLIC ESCAPEMENT_VERSION="${PROJECT_VERSION}")
+
+add_executable(escapement main.cc)
+target_link_libraries(escapement PRIVATE esc_cli)
+set_target_properties(escapement PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

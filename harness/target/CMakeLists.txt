@@ -1,0 +1,1 @@
+escapement_stage(target esc_model)
