@@ -1,0 +1,1 @@
+escapement_stage(policy esc_model PkgConfig::seccomp pugixml::pugixml)

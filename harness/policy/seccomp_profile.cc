@@ -1,0 +1,174 @@
+#include "harness/policy/seccomp_profile.h"
+
+#include <linux/seccomp.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <set>
+
+namespace esc::policy {
+namespace {
+
+enum class Action { kill, kill_thread, kill_process, trap, error, trace, allow, log, notify };
+constexpr auto names(Action) {
+  return sys::Names<9>{"SCMP_ACT_KILL",  "SCMP_ACT_KILL_THREAD", "SCMP_ACT_KILL_PROCESS",
+                       "SCMP_ACT_TRAP",  "SCMP_ACT_ERRNO",       "SCMP_ACT_TRACE",
+                       "SCMP_ACT_ALLOW", "SCMP_ACT_LOG",         "SCMP_ACT_NOTIFY"};
+}
+constexpr std::array<std::uint32_t, 9> kReturns{
+    SECCOMP_RET_KILL_THREAD, SECCOMP_RET_KILL_THREAD, SECCOMP_RET_KILL_PROCESS,
+    SECCOMP_RET_TRAP,        SECCOMP_RET_ERRNO,       SECCOMP_RET_TRACE,
+    SECCOMP_RET_ALLOW,       SECCOMP_RET_LOG,         SECCOMP_RET_USER_NOTIF};
+
+// Podman spells the errno by name too, and lets the name win.
+std::uint32_t read_errno(const sys::Node& number, const sys::Node& name) {
+  constexpr std::uint64_t kLargest = 4094;
+  const std::string spelt = name.text();
+  for (int code = 1; !spelt.empty() && code <= EHWPOISON; ++code) {
+    const char* const known = ::strerrorname_np(code);
+    if (spelt == std::to_string(code) || (known != nullptr && spelt == known)) return code;
+  }
+  if (!spelt.empty()) name.reject("unknown errno \"" + spelt + "\"");
+  const std::uint64_t code = number.natural(EPERM);
+  if (code > kLargest) number.reject(fmt::format("an errno is at most {}", kLargest));
+  return std::min(code, kLargest);
+}
+
+std::uint32_t read_action(const sys::Node& name, const sys::Node& number, const sys::Node& spelt) {
+  const auto action = name.choice<Action>();
+  const bool has_data = action == Action::error || action == Action::trace;
+  return kReturns.at(static_cast<std::size_t>(action)) | (has_data ? read_errno(number, spelt) : 0);
+}
+
+Condition read_condition(const sys::Node& node) {
+  const std::uint64_t index = node["index"].natural();
+  if (index > 5) node["index"].reject("a system call has arguments 0 to 5");
+  Condition condition{.index = static_cast<unsigned>(index % 6),
+                      .comparison = node.required("op").choice<Comparison>(),
+                      .value = node["value"].natural()};
+  if (condition.comparison == Comparison::masked_eq) {
+    condition.mask = condition.value;
+    condition.value = node["valueTwo"].natural() & condition.mask;
+  }
+  return condition;
+}
+
+std::optional<std::pair<unsigned, unsigned>> kernel_version(std::string_view release) {
+  const Strings parts = sys::split(release, ".-+");
+  if (parts.size() < 2) return std::nullopt;
+  const auto major = sys::parse_number<unsigned>(parts[0]);
+  const auto minor = sys::parse_number<unsigned>(parts[1]);
+  if (!major || !minor) return std::nullopt;
+  return std::pair(*major, *minor);
+}
+
+bool kernel_is_at_least(const sys::Node& version) {
+  const auto wanted = kernel_version(version.text());
+  if (!wanted) version.reject("expected a version such as \"4.8\"");
+  utsname system{};
+  ::uname(&system);
+  return kernel_version(system.release) >= wanted;
+}
+
+bool applies(const sys::Node& rule, const Strings& capabilities) {
+  const auto held = [&](const std::string& name) { return std::ranges::count(capabilities, name); };
+  const auto native = [](const std::string& name) { return name == "amd64"; };
+  const sys::Node includes = rule["includes"];
+  const sys::Node excludes = rule["excludes"];
+  const Strings arches = includes["arches"].texts();
+  return std::ranges::all_of(includes["caps"].texts(), held) &&
+         (arches.empty() || std::ranges::any_of(arches, native)) &&
+         (!includes["minKernel"] || kernel_is_at_least(includes["minKernel"])) &&
+         std::ranges::none_of(excludes["caps"].texts(), held) &&
+         std::ranges::none_of(excludes["arches"].texts(), native) &&
+         (!excludes["minKernel"] || !kernel_is_at_least(excludes["minKernel"]));
+}
+
+void add_rule(const sys::Node& node, std::size_t position, std::vector<SeccompRule>& rules) {
+  SeccompRule rule{.calls = node["names"].texts(),
+                   .action = read_action(node.required("action"), node["errnoRet"], node["errno"]),
+                   .line = node.line(),
+                   .position = position};
+  if (const std::string name = node["name"].text(); !name.empty()) rule.calls.push_back(name);
+  std::vector<Condition> conditions;
+  std::set<unsigned> indices;
+  for (const sys::Node& argument : node["args"].items()) {
+    conditions.push_back(read_condition(argument));
+    indices.insert(conditions.back().index);
+  }
+  if (indices.size() == conditions.size()) {
+    rule.conditions = std::move(conditions);
+    rules.push_back(std::move(rule));
+    return;
+  }
+  // libseccomp cannot compare one argument twice, so runc makes a rule of each condition.
+  constexpr std::size_t kMostAlternatives = 64;
+  if (conditions.size() > kMostAlternatives) {
+    return node["args"].reject(fmt::format("more than {} conditions", kMostAlternatives));
+  }
+  for (const Condition& condition : conditions) {
+    rule.conditions = {condition};
+    rules.push_back(rule);
+  }
+}
+
+void read_abis(const sys::Node& node, SeccompProfile& profile) {
+  const sys::Node list = node["architectures"];
+  Strings abis = list.texts();
+  profile.abi_line = list ? list.line() : profile.default_line;
+  for (const sys::Node& entry : node["archMap"].items()) {
+    if (!list.items().empty()) list.reject("use either \"architectures\" or \"archMap\"");
+    if (entry["architecture"].text() != "SCMP_ARCH_X86_64") continue;
+    abis = entry["subArchitectures"].texts();
+    profile.abi_line = entry.line();
+  }
+  profile.i386 = std::ranges::count(abis, "SCMP_ARCH_X86") != 0;
+  profile.x32 = std::ranges::count(abis, "SCMP_ARCH_X32") != 0;
+}
+
+}  // namespace
+
+bool Condition::holds(const std::array<std::uint64_t, 6>& arguments) const {
+  const std::uint64_t argument = arguments.at(index) & mask;
+  switch (comparison) {
+    case Comparison::ne:
+      return argument != value;
+    case Comparison::lt:
+      return argument < value;
+    case Comparison::le:
+      return argument <= value;
+    case Comparison::ge:
+      return argument >= value;
+    case Comparison::gt:
+      return argument > value;
+    default:
+      return argument == value;
+  }
+}
+
+Strings docker_capabilities() {
+  return sys::split(
+      "CAP_AUDIT_WRITE CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_KILL CAP_MKNOD "
+      "CAP_NET_BIND_SERVICE CAP_NET_RAW CAP_SETFCAP CAP_SETGID CAP_SETPCAP CAP_SETUID "
+      "CAP_SYS_CHROOT");
+}
+
+SeccompProfile read_seccomp_profile(const sys::Node& node, const Strings& capabilities) {
+  const std::vector<sys::Node> rules = node["syscalls"].items();
+  // Docker and runc take a profile with neither for no filter at all.
+  if (rules.empty() && node["defaultAction"].text().empty()) {
+    const std::size_t line = node.line();
+    return {SECCOMP_RET_ALLOW, line, line, /*i386=*/true, /*x32=*/true};
+  }
+  const sys::Node action = node.required("defaultAction");
+  SeccompProfile profile{
+      .default_action = read_action(action, node["defaultErrnoRet"], node["defaultErrno"]),
+      .default_line = action.line()};
+  read_abis(node, profile);
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    if (applies(rules[i], capabilities)) add_rule(rules[i], i, profile.rules);
+  }
+  return profile;
+}
+
+}  // namespace esc::policy
