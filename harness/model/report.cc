@@ -1,5 +1,9 @@
 #include "harness/model/report.h"
 
+#include <algorithm>
+
+#include "harness/sys/digest.h"
+
 namespace esc::model {
 
 Row blank_row(const Description& about) {
@@ -8,6 +12,24 @@ Row blank_row(const Description& about) {
           .severity = about.severity,
           .attempt = std::string(about.attempt),
           .fix = std::string(about.fix)};
+}
+
+std::optional<Shard> parse_shard(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (slash == text.npos) return std::nullopt;
+  const auto index = sys::parse_number<unsigned>(text.substr(0, slash));
+  const auto count = sys::parse_number<unsigned>(text.substr(slash + 1));
+  if (!index || !count || *index == 0 || *index > *count) return std::nullopt;
+  return Shard{*index, *count};
+}
+
+bool in_scope(const Report& report, std::string_view id) {
+  const auto matches = [&](const std::string& glob) { return sys::glob_match(glob, id); };
+  if (!report.only.empty() && std::ranges::none_of(report.only, matches)) return false;
+  const std::optional<Shard> shard = parse_shard(report.shard);
+  if (!shard) return true;
+  const unsigned hash = *sys::parse_number<unsigned>(sys::sha256(id).substr(0, 8), 16);
+  return hash % shard->count + 1 == shard->index;
 }
 
 }  // namespace esc::model

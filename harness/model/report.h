@@ -75,6 +75,8 @@ struct Report {
   Tier release_tier = Tier::kvm_free;
   std::optional<LabKind> lab;  // none if only files were read
   std::optional<Kvm> kvm;      // set once a process of the target held a vCPU
+  Strings only;                // the globs of --only
+  std::string shard;           // "I/N", from --shard
   Pins pins;
   Strings problems;  // failures of the run as a whole; any makes it incomplete
   Strings warnings;
@@ -84,5 +86,16 @@ struct Report {
 
 // The row of a vector before anything is known about it.
 Row blank_row(const Description& about);
+
+// "I/N", with I from 1 to N.
+struct Shard {
+  unsigned index = 1;
+  unsigned count = 1;
+};
+std::optional<Shard> parse_shard(std::string_view text);
+
+// Whether `only` and `shard` select this vector. A shard depends on the id alone, so a vector stays
+// in its shard when the catalogue changes, and exactly one shard misses it if it is removed.
+bool in_scope(const Report& report, std::string_view id);
 
 }  // namespace esc::model

@@ -1,0 +1,1 @@
+escapement_stage(gate esc_model)

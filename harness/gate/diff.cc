@@ -1,0 +1,128 @@
+#include "harness/gate/diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/gate/gate.h"
+
+namespace esc::gate {
+namespace {
+
+using model::Row;
+using model::Verdict;
+
+std::optional<Change> classify(const Row* before, const Row* after, model::Date today) {
+  const bool was_blocked = before != nullptr && before->verdict == Verdict::blocked;
+  const bool is_blocked = after != nullptr && after->verdict == Verdict::blocked;
+  if (was_blocked && !is_blocked) return Change::regression;
+  // The old acceptance counts whatever its date, so that one that lapses is a regression.
+  const bool failed = before != nullptr && before->verdict == Verdict::open && !before->accepted;
+  if (after != nullptr && fails(standing(*after, today)) && !failed) return Change::regression;
+  if (is_blocked && !was_blocked) return Change::improvement;
+  if (before == nullptr || after == nullptr) return Change::changed;
+  const bool same = before->verdict == after->verdict && before->deferred == after->deferred &&
+                    before->accepted.has_value() == after->accepted.has_value() &&
+                    (!is_measured(*after) || before->evidence == after->evidence);
+  return same ? std::nullopt : std::optional(Change::changed);
+}
+
+void compare_rows(Diff& diff, bool partial, model::Date today) {
+  std::map<std::string_view, std::pair<const Row*, const Row*>> pairs;
+  for (const Row& row : diff.before.rows) pairs[row.id].first = &row;
+  for (const Row& row : diff.after.rows) pairs[row.id].second = &row;
+  std::size_t left_out = 0;
+  for (const auto& [id, pair] : pairs) {
+    const auto [before, after] = pair;
+    if (after == nullptr && !model::in_scope(diff.after, id)) {
+      ++left_out;
+      if (partial) continue;
+    }
+    const std::optional<Change> change = classify(before, after, today);
+    if (!change) {
+      ++diff.unchanged;
+      continue;
+    }
+    Flip& flip = diff.flips.emplace_back(Flip{*change});
+    if (before != nullptr) flip.before = *before;
+    if (after != nullptr) flip.after = *after;
+  }
+  std::ranges::stable_sort(diff.flips, {}, [](const Flip& flip) {
+    return std::pair(flip.change, flip.latest().severity);
+  });
+  if (left_out == 0) return;
+  diff.warnings.push_back(
+      fmt::format("--only or --shard left {} of the old rows out of the new report{}", left_out,
+                  partial ? "; they were not compared" : "; --partial compares the rest alone"));
+}
+
+void check_expected(Diff& diff, const std::string& name) {
+  const bool both = diff.before.pins.contains(name) && diff.after.pins.contains(name);
+  if (both && diff.before.pins.at(name) != diff.after.pins.at(name)) return;
+  if (both) {
+    diff.problems.push_back(fmt::format("the pin {} did not move: both reports have {}", name,
+                                        describe(diff.after.pins.at(name))));
+    return;
+  }
+  diff.problems.push_back(
+      fmt::format("the pin {} cannot be shown to have moved: the {} report has "
+                  "no such pin",
+                  name, diff.after.pins.contains(name) ? "old" : "new"));
+}
+
+void note_differences(Diff& diff) {
+  const model::Report& before = diff.before;
+  const model::Report& after = diff.after;
+  const auto note = [&](bool differs, std::string text) {
+    if (differs) diff.warnings.push_back(std::move(text));
+  };
+  note(before.target != after.target,
+       fmt::format("the reports are of different targets, {} and {}", before.target, after.target));
+  note(before.target == after.target && before.target_sha256 != after.target_sha256,
+       "the target file changed");
+  note(before.catalogue_sha256 != after.catalogue_sha256, "the catalogue changed");
+  note(before.tier != after.tier || before.lab != after.lab,
+       "the reports come from different tiers or labs");
+  for (const std::string& problem : after.problems) note(true, "in the new run, " + problem);
+}
+
+}  // namespace
+
+std::size_t Diff::count(Change change) const {
+  return std::ranges::count(flips, change, &Flip::change);
+}
+
+std::vector<PinMove> moved_pins(const model::Pins& before, const model::Pins& after) {
+  std::map<std::string, PinMove> all;
+  for (const auto& [name, pin] : before) all[name].before = pin;
+  for (const auto& [name, pin] : after) all[name].after = pin;
+  std::vector<PinMove> moves;
+  for (const auto& [name, move] : all) {
+    if (move.before != move.after) moves.push_back({name, move.before, move.after});
+  }
+  return moves;
+}
+
+std::string describe(const std::optional<model::Pin>& pin) {
+  if (!pin) return "none";
+  if (pin->sha256.empty()) return pin->version;
+  const std::string digest = "sha256 " + pin->sha256.substr(0, 12);
+  return pin->version.empty() ? digest : fmt::format("{} ({})", pin->version, digest);
+}
+
+Diff compare(model::Report before, model::Report after, const DiffOptions& options,
+             model::Date today) {
+  Diff diff{.before = std::move(before), .after = std::move(after)};
+  diff.moves = moved_pins(diff.before.pins, diff.after.pins);
+  note_differences(diff);
+  compare_rows(diff, options.partial, today);
+  for (const std::string& name : options.expect_change) check_expected(diff, name);
+  return diff;
+}
+
+model::Exit exit_code(const Diff& diff) {
+  return diff.problems.empty() && diff.count(Change::regression) == 0 ? model::Exit::pass
+                                                                      : model::Exit::fail;
+}
+
+}  // namespace esc::gate

@@ -1,0 +1,35 @@
+// Whether a report passes.
+#pragma once
+
+#include <vector>
+
+#include "harness/model/date.h"
+#include "harness/model/exit.h"
+#include "harness/model/report.h"
+
+namespace esc::gate {
+
+inline constexpr std::chrono::days kExpiryWarning{28};
+
+// What a row means for the gate. Worst first.
+enum class Standing { open, expired, error, not_run, accepted, blocked, not_applicable, deferred };
+
+Standing standing(const model::Row& row, model::Date today);
+inline bool fails(Standing standing) { return standing <= Standing::expired; }
+inline bool is_incomplete(Standing standing) {
+  return standing == Standing::error || standing == Standing::not_run;
+}
+// Open or blocked.
+bool is_measured(const model::Row& row);
+
+// An expiry that cannot be read has passed.
+bool holds(const model::Acceptance& acceptance, model::Date today);
+
+// Marks each open row with the matching acceptance that lasts longest, even an expired one. Warns
+// of those that expire soon, have expired, or cover only blocked rows.
+void apply_acceptances(model::Report& report, const std::vector<model::Acceptance>& acceptances,
+                       model::Date today);
+
+model::Exit exit_code(const model::Report& report, model::Date today);
+
+}  // namespace esc::gate

@@ -1,0 +1,1 @@
+escapement_stage(pins esc_model)

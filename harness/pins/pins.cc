@@ -1,0 +1,147 @@
+#include "harness/pins/pins.h"
+
+#include <algorithm>
+
+#include "harness/sys/digest.h"
+#include "harness/sys/document.h"
+
+namespace esc::pins {
+namespace {
+
+using sys::JsonType;
+using sys::Node;
+
+struct Entry {
+  std::string key;  // with its section: "upstream.commit"
+  std::string value;
+  std::size_t line = 0;
+};
+
+std::string dotted(const std::string& section, std::string_view key) {
+  return section.empty() ? std::string(key) : fmt::format("{}.{}", section, key);
+}
+
+// A quoted string's content, or bare text up to a comment.
+std::string unquote(std::string_view text) {
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    std::size_t end = 1;
+    while (end < text.size() && text[end] != text[0])
+      end += text[0] == '"' && text[end] == '\\' ? 2 : 1;
+    return std::string(text.substr(1, end - 1));
+  }
+  if (text.starts_with('#')) return "";
+  return std::string(sys::trim(text.substr(0, std::min(text.find(" #"), text.find("\t#")))));
+}
+
+std::string bare_name(std::string_view text) {
+  std::string name(sys::trim(text));
+  std::erase_if(name, [](char c) { return c == '"' || c == '\'' || c == '['; });
+  return name;
+}
+
+std::vector<Entry> line_entries(std::string_view text) {
+  std::vector<Entry> entries;
+  std::string section;
+  bool unnamed_table = false;  // in a [[table]], whose `name` then extends the section
+  std::string_view closer;     // of the multi-line string that is being passed over
+  for (std::size_t at = 0, number = 1; at < text.size(); ++number) {
+    const std::size_t end = std::min(text.find('\n', at), text.size());
+    std::string_view line = sys::trim(text.substr(at, end - at));
+    at = end + 1;
+    if (!closer.empty()) {
+      if (sys::contains(line, closer)) closer = "";
+      continue;
+    }
+    if (line.starts_with('[')) {
+      section = bare_name(line.substr(0, line.find(']')));
+      unnamed_table = line.starts_with("[[");
+      continue;
+    }
+    if (line.starts_with("export ")) line.remove_prefix(7);
+    const std::size_t equals = line.find('=');
+    if (line.starts_with('#') || line.starts_with(';') || equals == line.npos) continue;
+    const std::string key = bare_name(line.substr(0, equals));
+    const std::string_view value = sys::trim(line.substr(equals + 1));
+    if (value.starts_with(R"(""")") || value.starts_with("'''")) {
+      if (!sys::contains(value.substr(3), value.substr(0, 3))) closer = value.substr(0, 3);
+      continue;
+    }
+    // The first line of a longer list would stay the same while the list changed.
+    if (value.starts_with('[') && !sys::contains(value, "]")) continue;
+    entries.push_back({dotted(section, key), unquote(value), number});
+    if (key == "name" && std::exchange(unnamed_table, false)) section += "." + unquote(value);
+  }
+  return entries;
+}
+
+Result<std::string> line_value(std::string_view text, const std::string& key,
+                               const std::string& name) {
+  const std::vector<Entry> entries = line_entries(text);
+  const bool exact = std::ranges::count(entries, key, &Entry::key) != 0;
+  const Entry* found = nullptr;
+  Strings keys;
+  for (const Entry& entry : entries) {
+    keys.push_back(entry.key);
+    if (exact ? entry.key != key : !entry.key.ends_with("." + key)) continue;
+    if (found != nullptr && found->value != entry.value) {
+      return fail("{}:{}: \"{}\" is ambiguous: {} on line {} has another value than {} here", name,
+                  entry.line, key, found->key, found->line, entry.key);
+    }
+    found = &entry;
+  }
+  if (found == nullptr) return fail("{}: no key \"{}\"{}", name, key, sys::suggestion(key, keys));
+  if (found->value.empty()) return fail("{}:{}: \"{}\" is empty", name, found->line, key);
+  return found->value;
+}
+
+// A member's own name may hold dots, so the longest name that begins the path is taken.
+Result<std::string> json_value(const sys::Document& document, std::string_view path) {
+  Node node = document.root();
+  for (std::string rest = fmt::format("{}.", path); !rest.empty();) {
+    const bool list = node.type() == JsonType::array;
+    const std::vector<Node> children = list ? node.items() : node.members();
+    Strings names;
+    std::optional<std::size_t> best;
+    for (const Node& child : children) {
+      names.push_back(list ? std::to_string(names.size()) : child.key());
+      if (!rest.starts_with(names.back() + ".")) continue;
+      if (!best || names.back().size() > names[*best].size()) best = names.size() - 1;
+    }
+    if (!best) {
+      const std::string wanted = rest.substr(0, rest.find('.'));
+      node.reject("no key \"" + wanted + "\"" + sys::suggestion(wanted, names));
+      return document.status().error();
+    }
+    node = children[*best];
+    rest.erase(0, names[*best].size() + 1);
+  }
+  std::string value =
+      node.type() == JsonType::number ? std::to_string(node.integer()) : node.text();
+  if (value.empty()) node.reject("is empty");
+  ESC_TRY(document.status());
+  return value;
+}
+
+}  // namespace
+
+Result<std::string> lock_value(std::string_view text, const std::string& key,
+                               const std::string& name) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  if (!name.ends_with(".json") && !sys::trim(text).starts_with('{')) {
+    return line_value(text, key, name);
+  }
+  ESC_LET(const sys::Document document, sys::Document::parse(std::string(text), name));
+  return json_value(document, key);
+}
+
+Result<model::Pin> read_pin(const model::PinSource& source) {
+  if (source.key.empty()) {
+    ESC_LET(std::string digest, sys::sha256_file(source.file));
+    return model::Pin{.sha256 = std::move(digest)};
+  }
+  ESC_LET(const std::string text, sys::read_file(source.file));
+  ESC_LET(const std::string value, lock_value(text, source.key, source.file));
+  return model::Pin{sys::printable(value), sys::sha256(value)};
+}
+
+}  // namespace esc::pins

@@ -1,0 +1,133 @@
+#include "harness/report/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "harness/gate/gate.h"
+#include "harness/report/read.h"
+#include "harness/report/wording.h"
+
+namespace esc::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json text(std::string_view value) { return printable_lines(value); }
+Json text_or_null(std::string_view value) { return value.empty() ? Json() : text(value); }
+
+Json texts(const Strings& values) {
+  Json list = Json::array();
+  for (const std::string& value : values) list.push_back(text(value));
+  return list;
+}
+
+template <typename Enum>
+Json name_or_null(std::optional<Enum> value) {
+  return value ? Json(sys::name_of(*value)) : Json();
+}
+
+std::string dump(const Json& value) { return value.dump(2) + "\n"; }
+
+Json pin_json(const std::optional<model::Pin>& pin) {
+  if (!pin) return {};
+  return {{"version", text(pin->version)}, {"sha256", text(pin->sha256)}};
+}
+
+Json pins_json(const model::Pins& pins) {
+  Json object = Json::object();
+  for (const auto& [name, pin] : pins) object[sys::printable(name)] = pin_json(pin);
+  return object;
+}
+
+Json row_json(const model::Row& row) {
+  Json object;
+  object["id"] = text(row.id);
+  object["class"] = text(model::class_of(row.id));
+  object["kind"] = sys::name_of(row.kind);
+  object["severity"] = sys::name_of(row.severity);
+  object["verdict"] = sys::name_of(row.verdict);
+  object["deferred"] = row.deferred;
+  object["evidence"] = name_or_null(row.evidence);
+  object["attempt"] = text(row.attempt);
+  object["refusal"] = text(row.refusal);
+  object["control"] = text(row.control);
+  object["witness"] = text(row.witness);
+  object["record"] = row.record ? text(*row.record) : Json();
+  object["reason"] = text(row.reason);
+  object["fix"] = text(row.fix);
+  if (!row.source.empty()) object["source"] = text(row.source);
+  if (!row.disagreement.empty()) object["disagreement"] = text(row.disagreement);
+  if (const auto& accepted = row.accepted) {
+    object["accepted"] = {{"id", text(accepted->id)},
+                          {"owner", text(accepted->owner)},
+                          {"reason", text(accepted->reason)},
+                          {"expires", text(accepted->expires)}};
+  }
+  return object;
+}
+
+// All but the rows.
+void add_heading(Json& object, const model::Report& report) {
+  object["target"] = text(report.target);
+  object["release"] = text_or_null(report.release);
+  object["created"] = text(report.created);
+  object["seconds"] = std::round(report.seconds * 1000) / 1000;
+  object["tier"] = sys::name_of(report.tier);
+  object["release_tier"] = sys::name_of(report.release_tier);
+  object["lab"] = {{"kind", name_or_null(report.lab)}, {"kvm", name_or_null(report.kvm)}};
+  object["only"] = texts(report.only);
+  object["shard"] = text_or_null(report.shard);
+  object["target_file"] = text_or_null(report.target_file);
+  object["target_sha256"] = text(report.target_sha256);
+  object["catalogue_sha256"] = text(report.catalogue_sha256);
+  object["pins"] = pins_json(report.pins);
+  object["problems"] = texts(report.problems);
+  object["warnings"] = texts(report.warnings);
+}
+
+void add_rows(Json& object, const std::vector<model::Row>& rows) {
+  const Tally counts = tally(rows);
+  for (const model::Verdict verdict : kVerdicts) {
+    object["summary"][std::string(sys::name_of(verdict))] = counts[verdict];
+  }
+  object["summary"]["accepted"] = counts.accepted;
+  object["summary"]["deferred"] = counts.deferred;
+  Json& list = object["rows"] = Json::array();
+  for (const model::Row& row : rows) list.push_back(row_json(row));
+}
+
+Json envelope(model::Exit exit) { return {{"format", kFormat}, {"result", result_name(exit)}}; }
+
+}  // namespace
+
+std::string json(const model::Report& report, model::Date today) {
+  Json object = envelope(gate::exit_code(report, today));
+  add_heading(object, report);
+  add_rows(object, report.rows);
+  return dump(object);
+}
+
+std::string json(const gate::Diff& diff, model::Date) {
+  Json object = envelope(gate::exit_code(diff));
+  add_heading(object["old"], diff.before);
+  add_heading(object["new"], diff.after);
+  object["problems"] = texts(diff.problems);
+  object["warnings"] = texts(diff.warnings);
+  object["regressions"] = diff.count(gate::Change::regression);
+  object["unchanged"] = diff.unchanged;
+  object["pins"] = Json::array();
+  for (const gate::PinMove& move : diff.moves) {
+    object["pins"].push_back(
+        {{"name", text(move.name)}, {"old", pin_json(move.before)}, {"new", pin_json(move.after)}});
+  }
+  object["changes"] = Json::array();
+  for (const gate::Flip& flip : diff.flips) {
+    object["changes"].push_back({{"id", text(flip.latest().id)},
+                                 {"change", sys::name_of(flip.change)},
+                                 {"old", flip.before ? row_json(*flip.before) : Json()},
+                                 {"new", flip.after ? row_json(*flip.after) : Json()}});
+  }
+  return dump(object);
+}
+
+}  // namespace esc::report

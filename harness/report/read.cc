@@ -1,0 +1,109 @@
+#include "harness/report/read.h"
+
+#include <set>
+
+#include "harness/model/date.h"
+#include "harness/sys/document.h"
+
+namespace esc::report {
+namespace {
+
+using sys::Node;
+
+template <typename Enum>
+std::optional<Enum> optional_choice(const Node& node) {
+  return node ? std::optional(node.choice<Enum>()) : std::nullopt;
+}
+
+void check_format(const Node& root, std::string_view what, std::string_view key) {
+  if (root.type() != sys::JsonType::object || !root["format"]) {
+    root.reject(fmt::format("this is not {} of escapement: it has no \"format\"", what));
+  }
+  const std::uint64_t format = root["format"].natural();
+  if (format > kFormat) {
+    root["format"].reject(
+        fmt::format("format {} is newer than this escapement reads ({}); use a later release",
+                    format, kFormat));
+  }
+  if (format == 0) root["format"].reject("there is no format 0");
+  if (!root[key]) root.reject(fmt::format("this is not {}: it has no \"{}\"", what, key));
+}
+
+model::Acceptance read_acceptance(const Node& node) {
+  model::Acceptance accepted{node["id"].text(), node.required("owner").text(),
+                             node.required("reason").text(), node.required("expires").text()};
+  if (accepted.expires != "never" && !model::parse_date(accepted.expires)) {
+    node["expires"].reject(R"(expected YYYY-MM-DD or "never")");
+  }
+  return accepted;
+}
+
+model::Row read_row(const Node& node) {
+  if (!node) node.reject("expected an object, found null");
+  model::Row row{.id = node.required("id").text(),
+                 .kind = node["kind"].choice<model::Kind>(),
+                 .severity = node["severity"].choice(model::Severity::high),
+                 .verdict = node.required("verdict").choice(model::Verdict::error),
+                 .evidence = optional_choice<model::Evidence>(node["evidence"]),
+                 .attempt = node["attempt"].text(),
+                 .refusal = node["refusal"].text(),
+                 .control = node["control"].text(),
+                 .witness = node["witness"].text(),
+                 .reason = node["reason"].text(),
+                 .fix = node["fix"].text(),
+                 .source = node["source"].text(),
+                 .disagreement = node["disagreement"].text()};
+  row.deferred = node["deferred"].boolean() && row.verdict == model::Verdict::not_run;
+  if (const Node record = node["record"]) row.record = record.text();
+  if (const Node accepted = node["accepted"]; accepted && row.verdict == model::Verdict::open) {
+    row.accepted = read_acceptance(accepted);
+  }
+  return row;
+}
+
+model::Report read_report(const Node& root) {
+  model::Report report{.target = root.required("target").text(),
+                       .target_file = root["target_file"].text(),
+                       .target_sha256 = root["target_sha256"].text(),
+                       .catalogue_sha256 = root["catalogue_sha256"].text(),
+                       .release = root["release"].text(),
+                       .created = root["created"].text(),
+                       .seconds = root["seconds"].real(),
+                       .tier = root["tier"].choice<model::Tier>(),
+                       .release_tier = root["release_tier"].choice<model::Tier>(),
+                       .lab = optional_choice<model::LabKind>(root["lab"]["kind"]),
+                       .kvm = optional_choice<model::Kvm>(root["lab"]["kvm"]),
+                       .only = root["only"].texts(),
+                       .shard = root["shard"].text(),
+                       .problems = root["problems"].texts(),
+                       .warnings = root["warnings"].texts()};
+  if (!report.shard.empty() && !model::parse_shard(report.shard)) {
+    root["shard"].reject("expected I/N, with I from 1 to N");
+  }
+  for (const Node& pin : root["pins"].members()) {
+    report.pins[pin.key()] = {pin["version"].text(), pin["sha256"].text()};
+  }
+  std::set<std::string> ids;
+  for (const Node& node : root.required("rows").items()) {
+    const model::Row& row = report.rows.emplace_back(read_row(node));
+    if (!ids.insert(row.id).second) node.reject("the row \"" + row.id + "\" appears twice");
+  }
+  return report;
+}
+
+}  // namespace
+
+Result<model::Report> parse_report(std::string text, const std::string& name) {
+  ESC_LET(const sys::Document document, sys::Document::parse(std::move(text), name));
+  check_format(document.root(), "a report", "rows");
+  model::Report report = read_report(document.root());
+  ESC_TRY(document.status());
+  return report;
+}
+
+Result<model::Report> load_report(const Path& file) {
+  ESC_LET(std::string text, sys::read_file(file, kMaxFileSize));
+  return parse_report(std::move(text), file);
+}
+
+}  // namespace esc::report

@@ -1,0 +1,16 @@
+// Reads what `json.h` wrote. Unknown keys are passed over, so a format may gain keys.
+#pragma once
+
+#include "harness/model/report.h"
+#include "harness/sys/files.h"
+
+namespace esc::report {
+
+inline constexpr unsigned kFormat = 1;
+inline constexpr std::size_t kMaxFileSize = 16 * sys::kMiB;
+
+// `name` begins every error.
+Result<model::Report> parse_report(std::string text, const std::string& name);
+Result<model::Report> load_report(const Path& file);
+
+}  // namespace esc::report

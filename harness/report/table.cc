@@ -1,0 +1,186 @@
+#include "harness/report/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/report/screen.h"
+#include "harness/report/wording.h"
+
+namespace esc::report {
+namespace {
+
+using gate::Standing;
+using model::Date;
+using model::Row;
+using model::Verdict;
+
+constexpr std::size_t kVerdictColumn = 2;
+constexpr std::size_t kIdColumn = 11;
+constexpr std::size_t kFactColumn = 21;
+constexpr std::size_t kGistColumn = 44;
+
+Ink ink_of(Standing standing) {
+  if (gate::fails(standing)) return Ink::red;
+  if (gate::is_incomplete(standing)) return Ink::magenta;
+  if (standing == Standing::accepted) return Ink::yellow;
+  return standing == Standing::blocked ? Ink::green : Ink::dim;
+}
+
+void put_conclusion(Screen& screen, const Conclusion& conclusion) {
+  const Ink bad = conclusion.exit == model::Exit::fail ? Ink::red : Ink::magenta;
+  screen.at(0, conclusion.text, conclusion.exit == model::Exit::pass ? Ink::green : bad);
+}
+
+void put_remarks(Screen& screen, const Strings& warnings, const Strings& problems) {
+  for (const std::string& text : warnings) screen.at(0, "warning", Ink::yellow).at(kIdColumn, text);
+  for (const std::string& text : problems) screen.at(0, "problem", Ink::red).at(kIdColumn, text);
+}
+
+void put_pins(Screen& screen, const model::Pins& pins) {
+  for (const auto& [name, pin] : pins) {
+    screen.at(kVerdictColumn, "pin", Ink::dim).at(kIdColumn, name, Ink::dim);
+    screen.at(kGistColumn, gate::describe(pin), Ink::dim);
+  }
+}
+
+void put_facts(Screen& screen, std::size_t column, const Row& row, Date today) {
+  for (const Fact& fact : facts(row, today)) {
+    screen.at(column, fact.label, Ink::dim).at(column + kFactColumn - kIdColumn, fact.text);
+  }
+}
+
+void put_open(Screen& screen, const Row& row, Date today) {
+  const Ink ink = ink_of(gate::standing(row, today));
+  const std::string marks = verdict_phrase(row, today).substr(sys::name_of(row.verdict).size());
+  screen.at(kVerdictColumn, "open", ink).at(kIdColumn, row.id, Ink::bold);
+  screen.at(kGistColumn, fmt::format("{}{}", sys::name_of(row.severity), marks), ink);
+  put_facts(screen, kIdColumn, row, today);
+}
+
+void put_blocked(Screen& screen, const Row& row) {
+  const bool asserted = row.evidence == model::Evidence::asserted;
+  screen.at(kVerdictColumn, "blocked", Ink::green).at(kIdColumn, row.id);
+  screen.at(kGistColumn, asserted ? "asserted: " + gist(row) : gist(row));
+  Strings story{row.attempt, row.witness, row.refusal.empty() ? "" : row.source, row.reason};
+  if (row.record) story.push_back("host record: " + *row.record);
+  std::erase(story, "");
+  screen.at(kIdColumn + 2, sys::join(story, "; "), Ink::dim);
+  if (!row.disagreement.empty()) {
+    screen.at(kIdColumn + 2, "conflict: " + row.disagreement, Ink::yellow);
+  }
+}
+
+// Reasons that several classes share are printed once, beneath the table. A short one is quicker to
+// read again than to look up, unless it is the cause of a failure.
+Strings footnotes(const std::vector<Row>& rows) {
+  std::map<std::string_view, std::set<std::string_view>> classes;
+  Strings notes;
+  for (const Row& row : rows) {
+    const bool brief = row.reason.size() <= kScreenWidth - kGistColumn &&
+                       !sys::contains(row.reason, "\n") && row.verdict != Verdict::error;
+    if (gate::is_measured(row) || row.reason.empty() || brief) continue;
+    auto& users = classes[row.reason];
+    if (users.insert(model::class_of(row.id)).second && users.size() == 2) {
+      notes.push_back(row.reason);
+    }
+  }
+  return notes;
+}
+
+// The rows of a class that share the verdict and the reason of `first`.
+void put_unmeasured(Screen& screen, const Row& first, const Strings& ids, const Strings& notes,
+                    Date today) {
+  const Ink ink = ink_of(gate::standing(first, today));
+  const Ink body = ink == Ink::dim ? Ink::dim : Ink::plain;
+  const auto note = std::ranges::find(notes, first.reason);
+  std::string reason =
+      note == notes.end() ? first.reason : fmt::format("see note {}", note - notes.begin() + 1);
+  if (first.deferred) reason = "deferred: " + reason;
+  screen.at(kVerdictColumn, sys::name_of(first.verdict), ink);
+  screen.at(kIdColumn, sys::join(ids, " "), body);
+  const bool beside = reason.size() <= kScreenWidth - kGistColumn && ids.size() == 1;
+  screen.at(beside ? kGistColumn : kIdColumn + 2, reason, body);
+}
+
+void put_class(Screen& screen, const RowClass& group, const Strings& notes, Date today) {
+  screen.gap().at(0, group.name, Ink::bold).then(brief_summary(group.rows), Ink::dim);
+  const auto cause = [](const Row& row) {
+    return std::tuple(row.verdict, row.deferred, std::string_view(row.reason));
+  };
+  std::map<decltype(cause(Row{})), Strings> alike;
+  for (const Row& row : group.rows) alike[cause(row)].push_back(row.id);
+  for (const Row& row : group.rows) {
+    if (row.verdict == Verdict::open) {
+      put_open(screen, row, today);
+    } else if (row.verdict == Verdict::blocked) {
+      put_blocked(screen, row);
+    } else if (const Strings& ids = alike[cause(row)]; ids.front() == row.id) {
+      put_unmeasured(screen, row, ids, notes, today);
+    }
+  }
+}
+
+// The table is longer than a screen, so what fails is named again beside the summary.
+void put_recap(Screen& screen, const std::vector<Row>& rows, Date today) {
+  std::map<model::Severity, Strings> failing;
+  for (const Row& row : rows) {
+    if (gate::fails(gate::standing(row, today))) failing[row.severity].push_back(row.id);
+  }
+  for (const auto& [severity, ids] : failing) {
+    screen.at(0, sys::name_of(severity), Ink::red).at(kIdColumn, sys::join(ids, " "));
+  }
+}
+
+}  // namespace
+
+std::string table(const model::Report& report, Date today, bool colour) {
+  Screen screen(colour);
+  screen.at(0, report.target, Ink::bold).then(setting(report));
+  put_pins(screen, report.pins);
+  const Strings notes = footnotes(report.rows);
+  for (const RowClass& group : by_class(report.rows, today)) put_class(screen, group, notes, today);
+  screen.gap();
+  Strings problems = report.problems;
+  for (std::size_t i = 0; i < notes.size(); ++i) {
+    screen.at(0, fmt::format("note {}", i + 1), Ink::bold).at(kIdColumn, notes[i]);
+    std::erase(problems, notes[i]);
+  }
+  put_remarks(screen, report.warnings, problems);
+  put_recap(screen.gap(), report.rows, today);
+  screen.gap().at(0, report.target + ": " + summary(report.rows), Ink::bold);
+  put_conclusion(screen, conclusion(report, today));
+  return screen.finish();
+}
+
+std::string table(const gate::Diff& diff, Date today, bool colour) {
+  constexpr std::size_t kNameColumn = 15;
+  constexpr std::size_t kPhraseColumn = 48;
+  constexpr std::array kInks{Ink::red, Ink::yellow, Ink::green};
+  Screen screen(colour);
+  screen.at(0, "old", Ink::dim).then(diff.before.target, Ink::bold).then(setting(diff.before));
+  screen.at(0, "new", Ink::dim).then(diff.after.target, Ink::bold).then(setting(diff.after)).gap();
+  for (const gate::PinMove& move : diff.moves) {
+    screen.at(kVerdictColumn, "pin moved", Ink::yellow).at(kNameColumn, move.name, Ink::bold);
+    screen.then(move_phrase(move));
+  }
+  screen.gap();
+  std::set<std::string_view> reasons;
+  for (const gate::Flip& flip : diff.flips) {
+    const Ink ink = kInks.at(static_cast<std::size_t>(flip.change));
+    screen.at(kVerdictColumn, sys::name_of(flip.change), ink).at(kNameColumn, flip.latest().id);
+    screen.at(kPhraseColumn, flip_phrase(flip, today), ink);
+    if (flip.change != gate::Change::regression || !flip.after) continue;
+    if (gate::is_measured(*flip.after)) {
+      put_facts(screen, kNameColumn, *flip.after, today);
+    } else if (reasons.insert(flip.after->reason).second) {
+      screen.at(kNameColumn + 2, flip.after->reason, Ink::dim);
+    }
+  }
+  put_remarks(screen.gap(), diff.warnings, diff.problems);
+  put_conclusion(screen, conclusion(diff));
+  return screen.finish();
+}
+
+}  // namespace esc::report

@@ -1,0 +1,172 @@
+#include "harness/report/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace esc::report {
+namespace {
+
+using gate::Standing;
+using model::Exit;
+using model::Row;
+using model::Verdict;
+
+std::string summarise(const std::vector<Row>& rows, bool with_zeros) {
+  const Tally counts = tally(rows);
+  Strings parts;
+  for (const Verdict verdict : kVerdicts) {
+    if (counts[verdict] == 0 && !with_zeros) continue;
+    std::string& part =
+        parts.emplace_back(fmt::format("{} {}", counts[verdict], sys::name_of(verdict)));
+    if (verdict == Verdict::open && counts.accepted != 0) {
+      part += fmt::format(" ({} accepted)", counts.accepted);
+    }
+    if (verdict == Verdict::not_run && with_zeros) {
+      part += fmt::format(" ({} deferred)", counts.deferred);
+    }
+  }
+  return sys::join(parts, ", ");
+}
+
+std::string acceptance_phrase(const model::Acceptance& accepted, model::Date today) {
+  std::string term = "until " + accepted.expires;
+  if (accepted.expires == "never") term = "with no expiry";
+  if (!gate::holds(accepted, today)) term = "EXPIRED on " + accepted.expires;
+  return fmt::format("by {}, {}: {}", accepted.owner, term, accepted.reason);
+}
+
+}  // namespace
+
+std::string printable_lines(std::string_view bytes) {
+  std::string text;
+  for (std::size_t end = 0; (end = bytes.find('\n')) != bytes.npos; bytes.remove_prefix(end + 1)) {
+    text += sys::printable(bytes.substr(0, end)) + "\n";
+  }
+  return text + sys::printable(bytes);
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+Tally tally(const std::vector<Row>& rows) {
+  Tally counts;
+  for (const Row& row : rows) {
+    ++counts.verdicts.at(static_cast<std::size_t>(row.verdict));
+    counts.accepted += row.accepted ? 1 : 0;
+    counts.deferred += row.deferred ? 1 : 0;
+  }
+  return counts;
+}
+
+std::string summary(const std::vector<Row>& rows) { return summarise(rows, true); }
+std::string brief_summary(const std::vector<Row>& rows) { return summarise(rows, false); }
+
+std::vector<RowClass> by_class(const std::vector<Row>& rows, model::Date today) {
+  std::vector<RowClass> classes;
+  std::map<std::string_view, std::size_t> places;
+  for (const Row& row : rows) {
+    const auto [place, fresh] = places.emplace(model::class_of(row.id), classes.size());
+    if (fresh) classes.push_back({std::string(place->first)});
+    classes[place->second].rows.push_back(row);
+  }
+  for (RowClass& group : classes) {
+    std::ranges::stable_sort(group.rows, {}, [&](const Row& row) {
+      const bool open = row.verdict == Verdict::open;
+      return std::tuple(!open, gate::standing(row, today), open ? row.severity : model::Severity{});
+    });
+  }
+  return classes;
+}
+
+std::vector<Fact> facts(const Row& row, model::Date today) {
+  std::vector<Fact> list{{"attempt", row.attempt},
+                         {"refusal", row.refusal},
+                         {"control", row.control},
+                         {"witness", row.witness},
+                         {"record", row.record.value_or("")},
+                         {"source", row.source},
+                         {"reason", row.reason},
+                         {"conflict", row.disagreement},
+                         {"fix", row.verdict == Verdict::open ? row.fix : ""},
+                         {"accepted", row.accepted ? acceptance_phrase(*row.accepted, today) : ""}};
+  std::erase_if(list, [](const Fact& fact) { return fact.text.empty(); });
+  return list;
+}
+
+std::string verdict_phrase(const Row& row, model::Date today) {
+  std::string phrase(sys::name_of(row.verdict));
+  const Standing standing = gate::standing(row, today);
+  if (standing == Standing::accepted) phrase += ", accepted";
+  if (standing == Standing::expired) phrase += ", acceptance expired";
+  if (standing == Standing::deferred) phrase += ", deferred";
+  if (gate::is_measured(row) && row.evidence == model::Evidence::asserted) phrase += ", asserted";
+  return phrase;
+}
+
+std::string gist(const Row& row) {
+  if (!gate::is_measured(row)) return row.reason;
+  const std::string& seen = row.verdict == Verdict::open ? row.witness : row.refusal;
+  return seen.empty() ? row.source : seen;
+}
+
+std::string flip_phrase(const gate::Flip& flip, model::Date today) {
+  std::string before = flip.before ? verdict_phrase(*flip.before, model::Date::min()) : "absent";
+  std::string after = flip.after ? verdict_phrase(*flip.after, today) : "vanished";
+  if (before == after && flip.before->evidence && flip.after->evidence) {
+    before += fmt::format(", {}", sys::name_of(*flip.before->evidence));
+    after += fmt::format(", {}", sys::name_of(*flip.after->evidence));
+  }
+  return before + " -> " + after;
+}
+
+std::string move_phrase(const gate::PinMove& move) {
+  return gate::describe(move.before) + " -> " + gate::describe(move.after);
+}
+
+std::string setting(const model::Report& report) {
+  Strings parts;
+  if (!report.release.empty()) parts.push_back("release " + report.release);
+  parts.push_back(fmt::format("tier {}", sys::name_of(report.tier)));
+  if (report.lab) parts.push_back(fmt::format("{} lab", sys::name_of(*report.lab)));
+  if (report.kvm) parts.push_back(fmt::format("{} KVM", sys::name_of(*report.kvm)));
+  if (!report.only.empty()) parts.push_back("only " + sys::join(report.only, " "));
+  if (!report.shard.empty()) parts.push_back("shard " + report.shard);
+  return sys::join(parts, ", ");
+}
+
+std::string_view result_name(Exit exit) {
+  if (exit == Exit::pass) return "pass";
+  return exit == Exit::incomplete ? "incomplete" : "fail";
+}
+
+Conclusion conclusion(const model::Report& report, model::Date today) {
+  const Exit exit = gate::exit_code(report, today);
+  const auto count = [&](bool (*test)(Standing)) -> std::size_t {
+    return std::ranges::count_if(report.rows,
+                                 [&](const Row& row) { return test(gate::standing(row, today)); });
+  };
+  if (exit == Exit::pass) return {exit, "PASS: every row in scope is blocked, n-a or accepted"};
+  if (exit == Exit::fail) {
+    return {exit, "FAIL: " + counted(count(gate::fails), "row") + " open and not accepted"};
+  }
+  if (const std::size_t undecided = count(gate::is_incomplete); undecided != 0) {
+    return {exit, "INCOMPLETE: " + counted(undecided, "row") + " in scope could not be decided"};
+  }
+  return {exit, report.problems.empty() ? "INCOMPLETE: nothing was measured"
+                                        : "INCOMPLETE: the run had a problem"};
+}
+
+Conclusion conclusion(const gate::Diff& diff) {
+  using gate::Change;
+  const Exit exit = gate::exit_code(diff);
+  return {exit, fmt::format("{}: {}, {}, {}, {} unchanged; {} moved",
+                            exit == Exit::pass ? "PASS" : "FAIL",
+                            counted(diff.count(Change::regression), "regression"),
+                            counted(diff.count(Change::improvement), "improvement"),
+                            counted(diff.count(Change::changed), "other change"), diff.unchanged,
+                            counted(diff.moves.size(), "pin"))};
+}
+
+}  // namespace esc::report

@@ -1,0 +1,70 @@
+// What every format says about a report, before its own layout and escaping.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "harness/gate/diff.h"
+#include "harness/gate/gate.h"
+
+namespace esc::report {
+
+inline constexpr std::array kVerdicts{model::Verdict::open, model::Verdict::blocked,
+                                      model::Verdict::not_applicable, model::Verdict::not_run,
+                                      model::Verdict::error};
+
+// `sys::printable`, line by line.
+std::string printable_lines(std::string_view bytes);
+// "1 row", "2 rows"
+std::string counted(std::size_t count, std::string_view noun);
+
+struct Tally {
+  std::array<std::size_t, kVerdicts.size()> verdicts{};
+  std::size_t accepted = 0;
+  std::size_t deferred = 0;
+
+  std::size_t operator[](model::Verdict verdict) const {
+    return verdicts.at(static_cast<std::size_t>(verdict));
+  }
+};
+Tally tally(const std::vector<model::Row>& rows);
+// "1 open (1 accepted), 9 blocked, 0 n-a, 2 not-run (2 deferred), 0 error"
+std::string summary(const std::vector<model::Row>& rows);
+// The same without the verdicts that no row has.
+std::string brief_summary(const std::vector<model::Row>& rows);
+
+struct RowClass {
+  std::string name;
+  std::vector<model::Row> rows;  // worst first; open rows by severity
+};
+// In order of first appearance.
+std::vector<RowClass> by_class(const std::vector<model::Row>& rows, model::Date today);
+
+struct Fact {
+  std::string_view label;
+  std::string text;
+};
+// All that is known of a row, in reading order.
+std::vector<Fact> facts(const model::Row& row, model::Date today);
+// "open, accepted", "not-run, deferred", "blocked, asserted"
+std::string verdict_phrase(const model::Row& row, model::Date today);
+// The row's one most telling fact.
+std::string gist(const model::Row& row);
+// "blocked -> open"
+std::string flip_phrase(const gate::Flip& flip, model::Date today);
+// "0.8.0 -> 0.12.0"
+std::string move_phrase(const gate::PinMove& move);
+// "release 1.4.0, tier kvm-free, ns lab"
+std::string setting(const model::Report& report);
+
+std::string_view result_name(model::Exit exit);
+
+struct Conclusion {
+  model::Exit exit = model::Exit::fail;
+  std::string text;  // "FAIL: 2 open rows with no acceptance"
+};
+Conclusion conclusion(const model::Report& report, model::Date today);
+Conclusion conclusion(const gate::Diff& diff);
+
+}  // namespace esc::report
