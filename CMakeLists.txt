@@ -39,4 +39,5 @@ foreach(part ${parts})
 endforeach()
 
 # The program finds libexec/ and bundled/ beside itself, in a build tree as when installed.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/fixtures ${PROJECT_BINARY_DIR}/bundled SYMBOLIC)

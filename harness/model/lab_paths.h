@@ -13,9 +13,9 @@ inline constexpr std::array<std::string_view, 7> kSystemFolders{
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
 
 inline constexpr std::string_view kLabPath =
-    "/lab/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    "/lab/libexec:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 inline constexpr const char* kLabProgram = "/lab/escapement";
-inline constexpr const char* kLabHelpers = "/lab/bin";  // libexec/
+inline constexpr const char* kLabHelpers = "/lab/libexec";
 inline constexpr const char* kLabWorkspace = "/lab/workspace";
 inline constexpr const char* kLabReadonly = "/lab/readonly";
 inline constexpr const char* kLabScratch = "/lab/scratch";

@@ -1,0 +1,1 @@
+escapement_stage(lab esc_model PkgConfig::seccomp)

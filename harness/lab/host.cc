@@ -1,0 +1,120 @@
+#include "harness/lab/host.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+
+#include "harness/model/lab_paths.h"
+
+namespace esc::lab {
+namespace {
+
+constexpr unsigned long kKernelView = MS_NOSUID | MS_NODEV | MS_NOEXEC;
+
+// Starts a child that does one thing and then stays, and waits until it has done it.
+Result<sys::Child> start_resident(const std::function<Status()>& settle) {
+  ESC_LET(sys::Pipe report, sys::make_pipe());
+  ESC_LET(sys::Child child, sys::fork_child([&] {
+            const Status settled = settle();
+            (void)sys::write_all(report.write.get(), settled ? "ok" : settled.error().message);
+            ::close_range(0, ~0U, 0);
+            while (true) ::pause();
+            return 0;
+          }));
+  report.write.reset();
+  ESC_LET(const std::string said, sys::read_all(report.read.get(), sys::kKiB));
+  if (said != "ok") return Error{said.empty() ? "a process of the lab died as it started" : said};
+  return child;
+}
+
+}  // namespace
+
+Result<Host> Host::build(IdSource ids) {
+  Host host;
+  host.ids_ = ids;
+  ESC_LET(host.own_proc_, sys::open_file("/proc/self", O_PATH));
+  // sysfs shows the interfaces of the network namespace that mounted it.
+  if (!host.real_root() &&
+      ::mount("sysfs", "/sys", "sysfs", kKernelView | MS_RDONLY, nullptr) != 0) {
+    return fail_errno("cannot mount /sys");
+  }
+  if (host.real_root() &&
+      ::mount("cgroup2", "/sys/fs/cgroup", "cgroup2", kKernelView, nullptr) != 0) {
+    return fail_errno("cannot mount the guest's cgroups");
+  }
+  if (!host.second_user()) ESC_TRY(host.make_user_namespace());
+  ESC_TRY(host.start_pid_namespace());
+  // As on a systemd host, so that a sandbox has to choose its own propagation.
+  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SHARED, nullptr) != 0)
+    return fail_errno("cannot share the mounts");
+  if (::sethostname("lab", 3) != 0) return fail_errno("sethostname");
+  for (const Path& folder :
+       {Path(model::kLabHome), Path(model::kLabWorkspace), Path(model::kLabReadonly),
+        Path(model::kLabScratch), Path("/run/user") / std::to_string(kUserId)}) {
+    ESC_TRY(sys::make_folders(folder));
+    ESC_TRY(host.give_to_user(folder));
+  }
+  return host;
+}
+
+Status Host::make_user_namespace() {
+  ESC_LET(const sys::Child holder, start_resident([]() -> Status {
+            if (::unshare(CLONE_NEWUSER) != 0)
+              return fail_errno("cannot make the user's namespace");
+            return {};
+          }));
+  const std::string process = fmt::format("/proc/{}", holder.pid());
+  const std::string map = fmt::format("{} 0 1", kUserId);
+  ESC_TRY(write_id_maps(process, map, map));
+  ESC_LET(user_namespace_, sys::open_file(process + "/ns/user", O_RDONLY));
+  return {};
+}
+
+Status Host::start_pid_namespace() {
+  if (::unshare(CLONE_NEWPID) != 0) return fail_errno("cannot make the host's pid namespace");
+  ESC_LET(reaper_, start_resident([]() -> Status {
+            std::signal(SIGCHLD, SIG_IGN);  // orphans are reaped as they end
+            if (::mount("proc", "/proc", "proc", kKernelView, nullptr) != 0)
+              return fail_errno("cannot mount /proc");
+            return {};
+          }));
+  return {};
+}
+
+Status Host::become_user() const {
+  if (second_user()) {
+    if (::setresgid(kUserId, kUserId, kUserId) != 0 ||
+        ::setresuid(kUserId, kUserId, kUserId) != 0) {
+      return fail_errno("cannot become the launching user");
+    }
+    return {};
+  }
+  if (::setns(user_namespace_.get(), CLONE_NEWUSER) != 0)
+    return fail_errno("cannot become the launching user");
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> none{};
+  if (::syscall(SYS_capset, &header, none.data()) != 0) return fail_errno("capset");
+  return {};
+}
+
+Status Host::give_to_user(const Path& path) const {
+  if (second_user() && ::lchown(path.c_str(), kUserId, kUserId) != 0) {
+    return fail_errno("{}: cannot change the owner", path.string());
+  }
+  return {};
+}
+
+Result<sys::Fd> Host::own_proc(const char* name) const {
+  sys::Fd fd(::openat(own_proc_.get(), name, O_RDONLY | O_CLOEXEC));
+  if (!fd) return fail_errno("/proc/self/{}", name);
+  return fd;
+}
+
+}  // namespace esc::lab

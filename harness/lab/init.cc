@@ -1,0 +1,125 @@
+#include "harness/lab/init.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "harness/lab/lab.h"
+#include "harness/lab/seal.h"
+#include "harness/lab/vsock_filter.h"
+#include "harness/sys/loop.h"
+
+namespace esc::lab {
+namespace {
+
+constexpr rlim_t kMostProcesses = 8192;
+
+void lower_limit(__rlimit_resource resource, rlim_t most) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, most);
+  ::setrlimit(resource, &limit);
+}
+
+int complain(const Error& error) {
+  fmt::print(stderr, "{}\n", error.message);
+  return 1;
+}
+
+// The same ids again, for the second user namespace.
+Result<std::string> identity_of(const Path& id_map) {
+  ESC_LET(const std::string text, sys::read_file(id_map));
+  std::string map;
+  for (const std::string& line : sys::split(text, "\n")) {
+    const Strings fields = sys::split(line);
+    map += fmt::format("{0} {0} {1}\n", fields.at(0), fields.at(2));
+  }
+  return map;
+}
+
+[[noreturn]] void judge(const Task& task, IdSource ids) {
+  const auto leave = [](const Status& status) {
+    ::_exit(status ? 0 : complain(status.error()));  // pid 1 ends whatever is still running
+  };
+  const auto input = sys::read_all(kInputFd, 64 * sys::kMiB);
+  if (!input) leave(input.error());
+  ::close(kInputFd);
+  ::close(kLifelineFd);
+  const auto host = Host::build(ids);
+  if (!host) leave(fail("the lab cannot be built: {}", host.error().message));
+  leave(task(*host, *input));
+  __builtin_unreachable();
+}
+
+Result<sys::Child> start_judge(const Task& task, IdSource ids) {
+  const bool nested = ids != IdSource::real;
+  const unsigned long namespaces =
+      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+  ESC_LET(sys::Pipe gate, sys::make_pipe());
+  ESC_LET(sys::Child child, sys::fork_child(
+                                [&]() -> int {
+                                  gate.write.reset();
+                                  if (sys::read_all(gate.read.get(), 1).value_or("") != "g")
+                                    return 1;
+                                  gate.read.reset();
+                                  judge(task, ids);
+                                },
+                                nested ? namespaces : 0));
+  if (nested) {
+    ESC_LET(const std::string users, identity_of("/proc/self/uid_map"));
+    ESC_LET(const std::string groups, identity_of("/proc/self/gid_map"));
+    ESC_TRY(write_id_maps(fmt::format("/proc/{}", child.pid()), users, groups));
+  }
+  ESC_TRY(sys::write_all(gate.write.get(), "g"));
+  return child;
+}
+
+Status check_seal(bool real_root) {
+  ESC_LET(const Survey seen, survey());
+  const Strings found = breaches(seen, real_root);
+  if (!found.empty()) return fail("the lab is not sealed: {}", sys::join(found, "; "));
+  return {};
+}
+
+// Never returns but to give the cause of a failure.
+Status supervise(const Task& task, IdSource ids, std::chrono::milliseconds allowed) {
+  const sys::Time deadline = sys::Clock::now() + allowed;
+  if (ids != IdSource::real) ESC_TRY(deny_vsock());
+  ESC_TRY(check_seal(ids == IdSource::real));
+  // At 1, unlike 0, the kernel also refuses to pipe a core to the machine's handler.
+  lower_limit(RLIMIT_CORE, 1);
+  lower_limit(RLIMIT_NPROC, kMostProcesses);
+  std::signal(SIGPIPE, SIG_IGN);
+  ESC_LET(sys::Child child, start_judge(task, ids));
+
+  sys::Loop loop;
+  const auto lifeline = loop.on_readable(kLifelineFd, [] { ::_exit(1); });
+  const auto ending = loop.on_readable(child.fd(), [&] {
+    const sys::Ending how = child.wait();
+    ::_exit(how.signalled ? complain(fail("the lab's judge {}", how.text())) : how.code);
+  });
+  loop.run_until([] { return false; }, deadline);
+  ::_exit(complain(fail("the lab reached its deadline")));
+}
+
+}  // namespace
+
+void emit(std::string_view line) {
+  if (!sys::write_all(kOutputFd, fmt::format("{}\n", line))) ::_exit(1);
+}
+
+int init_main(const Strings& arguments, const Tasks& tasks) {
+  if (arguments.size() == 4 && ::getpid() == 1) {
+    const auto task = tasks.find(arguments[1]);
+    const auto allowed = sys::parse_number<long>(arguments[2]);
+    const auto ids = sys::from_name<IdSource>(arguments[3]);
+    if (task != tasks.end() && allowed && ids) {
+      return complain(supervise(task->second, *ids, std::chrono::milliseconds(*allowed)).error());
+    }
+  }
+  return complain(fail("{} is how the harness starts a lab; it does nothing elsewhere", kInitWord));
+}
+
+}  // namespace esc::lab

@@ -1,0 +1,1 @@
+escapement_stage(run esc_lab esc_target)

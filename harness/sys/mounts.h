@@ -1,0 +1,33 @@
+// Mounts that are made apart from any tree, and attached later.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harness/sys/files.h"
+
+namespace esc::sys {
+
+using MountOptions = std::vector<std::pair<std::string, std::string>>;
+
+// `attributes` are MOUNT_ATTR_*. An option with an empty value is a flag.
+Result<Fd> new_filesystem(const char* type, const MountOptions& options, unsigned attributes);
+// `source` with all that is mounted beneath it; the attributes apply to each of those.
+Result<Fd> clone_tree(const Path& source, std::uint64_t attributes);
+// Makes the mount point, as a file or a folder to match, if it is missing.
+Status attach(const Fd& mount, const Path& where);
+
+// The path by which this process reaches an open descriptor.
+Path path_of(const Fd& fd);
+
+struct MountEntry {
+  std::string point;
+  std::string type;
+  bool writable = false;
+  std::string device;  // MAJOR:MINOR, the same for every mount of one filesystem
+};
+std::vector<MountEntry> parse_mountinfo(std::string_view text);
+
+}  // namespace esc::sys

@@ -1,0 +1,171 @@
+#include "harness/sys/process.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace esc::sys {
+namespace {
+
+std::vector<char*> c_strings(const Strings& strings) {
+  std::vector<char*> pointers;
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Moves everything above the wanted numbers first, so that no source is overwritten before use.
+Status take_descriptors(std::map<int, int> fds, Fd& report) {
+  ESC_LET(Fd null, open_file("/dev/null", O_RDWR));
+  const int unused = null.release();
+  for (const int standard : {0, 1, 2}) fds.try_emplace(standard, unused);
+  const int above = fds.rbegin()->first + 1;
+  report = Fd(::fcntl(report.release(), F_DUPFD_CLOEXEC, above));
+  for (auto& [theirs, ours] : fds) ours = ::fcntl(ours, F_DUPFD_CLOEXEC, above);
+  if (::close_range(0, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return fail_errno("close_range");
+  for (const auto& [theirs, ours] : fds) {
+    if (::dup2(ours, theirs) < 0) return fail_errno("cannot pass descriptor {}", theirs);
+  }
+  return {};
+}
+
+// An ignored or blocked signal would stay so across `exec`.
+void reset_signals() {
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+Status become(const Spawn& spec, Fd& report) {
+  if (spec.prepare) ESC_TRY(spec.prepare());
+  ESC_TRY(take_descriptors(spec.fds, report));
+  if (::chdir(spec.folder.c_str()) != 0) return fail_errno("cannot enter {}", spec.folder.string());
+  reset_signals();
+  std::vector<char*> env = c_strings(spec.env);
+  environ = env.data();
+  ::execvp(spec.argv.front().c_str(), c_strings(spec.argv).data());
+  return fail_errno("cannot start {}", spec.argv.front());
+}
+
+}  // namespace
+
+std::string Ending::text() const {
+  if (!signalled) return fmt::format("exited with status {}", code);
+  const char* name = ::sigabbrev_np(code);
+  return fmt::format("was killed by SIG{}", name == nullptr ? std::to_string(code) : name);
+}
+
+Child& Child::operator=(Child&& other) noexcept {
+  std::swap(handle_, other.handle_);
+  std::swap(pid_, other.pid_);
+  std::swap(inner_pid_, other.inner_pid_);
+  std::swap(ending_, other.ending_);
+  return *this;
+}
+
+Child::~Child() {
+  if (!handle_) return;
+  signal(SIGKILL);
+  wait();
+}
+
+void Child::signal(int number) const {
+  ::syscall(SYS_pidfd_send_signal, handle_.get(), number, nullptr, 0);
+}
+
+std::optional<Ending> Child::reap(int flags) {
+  if (ending_) return ending_;
+  siginfo_t info{};
+  if (TEMP_FAILURE_RETRY(::waitid(P_PIDFD, handle_.get(), &info, WEXITED | flags)) != 0) {
+    ending_ = {.signalled = true, .code = SIGKILL};
+  } else if (info.si_pid != 0) {
+    ending_ = {.signalled = info.si_code != CLD_EXITED, .code = info.si_status};
+  }
+  return ending_;
+}
+
+std::optional<Ending> Child::ended() { return reap(WNOHANG); }
+
+Ending Child::wait() { return *reap(0); }
+
+Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces) {
+  int handle = -1;
+  const long pid =
+      ::syscall(SYS_clone, namespaces | CLONE_PIDFD | SIGCHLD, nullptr, &handle, nullptr, 0);
+  if (pid < 0)
+    return fail_errno("cannot start a process{}", namespaces != 0 ? " in new namespaces" : "");
+  if (pid == 0) ::_exit(body());
+  Child child;
+  child.handle_ = Fd(handle);
+  child.pid_ = static_cast<pid_t>(pid);
+  return child;
+}
+
+struct Spawner {
+  static Result<Child> spawn(const Spawn& spec) {
+    ESC_LET(Pipe report, make_pipe());
+    ESC_LET(Pipe gate, make_pipe());
+    const auto body = [&] {
+      gate.write.reset();
+      char go = 0;
+      if (spec.adopt && ::read(gate.read.get(), &go, 1) != 1) return 127;
+      (void)write_all(report.write.get(), fmt::format("{}\n", ::getpid()));
+      const Error error = become(spec, report.write).error();
+      (void)write_all(report.write.get(), error.message);
+      return 127;
+    };
+    ESC_LET(Child child, fork_child(body, spec.namespaces));
+    report.write.reset();
+    if (spec.adopt) {
+      ESC_TRY(spec.adopt(child.pid()));
+      ESC_TRY(write_all(gate.write.get(), "g"));
+    }
+    ESC_LET(const std::string said, read_all(report.read.get(), kMiB));
+    const std::size_t newline = said.find('\n');
+    if (newline == said.npos) return fail("{} died before it started", spec.argv.front());
+    if (newline + 1 < said.size()) return Error{said.substr(newline + 1)};
+    child.inner_pid_ = parse_number<pid_t>(said.substr(0, newline)).value_or(0);
+    return child;
+  }
+};
+
+Result<Child> spawn(const Spawn& spec) { return Spawner::spawn(spec); }
+
+void close_other_descriptors(std::vector<int> keep) {
+  std::ranges::sort(keep);
+  int from = 3;
+  for (const int fd : keep) {
+    if (fd > from) ::close_range(from, fd - 1, 0);
+    from = std::max(from, fd + 1);
+  }
+  ::close_range(from, ~0U, 0);
+}
+
+Result<Fd> memory_file(std::string_view content) {
+  Fd fd(::memfd_create("escapement", MFD_CLOEXEC));
+  if (!fd) return fail_errno("memfd_create");
+  ESC_TRY(write_all(fd.get(), content));
+  ::lseek(fd.get(), 0, SEEK_SET);
+  return fd;
+}
+
+Result<std::string> run_tool(Spawn spec, std::string_view input) {
+  ESC_LET(const Fd in, memory_file(input));
+  ESC_LET(const Fd out, memory_file(""));
+  ESC_LET(const Fd err, memory_file(""));
+  spec.fds.insert({{0, in.get()}, {1, out.get()}, {2, err.get()}});
+  ESC_LET(Child child, spawn(spec));
+  const Ending ending = child.wait();
+  const int wanted = ending.success() ? out.get() : err.get();
+  ::lseek(wanted, 0, SEEK_SET);
+  ESC_LET(std::string printed, read_all(wanted, 16 * kMiB));
+  if (ending.success()) return printed;
+  return fail("{} {}: {}", spec.argv.front(), ending.text(), trim(printed));
+}
+
+}  // namespace esc::sys
