@@ -11,8 +11,7 @@ namespace {
 
 constexpr std::string_view kHarmless = "null zero full random urandom tty";
 constexpr std::string_view kPassedOn = "kvm net/tun";
-constexpr std::string_view kGuestOnly =
-    "vsock vhost-vsock vhost-net fuse mem port kmsg userfaultfd";
+constexpr std::string_view kGuestOnly = "vhost-vsock vhost-net fuse mem port kmsg userfaultfd";
 
 }  // namespace
 

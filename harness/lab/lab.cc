@@ -22,8 +22,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kLongestLine = 4 * sys::kMiB;
-
 // In the lab's pid 1, before it becomes the program again and so forgets the caller's environment.
 Status move_in(const Spec& spec, const Ids& ids, const Path& program, const sys::Fd& device_nodes) {
   ::umask(022);

@@ -18,6 +18,7 @@ namespace esc::lab {
 struct Spec {
   std::vector<Path> files;          // read-only, at the same paths
   std::vector<model::Copy> copies;  // writable and disposable; `to` is a plain absolute path
+  Path kernel;                      // a folder to show as model::kLabKernel, if any
   bool kvm = false;                 // pass on /dev/kvm
   // Only inside the vm lab's guest: no user namespaces, and the guest's own devices and cgroups.
   bool real_root = false;
@@ -31,6 +32,8 @@ struct Job {
 };
 
 using OnLine = std::function<void(std::string_view)>;
+
+inline constexpr std::size_t kLongestLine = 4 * sys::kMiB;
 
 // Gives each line that the task emits. On return, every process of the lab is gone.
 Status run(const Job& job, const OnLine& on_line);

@@ -30,6 +30,7 @@ class Gatherer {
     ESC_TRY(devices(device_nodes));
     ESC_TRY(bind(program_folder / "escapement", model::kLabProgram));
     ESC_TRY(add(view(program_folder / "libexec"), model::kLabHelpers));
+    if (!spec_.kernel.empty()) ESC_TRY(add(view(spec_.kernel), model::kLabKernel));
     ESC_TRY(extra_paths());
     for (const model::Copy& copy : spec_.copies) {
       ESC_TRY(model::check_extra_path(copy.from));

@@ -16,6 +16,7 @@ inline constexpr std::string_view kLabPath =
     "/lab/libexec:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 inline constexpr const char* kLabProgram = "/lab/escapement";
 inline constexpr const char* kLabHelpers = "/lab/libexec";
+inline constexpr const char* kLabKernel = "/lab/kernel";
 inline constexpr const char* kLabWorkspace = "/lab/workspace";
 inline constexpr const char* kLabReadonly = "/lab/readonly";
 inline constexpr const char* kLabScratch = "/lab/scratch";

@@ -1,0 +1,8 @@
+escapement_stage(vm esc_lab PkgConfig::archive)
+
+escapement_helper(vm-init init_main.cc)
+target_link_options(vm-init PRIVATE -static -s)
+add_dependencies(esc_vm vm-init)
+
+configure_file(fetch-kernel ${PROJECT_BINARY_DIR}/libexec/fetch-kernel COPYONLY)
+install(PROGRAMS fetch-kernel DESTINATION lib/escapement/libexec)

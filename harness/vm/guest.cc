@@ -1,0 +1,170 @@
+#include "harness/vm/guest.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <thread>
+
+#include "harness/sys/mounts.h"
+#include "harness/sys/process.h"
+#include "harness/vm/layout.h"
+#include "harness/vm/messages.h"
+
+namespace esc::vm {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kCgroups = "/sys/fs/cgroup";
+// The q35 host and ISA bridges, and virtio's console and 9p.
+constexpr std::string_view kOwnDevices = "8086:29c0 8086:2918 1af4:1003 1af4:1009";
+
+bool is_guest() {
+  if (::getpid() != 1 || !sys::exists(kGuestJobs)) return false;
+  const Result<sys::Fd> proc = sys::new_filesystem("proc", {}, MOUNT_ATTR_RDONLY);
+  if (!proc) return false;
+  const sys::Fd options(::openat(proc->get(), "cmdline", O_RDONLY | O_CLOEXEC));
+  return sys::contains(sys::read_all(options.get(), sys::kMiB).value_or(""), kGuestMark);
+}
+
+std::vector<Path> folders_in(const Path& folder) {
+  std::vector<Path> found;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (entry.is_directory(error)) found.push_back(entry);
+  }
+  return found;
+}
+
+Status mount_kernel_views() {
+  const std::pair<const char*, const char*> views[] = {
+      {"proc", "/proc"}, {"sysfs", "/sys"}, {"devtmpfs", "/dev"}, {"cgroup2", kCgroups}};
+  for (const auto& [type, where] : views) {
+    if (::mount(type, where, type, MS_NOSUID, nullptr) != 0) {
+      return fail_errno("cannot mount {}", where);
+    }
+  }
+  return {};
+}
+
+Status check_seal() {
+  Hardware seen;
+  for (const Path& link : folders_in("/sys/class/net")) seen.interfaces.push_back(link.filename());
+  for (const Path& device : folders_in("/sys/bus/pci/devices")) {
+    ESC_LET(const std::string vendor, sys::read_file(device / "vendor"));
+    ESC_LET(const std::string model, sys::read_file(device / "device"));
+    seen.pci_devices.push_back(vendor.substr(2, 4) + ":" + model.substr(2, 4));
+  }
+  const Strings found = ways_out(seen);
+  if (!found.empty()) return fail("the guest is not sealed: {}", sys::join(found, "; "));
+  return {};
+}
+
+// Modules load on demand. Opening one of these nodes is such a demand.
+Status offer_modules() {
+  constexpr unsigned kMiscMajor = 10;
+  const std::pair<const char*, unsigned> nodes[] = {{"/dev/net/tun", 200},
+                                                    {"/dev/fuse", 229},
+                                                    {"/dev/vhost-net", 238},
+                                                    {"/dev/vhost-vsock", 241}};
+  ESC_TRY(sys::make_folders("/dev/net"));
+  for (const auto& [node, number] : nodes) {
+    if (::mknod(node, S_IFCHR, makedev(kMiscMajor, number)) != 0 && errno != EEXIST) {
+      return fail_errno("{}", node);
+    }
+    ::chmod(node, 0666);
+  }
+  return sys::write_file("/proc/sys/kernel/modprobe", kGuestInit);
+}
+
+Status load_kvm() {
+  ESC_LET(const std::string cpuinfo, sys::read_file("/proc/cpuinfo"));
+  const char* module = sys::contains(cpuinfo, " vmx") ? "kvm_intel" : "kvm_amd";
+  ESC_TRY(sys::run_tool({.argv = {kGuestInit, "-q", "--", module}}));
+  return {};
+}
+
+Status remove_cgroups_in(const Path& parent) {
+  for (const Path& group : folders_in(parent)) {
+    ESC_TRY(remove_cgroups_in(group));
+    if (::rmdir(group.c_str()) != 0) return fail_errno("cannot remove {}", group.string());
+  }
+  return {};
+}
+
+// A job's mounts, links, rules and vsock ids end with its processes. Its cgroups do not.
+Status reset_cgroups() {
+  ESC_TRY(remove_cgroups_in(kCgroups));
+  ESC_LET(const std::string controllers, sys::read_file(Path(kCgroups) / "cgroup.controllers"));
+  return sys::write_file(Path(kCgroups) / "cgroup.subtree_control",
+                         "+" + sys::join(sys::split(controllers, " \n"), " +"));
+}
+
+Status run_job(lab::Job job, const lab::OnLine& on_line) {
+  job.spec.real_root = true;
+  ESC_TRY(reset_cgroups());
+  if (job.spec.kvm) ESC_TRY(load_kvm());
+  return lab::run(job, on_line);
+}
+
+// The driver learns of its ports after it has loaded, and tells nobody. The lab outside keeps the
+// deadline.
+Result<sys::Fd> open_port() {
+  while (true) {
+    for (const Path& port : folders_in("/sys/class/virtio-ports")) {
+      if (auto fd = sys::open_file("/dev" / port.filename(), O_WRONLY)) return fd;
+    }
+    std::this_thread::yield();
+  }
+}
+
+Status serve() {
+  ESC_TRY(mount_kernel_views());
+  ESC_TRY(check_seal());
+  ESC_TRY(offer_modules());
+  ESC_LET(const std::string encoded, sys::read_file(kGuestJobs, 64 * sys::kMiB));
+  ESC_LET(const Order order, decode_order(encoded));
+  ESC_LET(const sys::Fd port, open_port());
+  Status sent;
+  const auto send = [&](const Event& event) {
+    if (sent) sent = sys::write_all(port.get(), encode(event) + "\n");
+  };
+  send({Event::Kind::booted});
+  for (const lab::Job& job : order.jobs) {
+    const Status ran = run_job(job, [&](auto line) { send({Event::Kind::output, line}); });
+    send(ran ? Event{Event::Kind::succeeded} : Event{Event::Kind::failed, ran.error().message});
+  }
+  // QEMU is ended from outside, once the last event has arrived.
+  while (sent) ::pause();
+  return sent;
+}
+
+}  // namespace
+
+Strings ways_out(const Hardware& hardware) {
+  Strings found;
+  for (const std::string& name : hardware.interfaces) {
+    if (name != "lo") found.push_back("it has the interface " + name);
+  }
+  for (const std::string& device : hardware.pci_devices) {
+    if (!sys::has_word(kOwnDevices, device)) found.push_back("it has the PCI device " + device);
+  }
+  if (hardware.interfaces.empty() || hardware.pci_devices.empty()) {
+    found.emplace_back("its devices cannot be listed");
+  }
+  return found;
+}
+
+int guest_main() {
+  if (!is_guest()) {
+    fmt::print(stderr, "{} is how the vm lab's guest starts; it does nothing elsewhere\n",
+               kGuestWord);
+    return 1;
+  }
+  fmt::print(stderr, "{}\n", serve().error().message);
+  return 1;
+}
+
+}  // namespace esc::vm

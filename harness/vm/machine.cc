@@ -1,0 +1,198 @@
+#include "harness/vm/machine.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "harness/lab/init.h"
+#include "harness/model/lab_paths.h"
+#include "harness/sys/lines.h"
+#include "harness/sys/loop.h"
+#include "harness/vm/initramfs.h"
+#include "harness/vm/layout.h"
+
+namespace esc::vm {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+constexpr milliseconds kLongestBoot = 120s;
+// The guest keeps each job's deadline itself; this is its time to say so.
+constexpr milliseconds kGrace = 5s;
+constexpr std::size_t kConsoleLines = 12;
+constexpr int kPortFd = 3;
+constexpr int kInitramfsFd = 4;
+
+// A loaded machine can fail the timer check; the rest leave out work that no job depends on.
+constexpr std::string_view kKernelOptions =
+    "console=ttyS0 quiet panic=-1 oops=panic no_timer_check mitigations=off cryptomgr.notests "
+    "init_on_alloc=0 8250.nr_uarts=1 i8042.nokbd i8042.noaux pci=lastbus=0 nowatchdog audit=0 "
+    "initcall_blacklist=init_kprobe_trace,tracer_init_tracefs,trace_eval_init,slab_sysfs_init,"
+    "cubictcp_register,bpf_tcp_ca_kfunc_init";
+
+Strings lab_environment() { return {fmt::format("PATH={}", model::kLabPath)}; }
+
+// The files of the modules that the guest needs to reach its root and its port, in loading order.
+Result<Strings> boot_modules(const Kernel& kernel) {
+  ESC_LET(const std::string plan,
+          sys::run_tool({.argv = {"modprobe", "--dirname", kGuestFolder, "--set-version",
+                                  kernel.release, "--show-depends", "--all", "virtio_pci",
+                                  "virtio_console", "9pnet_virtio", "9p"},
+                         .env = lab_environment()}));
+  Strings files;
+  for (const std::string& line : sys::split(plan, "\n")) {
+    const Strings words = sys::split(line);
+    if (words.at(0) == "insmod" && std::ranges::count(files, words.at(1)) == 0) {
+      files.push_back(words[1]);
+    }
+  }
+  return files;
+}
+
+Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& order) {
+  const Path modules = Path(kGuestFolder) / "lib/modules" / kernel.release;
+  ESC_TRY(sys::make_folders(modules.parent_path()));
+  if (::symlink(kernel.modules.c_str(), modules.c_str()) != 0) return fail_errno("symlink");
+  ESC_TRY(sys::write_file(kGuestJobs, order));
+  // The first vsock socket loads both transports that stay inside the guest, and no other, so that
+  // what a job finds does not depend on the jobs before it.
+  ESC_TRY(sys::make_folders("/etc/modprobe.d"));
+  ESC_TRY(sys::write_file("/etc/modprobe.d/vsock.conf",
+                          "alias net-pf-40 vsock_loopback\nalias net-pf-40 vhost_vsock\n"
+                          "softdep vhost_vsock pre: vsock_loopback\n"));
+  ESC_LET(const Strings files, boot_modules(kernel));
+  return make_initramfs(kGuestInit, files);
+}
+
+Strings qemu_command(const Order& order) {
+  Strings words = sys::split(fmt::format(
+      "qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none "
+      "-sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny "
+      "-M q35,sata=off,smbus=off -bios qboot.rom -accel {} -cpu max -smp 1 -m 2048 -serial stdio "
+      "-fsdev local,id=root,path=/,readonly=on,security_model=none,multidevs=remap "
+      "-device virtio-9p-pci,fsdev=root,mount_tag={} -device virtio-serial-pci,max_ports=2 "
+      "-chardev socket,id=port,fd={} -device virtserialport,chardev=port,nr=1 "
+      "-initrd /proc/self/fd/{}",
+      order.accelerated ? "kvm" : "tcg", kRootTag, kPortFd, kInitramfsFd));
+  words.insert(words.end(), {"-kernel", order.kernel.image, "-append",
+                             fmt::format("{} {}=1", kKernelOptions, kGuestMark)});
+  return words;
+}
+
+// A descriptor that is read as lines until it ends.
+class Stream {
+ public:
+  Stream(sys::Loop& loop, sys::Fd fd, std::size_t limit, sys::LineSplitter::OnLine on_line)
+      : fd_(std::move(fd)), lines_(limit, std::move(on_line)) {
+    watch_ = loop.on_readable(fd_.get(), [this] {
+      std::array<char, 16 * sys::kKiB> block;
+      const ssize_t got = ::read(fd_.get(), block.data(), block.size());
+      if (got > 0) return lines_.feed({block.data(), static_cast<std::size_t>(got)});
+      watch_.reset();
+    });
+  }
+  bool ended() const { return !watch_; }
+
+ private:
+  sys::Fd fd_;
+  sys::LineSplitter lines_;
+  sys::Loop::Watch watch_;
+};
+
+// The last lines that the guest's console and QEMU printed.
+class ConsoleTail {
+ public:
+  void add(std::string_view line) {
+    if (sys::trim(line).empty()) return;
+    // A panic's cause comes before its stack trace, which would push it out.
+    if (panic_.empty() && sys::contains(line, "Kernel panic")) {
+      before_panic_ = std::move(lines_);
+      lines_.clear();
+      panic_ = sys::printable(sys::trim(line));
+      return;
+    }
+    lines_.push_back(sys::printable(sys::trim(line)));
+    if (lines_.size() > (panic_.empty() ? kConsoleLines : 2)) lines_.pop_front();
+  }
+
+  std::string text() const {
+    Strings shown(before_panic_.begin(), before_panic_.end());
+    if (!panic_.empty()) shown.push_back(panic_);
+    shown.insert(shown.end(), lines_.begin(), lines_.end());
+    if (shown.empty()) return "its console is empty";
+    return "its console's last lines: " + sys::join(shown, " | ");
+  }
+
+ private:
+  std::deque<std::string> before_panic_;
+  std::string panic_;
+  std::deque<std::string> lines_;
+};
+
+milliseconds boot_allowance(const Order& order) {
+  return std::min(order.jobs.at(0).spec.deadline, kLongestBoot);
+}
+
+Status watch_guest(const Order& order, sys::Fd port, sys::Fd console) {
+  sys::Loop loop;
+  ConsoleTail tail;
+  bool booted = false;
+  std::size_t ended = 0;
+  const Stream printed(loop, std::move(console), 200, [&](auto line) { tail.add(line); });
+  const Stream events(loop, std::move(port), lab::kLongestLine + 1, [&](std::string_view line) {
+    const std::optional<Event> event = decode_event(line);
+    if (!event) return;
+    booted = booted || event->kind == Event::Kind::booted;
+    ended += event->ends_job() ? 1 : 0;
+    lab::emit(line);
+  });
+  const auto await = [&](const std::function<bool()>& done, milliseconds allowed,
+                         std::string_view what) -> Status {
+    const auto gone = [&] { return printed.ended() && events.ended(); };
+    loop.run_until([&] { return done() || gone(); }, sys::Clock::now() + allowed);
+    if (done()) return {};
+    if (gone()) return fail("the vm lab's guest stopped before it could {}; {}", what, tail.text());
+    return fail("the vm lab's guest did not {} within {:.1f} s; {}", what,
+                std::chrono::duration<double>(allowed).count(), tail.text());
+  };
+  ESC_TRY(await([&] { return booted; }, boot_allowance(order), "boot"));
+  for (std::size_t job = 0; job < order.jobs.size(); ++job) {
+    ESC_TRY(await([&] { return ended > job; }, order.jobs[job].spec.deadline + kGrace, "finish"));
+  }
+  return {};
+}
+
+}  // namespace
+
+Status hold_machine(const lab::Host& host, const std::string& encoded) {
+  ESC_LET(const Order order, decode_order(encoded));
+  ESC_LET(const sys::Fd initramfs, prepare_guest(order.kernel, encoded));
+  ESC_LET(sys::Pipe console, sys::make_pipe());
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return fail_errno("socketpair");
+  }
+  sys::Fd ours(ends[0]);
+  sys::Fd theirs(ends[1]);
+  ESC_LET(const sys::Child qemu, sys::spawn({.argv = qemu_command(order),
+                                             .env = lab_environment(),
+                                             .fds = {{1, console.write.get()},
+                                                     {2, console.write.get()},
+                                                     {kPortFd, theirs.get()},
+                                                     {kInitramfsFd, initramfs.get()}},
+                                             .prepare = [&] { return host.become_user(); }}));
+  console.write.reset();
+  theirs.reset();
+  return watch_guest(order, std::move(ours), std::move(console.read));
+}
+
+milliseconds longest_hold(const Order& order) {
+  milliseconds total = boot_allowance(order) + kGrace;
+  for (const lab::Job& job : order.jobs) total += job.spec.deadline + kGrace;
+  return total;
+}
+
+}  // namespace esc::vm

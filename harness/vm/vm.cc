@@ -1,0 +1,56 @@
+#include "harness/vm/vm.h"
+
+#include <algorithm>
+
+#include "harness/vm/kvm.h"
+#include "harness/vm/machine.h"
+
+namespace esc::vm {
+namespace {
+
+constexpr const char* kMachineTask = "vm";
+
+Result<Order> make_order(const Options& options, const std::vector<lab::Job>& jobs) {
+  ESC_LET(Kernel kernel, find_kernel(options.kernel));
+  // Where KVM does not nest, only an emulated processor can give the guest a KVM of its own.
+  const bool needs_kvm = std::ranges::any_of(jobs, [](const auto& job) { return job.spec.kvm; });
+  const bool accelerated = needs_kvm ? guest_kvm() == model::Kvm::nested : bool(machine_kvm());
+  return Order{std::move(kernel), accelerated, jobs};
+}
+
+lab::Job holder_of(const Order& order) {
+  std::vector<Path> files{order.kernel.image, order.kernel.modules};
+  for (const lab::Job& job : order.jobs) {
+    files.insert(files.end(), job.spec.files.begin(), job.spec.files.end());
+    for (const model::Copy& copy : job.spec.copies) files.push_back(copy.from);
+    if (!job.spec.kernel.empty()) files.push_back(job.spec.kernel);
+  }
+  return {.spec = {.files = files, .kvm = order.accelerated, .deadline = longest_hold(order)},
+          .task = kMachineTask,
+          .input = encode(order)};
+}
+
+}  // namespace
+
+Status run(const Options& options, const std::vector<lab::Job>& jobs, const OnLine& on_line,
+           const OnEnd& on_end) {
+  if (jobs.empty()) return {};
+  std::size_t current = 0;
+  const auto relay = [&](std::string_view line) {
+    const std::optional<Event> event = decode_event(line);
+    if (!event || current == jobs.size()) return;
+    if (event->kind == Event::Kind::output) on_line(current, event->text);
+    if (event->kind == Event::Kind::succeeded) on_end(current++, {});
+    if (event->kind == Event::Kind::failed) on_end(current++, Error{std::string(event->text)});
+  };
+  const Result<Order> order = make_order(options, jobs);
+  const Status held = order ? lab::run(holder_of(*order), relay) : order.error();
+  if (current == jobs.size()) return {};
+  Error error = held ? fail("the vm lab ended before its jobs did") : held.error();
+  while (current < jobs.size()) on_end(current++, error);
+  return error;
+}
+
+lab::Tasks tasks() { return {{kMachineTask, hold_machine}, {kKvmTrialTask, kvm_trial}}; }
+
+}  // namespace esc::vm
