@@ -39,7 +39,8 @@ Status save_and_print(const Subject& subject, const std::string& stem, const Arg
 
 // Standard output holds one document, so beside a format for programs the comparison is progress.
 Status emit_beside_report(const gate::Diff& diff, const Arguments& arguments) {
-  if (chosen_format(arguments) == Format::table) {
+  const Format format = chosen_format(arguments);
+  if (format == Format::table || format == Format::markdown) {
     ESC_TRY(print("\n"));
     return emit(diff, arguments);
   }
@@ -76,6 +77,10 @@ Status emit(const model::Report& report, const Arguments& arguments) {
 
 Status emit(const gate::Diff& diff, const Arguments& arguments) {
   return save_and_print(diff, "diff", arguments);
+}
+
+Status emit(const gate::Signoff& signoff, const Arguments& arguments) {
+  return save_and_print(signoff, "signoff", arguments);
 }
 
 Result<model::Exit> conclude(const model::Report& report, const Arguments& arguments) {

@@ -1,10 +1,9 @@
 // Where a command's result goes: --format, --out and --baseline.
 #pragma once
 
-#include <optional>
-
 #include "harness/cli/command.h"
 #include "harness/gate/diff.h"
+#include "harness/gate/signoff.h"
 
 namespace esc::cli {
 
@@ -18,6 +17,7 @@ Status check_output(const Arguments& arguments);
 // Writes every format into --out, then prints --format.
 Status emit(const model::Report& report, const Arguments& arguments);
 Status emit(const gate::Diff& diff, const Arguments& arguments);
+Status emit(const gate::Signoff& signoff, const Arguments& arguments);
 
 // Emits the report and, with --baseline, its comparison, and gives the exit code. The acceptances
 // must have been applied.

@@ -14,6 +14,17 @@ Row blank_row(const Description& about) {
           .fix = std::string(about.fix)};
 }
 
+std::string setting(const Report& report) {
+  Strings parts;
+  if (!report.release.empty()) parts.push_back("release " + report.release);
+  parts.push_back(fmt::format("tier {}", sys::name_of(report.tier)));
+  if (report.lab) parts.push_back(fmt::format("{} lab", sys::name_of(*report.lab)));
+  if (report.kvm) parts.push_back(fmt::format("{} KVM", sys::name_of(*report.kvm)));
+  if (!report.only.empty()) parts.push_back("only " + sys::join(report.only, " "));
+  if (!report.shard.empty()) parts.push_back("shard " + report.shard);
+  return sys::join(parts, ", ");
+}
+
 std::optional<Shard> parse_shard(std::string_view text) {
   const std::size_t slash = text.find('/');
   if (slash == text.npos) return std::nullopt;

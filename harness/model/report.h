@@ -66,6 +66,7 @@ using Pins = std::map<std::string, Pin>;
 struct Report {
   std::string target;
   std::string target_file;  // as the user named it; empty for `run -- LAUNCHER`
+  Strings launch;           // for `run -- LAUNCHER` alone, where it stands for the target file
   std::string target_sha256;
   std::string catalogue_sha256;
   std::string release;
@@ -86,6 +87,9 @@ struct Report {
 
 // The row of a vector before anything is known about it.
 Row blank_row(const Description& about);
+
+// "release 1.4.0, tier kvm-free, ns lab"
+std::string setting(const Report& report);
 
 // "I/N", with I from 1 to N.
 struct Shard {

@@ -1,6 +1,7 @@
 #include "harness/pins/pins.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/sys/digest.h"
 #include "harness/sys/document.h"

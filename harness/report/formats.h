@@ -1,17 +1,23 @@
-// Every output format, for each thing that can be printed.
+// Every output format of a report, a comparison or a sign-off.
 #pragma once
 
-#include "harness/model/date.h"
+#include "harness/report/html.h"
+#include "harness/report/interchange.h"
 #include "harness/report/json.h"
+#include "harness/report/junit.h"
+#include "harness/report/markdown.h"
 #include "harness/report/table.h"
 
 namespace esc::report {
 
-enum class Format { table, json };
-constexpr auto names(Format) { return sys::Names<2>{"table", "json"}; }
+enum class Format { table, json, markdown, html, junit, sarif };
+constexpr auto names(Format) {
+  return sys::Names<6>{"table", "json", "markdown", "html", "junit", "sarif"};
+}
 
 constexpr std::string_view extension(Format format) {
-  return sys::Names<2>{".txt", ".json"}.at(static_cast<std::size_t>(format));
+  return sys::Names<6>{".txt", ".json", ".md", ".html", ".junit.xml", ".sarif"}.at(
+      static_cast<std::size_t>(format));
 }
 
 template <typename Subject>
@@ -19,6 +25,14 @@ std::string render(const Subject& subject, Format format, model::Date today, boo
   switch (format) {
     case Format::json:
       return json(subject, today);
+    case Format::markdown:
+      return markdown(sheet(subject, today), today);
+    case Format::html:
+      return html(sheet(subject, today), today);
+    case Format::junit:
+      return junit(suites(subject, today));
+    case Format::sarif:
+      return sarif(suites(subject, today));
     case Format::table:
       break;
   }

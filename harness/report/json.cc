@@ -1,32 +1,22 @@
 #include "harness/report/json.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "harness/gate/gate.h"
+#include "harness/report/json_tree.h"
 #include "harness/report/read.h"
+#include "harness/report/seal.h"
 #include "harness/report/wording.h"
 
 namespace esc::report {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-Json text(std::string_view value) { return printable_lines(value); }
 Json text_or_null(std::string_view value) { return value.empty() ? Json() : text(value); }
-
-Json texts(const Strings& values) {
-  Json list = Json::array();
-  for (const std::string& value : values) list.push_back(text(value));
-  return list;
-}
 
 template <typename Enum>
 Json name_or_null(std::optional<Enum> value) {
   return value ? Json(sys::name_of(*value)) : Json();
 }
-
-std::string dump(const Json& value) { return value.dump(2) + "\n"; }
 
 Json pin_json(const std::optional<model::Pin>& pin) {
   if (!pin) return {};
@@ -37,6 +27,13 @@ Json pins_json(const model::Pins& pins) {
   Json object = Json::object();
   for (const auto& [name, pin] : pins) object[sys::printable(name)] = pin_json(pin);
   return object;
+}
+
+Json acceptance_json(const model::Acceptance& accepted) {
+  return {{"id", text(accepted.id)},
+          {"owner", text(accepted.owner)},
+          {"reason", text(accepted.reason)},
+          {"expires", text(accepted.expires)}};
 }
 
 Json row_json(const model::Row& row) {
@@ -57,12 +54,7 @@ Json row_json(const model::Row& row) {
   object["fix"] = text(row.fix);
   if (!row.source.empty()) object["source"] = text(row.source);
   if (!row.disagreement.empty()) object["disagreement"] = text(row.disagreement);
-  if (const auto& accepted = row.accepted) {
-    object["accepted"] = {{"id", text(accepted->id)},
-                          {"owner", text(accepted->owner)},
-                          {"reason", text(accepted->reason)},
-                          {"expires", text(accepted->expires)}};
-  }
+  if (row.accepted) object["accepted"] = acceptance_json(*row.accepted);
   return object;
 }
 
@@ -78,6 +70,8 @@ void add_heading(Json& object, const model::Report& report) {
   object["only"] = texts(report.only);
   object["shard"] = text_or_null(report.shard);
   object["target_file"] = text_or_null(report.target_file);
+  // Verbatim, since a target is rebuilt from it. The user wrote it, and it was valid UTF-8.
+  if (!report.launch.empty()) object["launch"] = report.launch;
   object["target_sha256"] = text(report.target_sha256);
   object["catalogue_sha256"] = text(report.catalogue_sha256);
   object["pins"] = pins_json(report.pins);
@@ -128,6 +122,51 @@ std::string json(const gate::Diff& diff, model::Date) {
                                  {"new", flip.after ? row_json(*flip.after) : Json()}});
   }
   return dump(object);
+}
+
+std::string json(const gate::Signoff& signoff, model::Date today) {
+  Json object = envelope(gate::exit_code(signoff, today));
+  object[std::string(kSealKey)] = blank_seal();
+  object["release"] = text(signoff.release);
+  object["created"] = text(signoff.created);
+  object["catalogue_sha256"] = text(signoff.catalogue_sha256);
+  object["allow_emulated"] = signoff.allow_emulated;
+  Json& targets = object["targets"] = Json::array();
+  for (const gate::Column& column : signoff.targets) {
+    Json& target = targets.emplace_back();
+    add_heading(target, column.merged);
+    target["conflicts"] = texts(column.conflicts);
+    for (const gate::Source& source : column.sources) {
+      target["reports"].push_back({{"file", text(source.file)},
+                                   {"sha256", text(source.sha256)},
+                                   {"setting", text(source.setting)}});
+    }
+    add_rows(target, column.merged.rows);
+  }
+  return seal(dump(object));
+}
+
+std::string json(const std::vector<gate::Check>& checks) {
+  Json object = envelope(gate::exit_code(checks));
+  for (const gate::Check& check : checks) {
+    object["checks"].push_back({{"subject", text(check.subject)},
+                                {"state", sys::name_of(check.state)},
+                                {"detail", text(check.detail)}});
+  }
+  return dump(object);
+}
+
+std::string json(const model::Acceptance& acceptance) {
+  Strings members;
+  const Json object = acceptance_json(acceptance);
+  for (const auto& [key, value] : object.items()) {
+    members.push_back(fmt::format("\"{}\": {}", key, value.dump()));
+  }
+  return "{" + sys::join(members, ", ") + "}";
+}
+
+std::string target_json(const std::string& name, const Strings& launch) {
+  return dump({{"name", text(name)}, {"launch", launch}});
 }
 
 }  // namespace esc::report

@@ -64,6 +64,7 @@ model::Row read_row(const Node& node) {
 model::Report read_report(const Node& root) {
   model::Report report{.target = root.required("target").text(),
                        .target_file = root["target_file"].text(),
+                       .launch = root["launch"].texts(),
                        .target_sha256 = root["target_sha256"].text(),
                        .catalogue_sha256 = root["catalogue_sha256"].text(),
                        .release = root["release"].text(),
@@ -91,7 +92,34 @@ model::Report read_report(const Node& root) {
   return report;
 }
 
+gate::Source read_source(const Node& node) {
+  return {node["file"].text(), node["sha256"].text(), node["setting"].text()};
+}
+
+gate::Signoff read_signoff(const Node& root) {
+  gate::Signoff signoff{.release = root.required("release").text(),
+                        .created = root["created"].text(),
+                        .catalogue_sha256 = root.required("catalogue_sha256").text(),
+                        .allow_emulated = root["allow_emulated"].boolean()};
+  for (const Node& node : root["targets"].items()) {
+    gate::Column& column = signoff.targets.emplace_back(
+        gate::Column{.merged = read_report(node), .conflicts = node["conflicts"].texts()});
+    for (const Node& source : node["reports"].items()) {
+      column.sources.push_back(read_source(source));
+    }
+  }
+  return signoff;
+}
+
 }  // namespace
+
+Result<gate::Signoff> parse_signoff(std::string text, const std::string& name) {
+  ESC_LET(const sys::Document document, sys::Document::parse(std::move(text), name));
+  check_format(document.root(), "a sign-off", "targets");
+  gate::Signoff signoff = read_signoff(document.root());
+  ESC_TRY(document.status());
+  return signoff;
+}
 
 Result<model::Report> parse_report(std::string text, const std::string& name) {
   ESC_LET(const sys::Document document, sys::Document::parse(std::move(text), name));

@@ -50,8 +50,10 @@ Screen& Screen::at(std::size_t column, std::string_view text, Ink ink) {
   column = std::min(column, kLastColumn);
   for (const std::string& whole : sys::split(printable_lines(text), "\n")) {
     for (std::string_view line = whole; !line.empty();) {
-      const std::size_t end = fitting(line, kScreenWidth - column);
-      put(column, line.substr(0, end), ink);
+      // GitHub's runner takes a line of output that begins with "::" for a command.
+      const std::string guard = sys::trim(line).starts_with("::") ? "\\" : "";
+      const std::size_t end = fitting(line, kScreenWidth - column - guard.size());
+      put(column, guard + std::string(line.substr(0, end)), ink);
       line = sys::trim(line.substr(end));
     }
   }

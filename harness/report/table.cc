@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "harness/report/screen.h"
-#include "harness/report/wording.h"
+#include "harness/report/sheet.h"
 
 namespace esc::report {
 namespace {
@@ -133,7 +134,78 @@ void put_recap(Screen& screen, const std::vector<Row>& rows, Date today) {
   }
 }
 
+// Columns `first` onwards, as many as fit. Returns the first that did not.
+std::size_t put_grid(Screen& screen, const Sheet& sheet, std::size_t first, Date today) {
+  constexpr std::size_t kFirstCell = 36;
+  constexpr std::size_t kNarrowestCell = 10;
+  std::vector<std::size_t> starts;
+  for (std::size_t at = kFirstCell; first + starts.size() < sheet.columns.size();) {
+    const std::string name = sys::printable(sheet.columns[first + starts.size()].name);
+    const std::size_t width = std::max(kNarrowestCell, display_width(name) + 2);
+    if (!starts.empty() && at + width + 2 > kScreenWidth) break;
+    starts.push_back(std::exchange(at, at + width));
+  }
+  for (const SheetClass& group : sheet.classes) {
+    screen.gap().at(0, group.name, Ink::bold);
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      screen.at(starts[i], sheet.columns[first + i].name, Ink::bold);
+    }
+    for (const SheetLine& line : group.lines) {
+      screen.at(kVerdictColumn, line.id);
+      for (std::size_t i = 0; i < starts.size(); ++i) {
+        const Row* row = line.cells[first + i];
+        if (row == nullptr) continue;
+        screen.at(starts[i],
+                  fmt::format("{}{}", sys::name_of(row->verdict), row->accepted ? "*" : ""),
+                  ink_of(gate::standing(*row, today)));
+      }
+    }
+  }
+  return first + starts.size();
+}
+
+void put_column(Screen& screen, const gate::Column& column, Date today) {
+  const model::Report& merged = column.merged;
+  screen.gap().at(0, merged.target + ": " + summary(merged.rows), Ink::bold);
+  for (const gate::Source& source : column.sources) {
+    screen.at(kVerdictColumn, "report", Ink::dim).at(kIdColumn, source.file, Ink::dim);
+    screen.at(kGistColumn, source.setting, Ink::dim);
+  }
+  put_pins(screen, merged.pins);
+  for (const Row& row : merged.rows) {
+    if (!row.accepted) continue;
+    screen.at(kVerdictColumn, "open*", ink_of(gate::standing(row, today))).at(kIdColumn, row.id);
+    screen.at(kGistColumn, "accepted " + acceptance_phrase(*row.accepted, today));
+  }
+  put_remarks(screen, merged.warnings, column.conflicts);
+  put_remarks(screen, {}, merged.problems);
+  put_recap(screen, merged.rows, today);
+}
+
 }  // namespace
+
+std::string table(const gate::Signoff& signoff, Date today, bool colour) {
+  const Sheet whole = sheet(signoff, today);
+  Screen screen(colour);
+  screen.at(0, whole.title, Ink::bold).then(signoff.created, Ink::dim);
+  for (std::size_t next = 0; next < whole.columns.size();) {
+    next = put_grid(screen, whole, next, today);
+  }
+  for (const gate::Column& column : signoff.targets) put_column(screen, column, today);
+  put_conclusion(screen.gap(), whole.conclusion);
+  return screen.finish();
+}
+
+std::string table(const std::vector<gate::Check>& checks, bool colour) {
+  constexpr std::array kInks{Ink::red, Ink::magenta, Ink::yellow, Ink::green};
+  Screen screen(colour);
+  for (const gate::Check& check : checks) {
+    screen.at(0, sys::name_of(check.state), kInks.at(static_cast<std::size_t>(check.state)));
+    screen.at(kIdColumn, check.subject).at(kGistColumn, check.detail);
+  }
+  put_conclusion(screen.gap(), conclusion(checks));
+  return screen.finish();
+}
 
 std::string table(const model::Report& report, Date today, bool colour) {
   Screen screen(colour);

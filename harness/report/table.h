@@ -2,10 +2,13 @@
 #pragma once
 
 #include "harness/gate/diff.h"
+#include "harness/gate/verify.h"
 
 namespace esc::report {
 
 std::string table(const model::Report& report, model::Date today, bool colour);
 std::string table(const gate::Diff& diff, model::Date today, bool colour);
+std::string table(const gate::Signoff& signoff, model::Date today, bool colour);
+std::string table(const std::vector<gate::Check>& checks, bool colour);
 
 }  // namespace esc::report

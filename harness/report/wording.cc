@@ -29,16 +29,13 @@ std::string summarise(const std::vector<Row>& rows, bool with_zeros) {
   return sys::join(parts, ", ");
 }
 
-std::string acceptance_phrase(const model::Acceptance& accepted, model::Date today) {
-  std::string term = "until " + accepted.expires;
-  if (accepted.expires == "never") term = "with no expiry";
-  if (!gate::holds(accepted, today)) term = "EXPIRED on " + accepted.expires;
-  return fmt::format("by {}, {}: {}", accepted.owner, term, accepted.reason);
-}
-
 }  // namespace
 
 std::string printable_lines(std::string_view bytes) {
+  // Nearly all text is plain ASCII, and a sign-off has a great deal of it.
+  if (std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; })) {
+    return std::string(bytes);
+  }
   std::string text;
   for (std::size_t end = 0; (end = bytes.find('\n')) != bytes.npos; bytes.remove_prefix(end + 1)) {
     text += sys::printable(bytes.substr(0, end)) + "\n";
@@ -63,6 +60,11 @@ Tally tally(const std::vector<Row>& rows) {
 std::string summary(const std::vector<Row>& rows) { return summarise(rows, true); }
 std::string brief_summary(const std::vector<Row>& rows) { return summarise(rows, false); }
 
+std::tuple<bool, Standing, model::Severity> urgency(const Row& row, model::Date today) {
+  const bool open = row.verdict == Verdict::open;
+  return {!open, gate::standing(row, today), open ? row.severity : model::Severity{}};
+}
+
 std::vector<RowClass> by_class(const std::vector<Row>& rows, model::Date today) {
   std::vector<RowClass> classes;
   std::map<std::string_view, std::size_t> places;
@@ -72,12 +74,16 @@ std::vector<RowClass> by_class(const std::vector<Row>& rows, model::Date today) 
     classes[place->second].rows.push_back(row);
   }
   for (RowClass& group : classes) {
-    std::ranges::stable_sort(group.rows, {}, [&](const Row& row) {
-      const bool open = row.verdict == Verdict::open;
-      return std::tuple(!open, gate::standing(row, today), open ? row.severity : model::Severity{});
-    });
+    std::ranges::stable_sort(group.rows, {}, [&](const Row& row) { return urgency(row, today); });
   }
   return classes;
+}
+
+std::string acceptance_phrase(const model::Acceptance& accepted, model::Date today) {
+  std::string term = "until " + accepted.expires;
+  if (accepted.expires == "never") term = "with no expiry";
+  if (!gate::holds(accepted, today)) term = "EXPIRED on " + accepted.expires;
+  return fmt::format("by {}, {}: {}", accepted.owner, term, accepted.reason);
 }
 
 std::vector<Fact> facts(const Row& row, model::Date today) {
@@ -125,17 +131,6 @@ std::string move_phrase(const gate::PinMove& move) {
   return gate::describe(move.before) + " -> " + gate::describe(move.after);
 }
 
-std::string setting(const model::Report& report) {
-  Strings parts;
-  if (!report.release.empty()) parts.push_back("release " + report.release);
-  parts.push_back(fmt::format("tier {}", sys::name_of(report.tier)));
-  if (report.lab) parts.push_back(fmt::format("{} lab", sys::name_of(*report.lab)));
-  if (report.kvm) parts.push_back(fmt::format("{} KVM", sys::name_of(*report.kvm)));
-  if (!report.only.empty()) parts.push_back("only " + sys::join(report.only, " "));
-  if (!report.shard.empty()) parts.push_back("shard " + report.shard);
-  return sys::join(parts, ", ");
-}
-
 std::string_view result_name(Exit exit) {
   if (exit == Exit::pass) return "pass";
   return exit == Exit::incomplete ? "incomplete" : "fail";
@@ -167,6 +162,31 @@ Conclusion conclusion(const gate::Diff& diff) {
                             counted(diff.count(Change::improvement), "improvement"),
                             counted(diff.count(Change::changed), "other change"), diff.unchanged,
                             counted(diff.moves.size(), "pin"))};
+}
+
+Conclusion conclusion(const gate::Signoff& signoff, model::Date today) {
+  const Exit exit = gate::exit_code(signoff, today);
+  Strings refused;
+  bool emulated = false;
+  for (const gate::Column& column : signoff.targets) {
+    if (gate::exit_code(column, today) != Exit::pass) refused.push_back(column.merged.target);
+    emulated |= column.merged.kvm == model::Kvm::emulated;
+  }
+  if (exit == Exit::pass) {
+    return {exit, fmt::format("PASS: release {} is signed off for {}{}", signoff.release,
+                              counted(signoff.targets.size(), "target"),
+                              emulated ? ", on EMULATED KVM" : "")};
+  }
+  return {exit, fmt::format("{}: release {} is not signed off, because of {}",
+                            exit == Exit::fail ? "FAIL" : "INCOMPLETE", signoff.release,
+                            sys::join(refused, ", "))};
+}
+
+Conclusion conclusion(const std::vector<gate::Check>& checks) {
+  const Exit exit = gate::exit_code(checks);
+  if (exit == Exit::pass) return {exit, "PASS: the sign-off holds"};
+  return {exit, exit == Exit::fail ? "FAIL: the sign-off is stale or not valid"
+                                   : "INCOMPLETE: a part of the sign-off could not be checked"};
 }
 
 }  // namespace esc::report

@@ -3,10 +3,12 @@
 
 #include <array>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "harness/gate/diff.h"
 #include "harness/gate/gate.h"
+#include "harness/gate/verify.h"
 
 namespace esc::report {
 
@@ -34,12 +36,18 @@ std::string summary(const std::vector<model::Row>& rows);
 // The same without the verdicts that no row has.
 std::string brief_summary(const std::vector<model::Row>& rows);
 
+// Sorts open rows first, by severity, and then the others, worst first.
+std::tuple<bool, gate::Standing, model::Severity> urgency(const model::Row& row, model::Date today);
+
 struct RowClass {
   std::string name;
-  std::vector<model::Row> rows;  // worst first; open rows by severity
+  std::vector<model::Row> rows;  // by urgency
 };
 // In order of first appearance.
 std::vector<RowClass> by_class(const std::vector<model::Row>& rows, model::Date today);
+
+// "by platform, until 2030-06-30: no filter yet"
+std::string acceptance_phrase(const model::Acceptance& accepted, model::Date today);
 
 struct Fact {
   std::string_view label;
@@ -55,8 +63,6 @@ std::string gist(const model::Row& row);
 std::string flip_phrase(const gate::Flip& flip, model::Date today);
 // "0.8.0 -> 0.12.0"
 std::string move_phrase(const gate::PinMove& move);
-// "release 1.4.0, tier kvm-free, ns lab"
-std::string setting(const model::Report& report);
 
 std::string_view result_name(model::Exit exit);
 
@@ -66,5 +72,7 @@ struct Conclusion {
 };
 Conclusion conclusion(const model::Report& report, model::Date today);
 Conclusion conclusion(const gate::Diff& diff);
+Conclusion conclusion(const gate::Signoff& signoff, model::Date today);
+Conclusion conclusion(const std::vector<gate::Check>& checks);
 
 }  // namespace esc::report

@@ -1,0 +1,40 @@
+# When a lock file changes, runs the old pins and the new on one machine, and compares them.
+# Copy to .github/workflows/, and install-escapement to ci/.
+name: Sandbox pin move
+on:
+  pull_request:
+    paths: [vendor/sandbox.lock]
+permissions:
+  contents: read
+env:
+  ESCAPEMENT_DEB_URL: ${{ vars.ESCAPEMENT_DEB_URL }}
+  ESCAPEMENT_DEB_SHA256: ${{ vars.ESCAPEMENT_DEB_SHA256 }}
+  PIN: upstream # its name under "pins" in the target file
+jobs:
+  compare:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: base
+      - run: ci/install-escapement
+      - name: Allow user namespaces on this runner
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      # Build your sandbox here, in . and in base.
+      - name: Run the old pins, whose open rows do not fail this job
+        run: escapement run base/sandbox/target.json --out escapes/old || test $? = 1
+      - name: Run the new pins
+        run: escapement run sandbox/target.json --out escapes/new
+      - if: ${{ !cancelled() }}
+        run: >-
+          escapement diff escapes/old/report.json escapes/new/report.json
+          --expect-change "$PIN" --out escapes
+      - if: ${{ !cancelled() }}
+        run: cat escapes/diff.md >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: pin-move
+          path: escapes

@@ -1,0 +1,77 @@
+#include "harness/gate/verify.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/gate/diff.h"
+#include "harness/gate/gate.h"
+
+namespace esc::gate {
+namespace {
+
+using State = Check::State;
+
+void check_column(std::vector<Check>& checks, const Column& column, model::Date today) {
+  const model::Report& merged = column.merged;
+  // On the earliest day every acceptance holds, so this judges the evidence alone.
+  const bool passed = exit_code(column, model::Date::min()) == model::Exit::pass;
+  checks.push_back({passed ? State::ok : State::failed, merged.target + ": result",
+                    passed ? "passed" : "was refused at sign-off"});
+  if (merged.kvm == model::Kvm::emulated) {
+    checks.push_back({State::note, merged.target + ": KVM", "was emulated"});
+  }
+  std::vector<model::Acceptance> seen;
+  for (const model::Row& row : merged.rows) {
+    if (!row.accepted || std::ranges::count(seen, *row.accepted) != 0) continue;
+    const model::Acceptance& accepted = seen.emplace_back(*row.accepted);
+    State state =
+        holds(accepted, today + kExpiryWarning + std::chrono::days(1)) ? State::ok : State::note;
+    if (!holds(accepted, today)) state = State::failed;
+    checks.push_back(
+        {state, merged.target + ": " + accepted.id,
+         fmt::format("the acceptance by {} {} {}", accepted.owner,
+                     state == State::failed ? "expired" : "expires", accepted.expires)});
+  }
+}
+
+}  // namespace
+
+std::vector<Check> check_signoff(const Signoff& signoff, const std::string& catalogue_sha256,
+                                 model::Date today) {
+  const bool same = signoff.catalogue_sha256 == catalogue_sha256;
+  std::vector<Check> checks{{same ? State::ok : State::failed, "catalogue",
+                             same ? "unchanged" : "this escapement has other vectors"}};
+  if (signoff.targets.empty()) checks.push_back({State::failed, "targets", "there are none"});
+  for (const Column& column : signoff.targets) check_column(checks, column, today);
+  return checks;
+}
+
+std::vector<Check> check_pins(const model::Report& merged, const model::Pins& current) {
+  std::vector<Check> checks;
+  const auto add = [&](State state, const std::string& name, std::string detail) {
+    checks.push_back({state, merged.target + ": pin " + name, std::move(detail)});
+  };
+  for (const auto& [name, pin] : merged.pins) {
+    if (current.contains(name) && current.at(name) == pin) add(State::ok, name, describe(pin));
+  }
+  for (const PinMove& move : moved_pins(merged.pins, current)) {
+    if (!move.after && (move.name == "vmm" || move.name.starts_with("kernel@"))) {
+      add(State::note, move.name, "not measured again; it was " + describe(move.before));
+    } else {
+      add(State::failed, move.name,
+          fmt::format("was {}, is {}", describe(move.before), describe(move.after)));
+    }
+  }
+  return checks;
+}
+
+model::Exit exit_code(const std::vector<Check>& checks) {
+  const auto has = [&](State state) {
+    return std::ranges::count(checks, state, &Check::state) != 0;
+  };
+  if (has(State::failed)) return model::Exit::fail;
+  return has(State::unchecked) ? model::Exit::incomplete : model::Exit::pass;
+}
+
+}  // namespace esc::gate

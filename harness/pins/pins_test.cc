@@ -1,0 +1,65 @@
+#include "harness/pins/pins.h"
+
+#include <gtest/gtest.h>
+
+#include "harness/sys/digest.h"
+#include "harness/sys/process.h"
+
+namespace esc::pins {
+namespace {
+
+struct Case {
+  std::string text;
+  std::string key;
+  std::string expected;
+};
+
+TEST(LockFile, GivesTheValue) {
+  const std::string cargo =
+      "[[package]]\nname = \"a\"\nversion = \"1\"\n[[package]]\nname = \"b\"\nversion = \"2\"\n";
+  const std::vector<Case> cases{
+      {"commit=abc\n", "commit", "abc"},
+      {"\xef\xbb\xbf"
+       "commit = abc # why\r\nother=1\r\n",
+       "commit", "abc"},
+      {"# commit=old\nexport commit='a # b'", "commit", "a # b"},
+      {"url=https://host/x#y=z", "url", "https://host/x#y=z"},
+      {"[upstream] # ours\nlocked = \"abc\" # why\n", "upstream.locked", "abc"},
+      {"[upstream]\nlocked = \"abc\"\n", "locked", "abc"},
+      {"v = 1\n[a]\nv = 2\n", "v", "1"},
+      {"note = \"\"\"\nv = 9\n\"\"\"\nv = 1\n", "v", "1"},
+      {cargo, "package.b.version", "2"},
+      {R"({"nodes": {"a": {"rev": "no"}, "a.b": {"rev": "abc"}}})", "nodes.a.b.rev", "abc"},
+      {R"({"list": [{"n": 1}, {"n": 22}]})", "list.1.n", "22"}};
+  for (const Case& each : cases) {
+    const auto value = lock_value(each.text, each.key, "x.lock");
+    EXPECT_EQ(value ? *value : value.error().message, each.expected) << each.text;
+  }
+}
+
+TEST(LockFile, NamesWhatIsWrong) {
+  const std::vector<Case> cases{
+      {"commit=abc", "comit", R"(x.lock: no key "comit"; did you mean "commit"?)"},
+      {"[a]\nv=1\n[b]\nv=2", "v", R"(x.lock:4: "v" is ambiguous)"},
+      {"\nv= # later", "v", R"(x.lock:2: "v" is empty)"},
+      {"v = [\n 1,\n]", "v", R"(x.lock: no key "v")"},
+      {R"({"a": {"rev": "x"}})", "a.ref", R"(x.lock:1:2: a: no key "ref")"},
+      {R"({"a": {"rev": "x"}})", "a", "x.lock:1:2: a: expected a string"},
+      {R"({"a": )", "a", "x.lock:1:"}};
+  for (const Case& each : cases) {
+    const auto value = lock_value(each.text, each.key, "x.lock");
+    ASSERT_FALSE(value) << each.text;
+    EXPECT_EQ(value.error().message.substr(0, each.expected.size()), each.expected);
+  }
+}
+
+TEST(Pin, IsOfTheFileOrOfOneValue) {
+  const auto file = sys::memory_file("v=1\nw=2\n");
+  const Path path = fmt::format("/proc/self/fd/{}", file->get());
+  EXPECT_EQ(*read_pin({.file = path}), (model::Pin{"", sys::sha256("v=1\nw=2\n")}));
+  EXPECT_EQ(*read_pin({.file = path, .key = "w"}), (model::Pin{"2", sys::sha256("2")}));
+  EXPECT_FALSE(read_pin({.file = "/proc/self/absent"}));
+}
+
+}  // namespace
+}  // namespace esc::pins

@@ -1,0 +1,85 @@
+#include "harness/report/findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace esc::report {
+namespace {
+
+using gate::Standing;
+using model::Date;
+using model::Row;
+
+Outcome outcome_of(Standing standing) {
+  if (gate::fails(standing)) return Outcome::failed;
+  if (gate::is_incomplete(standing)) return Outcome::undecided;
+  if (standing == Standing::accepted) return Outcome::accepted;
+  return standing == Standing::blocked ? Outcome::passed : Outcome::skipped;
+}
+
+Finding finding(const Row& row, Date today) {
+  Strings lines;
+  for (const Fact& fact : facts(row, today)) {
+    lines.push_back(fmt::format("{}: {}", fact.label, fact.text));
+  }
+  return {row.id, outcome_of(gate::standing(row, today)),
+          verdict_phrase(row, today) + ": " + (gate::is_measured(row) ? row.attempt : row.reason),
+          &row, sys::join(lines, "\n")};
+}
+
+void add_problems(Suite& suite, std::string_view kind, Outcome outcome, const Strings& problems) {
+  for (std::size_t i = 0; i < problems.size(); ++i) {
+    suite.findings.push_back({fmt::format("run.{}-{}", kind, i + 1), outcome, problems[i]});
+  }
+}
+
+Suite suite_of(const model::Report& report, Date today) {
+  Suite suite{&report};
+  for (const Row& row : report.rows) suite.findings.push_back(finding(row, today));
+  Strings problems = report.problems;
+  if (std::ranges::none_of(report.rows, gate::is_measured)) {
+    problems.emplace_back("nothing was measured");
+  }
+  add_problems(suite, "problem", Outcome::undecided, problems);
+  return suite;
+}
+
+}  // namespace
+
+std::vector<Suite> suites(const model::Report& report, Date today) {
+  return {suite_of(report, today)};
+}
+
+std::vector<Suite> suites(const gate::Diff& diff, Date today) {
+  Suite suite{&diff.after};
+  std::map<std::string_view, const gate::Flip*> regressions;
+  for (const gate::Flip& flip : diff.flips) {
+    if (flip.change != gate::Change::regression) continue;
+    regressions[flip.latest().id] = &flip;
+    Finding& found = suite.findings.emplace_back(finding(flip.latest(), today));
+    found.outcome = Outcome::failed;
+    found.message = "regression: " + flip_phrase(flip, today);
+    for (const gate::PinMove& move : diff.moves) {
+      found.detail += fmt::format("\npin moved: {} {}", move.name, move_phrase(move));
+    }
+  }
+  for (const Row& row : diff.after.rows) {
+    if (regressions.contains(row.id)) continue;
+    Finding& found = suite.findings.emplace_back(finding(row, today));
+    if (found.outcome != Outcome::passed) found.outcome = Outcome::skipped;
+  }
+  add_problems(suite, "problem", Outcome::failed, diff.problems);
+  return {suite};
+}
+
+std::vector<Suite> suites(const gate::Signoff& signoff, Date today) {
+  std::vector<Suite> list;
+  for (const gate::Column& column : signoff.targets) {
+    add_problems(list.emplace_back(suite_of(column.merged, today)), "conflict", Outcome::failed,
+                 column.conflicts);
+  }
+  return list;
+}
+
+}  // namespace esc::report

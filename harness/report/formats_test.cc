@@ -1,0 +1,265 @@
+#include "harness/report/formats.h"
+
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/gate/test_reports.h"
+#include "harness/report/read.h"
+#include "harness/report/screen.h"
+#include "harness/report/seal.h"
+#include "harness/sys/process.h"
+
+namespace esc::report {
+namespace {
+
+using namespace gate::samples;
+using model::Report;
+using model::Verdict;
+
+const Path kSource = SOURCE_FOLDER;
+
+Report varied() {
+  Report report = report_of({blocked("mount.a"), accepted("mount.b", "2031-01-01"),
+                             row("mount.c", Verdict::open), row("egress.a", Verdict::error),
+                             row("egress.b", Verdict::not_applicable), deferred("egress.c")});
+  report.rows[0].record = "denied";
+  report.rows[2].severity = model::Severity::critical;
+  report.rows[2].source = "box/my filter.json:12 (allow)";
+  report.rows[3].reason = "the launcher said:\nno such option";
+  return report;
+}
+
+// Every text holds escape codes, markup of each format, invalid UTF-8 and a long word.
+Report hostile() {
+  const std::string bad =
+      std::string("\x1b[2J\xff\xc3\0\r\xe2\x80\xae", 11) +
+      "</dd></script><img src=x>\"' ]]> &#27; |cell| [a](http://b) `c`\n::error::x " +
+      std::string(150, 'w');
+  Report report = varied();
+  report.target = report.target_file = report.release = report.created = bad;
+  report.problems = report.warnings = report.only = {bad};
+  report.pins[bad] = {bad, bad};
+  for (model::Row& each : report.rows) {
+    each.id = bad + each.id;
+    each.record = each.attempt = each.refusal = each.control = each.witness = each.reason = bad;
+    each.fix = each.source = each.disagreement = bad;
+    if (each.accepted) each.accepted = {bad, bad, bad, "never"};
+  }
+  return report;
+}
+
+gate::Signoff signoff_of(const Report& report) {
+  return gate::sign_off({.release = report.release, .catalogue_sha256 = "ca"},
+                        {{report.target_file, "5e", report}}, {"mount.a", "mount.z"});
+}
+
+// A report, a comparison and a sign-off.
+Strings renderings(const Report& report, Format format) {
+  const gate::Diff diff = gate::compare(report_of({blocked("mount.c"), blocked("mount.z")}), report,
+                                        {{"kernel"}}, kToday);
+  return {render(report, format, kToday), render(diff, format, kToday),
+          render(signoff_of(report), format, kToday)};
+}
+
+std::size_t occurrences(std::string_view text, std::string_view piece) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(piece, at)) != text.npos; ++at) ++count;
+  return count;
+}
+
+// What the validator said, or nothing if it took the text.
+std::string complaint(const Strings& validator, const std::string& text) {
+  const auto ran = sys::run_tool({.argv = validator, .env = {"PATH=/usr/bin"}}, text);
+  return ran ? "" : ran.error().message;
+}
+
+// For one document, or a list of them. The schema is reached by reference, so that
+// it is not itself checked: the published one for SARIF has a misplaced keyword.
+Strings json_validator(const Path& schema, bool list = false) {
+  const nlohmann::json reference{{"$ref", "file://" + schema.string()}};
+  return {"python3", "-c",
+          "import json, jsonschema, sys\n"
+          "jsonschema.validate(json.load(sys.stdin), json.loads(sys.argv[1]))",
+          (list ? nlohmann::json{{"items", reference}} : reference).dump()};
+}
+
+TEST(Json, ReadsBackWhatItWrote) {
+  Report report = varied();
+  report.shard = "2/3";
+  report.only = {"*"};
+  report.launch = {"env", "a\tb"};
+  report.kvm = model::Kvm::nested;
+  EXPECT_TRUE(*parse_report(json(report, kToday), "r") == report);
+  EXPECT_TRUE(*parse_signoff(json(signoff_of(report), kToday), "s") == signoff_of(report));
+}
+
+TEST(Json, OpensFilesOfFormatOne) {
+  const Path folder = kSource / "harness/report/testdata";
+  const auto report = load_report(folder / "report-1.json");
+  ASSERT_TRUE(report) << report.error().message;
+  EXPECT_TRUE(*report == varied());
+  const std::string text = *sys::read_file(folder / "signoff-1.json");
+  EXPECT_TRUE(is_sealed(text));
+  const auto signoff = parse_signoff(text, "s");
+  ASSERT_TRUE(signoff) << signoff.error().message;
+  EXPECT_EQ(signoff->targets.at(0).merged.rows.at(0), varied().rows[0]);
+  EXPECT_EQ(gate::exit_code(*signoff, kToday), model::Exit::fail);
+}
+
+TEST(Json, NamesWhatIsWrong) {
+  const std::string head = R"({"format": 1, "target": "t", "rows": )";
+  const std::string one = R"({"id": "a", "verdict": "open"})";
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {R"({"format": 2, "rows": 5})", "r:1:2: format: format 2 is newer"},
+           {R"({"launch": ["env"]})", "not a report"},
+           {"[]", "not a report"},
+           {json(signoff_of(varied()), kToday), "not a report"},
+           {head + R"([{"id": "a", "verdict": "blockd"}]})", R"(did you mean "blocked")"},
+           {head + R"([{"id": "a"}]})", R"(rows[0]: "verdict" is required)"},
+           {head + "[null]}", "rows[0]: expected an object"},
+           {head + "[" + one + "," + one + "]}", "appears twice"}}) {
+    const auto report = parse_report(text, "r");
+    ASSERT_FALSE(report) << text;
+    EXPECT_PRED2(sys::contains, report.error().message, cause);
+  }
+}
+
+TEST(Seal, BreaksWhenAnyByteChanges) {
+  const std::string text = json(signoff_of(report_of({})), kToday);
+  ASSERT_TRUE(is_sealed(text));
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    std::string changed = text;
+    changed[at] ^= 1;
+    EXPECT_FALSE(is_sealed(changed)) << at;
+    EXPECT_FALSE(is_sealed(text.substr(0, at))) << at;
+  }
+}
+
+TEST(Formats, HostileTextStaysText) {
+  for (const std::string_view name : names(Format{})) {
+    for (const std::string& text : renderings(hostile(), *sys::from_name<Format>(name))) {
+      EXPECT_TRUE(printable_lines(text) == text) << name;
+      EXPECT_TRUE(sys::contains(text, "x1b")) << name;
+      if (name == "markdown" || name == "html") {
+        EXPECT_FALSE(sys::contains(text, "<img")) << name;
+        EXPECT_EQ(occurrences(text, "</script>"), name == "html" ? 1U : 0U);
+      }
+      if (name == "markdown") {
+        for (const char* markup : {"|cell|", "[a]", " `c`", "http://", "\n::"}) {
+          EXPECT_FALSE(sys::contains(text, markup)) << markup;
+        }
+      }
+    }
+  }
+}
+
+TEST(Table, FitsTheScreen) {
+  for (const std::string& text : renderings(hostile(), Format::table)) {
+    for (const std::string& line : sys::split(text, "\n")) {
+      EXPECT_LE(display_width(line), kScreenWidth) << line;
+      // A CI runner would take such a line for a command.
+      EXPECT_FALSE(sys::trim(line).starts_with("::")) << line;
+    }
+  }
+}
+
+TEST(Table, PutsTheWorstFirstAndCountsEveryVerdict) {
+  const std::string text = table(varied(), kToday, false);
+  EXPECT_LT(text.find("mount.c"), text.find("mount.b"));
+  EXPECT_LT(text.find("mount.b"), text.find("mount.a"));
+  for (const char* part :
+       {"by platform, until 2031-01-01: no filter yet", "host record: denied", "Close it.", "EPERM",
+        "box: 2 open (1 accepted), 1 blocked, 1 n-a, 1 not-run (1 deferred), 1 error\nFAIL"}) {
+    EXPECT_PRED2(sys::contains, text, part);
+  }
+  EXPECT_TRUE(sys::contains(table(varied(), kToday, true), "\x1b[32mblocked\x1b[0m"));
+}
+
+TEST(Table, PrintsASharedReasonOnce) {
+  Report report = report_of({});
+  for (const char* id : {"a.a", "a.b", "b.a", "c.a"}) {
+    report.rows.emplace_back(row(id, Verdict::error)).reason = "the console said:\nkernel panic";
+  }
+  report.problems = {report.rows[0].reason};
+  EXPECT_EQ(occurrences(table(report, kToday, false), "kernel panic"), 1U);
+}
+
+TEST(Markdown, FitsAStepSummary) {
+  Report report = report_of({});
+  for (int i = 0; i < 500; ++i) {
+    report.rows.emplace_back(row(fmt::format("a.{}", i), Verdict::open)).witness.assign(900, '*');
+  }
+  const std::string text = render(report, Format::markdown, kToday);
+  EXPECT_LE(text.size(), kMaxMarkdownSize);
+  EXPECT_TRUE(sys::contains(text, "Cut to fit"));
+}
+
+TEST(Junit, CountsEachOutcome) {
+  Report report = varied();
+  report.rows.push_back(row("egress.d", Verdict::not_run));
+  EXPECT_PRED2(sys::contains, render(report, Format::junit, kToday),
+               R"(tests="7" failures="1" errors="2" skipped="3" time="0.250")");
+  EXPECT_PRED2(sys::contains, render(report_of({}), Format::junit, kToday), R"(errors="1")");
+}
+
+TEST(Sarif, HoldsOnlyProblems) {
+  const auto results =
+      nlohmann::json::parse(render(varied(), Format::sarif, kToday))["runs"][0]["results"];
+  ASSERT_EQ(results.size(), 2U);
+  EXPECT_EQ(results[0]["ruleId"], "mount.c");
+  EXPECT_EQ(results[0]["locations"][0]["physicalLocation"].dump(),
+            R"({"artifactLocation":{"uri":"box/my%20filter.json"},"region":{"startLine":12}})");
+  EXPECT_EQ(results[1]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+            "box/target.json");
+}
+
+TEST(InToto, CountsOnlyBlockedAsPassed) {
+  const Report report =
+      report_of({blocked("a.a"), accepted("a.b", "never"), row("a.c", Verdict::not_applicable)});
+  const auto predicate = [&](const Strings& ids) {
+    const auto signoff = gate::sign_off({.catalogue_sha256 = "ca"}, {{"r", "", report}}, ids);
+    return nlohmann::json::parse(in_toto(signoff, "5e", kToday))["predicate"];
+  };
+  EXPECT_EQ(predicate({})["result"], "WARNED");
+  EXPECT_EQ(predicate({})["passedTests"].dump(), R"(["box/a.a"])");
+  EXPECT_EQ(predicate({})["warnedTests"].dump(), R"(["box/a.b"])");
+  EXPECT_EQ(predicate({"a.d"})["result"], "FAILED");
+}
+
+TEST(Schemas, DescribeReportsAndSignoffs) {
+  const Strings texts = renderings(varied(), Format::json);
+  EXPECT_EQ(complaint(json_validator(kSource / "reports/report.schema.json"), texts[0]), "");
+  EXPECT_EQ(complaint(json_validator(kSource / "reports/signoff.schema.json"), texts[2]), "");
+  EXPECT_NE(complaint(json_validator(kSource / "reports/report.schema.json"), texts[2]), "");
+}
+
+TEST(Schemas, DescribeEveryBundledTarget) {
+  // As one list, so that the validator starts once.
+  nlohmann::json targets;
+  for (const Path& file : std::filesystem::recursive_directory_iterator(kSource / "fixtures")) {
+    if (file.filename() != "target.json" && file.parent_path().filename() != "templates") continue;
+    targets.push_back(nlohmann::json::parse(*sys::read_file(file), nullptr, true, true));
+  }
+  ASSERT_GE(targets.size(), 3U);
+  const Strings validator = json_validator(kSource / "reports/target.schema.json", true);
+  EXPECT_EQ(complaint(validator, targets.dump()), "");
+  EXPECT_NE(complaint(validator, R"([{"launch": "env"}])"), "");
+}
+
+TEST(Schemas, JunitAndSarifAreValid) {
+  const char* named = std::getenv("ESCAPEMENT_SCHEMAS");
+  if (named == nullptr) GTEST_SKIP() << "ESCAPEMENT_SCHEMAS names no folder of published schemas";
+  const Path folder = std::filesystem::absolute(named);
+  for (const std::string& text : renderings(hostile(), Format::junit)) {
+    EXPECT_EQ(complaint({"xmllint", "--noout", "--schema", folder / "junit-10.xsd", "-"}, text),
+              "");
+  }
+  for (const std::string& text : renderings(hostile(), Format::sarif)) {
+    EXPECT_EQ(complaint(json_validator(folder / "sarif-schema-2.1.0.codeql-action.json"), text),
+              "");
+  }
+}
+
+}  // namespace
+}  // namespace esc::report

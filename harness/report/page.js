@@ -1,0 +1,39 @@
+"use strict";
+const form = document.getElementById("filters");
+const lines = [...document.querySelectorAll("details")];
+
+function filter() {
+  const chosen = new FormData(form);
+  const verdicts = chosen.getAll("verdict");
+  const column = document.getElementById("column")?.value ?? "";
+  const words = document.getElementById("search").value.toLowerCase().split(/\s+/);
+  for (const line of lines) {
+    for (const part of line.querySelectorAll("[data-column]")) {
+      part.hidden = column !== "" && part.dataset.column !== column;
+    }
+    const chips = [...line.querySelectorAll(".chip:not([hidden])")];
+    const text = line.textContent.toLowerCase();
+    line.hidden =
+      (chosen.has("notable") && !("notable" in line.dataset)) ||
+      (verdicts.length > 0 && !chips.some((chip) => verdicts.includes(chip.dataset.verdict))) ||
+      !words.every((word) => text.includes(word));
+  }
+  for (const section of document.querySelectorAll("section")) {
+    section.hidden = !section.querySelector("details:not([hidden])");
+  }
+  const shown = lines.filter((line) => !line.hidden).length;
+  document.getElementById("count").value = `${shown} of ${lines.length}`;
+}
+
+// A link to a vector's id opens its evidence.
+function reveal() {
+  const line = lines.find(({ id }) => `#${id}` === location.hash);
+  if (line) line.open = true;
+}
+
+form.hidden = false;
+form.addEventListener("input", filter);
+form.addEventListener("submit", (event) => event.preventDefault());
+addEventListener("hashchange", reveal);
+filter();
+reveal();
