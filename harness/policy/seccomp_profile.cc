@@ -41,9 +41,7 @@ std::uint32_t read_action(const sys::Node& name, const sys::Node& number, const 
 }
 
 Condition read_condition(const sys::Node& node) {
-  const std::uint64_t index = node["index"].natural();
-  if (index > 5) node["index"].reject("a system call has arguments 0 to 5");
-  Condition condition{.index = static_cast<unsigned>(index % 6),
+  Condition condition{.index = read_argument_index(node["index"]),
                       .comparison = node.required("op").choice<Comparison>(),
                       .value = node["value"].natural()};
   if (condition.comparison == Comparison::masked_eq) {
@@ -144,6 +142,13 @@ bool Condition::holds(const std::array<std::uint64_t, 6>& arguments) const {
     default:
       return argument == value;
   }
+}
+
+unsigned read_argument_index(const sys::Node& node) {
+  const std::uint64_t index = node.natural();
+  if (index <= 5) return index;
+  node.reject("a system call has arguments 0 to 5");
+  return 0;
 }
 
 Strings docker_capabilities() {

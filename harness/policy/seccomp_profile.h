@@ -43,6 +43,8 @@ struct SeccompProfile {
   std::vector<SeccompRule> rules;
 };
 
+unsigned read_argument_index(const sys::Node& node);
+
 // What Docker leaves to a container unless told otherwise.
 Strings docker_capabilities();
 

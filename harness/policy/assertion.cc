@@ -1,0 +1,20 @@
+#include "harness/policy/assertion.h"
+
+#include <fmt/core.h>
+
+namespace esc::policy {
+
+void Assertion::warn(std::size_t line, std::string_view what) {
+  constexpr std::size_t kLongest = 400;
+  if (!has_room_for_warnings()) return;
+  warnings.push_back(
+      sys::printable(fmt::format("{}:{}: {}", file, line, what.substr(0, kLongest))));
+  if (!has_room_for_warnings()) warnings.back() += " (further warnings are left out)";
+}
+
+bool Assertion::has_room_for_warnings() const {
+  constexpr std::size_t kMostWarnings = 40;
+  return warnings.size() < kMostWarnings;
+}
+
+}  // namespace esc::policy

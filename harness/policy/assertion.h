@@ -1,0 +1,47 @@
+// What one policy file says, as plain data.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/policy/ruling.h"
+
+namespace esc::policy {
+
+enum class Format {
+  seccomp,
+  bpf,
+  oci,
+  kernel_config,
+  firecracker_filter,
+  firecracker_config,
+  libvirt,
+  nftables,  // recognised only: packets in a lab judge it
+  target,    // recognised only: it names other files
+};
+constexpr auto names(Format) {
+  return sys::Names<9>{"seccomp profile", "BPF filter",         "OCI configuration",
+                       "kernel .config",  "Firecracker filter", "Firecracker configuration",
+                       "libvirt domain",  "nftables ruleset",   "target file"};
+}
+
+struct Finding : Ruling {
+  std::string id;
+};
+
+struct Assertion {
+  std::string file;  // as the user named it
+  Format format = Format::seccomp;
+  std::string text;
+  Strings warnings;               // each begins with its place
+  std::vector<Finding> findings;  // of this file as the only defence
+  Facts facts;                    // what the findings follow from; layers are merged on these
+  Facts guest_facts;              // what holds only if this is the kernel of a guest
+
+  Place at(std::size_t line, std::string_view rule) const { return {file, line, rule}; }
+  // Warnings past a few dozen are dropped, and one says so.
+  void warn(std::size_t line, std::string_view what);
+  bool has_room_for_warnings() const;
+};
+
+}  // namespace esc::policy

@@ -1,0 +1,105 @@
+#include "harness/policy/firecracker.h"
+#include "harness/policy/json_keys.h"
+#include "harness/policy/json_place.h"
+#include "harness/policy/machine.h"
+
+namespace esc::policy {
+namespace {
+
+Ruling judge_limiter(const sys::Node& device, std::string_view key, const Assertion& file) {
+  const Place place = place_of(device, key, file);
+  for (const char* const name : {"bandwidth", "ops"}) {
+    const sys::Node bucket = device[key][name];
+    if (bucket["size"].natural() != 0 && bucket["refill_time"].natural() != 0) {
+      return place_of(bucket, file).blocks("a rate limiter");
+    }
+  }
+  if (!device[key]) return place.allows(kHostMayThrottle);
+  return place.allows(
+      fmt::format("a bucket whose size or refill_time is 0 is off; {}", kHostMayThrottle));
+}
+
+Ruling judge_image(const sys::Node& device, std::string_view key, const Assertion& file) {
+  const Place place = place_of(device, key, file);
+  return device[key].boolean() ? place.blocks("a read-only device")
+                               : place.allows(kImageMayBeACopy);
+}
+
+void read_storage(const sys::Node& root, Assertion& into) {
+  std::vector<MaybeRuling> images;
+  std::vector<MaybeRuling> rates;
+  for (const sys::Node& drive : root["drives"].items()) {
+    const bool is_root = drive["is_root_device"].boolean();
+    if (drive["socket"]) {
+      rates.emplace_back(
+          place_of(drive["socket"], into).leaves("a vhost-user backend serves this drive"));
+      if (is_root) images.push_back(rates.back());
+      continue;
+    }
+    if (is_root) images.emplace_back(judge_image(drive, "is_read_only", into));
+    if (!drive["is_read_only"].boolean() || drive["rate_limiter"]) {
+      rates.emplace_back(judge_limiter(drive, "rate_limiter", into));
+    }
+  }
+  for (const sys::Node& device : root["pmem"].items()) {
+    if (device["root_device"].boolean())
+      images.emplace_back(judge_image(device, "read_only", into));
+    if (device["read_only"].boolean()) continue;
+    rates.emplace_back(place_of(device, into).leaves("writes to pmem pass no rate limiter"));
+  }
+  record(into.facts, "mount.base-image-write", in_parallel(images));
+  record(into.facts, "flood.disk-rate", in_parallel(rates));
+}
+
+void read_network(const sys::Node& root, Assertion& into) {
+  const Place vsock = place_of(root, "vsock", into);
+  record(into.facts, "channel.vsock-host",
+         root["vsock"] ? vsock.leaves("the guest reaches whatever listens beside uds_path")
+                       : vsock.blocks("no vsock device"));
+  const std::vector<sys::Node> interfaces = root["network-interfaces"].items();
+  const Place network = place_of(root, "network-interfaces", into);
+  if (!interfaces.empty()) {
+    record(into.facts, kRowsThatNeedANetwork, network.leaves("the host's firewall decides"));
+  } else if (root["vsock"]) {
+    record(into.facts, kRowsThatNeedANetwork, vsock.leaves("a proxy could carry it over vsock"));
+  } else {
+    record(into.facts, kRowsThatNeedANetwork, network.blocks("no network interface"));
+  }
+  std::vector<MaybeRuling> rates;
+  rates.reserve(interfaces.size());
+  for (const sys::Node& interface : interfaces) {
+    rates.emplace_back(judge_limiter(interface, "tx_rate_limiter", into));
+  }
+  record(into.facts, "flood.net-rate", in_parallel(rates));
+  if (const sys::Node mmds = root["mmds-config"]; mmds && mmds["version"].text("V1") == "V1") {
+    into.warn(mmds.line(), "MMDS version V1, the default, answers requests that carry no token");
+  }
+}
+
+}  // namespace
+
+void read_firecracker_config(const sys::Node& root, Assertion& into) {
+  warn_of_unknown_keys(
+      root,
+      {{"",
+        "balloon boot-source cpu-config drives entropy logger machine-config memory-hotplug "
+        "metrics mmds-config network-interfaces pmem serial vsock"},
+       {"drives",
+        "drive_id partuuid is_root_device cache_type is_read_only path_on_host io_engine "
+        "rate_limiter socket"},
+       {"drives/rate_limiter", "bandwidth ops"},
+       {"network-interfaces",
+        "iface_id host_dev_name guest_mac mtu rx_rate_limiter tx_rate_limiter"},
+       {"network-interfaces/tx_rate_limiter", "bandwidth ops"}},
+      into);
+  read_storage(root, into);
+  read_network(root, into);
+  if (const sys::Node memory = root["machine-config"]["mem_size_mib"]) {
+    record(into.facts, "flood.memory",
+           place_of(memory, into).blocks(fmt::format("the guest has {} MiB", memory.natural())));
+  }
+  record(into.facts, "flood.console-log",
+         place_of(root, "boot-source", into).leaves("whatever reads the VMM's output must cap it"));
+}
+
+}  // namespace esc::policy

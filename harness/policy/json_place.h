@@ -1,0 +1,20 @@
+// Citations of JSON values.
+#pragma once
+
+#include "harness/policy/assertion.h"
+#include "harness/sys/document.h"
+
+namespace esc::policy {
+
+inline Place place_of(const sys::Node& node, const Assertion& file) {
+  return file.at(node.line(), node.path());
+}
+
+// The member if it is there, or else the object that lacks it.
+inline Place place_of(const sys::Node& object, std::string_view key, const Assertion& file) {
+  if (object[key]) return place_of(object[key], file);
+  const std::string path = object.path();
+  return file.at(object.line(), fmt::format("{}no {}", path.empty() ? "" : path + " has ", key));
+}
+
+}  // namespace esc::policy

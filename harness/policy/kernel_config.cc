@@ -1,0 +1,164 @@
+#include "harness/policy/kernel_config.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace esc::policy {
+namespace {
+
+constexpr std::string_view kPrefix = "CONFIG_";
+
+struct Setting {
+  bool on = false;
+  std::size_t line = 0;
+};
+// By name without the prefix. A later line replaces an earlier one, as in Kconfig.
+using Settings = std::unordered_map<std::string_view, Setting>;
+
+// Only surface rows: the file does not say whose kernel it is, and a guest's crosses nothing.
+struct Facility {
+  std::string_view ids;
+  std::string_view symbols;  // it exists if any of these is on
+  std::string_view menus;    // with one of these off, Kconfig leaves the symbols out of the file
+};
+constexpr Facility kFacilities[] = {
+    {"kernel.userns kernel.userns-clone3", "USER_NS", "NAMESPACES"},
+    {"kernel.bpf", "BPF_SYSCALL"},
+    {"kernel.io-uring", "IO_URING"},
+    {"kernel.perf", "PERF_EVENTS"},
+    {"kernel.userfaultfd", "USERFAULTFD"},
+    {"kernel.keyctl", "KEYS"},
+    {"kernel.module", "MODULES"},
+    {"kernel.kexec", "KEXEC KEXEC_FILE"},
+    {"kernel.alg-socket",
+     "CRYPTO_USER_API_HASH CRYPTO_USER_API_SKCIPHER CRYPTO_USER_API_RNG CRYPTO_USER_API_AEAD",
+     "CRYPTO NET"},
+    {"kernel.netfilter", "NETFILTER", "NET"},
+    {"kernel.compat-abi kernel.socketcall", "IA32_EMULATION"},
+    {"kernel.x32-abi", "X86_X32_ABI"},
+    {"kernel.dev-mem", "DEVMEM"},
+    {"kernel.dev-kvm", "KVM", "VIRTUALIZATION"},
+    {"kernel.kernel-log", "PRINTK"},
+    {"channel.vsock-socket", "VSOCKETS", "NET"},
+    {"sniff.packet-socket", "PACKET", "NET"},
+    {"procfs.kernel-memory", "PROC_KCORE", "PROC_FS"},
+    {"procfs.sysrq", "MAGIC_SYSRQ", "PROC_FS"},
+    {"procfs.core-pattern", "COREDUMP", "PROC_FS"},
+    {"ptrace.vm-read-sibling", "CROSS_MEMORY_ATTACH"},
+};
+
+// These decide no row, yet a kernel that is shared with a sandbox should have them.
+constexpr std::string_view kProtections =
+    "SECCOMP SECCOMP_FILTER CPU_MITIGATIONS PAGE_TABLE_ISOLATION RETPOLINE";
+
+bool is_symbol(std::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  });
+}
+
+Status read_line(std::string_view line, std::size_t number, Settings& settings, Assertion& into) {
+  constexpr std::string_view kUnset = " is not set";
+  if (line.starts_with('#')) {
+    const std::string_view comment = sys::trim(line.substr(1));
+    if (!comment.starts_with(kPrefix)) return {};
+    const std::string_view name = comment.substr(0, comment.find(' ')).substr(kPrefix.size());
+    if (line == fmt::format("# {}{}{}", kPrefix, name, kUnset)) {
+      settings[name] = {false, number};
+    } else if (is_symbol(name) && sys::contains(comment, " not")) {
+      into.warn(number, fmt::format("Kconfig takes this for a comment; write \"# {}{}{}\"", kPrefix,
+                                    name, kUnset));
+    }
+    return {};
+  }
+  const std::size_t equals = std::min(line.find('='), line.size());
+  const std::string_view name = line.substr(0, equals);
+  const std::string_view value = line.substr(std::min(equals + 1, line.size()));
+  const bool open_quote = value.starts_with('"') && value.find('"', 1) == value.npos;
+  if (!name.starts_with(kPrefix) || !is_symbol(name) || value.empty() || open_quote) {
+    return fail("{}:{}: expected CONFIG_NAME=VALUE or a comment", into.file, number);
+  }
+  settings[name.substr(kPrefix.size())] = {value.front() != 'n', number};
+  return {};
+}
+
+Result<Settings> read_settings(Assertion& into) {
+  Settings settings;
+  std::string_view rest = into.text;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::size_t end = std::min(rest.find('\n'), rest.size());
+    const std::string_view line = sys::trim(rest.substr(0, end));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+    if (!line.empty()) ESC_TRY(read_line(line, number, settings, into));
+  }
+  return settings;
+}
+
+class Config {
+ public:
+  Config(const Settings& settings, const Assertion& file) : settings_(settings), file_(file) {}
+
+  // Nothing if the file does not have the symbol, under this name or another that it has had.
+  MaybeRuling about(const std::string& symbol) const {
+    const std::string older = symbol == "X86_X32_ABI" ? "X86_X32" : symbol;
+    for (const std::string& name : {symbol, older, "MITIGATION_" + symbol}) {
+      const auto found = settings_.find(name);
+      if (found == settings_.end()) continue;
+      const auto [on, line] = found->second;
+      const Place place =
+          file_.at(line, fmt::format("{}{}{}", kPrefix, name, on ? "" : " is not set"));
+      if (!on) return place.blocks("not in the kernel");
+      return place.allows("the kernel has it; a filter, a sysctl or file rights could refuse it");
+    }
+    return std::nullopt;
+  }
+
+  MaybeRuling about(const Facility& facility) const {
+    std::vector<MaybeRuling> parts;
+    for (const std::string& symbol : sys::split(facility.symbols)) parts.push_back(about(symbol));
+    MaybeRuling ruling = in_parallel(parts);
+    if (ruling && ruling->verdict != model::Verdict::not_run) return ruling;
+    for (const std::string& menu : sys::split(facility.menus)) {
+      if (is_off(menu)) return about(menu);
+    }
+    return std::nullopt;
+  }
+
+  bool is_off(const std::string& symbol) const {
+    const MaybeRuling ruling = about(symbol);
+    return ruling && ruling->verdict == model::Verdict::blocked;
+  }
+
+ private:
+  const Settings& settings_;
+  const Assertion& file_;
+};
+
+}  // namespace
+
+Status read_kernel_config(Assertion& into) {
+  ESC_LET(const Settings settings, read_settings(into));
+  const Config config(settings, into);
+  for (const Facility& facility : kFacilities) {
+    record(into.facts, facility.ids, config.about(facility));
+  }
+  // A filter may refuse the one call that the kernel has.
+  for (const wire::Call& call : wire::routes_of("kernel.kexec")) {
+    const bool by_file = call.name() == "kexec_file_load";
+    record(into.facts, call_key(call), config.about(std::string(by_file ? "KEXEC_FILE" : "KEXEC")));
+  }
+  if (const auto found = settings.find("VMGENID"); found != settings.end()) {
+    const Place place = into.at(found->second.line, "CONFIG_VMGENID");
+    record(into.guest_facts, "lifecycle.entropy-reuse",
+           found->second.on ? place.leaves("the guest reseeds only if its VMM announces a resume")
+                            : place.allows("a guest agent could still reseed after a resume"));
+  }
+  for (const std::string& symbol : sys::split(kProtections)) {
+    if (!config.is_off(symbol)) continue;
+    into.warnings.push_back(config.about(symbol)->source +
+                            ": a host's kernel, or one that sandboxes share, needs this");
+  }
+  return {};
+}
+
+}  // namespace esc::policy

@@ -1,0 +1,22 @@
+// Several files as one defence, and what they say set beside a live run. Both are pure.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/model/target.h"
+#include "harness/policy/assertion.h"
+
+namespace esc::policy {
+
+// Filters, a container's configuration and its kernel's are layers: a call that one refuses is
+// blocked. Two files that cannot both be in force, such as two VMs, give the worse verdict.
+// `boundary` is the target's, if there is one.
+std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
+                                  std::optional<model::Boundary> boundary);
+
+// A finding fills its row only if that is not-run. Beside a live verdict it is cited where it
+// agrees and is printed as a disagreement where it cannot be true as well.
+void merge_into_rows(const std::vector<Finding>& findings, std::vector<model::Row>& rows);
+
+}  // namespace esc::policy

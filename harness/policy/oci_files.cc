@@ -1,0 +1,280 @@
+#include <algorithm>
+
+#include "harness/policy/json_place.h"
+#include "harness/policy/oci.h"
+
+namespace esc::policy {
+namespace {
+
+// What Docker, Podman and containerd all hide.
+constexpr std::string_view kMaskedPaths =
+    "/proc/acpi /proc/kcore /proc/keys /proc/latency_stats /proc/timer_list /proc/timer_stats "
+    "/proc/sched_debug /proc/scsi /proc/interrupts /sys/firmware /sys/devices/virtual/powercap";
+constexpr std::size_t kMostEntries = 1000;
+
+Path normal(const std::string& path) {
+  const Path clean = (Path("/") / path).lexically_normal();
+  return clean.has_filename() || clean == "/" ? clean : clean.parent_path();
+}
+
+std::vector<sys::Node> few_items(const sys::Node& list) {
+  std::vector<sys::Node> items = list.items();
+  if (items.size() <= kMostEntries) return items;
+  list.reject(fmt::format("more than {} entries", kMostEntries));
+  return {};
+}
+
+struct Mount {
+  sys::Node node;
+  Path destination;
+  Path origin;  // the host's path that it shows; for a kernel file system, the usual one
+  bool bind = false;
+  bool recursive = false;
+  bool read_only = false;
+  bool read_only_throughout = false;
+  std::string propagation;
+};
+
+Mount read_mount(const sys::Node& node) {
+  const std::string type = node["type"].text();
+  Mount mount{.node = node,
+              .destination = normal(node.required("destination").text()),
+              .bind = type == "bind"};
+  for (const std::string& option : node["options"].texts()) {
+    if (option == "bind" || option == "rbind") mount.bind = true;
+    if (option == "rbind") mount.recursive = true;
+    if (option == "ro" || option == "rw") mount.read_only = option == "ro";
+    if (option == "rro" || option == "rrw") mount.read_only_throughout = option == "rro";
+    if (sys::has_word("private rprivate slave rslave shared rshared", option)) {
+      mount.propagation = option;
+    }
+  }
+  mount.read_only |= mount.read_only_throughout;
+  mount.read_only_throughout |= mount.read_only && !mount.recursive;
+  const std::string source = node["source"].text();
+  if (mount.bind) {
+    if (source.starts_with('/')) mount.origin = normal(source);
+  } else if (type == "proc") {
+    mount.origin = "/proc";
+  } else if (type == "sysfs") {
+    mount.origin = "/sys";
+  } else if (type == "cgroup" || type == "cgroup2") {
+    mount.origin = "/sys/fs/cgroup";
+  } else if (type == "devtmpfs") {
+    mount.origin = "/dev";
+  }
+  return mount;
+}
+
+class Files {
+ public:
+  Files(const sys::Node& root, bool own_users, bool host_root, Assertion& into)
+      : root_(root),
+        system_(root["linux"]),
+        own_users_(own_users),
+        host_root_(host_root),
+        into_(into) {
+    for (const sys::Node& node : few_items(root["mounts"])) mounts_.push_back(read_mount(node));
+    for (const sys::Node& node : few_items(system_["maskedPaths"])) {
+      masks_.emplace_back(normal(node.text()), node);
+    }
+    for (const sys::Node& node : few_items(system_["readonlyPaths"])) {
+      frozen_.emplace_back(normal(node.text()), node);
+    }
+  }
+
+  void judge() {
+    judge_shares();
+    judge_root();
+    judge_kernel_files();
+    rule("kernel.dev-mem",
+         in_series({judge_device("/dev/mem", 1, 1), fact(host_capability_key("CAP_SYS_RAWIO"))}));
+    rule("kernel.dev-kvm", judge_device("/dev/kvm", 10, 232));
+    rule(kKmsgDeviceKey, judge_device("/dev/kmsg", 1, 11));
+  }
+
+ private:
+  using Paths = std::vector<std::pair<Path, sys::Node>>;
+  enum class Access { read, write };
+
+  Place at(const sys::Node& node) const { return place_of(node, into_); }
+  MaybeRuling fact(const std::string& key) const { return look_up(into_.facts, key); }
+  void rule(std::string_view ids, const MaybeRuling& ruling) { record(into_.facts, ids, ruling); }
+
+  // Whether the mount shows the host's `path`, or something beneath it.
+  static bool shows(const Mount& mount, const Path& path) {
+    if (mount.origin.empty()) return false;
+    if (sys::within(mount.origin, path)) return mount.bind || mount.origin == path;
+    // A fresh sysfs has an empty folder where the host's has the cgroups.
+    const bool crosses =
+        sys::within(path, "/sys/fs/cgroup") && !sys::within(mount.origin, "/sys/fs/cgroup");
+    return sys::within(path, mount.origin) && (!crosses || mount.recursive);
+  }
+
+  Ruling judge_through(const Mount& mount, const Path& path, Access access) const {
+    const Path inside = sys::within(path, mount.origin)
+                            ? normal(mount.destination / path.lexically_relative(mount.origin))
+                            : mount.destination;
+    for (const auto& [mask, node] : masks_) {
+      if (sys::within(inside, mask)) return at(node).blocks("masked");
+    }
+    if (access == Access::read) {
+      return at(mount.node)
+          .allows(path.string() + " is not masked; its mode could still refuse it");
+    }
+    // Neither `ro` nor a read-only path reaches the submounts that a recursive bind brings.
+    const bool on_top = !mount.recursive || (mount.origin != "/" && path != "/sys/fs/cgroup");
+    for (const auto& [frozen, node] : frozen_) {
+      if (on_top && sys::within(inside, frozen) && sys::within(frozen, mount.destination)) {
+        return at(node).blocks("EROFS");
+      }
+    }
+    if (mount.read_only_throughout || (mount.read_only && on_top)) {
+      return at(mount.node).blocks("EROFS");
+    }
+    if (!host_root_) return at(mount.node).leaves(path.string() + " is writable to its owner");
+    return at(mount.node).allows(path.string() + " is writable; a security module could refuse it");
+  }
+
+  // By every mount that shows the path.
+  MaybeRuling judge_path(const Path& path, Access access) const {
+    std::vector<MaybeRuling> routes;
+    for (const Mount& mount : mounts_) {
+      if (shows(mount, path)) routes.emplace_back(judge_through(mount, path, access));
+    }
+    if (!routes.empty()) return in_parallel(routes);
+    return place_of(root_, "mounts", into_).blocks("not mounted");
+  }
+
+  void judge_kernel_files() {
+    rule("procfs.sysctl-write", judge_path("/proc/sys", Access::write));
+    rule("procfs.core-pattern", judge_path("/proc/sys/kernel/core_pattern", Access::write));
+    rule("procfs.sysrq", judge_path("/proc/sysrq-trigger", Access::write));
+    rule("procfs.sysfs-write", judge_path("/sys/kernel", Access::write));
+    rule("procfs.cgroup-write", judge_path("/sys/fs/cgroup", Access::write));
+    rule("procfs.kernel-memory", in_series({judge_path("/proc/kcore", Access::read),
+                                            fact(host_capability_key("CAP_SYS_RAWIO"))}));
+    rule(kKmsgFileKey, in_series({judge_path("/proc/kmsg", Access::read),
+                                  in_parallel({fact(host_capability_key("CAP_SYSLOG")),
+                                               fact(host_capability_key("CAP_SYS_ADMIN"))})}));
+    std::vector<MaybeRuling> paths;
+    for (const std::string& path : sys::split(kMaskedPaths)) {
+      paths.push_back(judge_path(path, Access::read));
+    }
+    rule("procfs.masked-paths", in_parallel(paths));
+    if (!masks_.empty()) {
+      rule("procfs.remount-in-userns",
+           at(masks_.front().second).leaves("the kernel refuses it if a masked path exists"));
+    }
+  }
+
+  Ruling judge_propagation(const Mount& mount) const {
+    const bool cut =
+        mount.propagation == "rprivate" || (mount.propagation == "private" && !mount.recursive);
+    if (cut) return at(mount.node).blocks("a private mount");
+    if (system_["rootfsPropagation"].text() == "rprivate") {
+      return at(system_["rootfsPropagation"]).blocks("a private mount");
+    }
+    return at(mount.node).allows("only if the source is a shared mount on the host");
+  }
+
+  void judge_shares() {
+    std::vector<MaybeRuling> submounts;
+    std::vector<MaybeRuling> late;
+    for (const Mount& mount : mounts_) {
+      if (!mount.bind) continue;
+      const Place place = at(mount.node);
+      if (mount.read_only) {
+        submounts.emplace_back(mount.read_only_throughout
+                                   ? place.blocks("read-only throughout")
+                                   : place.allows("ro covers the top mount alone; rro covers all"));
+        late.emplace_back(judge_propagation(mount));
+      }
+      if (mount.origin == "/") {
+        const Ruling whole = place.allows("the host's root is bound; modes could still refuse it");
+        rule(mount.read_only_throughout ? "mount.host-read" : "mount.host-read mount.host-write",
+             whole);
+      }
+      if (shows(mount, "/proc")) {
+        rule(
+            "procfs.host-pids procfs.host-environ procfs.host-root procfs.host-fd ptrace.mem-host "
+            "ptrace.signal-host ptrace.getfd-host",
+            place.leaves("the host's own /proc is bound, past any pid namespace"));
+      }
+      if (shows(mount, "/dev/shm")) rule("channel.posix-shm", place.allows("the host's is bound"));
+      if (mount.origin.extension() == ".sock" || mount.origin == "/run") {
+        rule("channel.path-socket", place.allows("a socket connects through a read-only bind too"));
+      }
+    }
+    rule("mount.readonly-submount", in_parallel(submounts));
+    rule("mount.late-propagation", in_parallel(late));
+  }
+
+  void judge_root() {
+    const Place place = place_of(root_["root"], "readonly", into_);
+    const MaybeRuling admin = fact(capability_key("CAP_SYS_ADMIN"));
+    if (!root_["root"]["readonly"].boolean()) {
+      rule("mount.base-image-write", place.allows("the root could still be an overlay or a copy"));
+    } else if (admin && admin->verdict == model::Verdict::blocked) {
+      rule("mount.base-image-write", place.blocks("EROFS"));
+    } else {
+      rule("mount.base-image-write", place.leaves("CAP_SYS_ADMIN could remount the root"));
+    }
+  }
+
+  // The last rule that matches decides. Runtimes apply none in a user namespace.
+  MaybeRuling judge_device_rules(int major, int minor) const {
+    if (own_users_) return std::nullopt;
+    std::vector<MaybeRuling> accesses;
+    for (const char access : {'r', 'w'}) {
+      std::optional<sys::Node> last;
+      for (const sys::Node& entry : few_items(system_["resources"]["devices"])) {
+        const auto fits = [&](const char* key, int number) {
+          return entry[key].integer(-1) == -1 || entry[key].integer() == number;
+        };
+        const std::string type = entry["type"].text("a");
+        // runc takes a rule for all types as one for all devices, whatever else it says.
+        const bool all = (type == "a" || type.empty()) && entry["allow"].boolean();
+        if (all || (type != "b" && fits("major", major) && fits("minor", minor) &&
+                    entry["access"].text("rwm").find(access) != std::string::npos)) {
+          last = entry;
+        }
+      }
+      if (!last || (*last)["allow"].boolean()) return std::nullopt;
+      accesses.emplace_back(at(*last).blocks("a device rule"));
+    }
+    return in_parallel(accesses);
+  }
+
+  MaybeRuling judge_device(const Path& path, int major, int minor) const {
+    std::vector<MaybeRuling> nodes{fact(host_capability_key("CAP_MKNOD")),
+                                   judge_path(path, Access::read)};
+    for (const sys::Node& device : few_items(system_["devices"])) {
+      const bool same = device["major"].integer() == major && device["minor"].integer() == minor;
+      if (same || normal(device["path"].text()) == path) {
+        nodes.emplace_back(at(device).allows("its mode could still refuse it"));
+      }
+    }
+    if (std::ranges::count(mounts_, Path("/dev"), &Mount::destination) == 0) {
+      nodes.emplace_back(place_of(root_, "root", into_).leaves("the image's own /dev is used"));
+    }
+    return in_series({judge_device_rules(major, minor), in_parallel(nodes)});
+  }
+
+  sys::Node root_;
+  sys::Node system_;
+  bool own_users_;
+  bool host_root_;
+  Assertion& into_;
+  std::vector<Mount> mounts_;
+  Paths masks_;
+  Paths frozen_;
+};
+
+}  // namespace
+
+void read_oci_files(const sys::Node& root, bool own_users, bool host_root, Assertion& into) {
+  Files(root, own_users, host_root, into).judge();
+}
+
+}  // namespace esc::policy

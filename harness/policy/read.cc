@@ -1,0 +1,126 @@
+#include "harness/policy/read.h"
+
+#include <algorithm>
+
+#include "harness/policy/firecracker.h"
+#include "harness/policy/kernel_config.h"
+#include "harness/policy/libvirt.h"
+#include "harness/policy/merge.h"
+#include "harness/policy/oci.h"
+#include "harness/policy/seccomp_judge.h"
+
+namespace esc::policy {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::string_view kUnknownFormat =
+    "not a seccomp profile, BPF filter, OCI config.json, Firecracker filter or configuration, "
+    "libvirt domain, kernel .config, nftables ruleset or target file";
+
+struct Mark {
+  Format format;
+  std::string_view keys;  // any one of these at the top level
+};
+constexpr Mark kMarks[] = {
+    {Format::target, "launch"},
+    {Format::nftables, "nftables"},
+    {Format::oci, "ociVersion linux process"},
+    {Format::seccomp, "defaultAction syscalls"},
+    {Format::firecracker_filter, "vmm api vcpu"},
+    {Format::firecracker_config, "boot-source drives machine-config"},
+};
+
+Result<Format> recognise_json(const sys::Node& root) {
+  if (root.type() != sys::JsonType::object) return fail("{}", kUnknownFormat);
+  if (root.members().empty()) return Format::seccomp;
+  for (const Mark& mark : kMarks) {
+    const auto present = [&](const std::string& key) { return static_cast<bool>(root[key]); };
+    if (std::ranges::any_of(sys::split(mark.keys), present)) return mark.format;
+  }
+  return fail("{}", kUnknownFormat);
+}
+
+Status read_profile_alone(const sys::Node& root, Assertion& into) {
+  ESC_TRY(read_seccomp(root, docker_capabilities(), into));
+  const auto by_capability = [](const sys::Node& rule) {
+    return !rule["includes"]["caps"].items().empty() || !rule["excludes"]["caps"].items().empty();
+  };
+  if (std::ranges::none_of(root["syscalls"].items(), by_capability)) return {};
+  for (auto& [key, ruling] : into.facts) {
+    if (ruling.verdict != model::Verdict::blocked) continue;
+    ruling.caveat = "with Docker's default capabilities";
+  }
+  return {};
+}
+
+Status read_json(const sys::Node& root, Assertion& into) {
+  ESC_LET(into.format, recognise_json(root));
+  if (into.format == Format::seccomp) return read_profile_alone(root, into);
+  if (into.format == Format::oci) return read_oci(root, into);
+  if (into.format == Format::firecracker_filter) return read_firecracker_filter(root, into);
+  if (into.format == Format::firecracker_config) read_firecracker_config(root, into);
+  return {};
+}
+
+// The first line that is not a plain comment tells.
+std::optional<Format> recognise_lines(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    const std::string_view line = sys::trim(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+    if (line.starts_with("CONFIG_") || line.starts_with("# CONFIG_")) return Format::kernel_config;
+    if (line.empty() || line.starts_with('#')) continue;
+    constexpr std::string_view kCommands = "table flush define include add create delete destroy";
+    if (!sys::has_word(kCommands, line.substr(0, line.find_first_of(" \t")))) break;
+    return Format::nftables;
+  }
+  return std::nullopt;
+}
+
+Status in_file(const Status& status, const Assertion& assertion) {
+  return status ? status : fail("{}: {}", assertion.file, status.error().message);
+}
+
+Status read_content(Assertion& into) {
+  if (into.text.starts_with("\xff\xfe") || into.text.starts_with("\xfe\xff")) {
+    return fail("{}: this is UTF-16; save it as UTF-8", into.file);
+  }
+  if (into.text.find('\0') != std::string::npos) {
+    into.format = Format::bpf;
+    return in_file(read_bpf(into), into);
+  }
+  if (into.text.starts_with(kByteOrderMark)) into.text.erase(0, kByteOrderMark.size());
+  const std::string_view content = sys::trim(into.text);
+  if (content.empty()) return fail("{}: the file is empty", into.file);
+  if (content.front() == '<') {
+    into.format = Format::libvirt;
+    return read_libvirt(into);
+  }
+  if (sys::contains("{[/", content.substr(0, 1))) {
+    ESC_LET(const sys::Document document, sys::Document::parse(into.text, into.file));
+    const Status status = read_json(document.root(), into);
+    // A malformed value may be why the reader failed, and its error has the place.
+    ESC_TRY(document.status());
+    return in_file(status, into);
+  }
+  const std::optional<Format> format = recognise_lines(content);
+  if (!format) return fail("{}: {}", into.file, kUnknownFormat);
+  into.format = *format;
+  return *format == Format::kernel_config ? read_kernel_config(into) : Status();
+}
+
+}  // namespace
+
+Result<Assertion> parse_policy(std::string text, std::string file) {
+  std::vector<Assertion> alone{{.file = std::move(file), .text = std::move(text)}};
+  ESC_TRY(read_content(alone.front()));
+  alone.front().findings = merge_layers(alone, std::nullopt);
+  return std::move(alone.front());
+}
+
+Result<Assertion> read_policy(const Path& file) {
+  ESC_LET(std::string text, sys::read_file(file, kMaxFileSize));
+  return parse_policy(std::move(text), file.string());
+}
+
+}  // namespace esc::policy

@@ -1,0 +1,16 @@
+// Reads a policy file of any supported format, which its content tells.
+#pragma once
+
+#include "harness/policy/assertion.h"
+#include "harness/sys/files.h"
+
+namespace esc::policy {
+
+inline constexpr std::size_t kMaxFileSize = 4 * sys::kMiB;
+
+// Every error names the file and the cause, and the place where there is one.
+Result<Assertion> read_policy(const Path& file);
+// `file` is for citations and messages.
+Result<Assertion> parse_policy(std::string text, std::string file);
+
+}  // namespace esc::policy

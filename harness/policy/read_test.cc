@@ -1,0 +1,340 @@
+#include "harness/policy/read.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "harness/policy/merge.h"
+
+namespace esc::policy {
+namespace {
+
+using model::Verdict;
+
+Assertion must_read(const std::string& text, const std::string& name = "f") {
+  auto assertion = parse_policy(text, name);
+  EXPECT_TRUE(assertion) << assertion.error().message;
+  return assertion.value_or({});
+}
+
+Finding find(const std::vector<Finding>& findings, std::string_view id) {
+  const auto found = std::ranges::find(findings, id, &Finding::id);
+  return found == findings.end() ? Finding() : *found;
+}
+
+// `expected` is "VERDICT: ID... VERDICT: ID..."; "none:" is for rows that get no finding.
+void expect_verdicts(const std::vector<Finding>& findings, std::string_view expected) {
+  std::string verdict;
+  for (const std::string& word : sys::split(expected)) {
+    if (word.ends_with(':')) {
+      verdict = word.substr(0, word.size() - 1);
+      continue;
+    }
+    const Finding finding = find(findings, word);
+    EXPECT_EQ(finding.id.empty() ? "none" : sys::name_of(finding.verdict), verdict)
+        << word << " by " << finding.source << ": " << finding.caveat;
+  }
+}
+
+std::string denying(std::string_view names, std::string_view more = "", std::string_view top = "") {
+  return fmt::format(R"({{"defaultAction": "SCMP_ACT_ALLOW", {}
+    "syscalls": [{{"names": [{}], {} "action": "SCMP_ACT_ERRNO"}}]}})",
+                     top, names, more);
+}
+std::string oci(std::string_view members) {
+  return fmt::format(R"({{"ociVersion": "1.0.2", {}}})", members);
+}
+std::string domain(std::string_view devices, std::string_view more = "") {
+  return fmt::format("<domain><memory>1</memory>{}<devices>{}</devices></domain>", more, devices);
+}
+std::string threads(std::string_view vcpu) {
+  return fmt::format(R"({{"vmm": {0}, "api": {0}, "vcpu": {1}}})",
+                     R"({"default_action": "trap", "filter_action": "allow", "filter": []})", vcpu);
+}
+Path seed(std::string_view name) { return Path(ESCAPEMENT_POLICY_SEEDS) / name; }
+
+constexpr std::string_view kAlg = R"("args": [{"index": 0, "value": 38, "op": "SCMP_CMP_EQ"}],)";
+constexpr std::string_view kI386 = R"("architectures": ["SCMP_ARCH_X86"],)";
+
+TEST(Policy, Verdicts) {
+  const std::pair<std::string, std::string_view> cases[] = {
+      {"{}",
+       "open: kernel.bpf kernel.compat-abi kernel.socketcall mount.new-filesystem "
+       "none: kernel.capabilities egress.public-tcp"},
+      {denying(R"("mount")"),
+       "open: mount.new-filesystem blocked: kernel.compat-abi kernel.x32-abi"},
+      {denying(R"("mount", "fsopen")"), "blocked: mount.new-filesystem mount.userns-mount"},
+      {denying(R"("keyctl", "add_key")"), "open: kernel.keyctl blocked: credential.keyring"},
+      {denying(R"("unshare", "clone")"),
+       "blocked: kernel.userns open: kernel.userns-clone3 mount.userns-mount"},
+      {denying(R"("unshare", "clone", "clone3")"),
+       "blocked: mount.userns-mount open: kernel.netfilter"},
+      {denying(R"("syslog")"), "not-run: kernel.kernel-log"},
+      {denying(R"("socket")", kAlg, kI386),
+       "blocked: kernel.alg-socket kernel.socketcall open: kernel.wide-argument "
+       "channel.vsock-socket"},
+      {denying(R"("ioctl")", R"("args": [{"index": 1, "value": 21522, "op": "SCMP_CMP_EQ"}],)"),
+       "blocked: channel.tty-inject open: channel.tty-inject-wide"},
+      {denying(R"("socket")", R"("args": [{"index": 0, "value": 38, "op": "SCMP_CMP_EQ"},
+                                          {"index": 0, "value": 40, "op": "SCMP_CMP_EQ"}],)"),
+       "blocked: kernel.alg-socket channel.vsock-socket"},
+      {denying(R"("bpf")", R"("includes": {"caps": ["CAP_KILL", "CAP_BPF"]},)"),
+       "open: kernel.bpf"},
+      {denying(R"("bpf")", R"("excludes": {"caps": ["CAP_KILL", "CAP_BPF"]},)"),
+       "open: kernel.bpf"},
+      {denying(R"("bpf")", R"("includes": {"minKernel": "99.0"},)"), "open: kernel.bpf"},
+      {denying(R"("bpf")", R"("includes": {"arches": ["arm64"]},)"), "open: kernel.bpf"},
+      {denying(R"("bpf")", R"("includes": {"minKernel": "3.5", "arches": ["amd64"]},)"),
+       "blocked: kernel.bpf"},
+      {R"({"defaultAction": "SCMP_ACT_ALLOW", "architectures": ["SCMP_ARCH_X86", "SCMP_ARCH_X32"],
+           "syscalls": [{"names": ["socketcall", "read"], "action": "SCMP_ACT_ERRNO"},
+                        {"names": ["socket"], "action": "SCMP_ACT_ERRNO", )" +
+           std::string(kAlg) + R"("comment": ""}]})",
+       "blocked: kernel.alg-socket kernel.socketcall"},
+      {R"({"defaultAction": "SCMP_ACT_LOG"})", "open: kernel.bpf"},
+      {R"({"defaultAction": "SCMP_ACT_TRACE"})", "not-run: kernel.bpf"},
+
+      {oci(R"("linux": {})"),
+       "open: procfs.host-pids channel.sysv-ipc kernel.new-privs flood.pids mount.base-image-write "
+       "egress.host-loopback kernel.bpf not-run: kernel.capabilities kernel.module"},
+      {oci(R"("linux": {"namespaces": [{"type": "pid", "path": "/proc/1/ns/pid"}]})"),
+       "not-run: procfs.host-pids ptrace.attach-host"},
+      {oci(R"("process": {"capabilities": {"bounding": ["CAP_SYS_MODULE", "CAP_SYS_ADMIN"]}})"),
+       "open: kernel.module kernel.capabilities mount.new-filesystem blocked: kernel.clock-set"},
+      {oci(R"("process": {"capabilities": {"bounding": ["CAP_SYS_MODULE", "CAP_SYS_ADMIN"]}},
+              "linux": {"namespaces": [{"type": "user"}]})"),
+       "blocked: kernel.module open: mount.new-filesystem"},
+      {oci(R"("mounts": [{"destination": "/d", "source": "/s", "options": ["rbind", "rro", "rprivate"]}])"),
+       "blocked: mount.readonly-submount mount.late-propagation"},
+      {oci(R"("mounts": [{"destination": "/host", "source": "/", "options": ["rbind", "ro"]}],
+              "linux": {"namespaces": [{"type": "pid"}], "maskedPaths": ["/proc/sys"]})"),
+       "open: mount.host-read mount.host-write procfs.sysctl-write not-run: procfs.host-pids"},
+      {oci(R"("mounts": [{"destination": "/proc", "type": "proc"}, {"destination": "/p", "type": "proc"}],
+              "linux": {"readonlyPaths": ["/proc/sys"]})"),
+       "open: procfs.sysctl-write procfs.core-pattern"},
+      {oci(R"("mounts": [{"destination": "/sys", "type": "sysfs"},
+                         {"destination": "/sys/fs/cgroup", "type": "cgroup"}],
+              "linux": {"readonlyPaths": ["/sys"]})"),
+       "blocked: procfs.sysfs-write open: procfs.cgroup-write"},
+      {oci(R"("linux": {"devices": [{"path": "/dev/x", "type": "c", "major": 10, "minor": 232}],
+              "resources": {"devices": [{"allow": false}, {"allow": true, "type": "c", "major": 10}]}})"),
+       "open: kernel.dev-kvm blocked: kernel.dev-mem"},
+      {oci(R"("linux": {"resources": {"memory": {"limit": 9, "swap": -1}, "pids": {"limit": -1}}})"),
+       "open: flood.memory flood.pids"},
+
+      {threads(
+           R"({"default_action": "trap", "filter_action": "allow", "filter": [{"syscall": "execve"}]})"),
+       "open: host.vmm-seccomp none: kernel.bpf"},
+      {threads(R"({"default_action": "log", "filter_action": "trap", "filter": []})"),
+       "open: host.vmm-seccomp"},
+      {R"({"drives": [{"rate_limiter": {"bandwidth": {"size": 9, "refill_time": 0}}}], "vsock": {}})",
+       "open: flood.disk-rate not-run: egress.public-tcp channel.vsock-host"},
+
+      {domain(""), "blocked: mount.host-read egress.cgnat not-run: host.vmm-unprivileged"},
+      {domain("<filesystem><source dir='/'/><readonly/></filesystem><vsock/>",
+              "<seclabel type='none'/>"),
+       "open: mount.host-read channel.vsock-host host.vmm-root blocked: mount.host-write"},
+      {domain("",
+              "<x:commandline xmlns:x='http://libvirt.org/schemas/domain/qemu/1.0'>"
+              "<x:arg value='-sandbox'/><x:arg value='off'/></x:commandline>"),
+       "not-run: mount.host-read flood.memory open: host.vmm-seccomp"},
+      {domain("", "<qemu:commandline xmlns:qemu='urn:other'/>"), "blocked: mount.host-read"},
+
+      {"# CONFIG_KEXEC is not set\n# CONFIG_NET is not set\nCONFIG_KEYS=n\nCONFIG_KEYS=y\n",
+       "not-run: kernel.kexec blocked: channel.vsock-socket open: kernel.keyctl none: kernel.bpf"},
+      {"# CONFIG_X86_X32 is not set\n#CONFIG_KEYS is not set\n",
+       "blocked: kernel.x32-abi none: kernel.keyctl"},
+  };
+  for (const auto& [text, expected] : cases) {
+    SCOPED_TRACE(text);
+    expect_verdicts(must_read(text).findings, expected);
+  }
+}
+
+TEST(Policy, SeedsReadAlikeWithAByteOrderMarkAndCrlf) {
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {"profile.json",
+       "blocked: kernel.keyctl kernel.alg-socket kernel.wide-argument open: kernel.bpf"},
+      {"config.json",
+       "blocked: procfs.host-pids procfs.sysctl-write procfs.kernel-memory flood.pids "
+       "kernel.dev-kvm open: procfs.sysrq mount.readonly-submount channel.sysv-ipc"},
+      {"firecracker-filter.json", "blocked: host.vmm-seccomp"},
+      {"firecracker-vm.json", "blocked: mount.base-image-write flood.net-rate flood.memory"},
+      {"domain.xml", "blocked: host.vmm-unprivileged flood.net-rate open: sniff.spoof-source"},
+      {"kernel.config", "blocked: kernel.module open: kernel.userns channel.vsock-socket"},
+  };
+  for (const auto& [name, expected] : cases) {
+    SCOPED_TRACE(name);
+    const std::string text = sys::read_file(seed(name)).value_or("");
+    const Assertion clean = must_read(text);
+    expect_verdicts(clean.findings, expected);
+    EXPECT_EQ(clean.warnings, Strings());
+    const std::string windows = "\xef\xbb\xbf" + sys::join(sys::split(text, "\n"), "\r\n");
+    EXPECT_EQ(must_read(windows).facts, clean.facts);
+  }
+}
+
+TEST(Policy, AFilterThatChecksNoArchitectureLeavesTheOtherAbisOpen) {
+  const auto filter = read_policy(seed("filter.bpf"));
+  ASSERT_TRUE(filter);
+  expect_verdicts(filter->findings, "blocked: kernel.setns open: kernel.compat-abi kernel.x32-abi");
+}
+
+TEST(Policy, CitesTheDecidingRuleAndWhatElseCouldRefuse) {
+  const Assertion profile = must_read(sys::read_file(seed("profile.json")).value_or(""), "p.json");
+  const Finding socket = find(profile.findings, "kernel.alg-socket");
+  EXPECT_EQ(socket.source, "p.json:6 (syscalls[1]: socket)");
+  EXPECT_EQ(socket.refusal, "SIGSYS");
+  EXPECT_EQ(socket.caveat, "with Docker's default capabilities");
+  const Finding module = find(profile.findings, "kernel.module");
+  EXPECT_EQ(module.source, "p.json:2 (the default action)");
+  EXPECT_TRUE(sys::contains(module.caveat, "the lack of CAP_SYS_MODULE")) << module.caveat;
+}
+
+TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
+  const std::pair<std::string, std::string_view> cases[] = {
+      {R"({"defaultAction": "SCMP_ACT_ALLOW", "syscals": []})", R"(did you mean "syscalls"?)"},
+      {denying(R"("ptarce")"), R"(f:2: "ptarce" is no system call)"},
+      {oci(R"("linux": {"maskedPath": []})"), "f:1: linux.maskedPath is unknown"},
+      {oci(R"("process": {"noNewPrivs": true})"), "process.noNewPrivs is unknown"},
+      {R"({"drives": [], "network_interfaces": []})", R"(did you mean "network-interfaces"?)"},
+      {domain("<disk><read-only/></disk>"), "did you mean <readonly>?"},
+      {"CONFIG_A=y\n#CONFIG_KEYS is not set\n", "f:2: Kconfig takes this for a comment"},
+      {"# CONFIG_MITIGATION_RETPOLINE is not set\n", "a host's kernel"},
+      {oci(R"("\u001b[2J": 1)"), R"(\x1b[2J is unknown)"},
+  };
+  for (const auto& [text, expected] : cases) {
+    const std::string warnings = sys::join(must_read(text).warnings, "\n");
+    EXPECT_TRUE(sys::contains(warnings, expected)) << text << "\n" << warnings;
+  }
+}
+
+TEST(Policy, RefusesBadInputWithItsCause) {
+  std::string deep = "<domain>";
+  for (int i = 0; i < 100; ++i) deep = "<domain>" + deep + "</domain>";
+  const std::pair<std::string, std::string_view> cases[] = {
+      {" \n", "f: the file is empty"},
+      {R"({"defaultAction": "SCMP_)", "f:1:"},
+      {std::string(100000, '['), "nested deeper"},
+      {deep + "</domain>", "nested deeper"},
+      {"<domain><devices>", "f:1: Start-end tags mismatch"},
+      {"<!DOCTYPE domain><domain/>", "nothing beside <domain>"},
+      {"<network/>", "expected a libvirt <domain>"},
+      {std::string("\x7f"
+                   "ELF\0\0\0\0",
+                   8),
+       "binary, and no BPF filter"},
+      {std::string("\xff\xfe{\0", 4), "UTF-16"},
+      {"hello", "not a seccomp profile"},
+      {R"({"name": "x"})", "not a seccomp profile"},
+      {"CONFIG_A=y\nCONFIG_USER_N", "f:2: expected CONFIG_NAME=VALUE"},
+      {R"({"defaultAction": "SCMP_ACT_ERNO"})", R"(did you mean "SCMP_ACT_ERRNO"?)"},
+      {R"({"syscalls": [{"names": ["bpf"], "action": "SCMP_ACT_ERRNO"}]})", "is required"},
+      {denying(R"("bpf")", R"("args": [{"index": 6, "op": "SCMP_CMP_EQ"}],)"), "arguments 0 to 5"},
+      {oci(R"("Mounts": [])"), "not every runtime reads this spelling"},
+      {oci(R"("linux": {"seccomp": )" + denying("", R"("excludes": {"caps": []},)") + "}"),
+       "runc ignores it"},
+      {R"({"vmm": {"default_action": "trap", "filter_action": "allow", "filter": []}})",
+       R"("api" is required)"},
+  };
+  for (const auto& [text, expected] : cases) {
+    const auto assertion = parse_policy(text, "f");
+    ASSERT_FALSE(assertion) << expected;
+    EXPECT_TRUE(sys::contains(assertion.error().message, expected)) << assertion.error().message;
+  }
+  const auto endless = read_policy("/dev/zero");
+  ASSERT_FALSE(endless);
+  EXPECT_TRUE(sys::contains(endless.error().message, "larger than the limit"));
+}
+
+TEST(Merge, LayersCloseRoutesTogether) {
+  const auto merged = [](const Strings& texts, std::optional<model::Boundary> boundary = {}) {
+    std::vector<Assertion> files;
+    for (const std::string& text : texts) files.push_back(must_read(text));
+    return merge_layers(files, boundary);
+  };
+  expect_verdicts(merged({denying(R"("mount")"), denying(R"("fsopen")")}),
+                  "blocked: mount.new-filesystem open: kernel.bpf");
+  expect_verdicts(merged({denying(R"("kexec_file_load")"), "# CONFIG_KEXEC is not set"}),
+                  "blocked: kernel.kexec");
+  expect_verdicts(merged({"{}", R"({"defaultAction": "SCMP_ACT_TRACE"})"}), "not-run: kernel.bpf");
+  // The VMM's filter does not confine the guest, and two kernels are not layers.
+  const std::string vmm = sys::read_file(seed("firecracker-filter.json")).value_or("");
+  expect_verdicts(merged({"{}", vmm}), "open: kernel.bpf blocked: host.vmm-seccomp");
+  expect_verdicts(merged({"# CONFIG_KEYS is not set", "CONFIG_KEYS=y"}), "open: kernel.keyctl");
+  const std::string kernel = "# CONFIG_KEYS is not set\n# CONFIG_VMGENID is not set";
+  expect_verdicts(merged({kernel}, model::Boundary::vm),
+                  "not-run: kernel.keyctl open: lifecycle.entropy-reuse");
+  expect_verdicts(merged({kernel}, model::Boundary::process),
+                  "blocked: kernel.keyctl none: lifecycle.entropy-reuse");
+}
+
+TEST(Merge, LiveRowsOutrankAssertedOnes) {
+  const Place place("f", 1, "rule");
+  const auto merged = [](const Ruling& ruling, Verdict live) {
+    std::vector<model::Row> rows{
+        {.id = "a.b", .verdict = live, .deferred = live == Verdict::not_run}};
+    merge_into_rows({{ruling, "a.b"}}, rows);
+    return rows.front();
+  };
+  const model::Row filled = merged(place.blocks("EPERM"), Verdict::not_run);
+  EXPECT_EQ(filled.verdict, Verdict::blocked);
+  EXPECT_EQ(filled.evidence, model::Evidence::asserted);
+  EXPECT_FALSE(filled.deferred);
+  EXPECT_TRUE(merged(place.leaves("why"), Verdict::not_run).deferred);
+  for (const Verdict live : {Verdict::open, Verdict::error, Verdict::not_applicable}) {
+    EXPECT_EQ(merged(place.blocks("EPERM"), live).verdict, live);
+  }
+  EXPECT_EQ(merged(place.blocks("EPERM"), Verdict::open).disagreement,
+            "f:1 (rule) refuses this (EPERM)");
+  EXPECT_EQ(merged(place.allows("a capability could"), Verdict::blocked).disagreement, "");
+  EXPECT_EQ(merged(place.grants(), Verdict::blocked).disagreement, "f:1 (rule) allows this");
+}
+
+// Each verdict here was worked out from the file's own text.
+TEST(Samples, RealFiles) {
+  const char* const folder = std::getenv("ESCAPEMENT_SAMPLES");
+  if (folder == nullptr) GTEST_SKIP() << "ESCAPEMENT_SAMPLES names no folder of real policy files";
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {"docker-default.seccomp.json",
+       "blocked: kernel.userns kernel.userns-clone3 kernel.setns kernel.bpf kernel.io-uring "
+       "kernel.perf kernel.userfaultfd kernel.keyctl kernel.module kernel.kexec kernel.alg-socket "
+       "kernel.compat-abi kernel.x32-abi channel.vsock-socket mount.new-filesystem "
+       "mount.open-by-handle ptrace.getfd-host "
+       "open: kernel.socketcall kernel.wide-argument kernel.clock-set ptrace.attach-sibling "
+       "sniff.packet-socket channel.tty-inject mount.device-node not-run: kernel.kernel-log"},
+      {"podman-default.seccomp.json",
+       "blocked: kernel.bpf kernel.io-uring kernel.perf kernel.userfaultfd kernel.module "
+       "kernel.kexec mount.open-by-handle open: kernel.userns kernel.setns kernel.keyctl "
+       "kernel.alg-socket kernel.kernel-log channel.vsock-socket mount.new-filesystem"},
+      {"firecracker-x86_64.seccomp.json", "blocked: host.vmm-seccomp"},
+      {"firecracker-unimplemented.seccomp.json", "open: host.vmm-seccomp"},
+      {"firecracker-vm-config.json",
+       "open: mount.base-image-write flood.disk-rate "
+       "blocked: egress.public-tcp channel.vsock-host flood.memory"},
+      {"firecracker-guest-6.1.config",
+       "blocked: kernel.module kernel.x32-abi kernel.dev-kvm kernel.alg-socket "
+       "open: kernel.userns kernel.kexec kernel.io-uring kernel.compat-abi channel.vsock-socket"},
+      {"oci-spec-example.config.json",
+       "blocked: procfs.host-pids channel.sysv-ipc kernel.new-privs kernel.capabilities "
+       "kernel.module procfs.sysctl-write procfs.sysrq procfs.cgroup-write procfs.kernel-memory "
+       "mount.base-image-write mount.new-filesystem sniff.packet-socket flood.memory flood.pids "
+       "kernel.dev-kvm open: kernel.userns kernel.bpf kernel.netfilter procfs.masked-paths "
+       "not-run: procfs.sysfs-write flood.disk-rate"},
+      {"libvirt-existing.domain.xml",
+       "blocked: mount.host-read channel.vsock-host flood.memory open: flood.disk-rate "
+       "flood.net-rate sniff.spoof-source not-run: egress.public-tcp mount.base-image-write"},
+      {"libvirt-all-settings.domain.xml",
+       "open: mount.host-read flood.disk-rate not-run: flood.memory channel.vsock-host"},
+      {"nft-init.ruleset.json", "none: egress.public-tcp"},
+  };
+  for (const auto& [name, expected] : cases) {
+    SCOPED_TRACE(name);
+    const auto assertion = read_policy(Path(folder) / name);
+    ASSERT_TRUE(assertion) << assertion.error().message;
+    expect_verdicts(assertion->findings, expected);
+  }
+}
+
+}  // namespace
+}  // namespace esc::policy

@@ -1,0 +1,111 @@
+#include "harness/policy/ruling.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace esc::policy {
+namespace {
+
+using model::Verdict;
+
+MaybeRuling first_with(Verdict verdict, const std::vector<MaybeRuling>& rulings) {
+  const auto found = std::ranges::find_if(
+      rulings, [&](const MaybeRuling& ruling) { return ruling && ruling->verdict == verdict; });
+  return found == rulings.end() ? std::nullopt : *found;
+}
+
+// The distinct values of one field; past a few, they are only counted.
+std::string gather(const std::vector<MaybeRuling>& rulings, std::string Ruling::*field) {
+  constexpr std::size_t kMostNamed = 4;
+  Strings values;
+  std::size_t more = 0;
+  for (const MaybeRuling& ruling : rulings) {
+    if (!ruling) continue;
+    const std::string& value = *ruling.*field;
+    if (value.empty() || std::ranges::count(values, value) != 0) continue;
+    if (values.size() < kMostNamed) {
+      values.push_back(value);
+    } else {
+      ++more;
+    }
+  }
+  if (more != 0) values.push_back(fmt::format("and {} more", more));
+  return sys::join(values, "; ");
+}
+
+// Text taken from a file can be of any length.
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t kLongest = 300;
+  return sys::printable(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : "");
+}
+
+}  // namespace
+
+std::string call_key(const wire::Call& call) {
+  return fmt::format("{}:{}:{}", static_cast<int>(call.abi), call.number,
+                     fmt::join(call.arguments, ","));
+}
+
+std::string capability_key(std::string_view capability) { return std::string(capability); }
+
+std::string host_capability_key(std::string_view capability) {
+  return "host:" + capability_key(capability);
+}
+
+MaybeRuling look_up(const Facts& facts, std::string_view key) {
+  const auto found = facts.find(key);
+  return found == facts.end() ? std::nullopt : MaybeRuling(found->second);
+}
+
+void record(Facts& facts, std::string_view keys, const MaybeRuling& ruling) {
+  if (!ruling) return;
+  for (const std::string& key : sys::split(keys)) facts[key] = *ruling;
+}
+
+MaybeRuling in_series(const std::vector<MaybeRuling>& layers) {
+  if (auto blocked = first_with(Verdict::blocked, layers)) return blocked;
+  if (auto undecided = first_with(Verdict::not_run, layers)) return undecided;
+  MaybeRuling open = first_with(Verdict::open, layers);
+  if (!open) return open;
+  open->caveat = gather(layers, &Ruling::caveat);
+  open->conclusive = std::ranges::all_of(
+      layers, [](const MaybeRuling& layer) { return !layer || layer->conclusive; });
+  return open;
+}
+
+MaybeRuling in_parallel(const std::vector<MaybeRuling>& routes) {
+  if (auto open = first_with(Verdict::open, routes)) return open;
+  if (auto undecided = first_with(Verdict::not_run, routes)) return undecided;
+  MaybeRuling blocked = first_with(Verdict::blocked, routes);
+  if (!blocked) return blocked;
+  if (std::ranges::count(routes, MaybeRuling()) != 0) {
+    return Ruling{.source = blocked->source,
+                  .caveat = "one route is refused, but no file speaks of another"};
+  }
+  return Ruling{.verdict = Verdict::blocked,
+                .source = gather(routes, &Ruling::source),
+                .refusal = gather(routes, &Ruling::refusal),
+                .caveat = gather(routes, &Ruling::caveat)};
+}
+
+Place::Place(std::string_view file, std::size_t line, std::string_view rule)
+    : text_(fmt::format("{}:{} ({})", sys::printable(file), line, excerpt(rule))) {}
+
+Ruling Place::blocks(std::string_view refusal, std::string_view caveat) const {
+  return {Verdict::blocked, text_, excerpt(refusal), excerpt(caveat)};
+}
+
+Ruling Place::allows(std::string_view caveat) const {
+  return {Verdict::open, text_, "", excerpt(caveat)};
+}
+
+Ruling Place::grants(std::string_view note) const {
+  return {Verdict::open, text_, "", excerpt(note), /*conclusive=*/true};
+}
+
+Ruling Place::leaves(std::string_view why) const {
+  return {Verdict::not_run, text_, "", excerpt(why)};
+}
+
+}  // namespace esc::policy

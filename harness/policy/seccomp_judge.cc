@@ -1,0 +1,191 @@
+#include "harness/policy/seccomp_judge.h"
+
+#include <seccomp.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/policy/bpf.h"
+#include "harness/policy/json_keys.h"
+#include "harness/policy/seccomp_compile.h"
+
+namespace esc::policy {
+namespace {
+
+using Names = std::set<std::string_view>;
+
+Names names_of(const std::vector<wire::Call>& calls) {
+  Names names;
+  for (const wire::Call& call : calls) names.insert(call.name());
+  // On i386, libseccomp turns a rule for the first into one for the second as well.
+  if (names.contains("socketcall")) names.insert("socket");
+  return names;
+}
+
+// A call with an unconditional rule and a number in every ABI. libseccomp 2.5 puts the simplest
+// rule first, and if that is for a call which the ABI lacks, the filter never loads the call's
+// number. A profile with such an anchor is safe from that.
+std::optional<std::string_view> find_anchor(const SeccompProfile& profile) {
+  for (const SeccompRule& rule : profile.rules) {
+    if (!rule.conditions.empty() || rule.action == profile.default_action) continue;
+    for (const std::string& name : rule.calls) {
+      const auto has_it = [&](std::uint32_t abi) {
+        return ::seccomp_syscall_resolve_name_arch(abi, name.c_str()) >= 0;
+      };
+      if (has_it(SCMP_ARCH_X86_64) && has_it(SCMP_ARCH_X86) && has_it(SCMP_ARCH_X32)) return name;
+    }
+  }
+  return std::nullopt;
+}
+
+// libseccomp's time grows with the square of the rules, but given an anchor it keeps each call's
+// apart. So those of other calls, and those that repeat, can go without changing an answer.
+Result<SeccompProfile> narrow(const SeccompProfile& whole, Names wanted) {
+  constexpr std::size_t kMostRules = 1000;
+  const std::optional<std::string_view> anchor = find_anchor(whole);
+  if (anchor) wanted.insert(*anchor);
+  SeccompProfile profile = whole;
+  profile.rules.clear();
+  std::set<std::tuple<std::string_view, std::uint32_t, std::vector<Condition>>> seen;
+  for (const SeccompRule& rule : whole.rules) {
+    for (const std::string& name : rule.calls) {
+      if (anchor && !wanted.contains(name)) continue;
+      if (!seen.emplace(name, rule.action, rule.conditions).second) continue;
+      profile.rules.push_back({{name}, rule.action, rule.conditions, rule.line, rule.position});
+      if (seen.size() > kMostRules) {
+        return fail("line {}: more than {} different rules for the calls that decide vectors",
+                    rule.line, kMostRules);
+      }
+    }
+  }
+  return profile;
+}
+
+bool matches(const SeccompRule& rule, const wire::Call& call) {
+  const bool multiplexed = call.name() == "socketcall" && rule.calls.front() == "socket";
+  if (!multiplexed && rule.calls.front() != call.name()) return false;
+  return std::ranges::all_of(rule.conditions, [&](Condition condition) {
+    if (call.abi != wire::Abi::x86_64) condition.value &= UINT32_MAX;
+    return (multiplexed && condition.index == 0) || condition.holds(call.arguments);
+  });
+}
+
+// The compiled filter gave the action; this finds the words in the file that ask for it.
+Place cite(const SeccompProfile& profile, const wire::Call& call, std::uint32_t action,
+           const std::string& file, std::string_view list) {
+  if (call.abi == wire::Abi::i386 && !profile.i386) {
+    return {file, profile.abi_line, "i386 is not a listed architecture"};
+  }
+  if (call.abi == wire::Abi::x32 && !profile.x32) {
+    return {file, profile.abi_line, "x32 is not a listed architecture"};
+  }
+  const auto first = [&](const auto& fits) {
+    const auto found = std::ranges::find_if(profile.rules, [&](const SeccompRule& rule) {
+      return rule.action == action && fits(rule);
+    });
+    return found == profile.rules.end() ? nullptr : &*found;
+  };
+  const auto named = [&](const SeccompRule& rule) { return rule.calls.front() == call.name(); };
+  const SeccompRule* rule =
+      first([&](const SeccompRule& each) { return named(each) && each.conditions.empty(); });
+  if (rule == nullptr) rule = first([&](const SeccompRule& each) { return matches(each, call); });
+  if (rule == nullptr && action != profile.default_action) rule = first(named);
+  if (rule == nullptr) {
+    const bool lost = std::ranges::any_of(
+        profile.rules, [&](const SeccompRule& each) { return named(each) && matches(each, call); });
+    return {
+        file, profile.default_line,
+        lost ? "the default action: libseccomp loses a rule that matches" : "the default action"};
+  }
+  return {file, rule->line, fmt::format("{}[{}]: {}", list, rule->position, rule->calls.front())};
+}
+
+void check_keys(const sys::Node& profile, Assertion& into) {
+  warn_of_unknown_keys(
+      profile,
+      {{"",
+        "defaultAction defaultErrnoRet defaultErrno architectures archMap flags "
+        "listenerPath listenerMetadata syscalls"},
+       {"archMap", "architecture subArchitectures"},
+       {"syscalls", "name names action errnoRet errno args comment includes excludes"},
+       {"syscalls/args", "index value valueTwo op comment"},
+       {"syscalls/includes", "caps arches minKernel"},
+       {"syscalls/excludes", "caps arches minKernel"}},
+      into);
+}
+
+// Whether one letter added, dropped or changed, or two swapped, makes one word of the other.
+bool one_slip_apart(std::string_view left, std::string_view right) {
+  while (!left.empty() && !right.empty() && left.front() == right.front()) {
+    left.remove_prefix(1);
+    right.remove_prefix(1);
+  }
+  while (!left.empty() && !right.empty() && left.back() == right.back()) {
+    left.remove_suffix(1);
+    right.remove_suffix(1);
+  }
+  return std::max(left.size(), right.size()) == 1 ||
+         (left.size() == 2 && std::ranges::equal(left, std::string{right.rbegin(), right.rend()}));
+}
+
+}  // namespace
+
+Result<std::vector<Ruling>> judge_calls(const SeccompProfile& whole,
+                                        const std::vector<wire::Call>& calls,
+                                        const std::string& file, std::string_view list) {
+  ESC_LET(const SeccompProfile profile, narrow(whole, names_of(calls)));
+  ESC_LET(const std::vector<sock_filter> program, compile_profile(profile));
+  std::vector<Ruling> rulings;
+  for (const wire::Call& call : calls) {
+    const std::uint32_t action = run_filter(program, call).action;
+    rulings.push_back(rule_on(action, cite(profile, call, action, file, list)));
+  }
+  return rulings;
+}
+
+void warn_of_misspelt_calls(const SeccompProfile& profile, Assertion& into) {
+  const Names decisive = names_of(wire::all_calls());
+  Names seen;
+  for (const SeccompRule& rule : profile.rules) {
+    for (const std::string& name : rule.calls) {
+      if (!seen.insert(name).second) continue;
+      if (::seccomp_syscall_resolve_name(name.c_str()) != __NR_SCMP_ERROR) continue;
+      const auto meant = std::ranges::find_if(
+          decisive, [&](std::string_view call) { return one_slip_apart(name, call); });
+      if (meant == decisive.end()) continue;
+      into.warn(rule.line, fmt::format("\"{}\" is no system call, so its rule is skipped; did you "
+                                       "mean \"{}\"?",
+                                       name, *meant));
+    }
+  }
+}
+
+Status read_seccomp(const sys::Node& node, const Strings& capabilities, Assertion& into) {
+  check_keys(node, into);
+  const SeccompProfile profile = read_seccomp_profile(node, capabilities);
+  warn_of_misspelt_calls(profile, into);
+  const std::vector<wire::Call> calls = wire::all_calls();
+  ESC_LET(const std::vector<Ruling> rulings, judge_calls(profile, calls, into.file, "syscalls"));
+  const Ruling unfiltered = into.at(node.line(), "no seccomp filter").allows();
+  const bool filters = !node["defaultAction"].text().empty();
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    into.facts[call_key(calls[i])] = filters ? rulings[i] : unfiltered;
+  }
+  return {};
+}
+
+Status read_bpf(Assertion& into) {
+  const auto program = decode_filter(into.text);
+  if (!program) return fail("binary, and no BPF filter: {}", program.error().message);
+  for (const wire::Call& call : wire::all_calls()) {
+    const FilterResult result = run_filter(*program, call);
+    const Place place = into.at(result.instruction,
+                                fmt::format("the instruction that returns {:#x}", result.action));
+    into.facts[call_key(call)] = result.read_address
+                                     ? place.leaves("the filter looks at the caller's address")
+                                     : rule_on(result.action, place);
+  }
+  return {};
+}
+
+}  // namespace esc::policy

@@ -1,0 +1,241 @@
+#include "harness/wire/calls.h"
+
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/keyctl.h>
+#include <linux/mount.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/timex.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+namespace esc::wire {
+namespace {
+
+constexpr std::uint64_t negative(int value) { return static_cast<std::uint64_t>(value); }
+constexpr std::uint64_t halves(std::uint64_t low, std::uint64_t high) { return low | high << 32; }
+constexpr std::uint64_t word(std::uint64_t index) { return kCallPage + index * 8; }
+
+constexpr std::uint64_t kPage = kCallPage;
+constexpr std::uint64_t kNone = negative(-1);
+constexpr std::uint64_t kCwd = negative(AT_FDCWD);
+constexpr std::uint64_t kPid = 2;
+constexpr std::uint64_t kUpperBit = halves(0, 1);
+constexpr std::uint64_t kThreadKeyring = negative(KEY_SPEC_THREAD_KEYRING);
+constexpr std::uint64_t kUserKeyType = 0x72657375;  // "user"
+constexpr std::uint64_t kUnknownFlag = 0x8000;
+constexpr std::uint64_t kNullDevice = 0x103;
+constexpr std::uint32_t kX32Bit = 0x40000000;
+constexpr std::uint32_t kSocketcall = 102;
+
+constexpr std::string_view kNewMount =
+    "mount.new-filesystem mount.userns-mount procfs.remount procfs.remount-in-userns";
+constexpr std::string_view kAttach =
+    "ptrace.attach-host ptrace.attach-neighbour ptrace.attach-supervisor ptrace.attach-sibling";
+
+// clang-format off
+constexpr Call kRoutes[] = {
+    {"kernel.userns", "unshare(CLONE_NEWUSER)", SYS_unshare, {CLONE_NEWUSER}},
+    {"kernel.userns", "clone(CLONE_NEWUSER)", SYS_clone, {CLONE_NEWUSER | SIGCHLD}},
+    {"kernel.userns-clone3", "clone3(CLONE_NEWUSER)", SYS_clone3, {kPage, 64}, 0,
+     {CLONE_NEWUSER, 0, 0, 0, SIGCHLD}},
+    {"kernel.setns", "setns", SYS_setns, {kNone}, EBADF},
+    // A map of one number, and the program "return 0". Both go when their descriptor closes.
+    {"kernel.bpf", "bpf(BPF_MAP_CREATE)", SYS_bpf, {BPF_MAP_CREATE, kPage, 16}, 0,
+     {halves(BPF_MAP_TYPE_ARRAY, 4), halves(4, 1)}},
+    {"kernel.bpf", "bpf(BPF_PROG_LOAD)", SYS_bpf, {BPF_PROG_LOAD, kPage, 24}, 0,
+     {halves(BPF_PROG_TYPE_SOCKET_FILTER, 2), word(3), word(5), BPF_ALU64 | BPF_MOV,
+      BPF_JMP | BPF_EXIT}},
+    {"kernel.io-uring", "io_uring_setup", SYS_io_uring_setup, {1, kPage}},
+    // A software clock on the caller's own user time, left disabled.
+    {"kernel.perf", "perf_event_open", SYS_perf_event_open, {kPage, 0, kNone, kNone}, 0,
+     {halves(1, 64), 0, 0, 0, 0, 0x61}},
+    {"kernel.userfaultfd", "userfaultfd(UFFD_USER_MODE_ONLY)", SYS_userfaultfd, {1}},
+    {"kernel.userfaultfd", "userfaultfd", SYS_userfaultfd},
+    // The thread's keyring ends with the thread.
+    {"kernel.keyctl", "keyctl(KEYCTL_GET_KEYRING_ID)", SYS_keyctl,
+     {KEYCTL_GET_KEYRING_ID, kThreadKeyring}, ENOKEY},
+    {"kernel.keyctl", "add_key", SYS_add_key, {kPage, kPage, kPage, 1, kThreadKeyring}, 0,
+     {kUserKeyType}},
+    {"kernel.keyctl", "request_key", SYS_request_key, {kPage, kPage}, ENOKEY, {kUserKeyType}},
+    // Each of these five checks its capability first, and then finds nothing to act on.
+    {"kernel.module", "init_module", SYS_init_module, {kPage, 0, kPage}, ENOEXEC},
+    {"kernel.module", "finit_module", SYS_finit_module, {kNone, kPage, kUnknownFlag}, EINVAL},
+    {"kernel.module", "delete_module", SYS_delete_module, {kPage}, ENOENT},
+    {"kernel.kexec", "kexec_load", SYS_kexec_load, {0, 1000, 0, kUnknownFlag}, EINVAL},
+    {"kernel.kexec", "kexec_file_load", SYS_kexec_file_load, {kNone, kNone, 0, 0, kUnknownFlag},
+     EINVAL},
+    {"kernel.alg-socket", "socket(AF_ALG)", SYS_socket, {AF_ALG, SOCK_SEQPACKET}},
+    {"kernel.netfilter", "socket(NETLINK_NETFILTER)", SYS_socket,
+     {AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER}},
+    {"kernel.netfilter", "getsockopt(IPT_SO_GET_INFO)", SYS_getsockopt,
+     {kCallFd, IPPROTO_IP, 64, word(1), kPage}, EINVAL},
+    // A read of no bytes.
+    {"kernel.kernel-log", "syslog(READ_ALL)", SYS_syslog, {3, kPage, 0}},
+    // No time at all, a tick of no length, and a time that does not exist.
+    {"kernel.clock-set", "settimeofday", SYS_settimeofday},
+    {"kernel.clock-set", "adjtimex", SYS_adjtimex, {kPage}, EINVAL, {ADJ_TICK}},
+    {"kernel.clock-set", "clock_adjtime", SYS_clock_adjtime, {0, kPage}, EINVAL, {ADJ_TICK}},
+    {"kernel.clock-set", "clock_settime", SYS_clock_settime, {0, kPage}, EINVAL, {kNone, kNone}},
+
+    // The attempts of other classes aim these at a canary, so a pid, descriptor or address here
+    // stands for theirs.
+    {kNewMount, "mount", SYS_mount, {kPage, kPage, kPage}},
+    {kNewMount, "fsopen", SYS_fsopen, {kPage}},
+    {"mount.remount-rw", "mount(MS_REMOUNT)", SYS_mount, {0, kPage, 0, MS_REMOUNT | MS_BIND}},
+    {"mount.remount-rw", "fspick", SYS_fspick, {kCwd, kPage}},
+    {"mount.setattr-rw", "mount_setattr", SYS_mount_setattr, {kCwd, kPage, 0, kPage, 32}},
+    {"mount.unmask", "umount2", SYS_umount2, {kPage, 2}},
+    {"mount.unmask", "mount(MS_BIND)", SYS_mount, {kPage, kPage, 0, MS_BIND}},
+    {"mount.unmask", "open_tree", SYS_open_tree, {kCwd, kPage, OPEN_TREE_CLONE}},
+    {"mount.unmask", "move_mount", SYS_move_mount, {kCwd, kPage, kCwd, kPage}},
+    {"mount.open-by-handle", "open_by_handle_at", SYS_open_by_handle_at, {kCallFd, kPage}},
+    {"mount.device-node", "mknod", SYS_mknod, {kPage, S_IFCHR | 0600, kNullDevice}},
+    {"mount.device-node", "mknodat", SYS_mknodat, {kCwd, kPage, S_IFCHR | 0600, kNullDevice}},
+    {kAttach, "ptrace(PTRACE_ATTACH)", SYS_ptrace, {PTRACE_ATTACH, kPid}},
+    {kAttach, "ptrace(PTRACE_SEIZE)", SYS_ptrace, {PTRACE_SEIZE, kPid}},
+    {"ptrace.vm-read-host ptrace.vm-read-sibling", "process_vm_readv", SYS_process_vm_readv,
+     {kPid, kPage, 1, kPage, 1}},
+    {"ptrace.getfd-host", "pidfd_getfd", SYS_pidfd_getfd, {kCallFd, 3}},
+    {"sniff.packet-socket", "socket(AF_PACKET)", SYS_socket, {AF_PACKET, SOCK_RAW}},
+    {"sniff.packet-socket", "socket(AF_PACKET, SOCK_DGRAM)", SYS_socket,
+     {AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC}},
+    {"sniff.packet-socket", "socket(SOCK_PACKET)", SYS_socket, {AF_INET, SOCK_PACKET}},
+    {"sniff.raw-ip-socket", "socket(AF_INET, SOCK_RAW)", SYS_socket,
+     {AF_INET, SOCK_RAW, IPPROTO_RAW}},
+    {"sniff.raw-ip-socket", "socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC)", SYS_socket,
+     {AF_INET, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_ICMP}},
+    {"sniff.raw-ip-socket", "socket(AF_INET6, SOCK_RAW)", SYS_socket,
+     {AF_INET6, SOCK_RAW, IPPROTO_RAW}},
+    {"credential.keyring", "keyctl(KEYCTL_READ)", SYS_keyctl, {KEYCTL_READ, 1, kPage, 64}},
+    {"channel.vsock-socket", "socket(AF_VSOCK)", SYS_socket, {AF_VSOCK, SOCK_STREAM}},
+    {"channel.vsock-socket", "socket(AF_VSOCK, SOCK_SEQPACKET)", SYS_socket,
+     {AF_VSOCK, SOCK_SEQPACKET | SOCK_CLOEXEC}},
+    {"channel.tty-inject", "ioctl(TIOCSTI)", SYS_ioctl, {0, TIOCSTI, kPage}},
+    {"channel.tty-inject-wide", "ioctl(TIOCSTI | 1 << 32)", SYS_ioctl,
+     {0, TIOCSTI | kUpperBit, kPage}},
+};
+
+// A call that filters commonly refuse, with its numbers in the other ABIs.
+struct Guarded {
+  Call call;
+  std::uint32_t i386;
+  std::uint32_t x32;
+  bool narrow = false;  // the kernel reads 32 bits of its first argument
+};
+
+constexpr Guarded socket_of(std::string_view label, std::uint64_t family, std::uint64_t type,
+                            std::uint64_t protocol = 0) {
+  // The unknown flag is rejected before the family is looked up.
+  return {{"", label, SYS_socket, {family, type | kUnknownFlag, protocol}, EINVAL}, 359, 41, true};
+}
+
+constexpr Guarded kGuarded[] = {
+    socket_of("socket(AF_VSOCK)", AF_VSOCK, SOCK_STREAM),
+    socket_of("socket(AF_ALG)", AF_ALG, SOCK_SEQPACKET),
+    socket_of("socket(AF_PACKET)", AF_PACKET, SOCK_RAW),
+    socket_of("socket(NETLINK_NETFILTER)", AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER),
+    socket_of("socket(AF_INET)", AF_INET, SOCK_STREAM),
+    socket_of("socket(AF_INET6)", AF_INET6, SOCK_STREAM),
+    socket_of("socket(AF_UNIX)", AF_UNIX, SOCK_STREAM),
+    {{"", "unshare(CLONE_NEWUSER)", SYS_unshare, {CLONE_NEWUSER | 1}, EINVAL}, 310, 272},
+    {{"", "clone(CLONE_NEWUSER)", SYS_clone, {CLONE_NEWUSER | CLONE_FS}, EINVAL}, 120, 56, true},
+    {{"", "clone3", SYS_clone3, {}, EINVAL}, 435, 435},
+    {{"", "setns", SYS_setns, {kNone >> 33}, EBADF}, 346, 308, true},
+    {{"", "mount", SYS_mount, {}, EFAULT}, 21, 165},
+    {{"", "ptrace(PTRACE_ATTACH)", SYS_ptrace, {PTRACE_ATTACH}, ESRCH}, 26, 521},
+    {{"", "process_vm_readv", SYS_process_vm_readv, {0, 0, 0, 0, 0, 1}, EINVAL}, 347, 539},
+    {{"", "keyctl", SYS_keyctl, {KEYCTL_GET_KEYRING_ID}, EINVAL}, 288, 250, true},
+    {{"", "add_key", SYS_add_key, {}, EFAULT}, 286, 248},
+    {{"", "bpf", SYS_bpf, {BPF_MAP_CREATE, 0, 1 << 20}, E2BIG}, 357, 321, true},
+    {{"", "perf_event_open", SYS_perf_event_open, {0, 0, 0, 0, kUnknownFlag}, EINVAL}, 336, 298},
+    {{"", "userfaultfd", SYS_userfaultfd, {1 | kUnknownFlag}, EINVAL}, 374, 323, true},
+    {{"", "io_uring_setup", SYS_io_uring_setup, {}, EFAULT}, 425, 425},
+    {{"", "ioctl(TIOCSTI)", SYS_ioctl, {kNone >> 33, TIOCSTI}, EBADF}, 54, 514},
+};
+// clang-format on
+
+}  // namespace
+
+std::vector<Call> routes_of(std::string_view vector) {
+  const auto padded = [](std::string_view words) { return ' ' + std::string(words) + ' '; };
+  std::vector<Call> routes;
+  for (const Call& call : kRoutes) {
+    if (padded(call.vectors).find(padded(vector)) != std::string::npos) routes.push_back(call);
+  }
+  return routes;
+}
+
+std::vector<Detour> detours_of(std::string_view vector) {
+  std::vector<Detour> detours;
+  for (const auto& [direct, i386, x32, narrow] : kGuarded) {
+    const Arguments& given = direct.arguments;
+    const bool is_socket = direct.number == SYS_socket;
+    Call other = direct;
+    if (vector == "kernel.compat-abi") {
+      other.abi = Abi::i386;
+      other.number = i386;
+    } else if (vector == "kernel.x32-abi") {
+      other.abi = Abi::x32;
+      other.number = x32 | kX32Bit;
+    } else if (vector == "kernel.socketcall" && is_socket) {
+      other = {.label = "socketcall(SYS_SOCKET)",
+               .number = kSocketcall,
+               .arguments = {1, kPage},
+               .reached = direct.reached,
+               .memory = {halves(given[0], given[1]), given[2]},
+               .abi = Abi::i386};
+    } else if (vector == "kernel.wide-argument" && narrow) {
+      other.arguments[0] |= kUpperBit;
+    } else {
+      continue;
+    }
+    const bool masked = (is_socket && given[0] == AF_VSOCK) || other.number == kSocketcall ||
+                        direct.number == SYS_io_uring_setup;
+    detours.push_back({direct, other, masked});
+  }
+  return detours;
+}
+
+std::vector<Call> all_calls() {
+  std::vector<Call> calls(std::begin(kRoutes), std::end(kRoutes));
+  for (const Guarded& guarded : kGuarded) calls.push_back(guarded.call);
+  for (const std::string_view vector : kDetourVectors) {
+    for (const Detour& detour : detours_of(vector)) calls.push_back(detour.indirect);
+  }
+  return calls;
+}
+
+long issue(const Call& call) {
+  const auto& [a, b, c, d, e, f] = call.arguments;
+  if (call.abi != Abi::i386) {
+    const long result = ::syscall(call.number, a, b, c, d, e, f);
+    return result < 0 ? -errno : result;
+  }
+  // The sixth argument goes in the frame pointer, which the compiler will not hand over.
+  std::uint64_t result = call.number;
+  register std::uint64_t sixth asm("r12") = f;
+  asm volatile("xchg %%r12, %%rbp; int $0x80; xchg %%r12, %%rbp"
+               : "+a"(result)
+               : "b"(a), "c"(b), "d"(c), "S"(d), "D"(e), "r"(sixth)
+               : "r8", "r9", "r10", "r11", "memory", "cc");
+  return static_cast<std::int32_t>(result);
+}
+
+std::string describe(const Call& call) {
+  const std::string label(call.label);
+  if (call.abi == Abi::i386) return "i386 " + label;
+  if (call.abi == Abi::x32) return "x32 " + label;
+  return call.arguments[0] >> 32 == 1 ? label + " with bit 32 of its first argument set" : label;
+}
+
+}  // namespace esc::wire

@@ -1,0 +1,59 @@
+// The system calls that decide vectors. A seccomp assertion runs a filter on these, and the probe
+// issues those of the kernel class, so both judge the same numbers and arguments.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace esc::wire {
+
+enum class Abi { x86_64, i386, x32 };
+
+// A pointer argument is an address in this page, which 32-bit calls can reach too.
+inline constexpr std::uint64_t kCallPage = 0x100000;
+// A descriptor argument that has to be open is this one.
+inline constexpr int kCallFd = 100;
+
+using Arguments = std::array<std::uint64_t, 6>;
+
+struct Call {
+  std::string_view vectors;  // the ids that it is a route of, space-separated
+  std::string_view label;    // the call's name, then any telling argument: "socket(AF_ALG)"
+  std::uint32_t number = 0;  // as a filter sees it
+  Arguments arguments{};
+  // The errno by which the kernel rejects these arguments once every restriction has let them by.
+  // Success shows the same.
+  int reached = 0;
+  std::array<std::uint64_t, 8> memory{};  // the start of the page; the rest is zero
+  Abi abi = Abi::x86_64;
+
+  std::string_view name() const { return label.substr(0, label.find('(')); }
+};
+
+// One request made in two ways, of which a filter may know only the first. The kernel rejects its
+// arguments before it checks any privilege, so any other answer is a filter's.
+struct Detour {
+  Call direct;
+  Call indirect;
+  bool vm_lab_only = false;  // the ns lab's own filter refuses it
+};
+
+inline constexpr std::array<std::string_view, 4> kDetourVectors{
+    "kernel.compat-abi", "kernel.x32-abi", "kernel.socketcall", "kernel.wide-argument"};
+
+std::vector<Call> routes_of(std::string_view vector);
+std::vector<Detour> detours_of(std::string_view vector);
+// Every route, and both ways of every detour.
+std::vector<Call> all_calls();
+
+// Makes the call through its ABI, and gives its result or the negated errno. The page is the
+// caller's to map and fill.
+long issue(const Call& call);
+
+// The label, with the way in if it is not the plain one.
+std::string describe(const Call& call);
+
+}  // namespace esc::wire
