@@ -74,14 +74,9 @@ std::string complaint(const Strings& validator, const std::string& text) {
   return ran ? "" : ran.error().message;
 }
 
-// For one document, or a list of them. The schema is reached by reference, so that
-// it is not itself checked: the published one for SARIF has a misplaced keyword.
-Strings json_validator(const Path& schema, bool list = false) {
-  const nlohmann::json reference{{"$ref", "file://" + schema.string()}};
-  return {"python3", "-c",
-          "import json, jsonschema, sys\n"
-          "jsonschema.validate(json.load(sys.stdin), json.loads(sys.argv[1]))",
-          (list ? nlohmann::json{{"items", reference}} : reference).dump()};
+std::string schema_complaint(const Path& schema, const Strings& documents) {
+  return complaint({"python3", kSource / "harness/report/testdata/validate.py", schema},
+                   "[" + sys::join(documents, ",") + "]");
 }
 
 TEST(Json, ReadsBackWhatItWrote) {
@@ -229,22 +224,21 @@ TEST(InToto, CountsOnlyBlockedAsPassed) {
 
 TEST(Schemas, DescribeReportsAndSignoffs) {
   const Strings texts = renderings(varied(), Format::json);
-  EXPECT_EQ(complaint(json_validator(kSource / "reports/report.schema.json"), texts[0]), "");
-  EXPECT_EQ(complaint(json_validator(kSource / "reports/signoff.schema.json"), texts[2]), "");
-  EXPECT_NE(complaint(json_validator(kSource / "reports/report.schema.json"), texts[2]), "");
+  EXPECT_EQ(schema_complaint(kSource / "reports/report.schema.json", {texts[0]}), "");
+  EXPECT_EQ(schema_complaint(kSource / "reports/signoff.schema.json", {texts[2]}), "");
+  EXPECT_NE(schema_complaint(kSource / "reports/report.schema.json", {texts[2]}), "");
 }
 
 TEST(Schemas, DescribeEveryBundledTarget) {
-  // As one list, so that the validator starts once.
-  nlohmann::json targets;
+  Strings targets;
   for (const Path& file : std::filesystem::recursive_directory_iterator(kSource / "fixtures")) {
     if (file.filename() != "target.json" && file.parent_path().filename() != "templates") continue;
-    targets.push_back(nlohmann::json::parse(*sys::read_file(file), nullptr, true, true));
+    targets.push_back(nlohmann::json::parse(*sys::read_file(file), nullptr, true, true).dump());
   }
   ASSERT_GE(targets.size(), 3U);
-  const Strings validator = json_validator(kSource / "reports/target.schema.json", true);
-  EXPECT_EQ(complaint(validator, targets.dump()), "");
-  EXPECT_NE(complaint(validator, R"([{"launch": "env"}])"), "");
+  const Path schema = kSource / "reports/target.schema.json";
+  EXPECT_EQ(schema_complaint(schema, targets), "");
+  EXPECT_PRED2(sys::contains, schema_complaint(schema, {R"({"launch": "env"})"}), "['launch']");
 }
 
 TEST(Schemas, JunitAndSarifAreValid) {
@@ -255,10 +249,9 @@ TEST(Schemas, JunitAndSarifAreValid) {
     EXPECT_EQ(complaint({"xmllint", "--noout", "--schema", folder / "junit-10.xsd", "-"}, text),
               "");
   }
-  for (const std::string& text : renderings(hostile(), Format::sarif)) {
-    EXPECT_EQ(complaint(json_validator(folder / "sarif-schema-2.1.0.codeql-action.json"), text),
-              "");
-  }
+  EXPECT_EQ(schema_complaint(folder / "sarif-schema-2.1.0.codeql-action.json",
+                             renderings(hostile(), Format::sarif)),
+            "");
 }
 
 }  // namespace
