@@ -7,6 +7,7 @@
 
 #include <thread>
 
+#include "harness/lab/ids.h"
 #include "harness/sys/mounts.h"
 #include "harness/sys/process.h"
 #include "harness/vm/layout.h"
@@ -94,12 +95,28 @@ Status remove_cgroups_in(const Path& parent) {
   return {};
 }
 
-// A job's mounts, links, rules and vsock ids end with its processes. Its cgroups do not.
-Status reset_cgroups() {
-  ESC_TRY(remove_cgroups_in(kCgroups));
-  ESC_LET(const std::string controllers, sys::read_file(Path(kCgroups) / "cgroup.controllers"));
-  return sys::write_file(Path(kCgroups) / "cgroup.subtree_control",
+Status pass_on_controllers(const Path& group) {
+  ESC_LET(const std::string controllers, sys::read_file(group / "cgroup.controllers"));
+  return sys::write_file(group / "cgroup.subtree_control",
                          "+" + sys::join(sys::split(controllers, " \n"), " +"));
+}
+
+// A job's mounts, links, rules and vsock ids end with its processes. Its cgroups do not. Each job
+// starts in a fresh subtree that belongs to the launching user, as a systemd user's session does.
+Status reset_cgroups() {
+  const Path root = kCgroups;
+  const Path user = root / "user";
+  ESC_TRY(sys::write_file(root / "cgroup.procs", "0"));
+  ESC_TRY(remove_cgroups_in(root));
+  ESC_TRY(sys::make_folders(user / "session"));
+  ESC_TRY(pass_on_controllers(root));
+  ESC_TRY(pass_on_controllers(user));
+  for (const char* name : {".", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control"}) {
+    if (::chown((user / name).c_str(), lab::kUserId, lab::kUserId) != 0) {
+      return fail_errno("cannot delegate {}", user.string());
+    }
+  }
+  return sys::write_file(user / "session/cgroup.procs", "0");
 }
 
 Status run_job(lab::Job job, const lab::OnLine& on_line) {
