@@ -24,7 +24,11 @@ struct FilterResult {
 // is an error.
 Result<std::vector<sock_filter>> decode_filter(std::string_view bytes);
 
-// The program comes from `decode_filter` or from libseccomp.
+inline std::string_view bytes_of(std::span<const sock_filter> program) {
+  return {reinterpret_cast<const char*>(program.data()), program.size_bytes()};
+}
+
+// The program comes from `decode_filter`.
 FilterResult run_filter(std::span<const sock_filter> program, const wire::Call& call);
 
 // What the kernel makes of a filter's answer.

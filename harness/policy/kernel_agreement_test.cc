@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <random>
 
+#include "harness/policy/bpf.h"
 #include "harness/policy/read.h"
 #include "harness/policy/seccomp_compile.h"
 
@@ -161,8 +162,7 @@ class KernelAgreement : public testing::Test {
   }
 
   static Result<Assertion> read_program(const Program& program) {
-    const auto* const bytes = reinterpret_cast<const char*>(program.data());
-    return parse_policy({bytes, program.size() * sizeof(sock_filter)}, "filter");
+    return parse_policy(std::string(bytes_of(program)), "filter");
   }
 
   void expect_agreement(const Assertion& assertion, const Strings& answers) {

@@ -247,6 +247,29 @@ TEST(Policy, RefusesBadInputWithItsCause) {
   EXPECT_TRUE(sys::contains(endless.error().message, "larger than the limit"));
 }
 
+TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
+  const auto rule = [](std::string_view conditions) {
+    Strings args;
+    for (const std::string& condition : sys::split(conditions, ",")) {
+      const Strings words = sys::split(condition);
+      args.push_back(
+          fmt::format(R"({{"index": {}, "op": "SCMP_CMP_{}", "value": {}, "valueTwo": 2}})",
+                      words[0], words[1], words[2]));
+    }
+    return R"({"name": "ioctl", "action": "SCMP_ACT_ALLOW", "args": [)" + sys::join(args, ",") +
+           "]}";
+  };
+  const auto assertion = parse_policy(
+      fmt::format(R"({{"defaultAction": "SCMP_ACT_ERRNO", {} "syscalls": [{}, {}, {}, {}]}})",
+                  kI386, rule("0 LE 40, 1 EQ 2"), rule("1 LT 4294967297"),
+                  rule("0 LE 40, 2 MASKED_EQ 4294967296"), rule("2 EQ 4294967296, 1 GT 1")),
+      "f");
+  // A later libseccomp may compile it.
+  if (assertion) return expect_verdicts(assertion->findings, "blocked: kernel.bpf");
+  EXPECT_TRUE(sys::contains(assertion.error().message, "libseccomp hangs"))
+      << assertion.error().message;
+}
+
 TEST(Merge, LayersCloseRoutesTogether) {
   const auto merged = [](const Strings& texts, std::optional<model::Boundary> boundary = {}) {
     std::vector<Assertion> files;

@@ -2,8 +2,12 @@
 
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 
 #include <memory>
+
+#include "harness/policy/bpf.h"
+#include "harness/sys/process.h"
 
 namespace esc::policy {
 namespace {
@@ -64,6 +68,27 @@ Result<std::vector<sock_filter>> compile_profile(const SeccompProfile& profile) 
     if (rule.action != profile.default_action) ESC_TRY(add_rule(filter.get(), rule));
   }
   return export_program(filter.get());
+}
+
+Result<std::vector<sock_filter>> compile_untrusted_profile(const SeccompProfile& profile) {
+  constexpr itimerval kProcessorTime{.it_value = {.tv_sec = 1}};
+  ESC_LET(sys::Pipe pipe, sys::make_pipe());
+  ESC_LET(sys::Child child, sys::fork_child([&] {
+            ::setitimer(ITIMER_VIRTUAL, &kProcessorTime, nullptr);
+            const auto program = compile_profile(profile);
+            const std::string_view bytes = program ? bytes_of(*program) : program.error().message;
+            return sys::write_all(pipe.write.get(), bytes) && program ? 0 : 1;
+          }));
+  pipe.write.reset();
+  ESC_LET(const std::string bytes, sys::read_all(pipe.read.get(), sys::kMiB));
+  const sys::Ending ending = child.wait();
+  if (ending.signalled) {
+    return fail(
+        "libseccomp hangs or crashes on the conditions of this profile, as it would in a "
+        "runtime: make those of each call disjoint");
+  }
+  if (!ending.success()) return Error{bytes};
+  return decode_filter(bytes);
 }
 
 Result<std::vector<sock_filter>> compile_oci_profile(const sys::Node& profile) {

@@ -134,7 +134,7 @@ Result<std::vector<Ruling>> judge_calls(const SeccompProfile& whole,
                                         const std::vector<wire::Call>& calls,
                                         const std::string& file, std::string_view list) {
   ESC_LET(const SeccompProfile profile, narrow(whole, names_of(calls)));
-  ESC_LET(const std::vector<sock_filter> program, compile_profile(profile));
+  ESC_LET(const std::vector<sock_filter> program, compile_untrusted_profile(profile));
   std::vector<Ruling> rulings;
   for (const wire::Call& call : calls) {
     const std::uint32_t action = run_filter(program, call).action;
