@@ -29,9 +29,14 @@ constexpr int kInitramfsFd = 4;
 // A loaded machine can fail the timer check; the rest leave out work that no job depends on.
 constexpr std::string_view kKernelOptions =
     "console=ttyS0 quiet panic=-1 oops=panic no_timer_check mitigations=off cryptomgr.notests "
-    "init_on_alloc=0 8250.nr_uarts=1 i8042.nokbd i8042.noaux pci=lastbus=0 nowatchdog audit=0 "
-    "initcall_blacklist=init_kprobe_trace,tracer_init_tracefs,trace_eval_init,slab_sysfs_init,"
-    "cubictcp_register,bpf_tcp_ca_kfunc_init";
+    "init_on_alloc=0 8250.nr_uarts=1 i8042.nokbd i8042.noaux pci=lastbus=0,noearly nowatchdog "
+    "audit=0 "
+    "initcall_blacklist=init_kprobe_trace,tracer_init_tracefs,trace_eval_init,slab_sysfs_init";
+
+// Debian turns these off for everyone, and then it would be the lab that blocks, not the sandbox.
+constexpr std::string_view kPermissiveOptions =
+    "syscall.x32=y sysctl.kernel.unprivileged_bpf_disabled=0 sysctl.kernel.perf_event_paranoid=2 "
+    "sysctl.kernel.dmesg_restrict=0";
 
 Strings lab_environment() { return {fmt::format("PATH={}", model::kLabPath)}; }
 
@@ -77,8 +82,9 @@ Strings qemu_command(const Order& order) {
       "-chardev socket,id=port,fd={} -device virtserialport,chardev=port,nr=1 "
       "-initrd /proc/self/fd/{}",
       order.accelerated ? "kvm" : "tcg", kRootTag, kPortFd, kInitramfsFd));
-  words.insert(words.end(), {"-kernel", order.kernel.image, "-append",
-                             fmt::format("{} {}=1", kKernelOptions, kGuestMark)});
+  words.insert(words.end(),
+               {"-kernel", order.kernel.image, "-append",
+                fmt::format("{} {} {}=1", kKernelOptions, kPermissiveOptions, kGuestMark)});
   return words;
 }
 
