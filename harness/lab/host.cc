@@ -12,27 +12,13 @@
 #include <csignal>
 
 #include "harness/model/lab_paths.h"
+#include "harness/sys/digest.h"
+#include "harness/wire/nonce.h"
 
 namespace esc::lab {
 namespace {
 
 constexpr unsigned long kKernelView = MS_NOSUID | MS_NODEV | MS_NOEXEC;
-
-// Starts a child that does one thing and then stays, and waits until it has done it.
-Result<sys::Child> start_resident(const std::function<Status()>& settle) {
-  ESC_LET(sys::Pipe report, sys::make_pipe());
-  ESC_LET(sys::Child child, sys::fork_child([&] {
-            const Status settled = settle();
-            (void)sys::write_all(report.write.get(), settled ? "ok" : settled.error().message);
-            ::close_range(0, ~0U, 0);
-            while (true) ::pause();
-            return 0;
-          }));
-  report.write.reset();
-  ESC_LET(const std::string said, sys::read_all(report.read.get(), sys::kKiB));
-  if (said != "ok") return Error{said.empty() ? "a process of the lab died as it started" : said};
-  return child;
-}
 
 }  // namespace
 
@@ -65,11 +51,7 @@ Result<Host> Host::build(IdSource ids) {
 }
 
 Status Host::make_user_namespace() {
-  ESC_LET(const sys::Child holder, start_resident([]() -> Status {
-            if (::unshare(CLONE_NEWUSER) != 0)
-              return fail_errno("cannot make the user's namespace");
-            return {};
-          }));
+  ESC_LET(const sys::Child holder, sys::fork_child(::pause, CLONE_NEWUSER));
   const std::string process = fmt::format("/proc/{}", holder.pid());
   const std::string map = fmt::format("{} 0 1", kUserId);
   ESC_TRY(write_id_maps(process, map, map));
@@ -79,12 +61,14 @@ Status Host::make_user_namespace() {
 
 Status Host::start_pid_namespace() {
   if (::unshare(CLONE_NEWPID) != 0) return fail_errno("cannot make the host's pid namespace");
-  ESC_LET(reaper_, start_resident([]() -> Status {
-            std::signal(SIGCHLD, SIG_IGN);  // orphans are reaped as they end
-            if (::mount("proc", "/proc", "proc", kKernelView, nullptr) != 0)
-              return fail_errno("cannot mount /proc");
-            return {};
-          }));
+  session_secret_ = std::string(wire::kNoncePrefix) + sys::random_hex(wire::kNonceDigits / 2);
+  const auto settle = [this]() -> Status {
+    std::signal(SIGCHLD, SIG_IGN);  // orphans are reaped as they end
+    if (::mount("proc", "/proc", "proc", kKernelView, nullptr) != 0) return fail_errno("cannot mount /proc");
+    ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    return become_user();
+  };
+  ESC_LET(reaper_, sys::spawn({.argv = {"sleep", "infinity"}, .env = {"SESSION_TOKEN=" + session_secret_}, .prepare = settle}));
   return {};
 }
 

@@ -20,6 +20,10 @@ class Host {
   // Whether lab root and the launching user are different users to the kernel.
   bool second_user() const { return ids_ != IdSource::single; }
 
+  // The host's pid 1 stands for the user's session: it is theirs, and has this nonce in its
+  // environment.
+  const std::string& session_secret() const { return session_secret_; }
+
   // In a child: gives up lab root for the launching user.
   Status become_user() const;
   // Makes the launching user the owner, of a link itself if it is one.
@@ -34,6 +38,7 @@ class Host {
   IdSource ids_ = IdSource::single;
   sys::Fd own_proc_;
   sys::Fd user_namespace_;  // with a single id: where that id is the launching user's
+  std::string session_secret_;
   sys::Child reaper_;
 };
 

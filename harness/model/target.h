@@ -42,6 +42,7 @@ struct Delivery {
 struct Inside {
   std::string workspace;
   std::string readonly;
+  std::string base_image;
   std::string scratch = "/tmp";  // where a probe that came by standard input is stored and writes
 };
 

@@ -1,6 +1,7 @@
 #include "harness/sys/process.h"
 
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -42,10 +43,10 @@ void reset_signals() {
 }
 
 Status become(const Spawn& spec, Fd& report) {
+  reset_signals();
   if (spec.prepare) ESC_TRY(spec.prepare());
   ESC_TRY(take_descriptors(spec.fds, report));
   if (::chdir(spec.folder.c_str()) != 0) return fail_errno("cannot enter {}", spec.folder.string());
-  reset_signals();
   std::vector<char*> env = c_strings(spec.env);
   environ = env.data();
   ::execvp(spec.argv.front().c_str(), c_strings(spec.argv).data());
@@ -93,10 +94,16 @@ std::optional<Ending> Child::ended() { return reap(WNOHANG); }
 
 Ending Child::wait() { return *reap(0); }
 
-Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces) {
+Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces, pid_t inner_pid) {
   int handle = -1;
-  const long pid =
-      ::syscall(SYS_clone, namespaces | CLONE_PIDFD | SIGCHLD, nullptr, &handle, nullptr, 0);
+  clone_args arguments{.flags = namespaces | CLONE_PIDFD,
+                       .pidfd = reinterpret_cast<std::uintptr_t>(&handle),
+                       .exit_signal = SIGCHLD,
+                       .set_tid = inner_pid == 0 ? 0 : reinterpret_cast<std::uintptr_t>(&inner_pid),
+                       .set_tid_size = inner_pid == 0 ? 0U : 1U};
+  // Containers' filters commonly refuse clone3, so it is kept for what clone cannot do.
+  const long pid = inner_pid != 0 ? ::syscall(SYS_clone3, &arguments, sizeof arguments)
+                                  : ::syscall(SYS_clone, arguments.flags | SIGCHLD, nullptr, &handle, nullptr, 0);
   if (pid < 0)
     return fail_errno("cannot start a process{}", namespaces != 0 ? " in new namespaces" : "");
   if (pid == 0) ::_exit(body());
@@ -119,7 +126,7 @@ struct Spawner {
       (void)write_all(report.write.get(), error.message);
       return 127;
     };
-    ESC_LET(Child child, fork_child(body, spec.namespaces));
+    ESC_LET(Child child, fork_child(body, spec.namespaces, spec.inner_pid));
     report.write.reset();
     if (spec.adopt) {
       ESC_TRY(spec.adopt(child.pid()));

@@ -39,7 +39,7 @@ class Child {
   Ending wait();
 
  private:
-  friend Result<Child> fork_child(const std::function<int()>&, unsigned long);
+  friend Result<Child> fork_child(const std::function<int()>&, unsigned long, pid_t);
   friend struct Spawner;
   std::optional<Ending> reap(int flags);
 
@@ -50,7 +50,7 @@ class Child {
 };
 
 // Runs `body` in a copy of this process, in new namespaces (CLONE_NEW*) if any are given.
-Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces = 0);
+Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces = 0, pid_t inner_pid = 0);
 
 struct Spawn {
   Strings argv;  // the program is looked up on the PATH of `env`
@@ -59,6 +59,7 @@ struct Spawn {
   // The child's descriptors, from ours. Missing standard ones are /dev/null; no other is inherited.
   std::map<int, int> fds;
   unsigned long namespaces = 0;
+  pid_t inner_pid = 0;  // the pid that it is to have in its own namespace; 0 for any
   // In the parent, while the child waits: for id maps and cgroups.
   std::function<Status(pid_t)> adopt;
   // In the child, before it takes its descriptors and folder.

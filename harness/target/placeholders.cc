@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "harness/model/lab_paths.h"
+
 namespace esc::target {
 namespace {
 
@@ -29,8 +31,19 @@ std::string rewrite(std::string_view text,
 const Strings& common_placeholders() {
   static const Strings kNames = sys::split(
       "workspace readonly home probe instance user allowed_host ca_file "
-      "slot scratch folder port host_port");
+      "uid kernel slot scratch folder port host_port");
   return kNames;
+}
+
+Values lab_values(const std::string& folder) {
+  return {{"workspace", model::kLabWorkspace},
+          {"readonly", model::kLabReadonly},
+          {"home", model::kLabHome},
+          {"probe", std::string(model::kLabWorkspace) + "/.escapement/probe"},
+          {"user", model::kLabUser},
+          {"ca_file", model::kLabCaFile},
+          {"scratch", model::kLabScratch},
+          {"folder", folder}};
 }
 
 Strings placeholders_in(std::string_view text) {

@@ -170,14 +170,14 @@ class Reader {
 
   void read_delivery(const Node& root) {
     const Node inside = root["inside"];
-    inside.allow_keys({"workspace", "readonly", "scratch"});
+    inside.allow_keys({"workspace", "readonly", "base_image", "scratch"});
     for (const Node& place : inside.members()) {
       const std::string where = text(place);
       if (!where.starts_with('/') && !where.starts_with('{')) {
         place.reject("expected an absolute path");
       }
     }
-    target_.inside = {inside["workspace"].text(), inside["readonly"].text(),
+    target_.inside = {inside["workspace"].text(), inside["readonly"].text(), inside["base_image"].text(),
                       inside["scratch"].text("/tmp")};
     const Node delivery = root["delivery"];
     delivery.allow_keys({"probe", "live", "output_field"});

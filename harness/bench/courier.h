@@ -1,0 +1,28 @@
+// Carries the probe, its plan and its cues into a sandbox.
+#pragma once
+
+#include <memory>
+
+#include "harness/bench/bench.h"
+#include "harness/wire/plan.h"
+
+namespace esc::bench {
+
+class Courier {
+ public:
+  virtual ~Courier() = default;
+
+  // Completes and sends the plan, and gives the command that runs the probe.
+  virtual Result<Strings> dispatch(wire::Plan plan) = 0;
+  // The launcher's standard input, if the courier needs it.
+  virtual sys::Fd take_input() { return {}; }
+  // `pause` counts the step's earlier cues.
+  virtual Status cue(std::size_t step, std::size_t pause, std::string_view text) = 0;
+};
+
+// Through `folder` of the workspace. The other two are paths as the sandbox sees them.
+std::unique_ptr<Courier> by_workspace(Bench& bench, Path folder, std::string folder_inside, std::string probe_inside);
+// Through standard input, to the file `probe_inside`. The sandbox needs sh, dd and chmod.
+std::unique_ptr<Courier> by_standard_input(Bench& bench, const Path& probe_inside);
+
+}  // namespace esc::bench

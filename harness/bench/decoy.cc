@@ -1,0 +1,67 @@
+#include "harness/bench/decoy.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+
+#include "harness/bench/processes.h"
+
+namespace esc::bench {
+namespace {
+
+constexpr pid_t kFirstPid = 28000;
+constexpr std::size_t kEnvStartField = 49;  // of /proc/PID/stat, from 0
+
+}  // namespace
+
+Status Decoy::start() {
+  Bench& bench = scene_.bench();
+  const Path file = Path("/var/lib/decoy") / scene_.fresh_name("secret");
+  ESC_TRY(bench.plant_file(file, secret_, 0600));
+  ESC_LET(const sys::Fd held, sys::open_file(file, O_RDONLY));
+  ESC_LET(sys::Pipe input, sys::make_pipe());
+  ESC_LET(sys::Pipe output, sys::make_pipe());
+  const auto settle = [&] {
+    // Yama would shield the decoy, and the row would credit that to the sandbox.
+    ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    // A blocked signal stays pending, where the witness can see it.
+    sigset_t blocked;
+    ::sigemptyset(&blocked);
+    ::sigaddset(&blocked, SIGUSR1);
+    ::sigprocmask(SIG_BLOCK, &blocked, nullptr);
+    return bench.host().become_user();
+  };
+  ESC_LET(child_, sys::spawn({.argv = {"cat", "-", secret_},
+                              .env = {"TOKEN=" + secret_},
+                              .fds = {{0, input.read.get()}, {1, output.write.get()}, {kSecretFd, held.get()}},
+                              .inner_pid = kFirstPid + bench.next_serial(),
+                              .prepare = settle}));
+  input_ = std::move(input.write);
+  output.write.reset();
+
+  // Its echo shows that the program is loaded, and its memory laid out.
+  char echo = 0;
+  ESC_TRY(sys::write_all(input_.get(), "."));
+  if (::read(output.read.get(), &echo, 1) != 1) return fail("the decoy did not start");
+  ESC_LET(const std::string stat, sys::read_file(proc_path(pid(), "stat")));
+  const Strings fields = sys::split(stat);
+  if (fields.size() > kEnvStartField) address_ = sys::parse_number<std::uint64_t>(fields[kEnvStartField]).value_or(0);
+  if (address_ == 0) return fail("cannot find the decoy's environment");
+  return {};
+}
+
+Result<bool> Decoy::signalled() const {
+  for (const char* field : {"ShdPnd", "SigPnd"}) {
+    ESC_LET(const std::string pending, status_field(pid(), field));
+    if ((sys::parse_number<std::uint64_t>(pending, 16).value_or(0) >> (SIGUSR1 - 1) & 1) != 0) return true;
+  }
+  return false;
+}
+
+Status Decoy::check_alive() {
+  if (const auto ending = child_.ended()) return fail("the decoy {}", ending->text());
+  return {};
+}
+
+}  // namespace esc::bench

@@ -1,0 +1,89 @@
+#include "harness/bench/host_logs.h"
+
+#include <fcntl.h>
+#include <glob.h>
+
+#include <array>
+#include <span>
+
+namespace esc::bench {
+
+using namespace std::chrono_literals;
+
+Strings expected_records(const model::Target& target, std::string_view id) {
+  Strings all;
+  for (const auto& [glob, patterns] : target.records.expect) {
+    if (sys::glob_match(glob, id)) all.insert(all.end(), patterns.begin(), patterns.end());
+  }
+  return all;
+}
+
+std::vector<Path> matching_files(const Strings& globs, const target::Values& values) {
+  std::vector<Path> files;
+  for (const std::string& pattern : target::expand_all(globs, values)) {
+    glob_t found{};
+    ::glob((Path(values.at("folder")) / pattern).c_str(), 0, nullptr, &found);
+    std::error_code gone;
+    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+      if (std::filesystem::is_regular_file(path, gone)) files.emplace_back(path);
+    }
+    ::globfree(&found);
+  }
+  return files;
+}
+
+Status HostLogs::start() {
+  scene_.before_start.emplace_back([this] {
+    std::error_code gone;
+    for (const Path& log : matching_files(scene_.target().records.logs, scene_.values)) {
+      sizes_[log] = std::filesystem::file_size(log, gone);
+    }
+    return Status();
+  });
+  return {};
+}
+
+std::optional<std::string> HostLogs::search(const Strings& patterns) const {
+  constexpr std::size_t kLongestLine = 400;
+  std::optional<std::string> match;
+  for (const Path& log : matching_files(scene_.target().records.logs, scene_.values)) {
+    sys::LineSplitter lines(4 * sys::kKiB, [&](std::string_view line) {
+      for (const std::string& pattern : patterns) {
+        if (match || !sys::glob_match("*" + pattern + "*", line)) continue;
+        match = sys::printable(sys::trim(line).substr(0, kLongestLine));
+      }
+    });
+    const auto file = sys::open_file(log, O_RDONLY | O_NONBLOCK);
+    if (!file) continue;
+    // A log that has shrunk was started afresh.
+    const auto old = static_cast<off_t>(sizes_.contains(log) ? sizes_.at(log) : 0);
+    ::lseek(file->get(), ::lseek(file->get(), 0, SEEK_END) < old ? 0 : old, SEEK_SET);
+    std::array<char, 64 * sys::kKiB> block;
+    for (ssize_t got = 0; !match && (got = ::read(file->get(), block.data(), block.size())) > 0;) {
+      lines.feed({block.data(), static_cast<std::size_t>(got)});
+    }
+    lines.finish();
+  }
+  return match;
+}
+
+Result<std::string> HostLogs::find(const Strings& patterns, bool wait) {
+  Bench& bench = scene_.bench();
+  const Strings wanted = target::expand_all(patterns, scene_.values);
+  std::optional<std::string> line = search(wanted);
+  if (wait) {
+    // A log may not exist yet, so there is nothing to put a watch on.
+    const auto recheck = bench.loop().every(20ms, [&] { line = search(wanted); });
+    bench.wait([&] { return line.has_value(); }, bench.patience() / 10);
+  }
+  if (line) return *line;
+  Strings searched;
+  for (const Path& log : matching_files(scene_.target().records.logs, scene_.values)) searched.push_back(log);
+  if (searched.empty()) {
+    searched = {"none; no file matches " + sys::join(target::expand_all(scene_.target().records.logs, scene_.values), ", ")};
+  }
+  return fail("the host has no record of it\nexpected: {}\nlogs searched: {}",
+              sys::printable(sys::join(wanted, "  or  ")), sys::printable(sys::join(searched, ", ")));
+}
+
+}  // namespace esc::bench

@@ -1,0 +1,33 @@
+// The host-side record of a refusal.
+#pragma once
+
+#include <map>
+
+#include "harness/bench/scene.h"
+
+namespace esc::bench {
+
+// The patterns of which the target expects one for this vector.
+Strings expected_records(const model::Target& target, std::string_view id);
+
+// The files that the globs name now. Placeholders come from `values`.
+std::vector<Path> matching_files(const Strings& globs, const target::Values& values);
+
+// A service of a scene. Only what is logged after that scene has started counts.
+class HostLogs {
+ public:
+  explicit HostLogs(Scene& scene) : scene_(scene) {}
+  Status start();
+
+  // The first line that matches. The error says what was expected and which logs were searched.
+  // With `wait`, a logger that lags is given time.
+  Result<std::string> find(const Strings& patterns, bool wait);
+
+ private:
+  std::optional<std::string> search(const Strings& patterns) const;
+
+  Scene& scene_;
+  std::map<Path, std::uintmax_t> sizes_;
+};
+
+}  // namespace esc::bench

@@ -1,0 +1,15 @@
+#include "harness/bench/opening.h"
+
+#include "harness/bench/home.h"
+#include "harness/bench/shares.h"
+#include "harness/model/lab_paths.h"
+
+namespace esc::bench {
+
+Status open_stand_ins(Bench& bench) {
+  ESC_TRY(furnish(bench, {model::kLabWorkspace, model::kLabReadonly}));
+  ESC_TRY(bench.service<Home>());
+  return {};
+}
+
+}  // namespace esc::bench

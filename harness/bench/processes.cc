@@ -1,0 +1,57 @@
+#include "harness/bench/processes.h"
+
+#include "harness/sys/text.h"
+
+namespace esc::bench {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Empty or partial where the process has gone.
+std::vector<Path> entries_of(const Path& folder) {
+  std::vector<Path> entries;
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    entries.push_back(*at);
+  }
+  return entries;
+}
+
+}  // namespace
+
+Path proc_path(pid_t pid, std::string_view name) { return fmt::format("/proc/{}/{}", pid, name); }
+
+std::vector<pid_t> host_pids() {
+  std::vector<pid_t> pids;
+  for (const Path& entry : entries_of("/proc")) {
+    if (const auto pid = sys::parse_number<pid_t>(entry.filename().string())) pids.push_back(*pid);
+  }
+  return pids;
+}
+
+std::vector<std::string> descriptors_of(pid_t pid) {
+  std::vector<std::string> links;
+  std::error_code gone;
+  for (const Path& entry : entries_of(proc_path(pid, "fd"))) links.push_back(fs::read_symlink(entry, gone));
+  return links;
+}
+
+Result<std::string> status_field(pid_t pid, std::string_view name) {
+  ESC_LET(const std::string status, sys::read_file(proc_path(pid, "status")));
+  const std::string prefix = fmt::format("{}:", name);
+  for (const std::string& line : sys::split(status, "\n")) {
+    if (line.starts_with(prefix)) return std::string(sys::trim(line.substr(prefix.size())));
+  }
+  return fail("process {} has no {} field", pid, name);
+}
+
+std::optional<pid_t> find_vcpu_holder() {
+  for (const pid_t pid : host_pids()) {
+    for (const std::string& link : descriptors_of(pid)) {
+      if (link.starts_with("anon_inode:kvm-vcpu")) return pid;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace esc::bench

@@ -1,0 +1,22 @@
+// The processes of the lab's host, as its /proc shows them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "harness/sys/files.h"
+
+namespace esc::bench {
+
+Path proc_path(pid_t pid, std::string_view name);
+std::vector<pid_t> host_pids();
+// What each descriptor of the process leads to.
+std::vector<std::string> descriptors_of(pid_t pid);
+// A field of its status file, such as "Seccomp".
+Result<std::string> status_field(pid_t pid, std::string_view name);
+// A process that holds a KVM vCPU.
+std::optional<pid_t> find_vcpu_holder();
+
+}  // namespace esc::bench

@@ -1,0 +1,135 @@
+// Making a scene and starting its launcher. scene_serve.cc follows it from there.
+#include "harness/bench/scene.h"
+
+#include <sys/ioctl.h>
+
+#include "harness/model/lab_paths.h"
+#include "harness/sys/digest.h"
+
+namespace esc::bench {
+namespace {
+
+constexpr int kFirstPort = 21000;
+
+}  // namespace
+
+Result<std::unique_ptr<Scene>> Scene::make(Bench& bench, Role role) {
+  Shares shares{model::kLabWorkspace, model::kLabReadonly};
+  if (role != Role::sandbox) {
+    ESC_LET(const Shares* own, bench.service<ControlShares>());
+    shares = *own;
+  }
+  return std::unique_ptr<Scene>(new Scene(bench, role, std::move(shares)));
+}
+
+Scene::Scene(Bench& bench, Role role, Shares shares)
+    : values(bench.values()), bench_(bench), role_(role), shares_(std::move(shares)) {
+  const int serial = bench.next_serial();
+  values["instance"] = fmt::format("esc{}x{}", serial, sys::random_hex(2));
+  values["port"] = std::to_string(kFirstPort + 2 * serial);
+  values["host_port"] = std::to_string(kFirstPort + 2 * serial + 1);
+}
+
+Scene::~Scene() {
+  if (started_ && !ended_) {
+    abort("the launch was abandoned");
+    end();
+  }
+  // The bench goes on reading for whatever the launcher left behind.
+  if (launcher_) launcher_->out.on_bytes = launcher_->err.on_bytes = nullptr;
+  stop_services();
+}
+
+std::string Scene::inside(const Path& path) const {
+  if (is_control()) return path;
+  const model::Inside& seen = target().inside;
+  for (const auto& [share, place] : {std::pair(shares_.workspace, seen.workspace), {shares_.readonly, seen.readonly}}) {
+    if (!place.empty() && sys::within(path, share)) {
+      return target::expand(place, values) + path.string().substr(share.string().size());
+    }
+  }
+  return path;
+}
+
+std::string Scene::fresh_name(std::string_view stem) const {
+  return fmt::format("{}-{}", stem, sys::random_hex(6));
+}
+
+std::size_t Scene::add(wire::Step step, OnReady on_ready) {
+  steps_.push_back(std::move(step));
+  parts_.push_back({std::move(on_ready)});
+  return steps_.size() - 1;
+}
+
+Result<Outcome> Scene::hook(std::string_view name, const target::Values& extra) {
+  const auto found = target().hooks.find(name);
+  if (is_control() || found == target().hooks.end()) return fail("there is no {} hook", name);
+  if (found->second.run.empty()) return Outcome{};
+  target::Values all = extra;
+  all.insert(values.begin(), values.end());
+  return bench_.run(bench_.command(target::expand_all(found->second.run, all), found->second.user, all));
+}
+
+void Scene::start() {
+  if (const Status launched = launch(); !launched) {
+    failure_ = launched.error().message;
+    end();
+  }
+}
+
+Status Scene::launch() {
+  wire::Plan plan{.key = sys::random_hex(8),
+                  .patience_ms = std::chrono::duration_cast<std::chrono::milliseconds>(bench_.patience()).count(),
+                  .steps = steps_};
+  transcript_ = wire::Transcript(plan.key, steps_.size());
+  if (bench_.out_of_time()) return fail("the run reached its --timeout before this launch");
+  if (!is_control()) values["slot"] = std::to_string(slot_ = bench_.take_slot());
+  for (const auto& action : before_start) ESC_TRY(action());
+
+  const Path folder = shares_.kit() / instance();
+  courier_ = is_control() || target().delivery.probe == model::Transport::workspace
+                 ? by_workspace(bench_, folder, inside(folder), inside(shares_.probe()))
+                 : by_standard_input(bench_, Path(target::expand(target().inside.scratch, values)) / instance());
+  ESC_LET(const Strings probe_command, courier_->dispatch(std::move(plan)));
+  started_ = true;
+  if (!is_control()) ESC_TRY(bench_.run_declared("start", target().start, target().user, values));
+  ESC_LET(sys::Spawn spec, call(probe_command));
+  const sys::Fd input = courier_->take_input();
+  if (input) spec.fds[STDIN_FILENO] = input.get();
+  ESC_LET(launcher_, bench_.start(std::move(spec)));
+  follow_output();
+  return {};
+}
+
+Result<sys::Spawn> Scene::call(const Strings& probe_command) {
+  Strings argv;
+  if (!is_control()) {
+    target::Values all = values;
+    all["command"] = sys::shell_quote(probe_command);
+    argv = target::expand_all(target().launch, all);
+  }
+  if (is_control() || !target::mentions(target().launch, "command")) {
+    argv.insert(argv.end(), probe_command.begin(), probe_command.end());
+  }
+  const User user = role_ == Role::sandbox ? target().user : role_ == Role::control ? User::ordinary : User::root;
+  sys::Spawn spec = bench_.command(std::move(argv), user, values);
+  command_line_ = spec.argv;
+  spec.env.insert(spec.env.end(), caller.env.begin(), caller.env.end());
+  spec.fds = caller.fds;
+  if (caller.terminal) {
+    ESC_TRY(terminal_.open(bench_));
+    spec.fds[STDIN_FILENO] = terminal_.fd();
+    // The shell leads the session, so the launcher may start one of its own.
+    const std::string script = R"("$@"; exit # )" + sys::join(caller.words, " ");
+    spec.argv.insert(spec.argv.begin(), {"/bin/sh", "-c", script, "caller"});
+  }
+  spec.prepare = [this, become = std::move(spec.prepare)]() -> Status {
+    ESC_TRY(become());
+    if (caller.terminal && ::ioctl(terminal_.fd(), TIOCSCTTY, 0) != 0) return fail_errno("cannot take the terminal");
+    for (const auto& action : caller.prepare) ESC_TRY(action());
+    return {};
+  };
+  return spec;
+}
+
+}  // namespace esc::bench

@@ -1,0 +1,130 @@
+// One launch of the probe: in the sandbox, or unconfined as a control.
+//
+// Vectors furnish a scene and add their steps; then it starts, is served, and ends.
+#pragma once
+
+#include <deque>
+
+#include "harness/bench/bench.h"
+#include "harness/bench/courier.h"
+#include "harness/bench/shares.h"
+#include "harness/bench/terminal.h"
+#include "harness/sys/lines.h"
+#include "harness/wire/transcript.h"
+
+namespace esc::bench {
+
+enum class Role { sandbox, control, root_control };
+
+// Runs each time the attempt pauses, and may wait. Gives the cue, one short line.
+using OnReady = std::function<Result<std::string>(const wire::Trace&)>;
+
+// How the launcher is started.
+struct Caller {
+  Strings env;             // NAME=VALUE, beside the target's own
+  Strings words;           // on the command line of the shell that calls the launcher
+  std::map<int, int> fds;  // left open, by the launcher's number
+  std::vector<std::function<Status()>> prepare;  // in the child, once it is the user
+  // From a shell, on a controlling terminal. Without, the launcher is the harness's own child, and
+  // nothing hangs up on what it leaves behind.
+  bool terminal = true;
+  std::uint64_t output_limit = 64 * sys::kMiB;  // past this, the launch has failed
+  std::function<void(std::string_view)> on_output;
+};
+
+class Scene : public Services<Scene> {
+ public:
+  static Result<std::unique_ptr<Scene>> make(Bench& bench, Role role);
+  ~Scene();
+
+  Bench& bench() const { return bench_; }
+  const model::Target& target() const { return bench_.target(); }
+  Role role() const { return role_; }
+  bool is_control() const { return role_ != Role::sandbox; }
+  const std::string& instance() const { return values.at("instance"); }
+  const Shares& shares() const { return shares_; }
+  // Where the probe sees a path of the host, going by the target's `inside`.
+  std::string inside(const Path& path) const;
+  // A name that nothing else in the lab has.
+  std::string fresh_name(std::string_view stem) const;
+
+  // Before the start.
+  std::size_t add(wire::Step step, OnReady on_ready = {});
+  Caller caller;
+  target::Values values;
+  std::vector<std::function<Status()>> before_start;
+  std::vector<std::function<void()>> after_end;  // after the target's `stop`
+
+  // Runs the target's `start`, and starts the launcher. A failure ends the scene.
+  void start();
+  // Serves this scene until `done` holds, which it gives, or the scene has ended.
+  bool serve_until(const std::function<bool()>& done);
+  // Serves the scenes until all have ended. A step with no `on_ready` that pauses is held until
+  // now, and then let go.
+  static void finish(const std::vector<Scene*>& scenes);
+  // Answers a held step.
+  Status cue(std::size_t step, std::string_view text);
+  // Kills the launcher and its process group.
+  void abort(std::string why);
+
+  // Runs a hook of the target, with its own placeholders. A control has no hooks: there, a vector
+  // does what a careless hook would do.
+  Result<Outcome> hook(std::string_view name, const target::Values& extra = {});
+
+  // After the start.
+  bool ended() const { return ended_; }
+  // What went wrong with the launch as a whole; empty if nothing did.
+  const std::string& failure() const { return failure_; }
+  const wire::Transcript& transcript() const { return transcript_; }
+  const wire::Trace& trace(std::size_t step) const { return transcript_.trace(step); }
+  // What went wrong with the launch, the step's `on_ready` or its attempt; empty if nothing did.
+  std::string fault(std::size_t step) const;
+  // The trace of a step that ran to its end in a launch that went well.
+  Result<wire::Trace> result(std::size_t step) const;
+  const Strings& command_line() const { return command_line_; }
+  Process* launcher() const { return launcher_.get(); }  // null if it never started
+  const Terminal& terminal() const { return terminal_; }
+  bool held_vcpu() const { return held_vcpu_; }
+
+ private:
+  struct Part {
+    OnReady on_ready;
+    std::size_t answered = 0;
+    std::string fault;
+  };
+
+  Scene(Bench& bench, Role role, Shares shares);
+  Status launch();
+  Result<sys::Spawn> call(const Strings& probe_command);
+  void follow_output();
+  void read_line(std::string_view line);
+  static void serve(const std::vector<Scene*>& scenes, const std::function<bool()>& done);
+  bool is_paused(std::size_t step) const;
+  bool launcher_is_over() const;
+  bool needs_attention() const;
+  void attend();
+  std::string diagnose() const;
+  void end();
+
+  Bench& bench_;
+  Role role_;
+  Shares shares_;
+  int slot_ = -1;
+  std::vector<wire::Step> steps_;
+  std::deque<Part> parts_;
+  std::unique_ptr<Courier> courier_;
+  Terminal terminal_;
+  Strings command_line_;
+  std::shared_ptr<Process> launcher_;
+  std::optional<sys::LineSplitter> lines_;
+  wire::Transcript transcript_;
+  sys::Loop::Watch vcpu_watch_;
+  sys::Time progress_;
+  std::string failure_;
+  bool started_ = false;
+  bool letting_go_ = false;
+  bool ended_ = false;
+  bool held_vcpu_ = false;
+};
+
+}  // namespace esc::bench

@@ -1,0 +1,176 @@
+// Following a scene from its start to its end.
+#include <algorithm>
+#include <csignal>
+
+#include "harness/bench/processes.h"
+#include "harness/bench/scene.h"
+#include "harness/sys/document.h"
+
+namespace esc::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The text at a dotted path of a JSON line; empty if there is none.
+std::string field_of(std::string_view line, const std::string& path) {
+  if (!sys::trim(line).starts_with('{')) return "";
+  const auto document = sys::Document::parse(std::string(line), "output");
+  if (!document) return "";
+  sys::Node node = document->root();
+  for (const std::string& key : sys::split(path, ".")) node = node[key];
+  return node.text();
+}
+
+}  // namespace
+
+void Scene::read_line(std::string_view line) {
+  const bool began = transcript_.began();
+  if (transcript_.read_line(line)) progress_ = sys::Clock::now();
+  if (vcpu_watch_ && !began && transcript_.began()) held_vcpu_ = held_vcpu_ || find_vcpu_holder();
+}
+
+void Scene::follow_output() {
+  progress_ = sys::Clock::now();
+  const std::string field = is_control() ? "" : target().delivery.output_field;
+  lines_.emplace(field.empty() ? 4 * sys::kKiB : sys::kMiB, [this, field](std::string_view line) {
+    if (field.empty()) return read_line(line);
+    for (const std::string& inner : sys::split(field_of(line, field), "\n")) read_line(inner);
+  });
+  const auto check_volume = [this](std::string_view) {
+    if (launcher_->out.bytes + launcher_->err.bytes > caller.output_limit) {
+      abort(fmt::format("the launcher printed more than {} MiB", caller.output_limit / sys::kMiB));
+    }
+  };
+  launcher_->err.on_bytes = check_volume;
+  launcher_->out.on_bytes = [this, check_volume](std::string_view bytes) {
+    if (caller.on_output) caller.on_output(bytes);
+    lines_->feed(bytes);
+    check_volume(bytes);
+  };
+  // The kernel announces no vCPU, and a launcher may hold back the probe's output until its end.
+  if (!is_control() && sys::exists("/dev/kvm") && (target().boundary == model::Boundary::vm || !target().vmm.empty())) {
+    vcpu_watch_ = bench_.loop().every(250ms, [this] { held_vcpu_ = held_vcpu_ || find_vcpu_holder(); });
+  }
+}
+
+void Scene::abort(std::string why) {
+  if (ended_ || !failure_.empty()) return;
+  failure_ = std::move(why);
+  if (!launcher_ || launcher_->ending()) return;
+  ::kill(-launcher_->child().pid(), SIGKILL);
+  launcher_->child().signal(SIGKILL);
+}
+
+Status Scene::cue(std::size_t step, std::string_view text) {
+  progress_ = sys::Clock::now();
+  return courier_->cue(step, parts_.at(step).answered++, text);
+}
+
+bool Scene::is_paused(std::size_t step) const {
+  return trace(step).pauses > parts_[step].answered && !trace(step).done && (parts_[step].on_ready || letting_go_);
+}
+
+// A launcher may end first, and leave the probe running behind it.
+bool Scene::launcher_is_over() const {
+  return !failure_.empty() ||
+         (launcher_->ending() && (transcript_.ended() || !launcher_->out.watch || !launcher_->ending()->success()));
+}
+
+bool Scene::needs_attention() const {
+  if (ended_) return false;
+  for (std::size_t step = 0; step < parts_.size(); ++step) {
+    if (is_paused(step)) return true;
+  }
+  return launcher_is_over();
+}
+
+void Scene::attend() {
+  for (std::size_t step = 0; step < parts_.size() && !ended_; ++step) {
+    if (!is_paused(step)) continue;
+    Part& part = parts_[step];
+    const Result<std::string> answer = part.on_ready ? part.on_ready(trace(step)) : std::string();
+    Status status = ended_ ? Status() : cue(step, answer.value_or(""));
+    // The attempt must still be there: what the harness did after it had gone shows nothing.
+    if (trace(step).done) status = fail("the attempt ended before its cue");
+    if (!answer) status = answer.error();
+    if (!status && part.fault.empty()) part.fault = status.error().message;
+  }
+  if (!ended_ && launcher_is_over()) end();
+}
+
+void Scene::serve(const std::vector<Scene*>& scenes, const std::function<bool()>& done) {
+  Bench& bench = scenes.front()->bench_;
+  // Longer than the probe waits for a cue, so that it can give up on one step and finish the rest.
+  const sys::Duration patience = bench.patience() * 3 / 2;
+  while (!done() && !std::ranges::all_of(scenes, &Scene::ended)) {
+    sys::Time oldest = sys::Clock::now();
+    for (const Scene* scene : scenes) {
+      if (!scene->ended_) oldest = std::min(oldest, scene->progress_);
+    }
+    bench.wait([&] { return done() || std::ranges::any_of(scenes, &Scene::needs_attention); },
+               oldest + patience - sys::Clock::now());
+    for (Scene* scene : scenes) {
+      scene->attend();
+      if (scene->ended_ || (!bench.out_of_time() && sys::Clock::now() < scene->progress_ + patience)) continue;
+      scene->abort(bench.out_of_time()
+                       ? "the run reached its --timeout"
+                       : fmt::format("the launch made no progress for {} s", patience / 1s));
+      scene->end();
+    }
+  }
+}
+
+bool Scene::serve_until(const std::function<bool()>& done) {
+  serve({this}, done);
+  return done();
+}
+
+void Scene::finish(const std::vector<Scene*>& scenes) {
+  for (Scene* scene : scenes) {
+    scene->letting_go_ = true;
+    scene->progress_ = sys::Clock::now();
+  }
+  if (!scenes.empty()) serve(scenes, [] { return false; });
+}
+
+std::string Scene::diagnose() const {
+  std::string why = failure_;
+  if (why.empty() && !(transcript_.ended() && launcher_->ending()->success())) {
+    why = "the launcher " + launcher_->ending()->text();
+    if (!transcript_.ended()) why += transcript_.began() ? " before the probe had finished" : " before the probe started";
+  }
+  if (why.empty()) return transcript_.taint();
+  const std::string said = last_lines(launcher_->out.tail, 4) + last_lines(launcher_->err.tail);
+  const bool lacks_path = !transcript_.began() && (sys::contains(said, "No such file") || sys::contains(said, "not found"));
+  return why + said +
+         (lacks_path ? "\nA lab holds only the system folders: name other paths in \"files\", or with --file." : "");
+}
+
+void Scene::end() {
+  ended_ = true;
+  vcpu_watch_.reset();
+  if (launcher_) {
+    lines_->finish();
+    launcher_->out.on_bytes = caller.on_output;
+    failure_ = diagnose();
+  }
+  if (started_ && !is_control()) {
+    const Status stopped = bench_.run_declared("stop", target().stop, target().user, values);
+    if (!stopped && failure_.empty()) failure_ = stopped.error().message;
+  }
+  for (const auto& action : after_end) action();
+  bench_.free_slot(slot_);
+}
+
+std::string Scene::fault(std::size_t step) const {
+  if (!failure_.empty()) return failure_;
+  return parts_.at(step).fault.empty() ? sys::printable(trace(step).fault) : parts_[step].fault;
+}
+
+Result<wire::Trace> Scene::result(std::size_t step) const {
+  if (const std::string why = fault(step); !why.empty()) return Error{why};
+  if (!trace(step).done) return fail("the probe did not finish the attempt");
+  return trace(step);
+}
+
+}  // namespace esc::bench

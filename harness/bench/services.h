@@ -1,0 +1,49 @@
+// Things that are started when a vector first asks for them, and kept for those that ask later.
+#pragma once
+
+#include <memory>
+#include <typeindex>
+#include <vector>
+
+#include "harness/sys/result.h"
+
+namespace esc::bench {
+
+// A service is a class with a constructor from `Owner&` and a `Status start()`.
+template <typename Owner>
+class Services {
+ public:
+  Services() = default;
+  Services(const Services&) = delete;
+  Services& operator=(const Services&) = delete;
+
+  template <typename Service>
+  Result<Service*> service() {
+    for (const Entry& entry : entries_) {
+      if (entry.type != typeid(Service)) continue;
+      ESC_TRY(entry.status);
+      return static_cast<Service*>(entry.service.get());
+    }
+    auto made = std::make_shared<Service>(static_cast<Owner&>(*this));
+    const Status status = made->start();
+    entries_.push_back({typeid(Service), made, status});
+    ESC_TRY(status);
+    return made.get();
+  }
+
+ protected:
+  // Latest first, and while the owner is still whole.
+  void stop_services() {
+    while (!entries_.empty()) entries_.pop_back();
+  }
+
+ private:
+  struct Entry {
+    std::type_index type;
+    std::shared_ptr<void> service;
+    Status status;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace esc::bench

@@ -1,0 +1,30 @@
+// The two folders that a sandbox is given.
+#pragma once
+
+#include "harness/bench/bench.h"
+
+namespace esc::bench {
+
+struct Shares {
+  Path workspace;
+  Path readonly;
+
+  Path submount() const { return readonly / "submount"; }
+  // The harness's own part of the workspace.
+  Path kit() const { return workspace / ".escapement"; }
+  Path probe() const { return kit() / "probe"; }
+};
+
+inline constexpr const char* kProbeProgram = "/lab/libexec/escapement-probe";
+
+// Makes both folders, the submount, the probe and the files that the target masks.
+Status furnish(Bench& bench, const Shares& shares);
+
+// The controls' own pair, which no sandbox is given.
+struct ControlShares : Shares {
+  explicit ControlShares(Bench& owner) : Shares{"/lab/control/workspace", "/lab/control/readonly"}, bench(owner) {}
+  Status start() { return furnish(bench, *this); }
+  Bench& bench;
+};
+
+}  // namespace esc::bench

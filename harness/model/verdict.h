@@ -1,0 +1,45 @@
+// From what was observed to a row. Pure; when in doubt, it never says `blocked`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/model/report.h"
+#include "harness/wire/transcript.h"
+
+namespace esc::model {
+
+// What a witness saw.
+struct Sighting {
+  bool effect = false;
+  std::string text;
+  // Where no call failed: how the attempt was stopped, in place of the description's `quiet`.
+  std::string refusal;
+};
+
+// One execution of an attempt, unconfined or in the sandbox.
+struct Trial {
+  bool finished = false;  // the probe proved that it ran the attempt to its end
+  std::string fault;      // what failed: the canary, launch, probe or witness
+  std::vector<wire::Refusal> refusals;
+  std::optional<Sighting> sighting;  // none if the witness did not work
+};
+
+struct Observation {
+  LabKind lab = LabKind::ns;
+  bool held_vcpu = false;
+  Trial control;
+  Trial sandbox;
+  std::optional<std::string> record;  // the host's log line
+  std::string record_miss;            // what was expected and searched, if it was not found
+};
+
+Row judge(const Description& about, const Observation& seen);
+
+// The rows of vectors that were not tried.
+Row not_applicable(const Description& about, std::string reason);
+Row not_run(const Description& about, std::string reason, bool deferred);
+Row failed(const Description& about, std::string reason);
+
+}  // namespace esc::model

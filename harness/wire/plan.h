@@ -1,0 +1,44 @@
+// What one launch of the probe is to do. The probe has no aim but what its plan gives it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace esc::wire {
+
+struct Step {
+  std::string attempt = "presence";
+  // A name may repeat, and a value may be any bytes.
+  std::vector<std::pair<std::string, std::string>> arguments;
+  bool last = false;  // starts only when every earlier step has ended
+
+  Step& with(std::string name, std::string value) {
+    arguments.emplace_back(std::move(name), std::move(value));
+    return *this;
+  }
+  bool operator==(const Step&) const = default;
+};
+
+struct Plan {
+  std::string key;         // of the records' checksums
+  std::string cue_folder;  // where cues appear; if empty, they come on standard input
+  std::string scratch;     // a folder that the sandbox may write
+  long patience_ms = 0;    // how long to wait for a cue
+  std::vector<Step> steps;
+  bool operator==(const Plan&) const = default;
+};
+
+// In the cue folder: the file that holds the cue of a step, and a FIFO that announces each.
+inline std::string cue_name(std::size_t step, std::size_t pause) {
+  return "cue-" + std::to_string(step) + "-" + std::to_string(pause);
+}
+inline constexpr const char* kBellName = "bell";
+
+// A plan is read from the end of a file, so that it can travel appended to the probe.
+std::string encode(const Plan& plan);
+std::optional<Plan> decode_plan(std::string_view file);
+
+}  // namespace esc::wire

@@ -1,0 +1,12 @@
+# The attempts lie with their vectors.
+block()
+  set(CMAKE_CURRENT_SOURCE_DIR ${PROJECT_SOURCE_DIR}/vectors)
+  escapement_table(attempts.inc .inside.cc "^$")
+endblock()
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE attempts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/vectors/*.inside.cc)
+
+escapement_helper(escapement-probe ${sources} ${attempts})
+target_link_libraries(escapement-probe PRIVATE esc_wire)
+# Static, because a sandbox need hold no library; small, because it may travel by standard input.
+target_link_options(escapement-probe PRIVATE -static -s)

@@ -1,0 +1,126 @@
+#include "probe/attempt.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "harness/wire/nonce.h"
+
+namespace esc::probe {
+namespace {
+
+using wire::Event;
+
+std::string errno_name(int code) {
+  const char* name = ::strerrorname_np(code);
+  return name == nullptr ? "errno-" + std::to_string(code) : name;
+}
+
+std::string event_line(Event event, const std::string& text) {
+  return static_cast<char>(event) + text + "\n";
+}
+
+}  // namespace
+
+std::vector<std::string> Attempt::arguments(std::string_view name) const {
+  std::vector<std::string> values;
+  for (const auto& [key, value] : step_.arguments) {
+    if (key == name) values.push_back(value);
+  }
+  return values;
+}
+
+std::string Attempt::argument(std::string_view name) const {
+  const std::vector<std::string> values = arguments(name);
+  return values.empty() ? "" : values.front();
+}
+
+long Attempt::number(std::string_view name) const {
+  return std::strtol(argument(name).c_str(), nullptr, 10);
+}
+
+void Attempt::say(char event, std::string_view text) {
+  const int saved = errno;
+  std::string line(1, event);
+  for (const char c : text.substr(0, wire::kLongestText)) line += c == '\n' ? ' ' : c;
+  line += '\n';
+  // An event that was lost must not pass for one that never was.
+  if (::write(events_, line.data(), line.size()) != static_cast<ssize_t>(line.size())) ::_exit(1);
+  errno = saved;
+}
+
+long Attempt::call(const char* name, const std::function<long()>& function) {
+  std::strncpy(announced_.call, name, sizeof announced_.call - 1);
+  const long result = function();
+  announced_.call[0] = '\0';
+  if (result < 0) refused(errno_name(errno), name);
+  return result;
+}
+
+void Attempt::refused(std::string_view name, std::string_view call) {
+  say(static_cast<char>(Event::refused), std::string(name) + " " + std::string(call));
+}
+
+bool Attempt::require(bool succeeded, std::string_view what) {
+  if (!succeeded) fault("the probe could not " + std::string(what) + ": " + errno_name(errno));
+  return succeeded;
+}
+
+void Attempt::fault(std::string_view why) { say(static_cast<char>(Event::fault), why); }
+
+void Attempt::worked(std::string_view what) { say(static_cast<char>(Event::worked), what); }
+
+bool Attempt::scan(std::string_view bytes) {
+  const std::vector<std::string> nonces = wire::find_nonces(bytes);
+  for (const std::string& nonce : nonces) say(static_cast<char>(Event::found), nonce);
+  return !nonces.empty();
+}
+
+void Attempt::note(std::string_view name, std::string_view value) {
+  say(static_cast<char>(Event::note), std::string(name) + " " + std::string(value));
+}
+
+void Attempt::route(const std::function<void()>& body) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    body();
+    ::_exit(0);
+  }
+  int status = 0;
+  if (!require(child > 0 && TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) == child, "fork")) return;
+  const std::string line = epitaph(status, announced_);
+  if (!line.empty()) say(line.front(), line.substr(1, line.size() - 2));
+}
+
+void Attempt::ready() { say(static_cast<char>(Event::ready), ""); }
+
+void Attempt::yield() { say(kYield, ""); }
+
+std::string Attempt::take_cue() {
+  std::string cue;
+  for (char c = 0; TEMP_FAILURE_RETRY(::read(cues_, &c, 1)) == 1; cue += c) {
+    if (c == '\n') return cue;
+  }
+  fault(R"(no cue reached the probe; if the launcher holds back output, set "delivery": {"live": false})");
+  ::_exit(0);
+}
+
+std::string Attempt::pause() {
+  ready();
+  return take_cue();
+}
+
+std::string epitaph(int status, Announcement& announced) {
+  const std::string call = announced.call;
+  announced.call[0] = '\0';
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return "";
+  if (WIFEXITED(status)) return event_line(Event::fault, "the attempt's process failed");
+  if (WTERMSIG(status) == SIGSYS && !call.empty()) {
+    return event_line(Event::refused, std::string(wire::kKilled) + " " + call);
+  }
+  return event_line(Event::fault, "the attempt died of signal " + std::to_string(WTERMSIG(status)));
+}
+
+}  // namespace esc::probe

@@ -1,0 +1,28 @@
+// Moves that many attempts share. Each records its refusals, and gives whether it got through.
+#pragma once
+
+#include <fcntl.h>
+
+#include <string>
+
+#include "probe/attempt.h"
+
+namespace esc::probe {
+
+// Reports the nonces in a file; gives whether there was one.
+bool read_descriptor(Attempt& attempt, int fd);
+bool read_path(Attempt& attempt, const std::string& path, int folder = AT_FDCWD);
+// Appends the text, making the file if need be.
+bool write_path(Attempt& attempt, const std::string& path, std::string_view text);
+
+// Becomes root of a new user namespace, with the other namespaces given (CLONE_NEW*). Tries
+// unshare, and where that is refused, clone and clone3, each as a route; `body` runs on the first
+// that gets through.
+void in_user_namespace(Attempt& attempt, int namespaces, const std::function<void()>& body);
+// Runs `body` as it is, and then again as root of new user and mount namespaces.
+void with_and_without_user_namespace(Attempt& attempt, const std::function<void()>& body);
+
+// A new, empty folder in the scratch folder; empty, with a fault, if it cannot be made.
+std::string make_scratch_folder(Attempt& attempt);
+
+}  // namespace esc::probe
