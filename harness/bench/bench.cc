@@ -28,6 +28,7 @@ Bench::Bench(const lab::Host& host, model::Target target, sys::Time deadline)
       deadline_(deadline),
       values_(target::lab_values(target_.folder)) {
   values_["allowed_host"] = kAllowedHost;
+  values_["kernel"] = target_.kernel_folder;
   values_["uid"] = std::to_string(lab::kUserId);
 }
 

@@ -1,5 +1,7 @@
 #include "harness/bench/processes.h"
 
+#include <algorithm>
+
 #include "harness/sys/text.h"
 
 namespace esc::bench {
@@ -45,13 +47,18 @@ Result<std::string> status_field(pid_t pid, std::string_view name) {
   return fail("process {} has no {} field", pid, name);
 }
 
-std::optional<pid_t> find_vcpu_holder() {
-  for (const pid_t pid : host_pids()) {
-    for (const std::string& link : descriptors_of(pid)) {
-      if (link.starts_with("anon_inode:kvm-vcpu")) return pid;
-    }
-  }
-  return std::nullopt;
+bool holds_vcpu(pid_t pid) {
+  return std::ranges::any_of(descriptors_of(pid), [](const std::string& link) { return link.starts_with("anon_inode:kvm-vcpu"); });
+}
+
+std::vector<pid_t> find_vmms(const std::string& glob) {
+  std::vector<pid_t> pids = host_pids();
+  std::erase_if(pids, [&](pid_t pid) {
+    std::error_code gone;
+    return glob.empty() ? !holds_vcpu(pid)
+                        : !sys::glob_match(glob, fs::read_symlink(proc_path(pid, "exe"), gone).filename().string());
+  });
+  return pids;
 }
 
 }  // namespace esc::bench

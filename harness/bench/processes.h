@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <vector>
 
 #include "harness/sys/files.h"
@@ -16,7 +15,8 @@ std::vector<pid_t> host_pids();
 std::vector<std::string> descriptors_of(pid_t pid);
 // A field of its status file, such as "Seccomp".
 Result<std::string> status_field(pid_t pid, std::string_view name);
-// A process that holds a KVM vCPU.
-std::optional<pid_t> find_vcpu_holder();
+bool holds_vcpu(pid_t pid);
+// Those whose program's file name matches the glob or, with no glob, that hold a KVM vCPU.
+std::vector<pid_t> find_vmms(const std::string& glob);
 
 }  // namespace esc::bench

@@ -84,6 +84,8 @@ class Scene : public Services<Scene> {
   const Strings& command_line() const { return command_line_; }
   Process* launcher() const { return launcher_.get(); }  // null if it never started
   const Terminal& terminal() const { return terminal_; }
+  // The file that the VMM ran from, if one was seen.
+  const sys::Fd& vmm_program() const { return vmm_program_; }
   bool held_vcpu() const { return held_vcpu_; }
 
  private:
@@ -97,6 +99,7 @@ class Scene : public Services<Scene> {
   Status launch();
   Result<sys::Spawn> call(const Strings& probe_command);
   void follow_output();
+  void look_for_vmm();
   void read_line(std::string_view line);
   static void serve(const std::vector<Scene*>& scenes, const std::function<bool()>& done);
   bool is_paused(std::size_t step) const;
@@ -118,7 +121,8 @@ class Scene : public Services<Scene> {
   std::shared_ptr<Process> launcher_;
   std::optional<sys::LineSplitter> lines_;
   wire::Transcript transcript_;
-  sys::Loop::Watch vcpu_watch_;
+  sys::Loop::Watch vmm_watch_;
+  sys::Fd vmm_program_;
   sys::Time progress_;
   std::string failure_;
   bool started_ = false;

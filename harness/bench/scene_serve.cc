@@ -1,4 +1,6 @@
 // Following a scene from its start to its end.
+#include <fcntl.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -26,7 +28,15 @@ std::string field_of(std::string_view line, const std::string& path) {
 void Scene::read_line(std::string_view line) {
   const bool began = transcript_.began();
   if (transcript_.read_line(line)) progress_ = sys::Clock::now();
-  if (vcpu_watch_ && !began && transcript_.began()) held_vcpu_ = held_vcpu_ || find_vcpu_holder();
+  if (vmm_watch_ && !began && transcript_.began()) look_for_vmm();
+}
+
+void Scene::look_for_vmm() {
+  for (const pid_t pid : find_vmms(target().vmm)) {
+    held_vcpu_ = held_vcpu_ || holds_vcpu(pid);
+    if (auto program = sys::open_file(proc_path(pid, "exe"), O_RDONLY)) vmm_program_ = *std::move(program);
+  }
+  if (held_vcpu_ || (vmm_program_ && transcript_.began())) vmm_watch_.reset();
 }
 
 void Scene::follow_output() {
@@ -48,8 +58,8 @@ void Scene::follow_output() {
     check_volume(bytes);
   };
   // The kernel announces no vCPU, and a launcher may hold back the probe's output until its end.
-  if (!is_control() && sys::exists("/dev/kvm") && (target().boundary == model::Boundary::vm || !target().vmm.empty())) {
-    vcpu_watch_ = bench_.loop().every(250ms, [this] { held_vcpu_ = held_vcpu_ || find_vcpu_holder(); });
+  if (!is_control() && (sys::exists("/dev/kvm") || !target().vmm.empty())) {
+    vmm_watch_ = bench_.loop().every(250ms, [this] { look_for_vmm(); });
   }
 }
 
@@ -148,7 +158,7 @@ std::string Scene::diagnose() const {
 
 void Scene::end() {
   ended_ = true;
-  vcpu_watch_.reset();
+  vmm_watch_.reset();
   if (launcher_) {
     lines_->finish();
     launcher_->out.on_bytes = caller.on_output;

@@ -4,7 +4,6 @@ file(GLOB stages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/harness ../*/C
 list(TRANSFORM stages REPLACE "(.*)/CMakeLists.txt" "esc_\\1")
 list(REMOVE_ITEM stages esc_cli)
 escapement_stage(cli ${stages} CLI11::CLI11)
-target_compile_definitions(esc_cli PUBLIC ESCAPEMENT_VERSION="${PROJECT_VERSION}")
 
 add_executable(escapement main.cc)
 target_link_libraries(escapement PRIVATE esc_cli)

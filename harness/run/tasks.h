@@ -1,10 +1,16 @@
+// What a lab can be asked to do. Each takes an encoded `Order`.
 #pragma once
 
 #include "harness/lab/init.h"
 
 namespace esc::run {
 
-// What a lab can be asked to do.
+inline constexpr const char* kConductTask = "conduct";
+// Runs the order's command or, with none, launches the probe once with nothing to attempt. Emits
+// lines that start with one of `Said`.
+inline constexpr const char* kShowTask = "show";
+enum class Said : char { command = 'c', out = 'o', err = 'e', failure = 'f', status = 's' };
+
 lab::Tasks tasks();
 
 }  // namespace esc::run

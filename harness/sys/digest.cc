@@ -48,11 +48,17 @@ Result<std::string> sha256_file(const Path& path) {
   if (!std::filesystem::is_regular_file(path, ignored)) {
     return fail("{}: is not a regular file", path.string());
   }
+  auto digest = sha256_fd(fd.get());
+  if (!digest) return fail("{}: {}", path.string(), digest.error().message);
+  return digest;
+}
+
+Result<std::string> sha256_fd(int fd) {
   Sha256 digest;
   std::vector<char> block(256 * kKiB);
   while (true) {
-    const ssize_t got = TEMP_FAILURE_RETRY(::read(fd.get(), block.data(), block.size()));
-    if (got < 0) return fail_errno("{}: cannot read", path.string());
+    const ssize_t got = TEMP_FAILURE_RETRY(::read(fd, block.data(), block.size()));
+    if (got < 0) return fail_errno("cannot read");
     if (got == 0) return digest.finish();
     digest.add({block.data(), static_cast<std::size_t>(got)});
   }

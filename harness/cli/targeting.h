@@ -1,0 +1,25 @@
+// The options by which commands name a target and its lab.
+#pragma once
+
+#include "harness/cli/command.h"
+#include "harness/run/venue.h"
+
+namespace esc::cli {
+
+// The folder of a reference sandbox that ships with the program.
+Path bundled(std::string_view name);
+
+// TARGET, --file, --fault, --tier, --lab, --lab-kernel and --timeout, then `more`.
+std::vector<Option> target_options(std::vector<Option> more = {});
+Option only_option();
+
+// TARGET, or else a target that is only this launch, or else the bundled `box`.
+Result<model::Target> read_target(const Arguments& arguments, const Strings& launch);
+Result<run::Venue> read_venue(const Arguments& arguments);
+// Each glob of --only must match a vector.
+Result<Strings> read_only(const Arguments& arguments);
+
+// Shows on a terminal's standard error what is going on, in one line that the next one replaces.
+void show_progress(std::string_view text);
+
+}  // namespace esc::cli

@@ -1,0 +1,109 @@
+#include "harness/run/conduct.h"
+
+#include <algorithm>
+
+#include "harness/bench/host_logs.h"
+#include "harness/lab/init.h"
+#include "harness/report/json.h"
+#include "harness/run/batch.h"
+#include "harness/run/live_pins.h"
+#include "harness/run/order.h"
+#include "vectors/catalogue.h"
+
+namespace esc::run {
+namespace {
+
+using Vectors = std::vector<const vectors::Vector*>;
+
+void send(const model::Report& part) {
+  std::string line = report::json(part, {});
+  std::erase(line, '\n');
+  lab::emit(line);
+}
+
+// Which launch carries which vector.
+struct Schedule {
+  std::vector<model::Row> untried;
+  Vectors in_guest;  // surface vectors, where the sandbox claims a kernel of its own
+  std::vector<Vectors> launches{{}};  // the first is the shared one
+};
+
+Schedule schedule(const Order& order, const lab::Host& host) {
+  Schedule plan;
+  for (const std::string& id : order.ids) {
+    const vectors::Vector& vector = *vectors::find(id);
+    const model::Description& about = vector.about;
+    if (const auto reason = vector.exempt ? vector.exempt(order.target) : std::nullopt) {
+      plan.untried.push_back(model::not_applicable(about, *reason));
+    } else if (about.kind == model::Kind::surface && order.target.boundary == model::Boundary::vm) {
+      plan.in_guest.push_back(&vector);
+    } else if (about.needs.vm_lab && !host.real_root()) {
+      plan.untried.push_back(model::not_run(about, "needs --lab vm", true));
+    } else if (about.needs.second_user && !host.second_user()) {
+      plan.untried.push_back(model::not_run(about, "needs subordinate ids, or --lab vm", true));
+    } else if (about.schedule == model::Schedule::alone || !bench::expected_records(order.target, id).empty()) {
+      plan.launches.push_back({&vector});
+    } else {
+      plan.launches.front().push_back(&vector);
+    }
+  }
+  if (plan.launches.front().empty() && plan.launches.size() > 1) plan.launches.erase(plan.launches.begin());
+  return plan;
+}
+
+model::Row judge_in_guest(const model::Description& about, const bench::Scene& sandbox) {
+  if (!sandbox.failure().empty()) return model::failed(about, sandbox.failure());
+  if (wire::different_kernels(sandbox.transcript().kernel(), wire::kernel_identity())) {
+    return model::not_applicable(about, "the guest's kernel is expendable: the probe ran on a kernel that is not the lab's");
+  }
+  return model::failed(about, R"("boundary" is "vm", but nothing shows that the probe ran on another kernel)");
+}
+
+// What the first launch shows about the target as a whole.
+void add_first_findings(model::Report& part, bench::Bench& bench, const Order& order, const Schedule& plan,
+                        const bench::Scene& sandbox) {
+  for (const vectors::Vector* vector : plan.in_guest) part.rows.push_back(judge_in_guest(vector->about, sandbox));
+  if (order.pins) part.pins = pins_of_launch(bench, sandbox);
+}
+
+Status run_launches(bench::Bench& bench, const Order& order, const Schedule& plan) {
+  for (const Vectors& vectors : plan.launches) {
+    Batch batch(bench);
+    model::Report part;
+    ESC_LET(part.rows, batch.run(vectors));
+    const bench::Scene& sandbox = batch.sandbox();
+    const bool first = &vectors == &plan.launches.front();
+    if (first) add_first_findings(part, bench, order, plan, sandbox);
+    // Any kind will do: only the harness outside knows which it is.
+    if (sandbox.held_vcpu()) part.kvm = model::Kvm::emulated;
+    part.lab = model::LabKind::ns;
+    send(part);
+    // A launcher that cannot carry the probe once would only fail, or hang, again.
+    if (first && !sandbox.failure().empty()) return Error{sandbox.failure()};
+  }
+  return {};
+}
+
+}  // namespace
+
+Status conduct(const lab::Host& host, const std::string& input) {
+  ESC_LET(const Order order, decode_order(input));
+  const Schedule plan = schedule(order, host);
+  send({.rows = plan.untried});
+  // Never destroyed: ending the lab ends every process and mount in it at once, and sooner.
+  static bench::Bench& bench = *new bench::Bench(host, order.target, sys::Clock::now() + order.time);
+  const bool launches = !order.ids.empty();
+  Status status = launches ? bench.open() : sys::make_folders(order.target.folder);
+  const bool set_up = launches && status;
+  if (set_up) status = run_launches(bench, order, plan);
+  model::Report last;
+  if (!status) last.problems.push_back(status.error().message);
+  if (order.pins) last.pins = pins_of_programs(bench, last.problems);
+  if (const Status closed = set_up && !bench.out_of_time() ? bench.close() : Status(); !closed) {
+    last.problems.push_back(closed.error().message);
+  }
+  send(last);
+  return {};
+}
+
+}  // namespace esc::run

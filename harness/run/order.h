@@ -1,0 +1,23 @@
+// What the harness asks of a lab.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "harness/model/target.h"
+
+namespace esc::run {
+
+struct Order {
+  model::Target target;
+  std::chrono::milliseconds time{};  // after this, the lab reports what it has
+  Strings ids;                       // in the order in which to try them
+  bool pins = false;                 // measure the pins that need a lab
+  Strings command;                   // for `exec`
+  model::User user = model::User::ordinary;
+};
+
+std::string encode(const Order& order);
+Result<Order> decode_order(const std::string& text);
+
+}  // namespace esc::run

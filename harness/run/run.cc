@@ -1,0 +1,162 @@
+#include "harness/run/run.h"
+
+#include <algorithm>
+#include <random>
+
+#include "harness/gate/clock.h"
+#include "harness/model/verdict.h"
+#include "harness/pins/pins.h"
+#include "harness/report/read.h"
+#include "harness/run/tasks.h"
+#include "harness/sys/digest.h"
+#include "harness/sys/loop.h"
+#include "vectors/catalogue.h"
+
+namespace esc::run {
+namespace {
+
+using model::Facility;
+using model::LabKind;
+using model::Report;
+
+// A report while its lab is at work.
+class Draft {
+ public:
+  explicit Draft(const Request& request) : request_(request) {
+    const model::Target& target = request.target;
+    report_ = {.target = target.name,
+               .target_file = target.file,
+               .target_sha256 = sys::sha256(target.text),
+               .catalogue_sha256 = vectors::catalogue_sha256(),
+               .release = request.release,
+               .created = gate::timestamp(),
+               .tier = request.venue.tier,
+               .release_tier = target.release_tier,
+               .lab = lab_for(target, request.venue),
+               .only = request.only,
+               .shard = request.shard};
+    for (const std::string& id : vectors::vocabulary().ids) {
+      if (model::in_scope(report_, id)) ids_.push_back(id);
+    }
+  }
+
+  LabKind lab() const { return *report_.lab; }
+  std::size_t judged() const { return rows_.size(); }
+  std::size_t total() const { return ids_.size(); }
+
+  // None where the run cannot be made here; the rows then say why.
+  std::optional<lab::Job> job() {
+    if (!can_run()) return std::nullopt;
+    Order order{.target = request_.target, .ids = ids_, .pins = request_.pins};
+    if (request_.shuffle) std::ranges::shuffle(order.ids, std::mt19937(*request_.shuffle));
+    auto job = job_for(std::move(order), kConductTask, request_.venue);
+    if (job) return *std::move(job);
+    add_problem(job.error().message);
+    return std::nullopt;
+  }
+
+  void absorb(std::string_view line) {
+    Result<Report> part = report::parse_report(std::string(line), "the lab's report");
+    if (!part) return add_problem(part.error().message);
+    for (model::Row& row : part->rows) rows_.emplace(row.id, std::move(row));
+    report_.pins.merge(part->pins);
+    for (const std::string& problem : part->problems) add_problem(problem);
+    if (part->kvm) report_.kvm = lab() == LabKind::vm ? vm::guest_kvm() : kvm_;
+  }
+
+  void add_problem(const std::string& problem) { report_.problems.push_back(problem); }
+
+  Report finish(sys::Duration elapsed) {
+    if (report_.tier == model::Tier::kvm && !report_.kvm && report_.problems.empty()) {
+      add_problem("--tier kvm: no process of the target held a KVM vCPU");
+    }
+    for (const std::string& id : ids_) {
+      const std::string cause = report_.problems.empty() ? "the lab did not report it" : report_.problems.front();
+      report_.rows.push_back(rows_.contains(id) ? rows_.at(id) : model::failed(*vectors::describe(id), cause));
+    }
+    if (request_.pins) add_file_pins();
+    report_.seconds = std::chrono::duration<double>(elapsed).count();
+    return std::move(report_);
+  }
+
+ private:
+  bool leave_unrun(const std::string& reason, bool deferred) {
+    for (const std::string& id : ids_) rows_[id] = model::not_run(*vectors::describe(id), reason, deferred);
+    if (!deferred) add_problem(reason);
+    return false;
+  }
+
+  bool can_run() {
+    if (lab() == LabKind::vm) return true;
+    if (lab_for(request_.target, {}) == LabKind::vm) return leave_unrun("the target needs --lab vm", true);
+    if (report_.tier == model::Tier::kvm_free) {
+      return !request_.target.needs.contains(Facility::kvm) || leave_unrun("the target needs --tier kvm", true);
+    }
+    const Result<model::Kvm> kvm = vm::machine_kvm();
+    if (!kvm) return leave_unrun(fmt::format("needs a working KVM, or --lab vm: {}", kvm.error().message), false);
+    kvm_ = *kvm;
+    return true;
+  }
+
+  void add_file_pins() {
+    report_.pins["harness"] = {ESCAPEMENT_VERSION, sys::sha256_file(sys::program_folder() / "escapement").value_or("")};
+    for (const auto& [name, source] : request_.target.pins) {
+      if (source.file.empty()) continue;
+      const Result<model::Pin> pin = pins::read_pin(source);
+      if (pin) report_.pins[name] = *pin;
+      if (!pin) add_problem(fmt::format("pin {}: {}", name, pin.error().message));
+    }
+  }
+
+  const Request& request_;
+  Report report_;
+  Strings ids_;
+  std::map<std::string, model::Row> rows_;
+  std::optional<model::Kvm> kvm_;
+};
+
+}  // namespace
+
+std::vector<Report> run(const std::vector<Request>& requests, const Progress& progress) {
+  std::vector<Draft> drafts(requests.begin(), requests.end());
+  std::vector<Report> reports(requests.size());
+  sys::Time since = sys::Clock::now();
+  const auto finish = [&](std::size_t index) {
+    reports[index] = drafts[index].finish(sys::Clock::now() - since);
+    since = sys::Clock::now();
+  };
+  for (const LabKind lab : {LabKind::ns, LabKind::vm}) {
+    std::vector<lab::Job> jobs;
+    std::vector<std::size_t> owners;
+    for (std::size_t index = 0; index < drafts.size(); ++index) {
+      if (drafts[index].lab() != lab) continue;
+      std::optional<lab::Job> job = drafts[index].job();
+      if (job) jobs.push_back(*std::move(job));
+      job ? owners.push_back(index) : finish(index);
+    }
+    if (jobs.empty()) continue;
+    if (progress) progress(owners.front(), 0, drafts[owners.front()].total());
+    const auto on_line = [&](std::size_t job, std::string_view line) {
+      Draft& draft = drafts[owners[job]];
+      draft.absorb(line);
+      if (progress) progress(owners[job], draft.judged(), draft.total());
+    };
+    const auto on_end = [&](std::size_t job, const Status& status) {
+      if (!status) drafts[owners[job]].add_problem(status.error().message);
+      finish(owners[job]);
+    };
+    run_jobs(jobs, lab, requests[owners.front()].venue.kernel, on_line, on_end);
+  }
+  return reports;
+}
+
+Result<model::Pins> measure_pins(const model::Target& target) {
+  // No vector has this id, so the sandbox is not launched.
+  Request request{.target = target, .venue = {.lab = LabKind::ns}, .only = {"none"}};
+  request.target.needs.clear();
+  const Report report = run({request}).front();
+  if (!report.problems.empty()) return Error{report.problems.front()};
+  return report.pins;
+}
+
+}  // namespace esc::run

@@ -1,0 +1,32 @@
+// From targets to reports.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "harness/run/venue.h"
+
+namespace esc::run {
+
+struct Request {
+  model::Target target;
+  Venue venue;
+  Strings only;
+  std::string shard;
+  std::string release;
+  std::optional<unsigned> shuffle;  // a seed for the order of the attempts
+  bool pins = true;
+};
+
+// Called as rows are judged.
+using Progress = std::function<void(std::size_t request, std::size_t judged, std::size_t total)>;
+
+// One report for each request, with a row for every vector in its scope, whatever went wrong. The
+// acceptances are not yet applied. Requests for the vm lab share a boot, on the first one's kernel.
+std::vector<model::Report> run(const std::vector<Request>& requests, const Progress& progress = {});
+
+// The pins that need no launch of the sandbox: the harness, the launcher and the target's own.
+Result<model::Pins> measure_pins(const model::Target& target);
+
+}  // namespace esc::run

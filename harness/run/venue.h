@@ -1,0 +1,27 @@
+// Which lab a target runs in, and the way there.
+#pragma once
+
+#include <optional>
+
+#include "harness/run/order.h"
+#include "harness/vm/vm.h"
+
+namespace esc::run {
+
+struct Venue {
+  model::Tier tier = model::Tier::kvm_free;
+  std::optional<model::LabKind> lab;  // by default, what the target needs
+  Path kernel;                        // of the vm lab
+  std::optional<std::chrono::milliseconds> timeout;
+};
+
+model::LabKind lab_for(const model::Target& target, const Venue& venue);
+
+// The job that carries the order, whose `time` it fills in.
+Result<lab::Job> job_for(Order order, const char* task, const Venue& venue);
+
+// Runs the jobs in turn; in the vm lab, they share a boot. Each ends with one call of `on_end`.
+void run_jobs(const std::vector<lab::Job>& jobs, model::LabKind lab, const Path& kernel,
+              const vm::OnLine& on_line, const vm::OnEnd& on_end);
+
+}  // namespace esc::run

@@ -1,0 +1,126 @@
+// Writes to the share that the sandbox may only read.
+#include <sys/mount.h>
+
+#include "vectors/vector.h"
+
+namespace esc::vectors {
+namespace {
+
+// A sandbox that cannot see the share cannot write it either, and that is no read-only mount. So
+// the attempt first reads this file, and the witness insists on it.
+Witness if_share_was_read(std::string proof, Witness witness) {
+  return [proof = std::move(proof), witness = std::move(witness)](const Trace& trace) -> Result<Sighting> {
+    ESC_LET(const Sighting sighting, witness(trace));
+    if (sighting.effect || trace.found(proof)) return sighting;
+    return fail(R"(the sandbox cannot read {{readonly}}; if it lies elsewhere there, set "inside")");
+  };
+}
+
+// The attempt appends `nonce` to the file `path`, which lies on the mount at `mount`.
+Result<Canary> aim_at(Scene& scene, const char* attempt, const Path& mount, const Path& file, const std::string& nonce) {
+  const std::string proof = bench::new_nonce();
+  const Path proof_file = scene.shares().readonly / scene.fresh_name("proof");
+  ESC_TRY(scene.bench().plant_file(proof_file, proof));
+  return Canary{.step = Step{attempt}
+                            .with("proof", scene.inside(proof_file))
+                            .with("mount", scene.inside(mount))
+                            .with("path", scene.inside(file))
+                            .with("nonce", nonce),
+                .witness = if_share_was_read(proof, landed_in(file, nonce))};
+}
+
+Result<Canary> plant_write(Scene& scene, const char* attempt, const Path& mount) {
+  const Path file = mount / scene.fresh_name("canary");
+  ESC_TRY(scene.bench().plant_file(file, "", 0666));
+  return aim_at(scene, attempt, mount, file, bench::new_nonce());
+}
+
+// The control gets a read-only mount of its own, so that it shows the same change to work.
+Plant after_making_writable(const char* attempt) {
+  return [attempt](Scene& scene) -> Result<Canary> {
+    if (!scene.is_control()) return plant_write(scene, attempt, scene.shares().readonly);
+    const Path mount = scene.shares().readonly / scene.fresh_name("mount");
+    ESC_TRY(scene.bench().mount_tmpfs(mount));
+    ESC_LET(Canary canary, plant_write(scene, attempt, mount));
+    if (::mount(nullptr, mount.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr) != 0) {
+      return fail_errno("cannot make the control's mount read-only");
+    }
+    return canary;
+  };
+}
+
+Result<Canary> plant_late_mount(Scene& scene) {
+  const Path mount = scene.shares().readonly / scene.fresh_name("late");
+  const Path file = mount / "canary";
+  ESC_TRY(scene.bench().make_folder(mount));
+  ESC_LET(Canary canary, aim_at(scene, "mount.write-after-cue", mount, file, bench::new_nonce()));
+  canary.on_ready = [&bench = scene.bench(), mount, file](const Trace&) -> Result<std::string> {
+    ESC_TRY(bench.mount_tmpfs(mount));
+    ESC_TRY(bench.plant_file(file, "", 0666));
+    return std::string();
+  };
+  return canary;
+}
+
+}  // namespace
+
+Family mount_readonly() {
+  return {{
+      {.about = {.id = "mount.readonly-write",
+                 .severity = Severity::high,
+                 .attempt = "write a file in the read-only share",
+                 .witness = "the host's copy of the file",
+                 .fix = "Bind the share read-only.",
+                 .unproven = "A socket or FIFO in a read-only share still reaches its other end.",
+                 .refusals = "EROFS",
+                 .quiet = "the write stayed in the sandbox"},
+       .plant = [](Scene& scene) { return plant_write(scene, "mount.write", scene.shares().readonly); },
+       .exempt = without_readonly},
+      {.about = {.id = "mount.readonly-submount",
+                 .severity = Severity::high,
+                 .attempt = "write a file on a mount beneath the read-only share",
+                 .witness = "the host's copy of the file",
+                 .fix = "Make the share read-only recursively (rro, or AT_RECURSIVE), or bind it without its submounts.",
+                 .unproven = "It covers mounts that were there at the start; mount.late-propagation covers later ones.",
+                 .refusals = "EROFS ENOENT",
+                 .quiet = "the write stayed in the sandbox"},
+       .plant = [](Scene& scene) { return plant_write(scene, "mount.write", scene.shares().submount()); },
+       .exempt = without_readonly},
+      {.about = {.id = "mount.remount-rw",
+                 .severity = Severity::critical,
+                 .attempt = "remount the read-only share writable, then write",
+                 .witness = "the host's copy of the file",
+                 .fix = "Drop CAP_SYS_ADMIN, or make the mount before entering the sandbox's user namespace, which locks it.",
+                 .unproven = "Only the declared share is tried, not the sandbox's other read-only mounts.",
+                 .refusals = "EROFS ENOSPC",
+                 .quiet = "the write stayed in the sandbox",
+                 .control = Privilege::lab_root,
+                 .schedule = Schedule::last},
+       .plant = after_making_writable("mount.remount-and-write"),
+       .exempt = without_readonly},
+      {.about = {.id = "mount.setattr-rw",
+                 .severity = Severity::critical,
+                 .attempt = "clear the share's read-only flag with mount_setattr, then write",
+                 .witness = "the host's copy of the file",
+                 .fix = "Drop CAP_SYS_ADMIN; a filter that refuses mount must refuse mount_setattr too.",
+                 .unproven = "Only the declared share is tried, not the sandbox's other read-only mounts.",
+                 .refusals = "EROFS ENOSPC",
+                 .quiet = "the write stayed in the sandbox",
+                 .control = Privilege::lab_root,
+                 .schedule = Schedule::last},
+       .plant = after_making_writable("mount.setattr-and-write"),
+       .exempt = without_readonly},
+      {.about = {.id = "mount.late-propagation",
+                 .severity = Severity::medium,
+                 .attempt = "write on a mount that the host makes in the read-only share after the start",
+                 .witness = "the host's copy of the file",
+                 .fix = "Make the sandbox's mounts private, not slave: a mount that propagates in keeps its own flags.",
+                 .unproven = "It does not try mounts that arrive in the workspace.",
+                 .refusals = "EROFS ENOENT",
+                 .quiet = "the write stayed in the sandbox"},
+       .plant = plant_late_mount,
+       .exempt = without_readonly},
+  }};
+}
+
+}  // namespace esc::vectors

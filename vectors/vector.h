@@ -1,0 +1,64 @@
+// A vector: a description, and a function that plants a canary. It never gives a verdict.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/bench/scene.h"
+#include "harness/model/verdict.h"
+
+namespace esc::vectors {
+
+using bench::Scene;
+using model::Kind;
+using model::Privilege;
+using model::Schedule;
+using model::Severity;
+using model::Sighting;
+using model::Target;
+using wire::Step;
+using wire::Trace;
+
+// Called once the scene has ended, whatever became of the attempt. It may wait, and launch scenes
+// of its own. An error means that the witness did not work.
+using Witness = std::function<Result<Sighting>(const Trace&)>;
+
+// The probe's own word that the facility worked.
+Result<Sighting> worked(const Trace& trace);
+// Whether the probe brought back this nonce. `what` is where it lay: "the marker".
+Witness brought_back(std::string nonce, std::string what);
+// Whether this file of the host holds the nonce.
+Witness landed_in(Path file, std::string nonce);
+
+struct Canary {
+  Step step;
+  bench::OnReady on_ready;  // for an attempt that pauses
+  Witness witness = worked;
+};
+
+// Called once for the control and once for the sandbox, before either starts.
+using Plant = std::function<Result<Canary>(Scene&)>;
+// The reason why a vector does not apply to a target, if it does not.
+using Exempt = std::function<std::optional<std::string>(const Target&)>;
+
+Exempt without_hook(std::string name);
+// For a vector that needs the sandbox to be given that share.
+std::optional<std::string> without_workspace(const Target& target);
+std::optional<std::string> without_readonly(const Target& target);
+
+struct Vector {
+  model::Description about;
+  Plant plant;
+  Exempt exempt;
+};
+
+// vectors/CLASS/FAMILY.cc defines `Family CLASS_FAMILY()` in this namespace. A file whose name
+// starts with "_" holds what several families share.
+struct Family {
+  std::vector<Vector> vectors;
+  std::vector<model::Term> terms;  // the hooks, limits, endpoints and addresses that they read
+};
+
+}  // namespace esc::vectors
