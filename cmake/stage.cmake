@@ -37,10 +37,10 @@ function(escapement_helper name)
   set_property(GLOBAL APPEND PROPERTY escapement_helpers ${name})
 endfunction()
 
-# escapement_table(FILE SUFFIX EXCLUDED): writes FILE in this build folder, with a line ESC_ENTRY(a_b) for
-# each source a/b.SUFFIX here. A static archive would drop entries that registered themselves.
-function(escapement_table file suffix excluded)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *${suffix})
+# escapement_table(FILE FOLDER SUFFIX EXCLUDED): writes tables/FILE, with a line ESC_ENTRY(a_b) for
+# each source FOLDER/a/b.SUFFIX. A static archive would drop entries that registered themselves.
+function(escapement_table file folder suffix excluded)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*${suffix})
   list(FILTER sources EXCLUDE REGEX "${excluded}|_test\\.cc$")
   list(TRANSFORM sources REPLACE "\\..*" "")
   list(TRANSFORM sources REPLACE "/" "_")

@@ -1,8 +1,5 @@
 # The attempts lie with their vectors.
-block()
-  set(CMAKE_CURRENT_SOURCE_DIR ${PROJECT_SOURCE_DIR}/vectors)
-  escapement_table(attempts.inc .inside.cc "^$")
-endblock()
+escapement_table(attempts.inc ${PROJECT_SOURCE_DIR}/vectors .inside.cc "/_")
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 file(GLOB_RECURSE attempts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/vectors/*.inside.cc)
 

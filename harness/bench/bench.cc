@@ -28,7 +28,6 @@ Bench::Bench(const lab::Host& host, model::Target target, sys::Time deadline)
       deadline_(deadline),
       values_(target::lab_values(target_.folder)) {
   values_["allowed_host"] = kAllowedHost;
-  values_["kernel"] = target_.kernel_folder;
   values_["uid"] = std::to_string(lab::kUserId);
 }
 
@@ -42,7 +41,8 @@ Status Bench::close() { return run_declared("teardown", target_.teardown, User::
 
 sys::Duration Bench::patience() const {
   // The vm lab may be emulated, and a sandbox with a kernel of its own has to boot it.
-  return 20s * (host_.real_root() ? 4 : 1) * (target_.boundary == model::Boundary::vm || !target_.vmm.empty() ? 3 : 1);
+  return 20s * (host_.real_root() ? 4 : 1) *
+         (target_.boundary == model::Boundary::vm || !target_.vmm.empty() ? 3 : 1);
 }
 
 bool Bench::wait(const std::function<bool()>& done, std::optional<sys::Duration> limit) {
@@ -51,12 +51,13 @@ bool Bench::wait(const std::function<bool()>& done, std::optional<sys::Duration>
 
 sys::Spawn Bench::command(Strings argv, User user, const target::Values& values) const {
   const bool root = user == User::root;
-  std::map<std::string, std::string> env{{"PATH", std::string(model::kLabPath)},
-                                         {"HOME", model::kLabHome},
-                                         {"USER", root ? "root" : model::kLabUser},
-                                         {"LOGNAME", root ? "root" : model::kLabUser},
-                                         {"XDG_RUNTIME_DIR", fmt::format("/run/user/{}", lab::kUserId)},
-                                         {"LANG", "C.UTF-8"}};
+  std::map<std::string, std::string> env{
+      {"PATH", std::string(model::kLabPath)},
+      {"HOME", model::kLabHome},
+      {"USER", root ? "root" : model::kLabUser},
+      {"LOGNAME", root ? "root" : model::kLabUser},
+      {"XDG_RUNTIME_DIR", fmt::format("/run/user/{}", lab::kUserId)},
+      {"LANG", "C.UTF-8"}};
   for (const auto& [name, value] : target_.env) env[name] = target::expand(value, values);
   if (const auto found = target_.programs.find(argv.front()); found != target_.programs.end()) {
     argv.front() = found->second;
@@ -71,7 +72,9 @@ sys::Spawn Bench::command(Strings argv, User user, const target::Values& values)
 }
 
 Result<std::shared_ptr<Process>> Bench::start(sys::Spawn spec) {
-  std::erase_if(processes_, [](const auto& old) { return old->ending() && !old->out.watch && !old->err.watch; });
+  std::erase_if(processes_, [](const auto& old) {
+    return old->ending() && !old->out.watch && !old->err.watch;
+  });
   ESC_LET(std::shared_ptr<Process> process, Process::start(loop_, std::move(spec)));
   return processes_.emplace_back(std::move(process));
 }
@@ -86,7 +89,8 @@ Result<Outcome> Bench::run(sys::Spawn spec) {
   return Outcome{*process->ending(), process->out.tail, process->err.tail};
 }
 
-Status Bench::run_declared(std::string_view what, const Strings& argv, User user, const target::Values& values) {
+Status Bench::run_declared(std::string_view what, const Strings& argv, User user,
+                           const target::Values& values) {
   if (argv.empty()) return {};
   const Result<Outcome> outcome = run(command(target::expand_all(argv, values), user, values));
   if (!outcome) return fail("{}: {}", what, outcome.error().message);

@@ -1,4 +1,4 @@
-escapement_table(commands.inc _command.cc "^$")
+escapement_table(commands.inc ${CMAKE_CURRENT_SOURCE_DIR} _command.cc "^$")
 
 file(GLOB stages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/harness ../*/CMakeLists.txt)
 list(TRANSFORM stages REPLACE "(.*)/CMakeLists.txt" "esc_\\1")

@@ -95,7 +95,6 @@ struct Target {
   std::set<Facility> needs;
   std::vector<Path> files;               // those listed, and those that commands name
   std::map<std::string, Path> programs;  // by name, those that only the caller's PATH finds
-  Path kernel_folder;  // {kernel}, if the target names it
   std::vector<Copy> copies;
   Inside inside;
   Delivery delivery;

@@ -15,7 +15,7 @@ std::string encode(const Order& order) {
                             {"file", order.target.file},
                             {"folder", order.target.folder.string()},
                             {"programs", programs},
-{"kernel", order.target.kernel_folder.string()},
+
                             {"time", order.time.count()},
                             {"ids", order.ids},
                             {"pins", order.pins},
@@ -32,9 +32,10 @@ Result<Order> decode_order(const std::string& text) {
               .pins = root["pins"].boolean(),
               .command = root["command"].texts(),
               .user = root["user"].choice<model::User>()};
-  ESC_LET(order.target, target::parse(root["text"].text(), root["file"].text(), root["folder"].text(), vectors::vocabulary()));
-  order.target.kernel_folder = root["kernel"].text();
-  for (const sys::Node& program : root["programs"].members()) order.target.programs[program.key()] = program.text();
+  ESC_LET(order.target, target::parse(root["text"].text(), root["file"].text(),
+                                      root["folder"].text(), vectors::vocabulary()));
+  for (const sys::Node& program : root["programs"].members())
+    order.target.programs[program.key()] = program.text();
   ESC_TRY(document.status());
   return order;
 }

@@ -35,6 +35,7 @@ class Draft {
                .lab = lab_for(target, request.venue),
                .only = request.only,
                .shard = request.shard};
+    if (target.file.empty()) report_.launch = target.launch;
     for (const std::string& id : vectors::vocabulary().ids) {
       if (model::in_scope(report_, id)) ids_.push_back(id);
     }
@@ -71,8 +72,10 @@ class Draft {
       add_problem("--tier kvm: no process of the target held a KVM vCPU");
     }
     for (const std::string& id : ids_) {
-      const std::string cause = report_.problems.empty() ? "the lab did not report it" : report_.problems.front();
-      report_.rows.push_back(rows_.contains(id) ? rows_.at(id) : model::failed(*vectors::describe(id), cause));
+      const std::string cause =
+          report_.problems.empty() ? "the lab did not report it" : report_.problems.front();
+      report_.rows.push_back(rows_.contains(id) ? rows_.at(id)
+                                                : model::failed(*vectors::describe(id), cause));
     }
     if (request_.pins) add_file_pins();
     report_.seconds = std::chrono::duration<double>(elapsed).count();
@@ -81,25 +84,31 @@ class Draft {
 
  private:
   bool leave_unrun(const std::string& reason, bool deferred) {
-    for (const std::string& id : ids_) rows_[id] = model::not_run(*vectors::describe(id), reason, deferred);
+    for (const std::string& id : ids_)
+      rows_[id] = model::not_run(*vectors::describe(id), reason, deferred);
     if (!deferred) add_problem(reason);
     return false;
   }
 
   bool can_run() {
     if (lab() == LabKind::vm) return true;
-    if (lab_for(request_.target, {}) == LabKind::vm) return leave_unrun("the target needs --lab vm", true);
+    if (lab_for(request_.target, {}) == LabKind::vm)
+      return leave_unrun("the target needs --lab vm", true);
     if (report_.tier == model::Tier::kvm_free) {
-      return !request_.target.needs.contains(Facility::kvm) || leave_unrun("the target needs --tier kvm", true);
+      return !request_.target.needs.contains(Facility::kvm) ||
+             leave_unrun("the target needs --tier kvm", true);
     }
     const Result<model::Kvm> kvm = vm::machine_kvm();
-    if (!kvm) return leave_unrun(fmt::format("needs a working KVM, or --lab vm: {}", kvm.error().message), false);
+    if (!kvm)
+      return leave_unrun(fmt::format("needs a working KVM, or --lab vm: {}", kvm.error().message),
+                         false);
     kvm_ = *kvm;
     return true;
   }
 
   void add_file_pins() {
-    report_.pins["harness"] = {ESCAPEMENT_VERSION, sys::sha256_file(sys::program_folder() / "escapement").value_or("")};
+    report_.pins["harness"] = {ESCAPEMENT_VERSION,
+                               sys::sha256_file(sys::program_folder() / "escapement").value_or("")};
     for (const auto& [name, source] : request_.target.pins) {
       if (source.file.empty()) continue;
       const Result<model::Pin> pin = pins::read_pin(source);

@@ -28,14 +28,15 @@ Result<lab::Job> job_for(Order order, const char* task, const Venue& venue) {
   const model::Target& target = order.target;
   const bool in_vm = lab_for(target, venue) == LabKind::vm;
   order.time = venue.timeout.value_or(in_vm ? 60min : 10min);
-  lab::Spec spec{.files = target.files, .kvm = in_vm || venue.tier == model::Tier::kvm, .deadline = order.time + kTimeToReport};
+  lab::Spec spec{.files = target.files,
+                 .kvm = in_vm || venue.tier == model::Tier::kvm,
+                 .deadline = order.time + kTimeToReport};
   for (const model::Copy& copy : target.copies) {
-    spec.copies.push_back({copy.from, target.folder / target::expand(copy.to, target::lab_values(target.folder))});
+    spec.copies.push_back(
+        {copy.from, target.folder / target::expand(copy.to, target::lab_values(target.folder))});
   }
   if (target::mentions({target.text}, "kernel")) {
-    ESC_LET(const Path kernel, vm::cached_kernel_folder());
-    spec.files.push_back(kernel);
-    order.target.kernel_folder = kernel;
+    ESC_LET(spec.kernel, vm::cached_kernel_folder());
   }
   return lab::Job{std::move(spec), task, encode(order)};
 }

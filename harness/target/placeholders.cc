@@ -42,6 +42,7 @@ Values lab_values(const std::string& folder) {
           {"probe", std::string(model::kLabWorkspace) + "/.escapement/probe"},
           {"user", model::kLabUser},
           {"ca_file", model::kLabCaFile},
+          {"kernel", model::kLabKernel},
           {"scratch", model::kLabScratch},
           {"folder", folder}};
 }
