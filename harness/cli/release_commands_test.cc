@@ -1,0 +1,202 @@
+// diff, signoff, verify and init, as a user runs them.
+#include <gtest/gtest.h>
+
+#include "harness/cli/dispatch.h"
+#include "harness/cli/targeting.h"
+#include "harness/gate/clock.h"
+#include "harness/gate/test_reports.h"
+#include "harness/report/json.h"
+#include "harness/report/read.h"
+#include "harness/report/templates.h"
+#include "harness/sys/digest.h"
+#include "harness/sys/process.h"
+#include "harness/target/load.h"
+#include "vectors/catalogue.h"
+
+namespace esc::cli {
+namespace {
+
+namespace fs = std::filesystem;
+namespace samples = gate::samples;
+using model::Exit;
+using model::Verdict;
+
+// Open with `env` as the launcher, once the launch names the share.
+constexpr const char* kVector = "mount.readonly-write";
+
+class Release : public testing::Test {
+ protected:
+  void SetUp() override {
+    fs::create_directory(folder_);
+    fs::current_path(folder_);
+  }
+  void TearDown() override {
+    fs::current_path(origin_);
+    fs::remove_all(folder_);
+  }
+
+  Exit run(const std::string& line) {
+    testing::internal::CaptureStdout();
+    testing::internal::CaptureStderr();
+    const Exit exit = dispatch(sys::split(line));
+    said = testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr();
+    return exit;
+  }
+
+  static std::string read(const Path& file) { return sys::read_file(file).value_or(""); }
+  static void write(const Path& file, const std::string& text) {
+    ASSERT_TRUE(sys::write_file(file, text));
+  }
+  static void write(const Path& file, const model::Report& report) {
+    write(file, report::json(report, gate::today()));
+  }
+
+  // A real run of one vector gives the pins and digests. The other rows are made up, so that these
+  // tests need neither the vm lab nor a sandbox that blocks everything.
+  void write_whole_report() {
+    write("image", "bytes");
+    write("vendor.lock", "commit=abc\nother=1\n");
+    write("target.json",
+          R"({"name": "t", "launch": ["env", "A={readonly}"], "pins": {"image": {"file": "image"},
+                             "upstream": {"file": "vendor.lock", "key": "commit"}}})");
+    ASSERT_EQ(run(fmt::format("run target.json --only {} --out first", kVector)), Exit::fail)
+        << said;
+    model::Report report = *report::load_report("first/report.json");
+    report.only.clear();
+    report.rows.clear();
+    for (const std::string& id : vectors::vocabulary().ids)
+      report.rows.push_back(samples::blocked(id));
+    write("whole.json", report);
+  }
+
+  static void make_key(const std::string& name) {
+    ASSERT_TRUE(sys::run_tool({.argv = {"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", name},
+                               .env = {"PATH=/usr/bin"},
+                               .folder = "."}));
+    write(name + ".signers", "release@example.org " + read(name + ".pub"));
+  }
+
+  std::string said;
+
+ private:
+  Path origin_ = fs::current_path();
+  Path folder_ = fs::temp_directory_path() / ("escapement-" + sys::random_hex(6));
+};
+
+TEST_F(Release, DiffShowsThePinBesideTheRow) {
+  model::Report report = samples::report_of({samples::blocked("a.a")});
+  write("old.json", report);
+  report.rows[0].verdict = Verdict::open;
+  report.pins["launcher"].version = "0.12.0";
+  write("new.json", report);
+  EXPECT_EQ(run("diff old.json new.json --out d"), Exit::fail);
+  EXPECT_PRED2(sys::contains, said, "0.8.0 (sha256 1a) -> 0.12.0");
+  EXPECT_PRED2(sys::contains, said, "blocked -> open");
+  for (const char* kind : {"txt", "json", "md", "html", "junit.xml", "sarif"}) {
+    EXPECT_PRED2(sys::contains, read(fmt::format("d/diff.{}", kind)), "0.12.0") << kind;
+  }
+  EXPECT_EQ(run("diff new.json old.json --expect-change launcher"), Exit::pass);
+  EXPECT_EQ(run("diff new.json old.json --expect-change kernel"), Exit::fail);
+  EXPECT_EQ(run("diff old.json absent.json"), Exit::bad_input);
+}
+
+TEST_F(Release, ASignoffHoldsUntilAByteChanges) {
+  ASSERT_NO_FATAL_FAILURE(write_whole_report());
+  make_key("key");
+  make_key("stranger");
+  ASSERT_EQ(run("signoff --release 1.0 --out s --key key whole.json"), Exit::pass) << said;
+  const std::string verify = "verify s/signoff.json --allowed-signers key.signers";
+  EXPECT_EQ(run(verify), Exit::pass) << said;
+  EXPECT_EQ(run("verify s/signoff.json --allowed-signers stranger.signers"), Exit::fail);
+  EXPECT_PRED2(sys::contains, read("s/signoff.intoto.json"), sys::sha256(read("s/signoff.json")));
+
+  for (const auto& [file, at] :
+       std::map<std::string, std::string>{{"image", "bytes"},
+                                          {"vendor.lock", "abc"},
+                                          {"target.json", "env"},
+                                          {"s/signoff.json", "EPERM"},
+                                          {"s/signoff.json.sig", "U1NI"}}) {
+    const std::string before = read(file);
+    std::string after = before;
+    after.at(after.find(at)) ^= 1;
+    write(file, after);
+    EXPECT_EQ(run(verify), Exit::fail) << file;
+    EXPECT_EQ(run("verify s/signoff.json"), Exit::fail) << file;
+    write(file, before);
+  }
+  write("vendor.lock", "commit=abc\nother=2\n");
+  fs::rename("target.json", "moved.json");
+  EXPECT_EQ(run(verify), Exit::incomplete) << said;
+  EXPECT_EQ(run(verify + " moved.json"), Exit::pass) << said;
+  fs::remove("s/signoff.json.sig");
+  EXPECT_EQ(run(verify + " moved.json"), Exit::fail);
+}
+
+TEST_F(Release, ARefusalIsWrittenButNotSigned) {
+  ASSERT_NO_FATAL_FAILURE(write_whole_report());
+  make_key("key");
+  EXPECT_EQ(run("signoff --release 1.0 --out s --key absent whole.json"), Exit::bad_input);
+  EXPECT_TRUE(fs::is_empty("s"));
+  ASSERT_EQ(run("signoff --release 1.0 --out s --key key whole.json"), Exit::pass);
+  model::Report partial = *report::load_report("whole.json");
+  partial.rows.pop_back();
+  write("partial.json", partial);
+  EXPECT_EQ(run("signoff --release 1.0 --out s --key key partial.json"), Exit::incomplete);
+  EXPECT_PRED2(sys::contains, said, "in no report");
+  EXPECT_FALSE(sys::exists("s/signoff.json.sig"));
+  EXPECT_EQ(run("verify s/signoff.json"), Exit::fail);
+}
+
+TEST_F(Release, InitReplacesNothing) {
+  ASSERT_EQ(run("init"), Exit::pass) << said;
+  EXPECT_EQ(run(fmt::format("run target.json --only {}", kVector)), Exit::pass) << said;
+  write("target.json", "mine");
+  EXPECT_EQ(run("init unshare"), Exit::bad_input);
+  EXPECT_EQ(read("target.json"), "mine");
+  EXPECT_EQ(run("init bubblewarp --target other.json"), Exit::bad_input);
+  EXPECT_PRED2(sys::contains, said, R"(did you mean "bubblewrap")");
+}
+
+TEST_F(Release, EveryTemplateLoadsWhereItIsWritten) {
+  const auto templates = report::find_templates(bundled(""));
+  ASSERT_GE(templates.size(), 3U);
+  for (const auto& [name, file] : templates) {
+    ASSERT_EQ(run(fmt::format("init {0} --target {0}/target.json", name)), Exit::pass) << said;
+    const auto target = target::load(name + "/target.json", vectors::vocabulary());
+    EXPECT_TRUE(target) << target.error().message;
+  }
+}
+
+TEST_F(Release, AFirstRunBecomesAPassingBaseline) {
+  write("target.json", "// ours\n{\"launch\": [\"env\", \"A={readonly}\"] // no sandbox\n}\n");
+  fs::permissions("target.json", fs::perms(0640));
+  const std::string again = fmt::format("run target.json --only {}", kVector);
+  ASSERT_EQ(run(again + " --out first"), Exit::fail) << said;
+  EXPECT_EQ(run("init --accept-from first/report.json --expires 2001-01-01"), Exit::bad_input);
+  ASSERT_EQ(run("init --accept-from first/report.json --owner platform"), Exit::pass) << said;
+  const std::string edited = read("target.json");
+  EXPECT_TRUE(
+      edited.starts_with("// ours\n{\"launch\": [\"env\", \"A={readonly}\"], // no sandbox\n"))
+      << edited;
+  EXPECT_EQ(fs::status("target.json").permissions(), fs::perms(0640));
+  EXPECT_EQ(run(again + " --baseline baseline.json"), Exit::pass) << said;
+  EXPECT_EQ(run("init --accept-from first/report.json"), Exit::pass);
+  EXPECT_EQ(read("target.json"), edited);
+
+  // An acceptance does not excuse a row that the baseline had blocked.
+  write("better.json", samples::report_of({samples::blocked(kVector)}));
+  EXPECT_EQ(run(again + " --baseline better.json"), Exit::fail);
+}
+
+TEST_F(Release, ACommandLineBecomesATargetFile) {
+  ASSERT_EQ(run(fmt::format("run --only {} --out first -- env A={{readonly}}", kVector)),
+            Exit::fail)
+      << said;
+  ASSERT_EQ(run("init --accept-from first/report.json"), Exit::pass) << said;
+  EXPECT_EQ(run(fmt::format("run target.json --only {} --baseline baseline.json", kVector)),
+            Exit::pass)
+      << said;
+}
+
+}  // namespace
+}  // namespace esc::cli
