@@ -96,7 +96,12 @@ Result<model::Exit> conclude(const model::Report& report, const Arguments& argum
   const gate::Diff diff =
       gate::compare(*std::move(baseline), report, {.partial = true}, gate::today());
   ESC_TRY(emit_beside_report(diff, arguments));
-  return gate::exit_code(diff) == model::Exit::pass ? exit : model::Exit::fail;
+  if (gate::exit_code(diff) != model::Exit::pass) return model::Exit::fail;
+  // The last line must not say PASS of a run that does not.
+  if (exit != model::Exit::pass && chosen_format(arguments) == Format::table) {
+    ESC_TRY(print(report::conclusion(report, gate::today()).text + "\n"));
+  }
+  return exit;
 }
 
 }  // namespace esc::cli

@@ -172,6 +172,8 @@ TEST_F(Release, AFirstRunBecomesAPassingBaseline) {
   fs::permissions("target.json", fs::perms(0640));
   const std::string again = fmt::format("run target.json --only {}", kVector);
   ASSERT_EQ(run(again + " --out first"), Exit::fail) << said;
+  EXPECT_EQ(run(again + " --baseline first/report.json"), Exit::fail);
+  EXPECT_TRUE(said.ends_with("FAIL: 1 row open and not accepted\n")) << said;
   EXPECT_EQ(run("init --accept-from first/report.json --expires 2001-01-01"), Exit::bad_input);
   ASSERT_EQ(run("init --accept-from first/report.json --owner platform"), Exit::pass) << said;
   const std::string edited = read("target.json");
