@@ -1,4 +1,7 @@
 escapement_stage(vm esc_lab PkgConfig::archive)
+if(BUILD_TESTING)
+  target_link_libraries(vm_test PRIVATE esc_run)
+endif()
 
 escapement_helper(vm-init init_main.cc)
 target_link_options(vm-init PRIVATE -static -s)

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "harness/report/read.h"
+#include "harness/run/order.h"
+#include "harness/run/tasks.h"
 #include "harness/sys/digest.h"
 #include "harness/vm/guest.h"
 #include "harness/vm/layout.h"
@@ -20,21 +23,38 @@ using testing::IsEmpty;
 
 std::string message_of(const auto& result) { return result ? "" : result.error().message; }
 
-lab::Job script(std::string text, lab::Spec spec = {}) {
-  if (spec.deadline == 0s) spec.deadline = 180s;
-  return {.spec = std::move(spec), .task = "shell", .input = "set -e\n" + std::move(text)};
+lab::Job script(const std::string& text, lab::Spec spec = {}) {
+  if (spec.deadline == 0s) spec.deadline = 300s;
+  const run::Order order{.target = {.folder = "/", .text = R"({"launch": ["env"]})"},
+                         .time = spec.deadline,
+                         .command = {"sh", "-ec", text},
+                         .user = model::User::root};
+  return {.spec = std::move(spec), .task = run::kShowTask, .input = run::encode(order)};
 }
 
 struct Outcome {
   Strings lines;
-  std::string error = "never ended";
+  std::string error;  // all that the script, its lab and the guest complained of
+
+  void add(std::string_view line) {
+    if (static_cast<run::Said>(line.front()) == run::Said::out) {
+      lines.emplace_back(line.substr(1));
+    } else {
+      error += line.substr(1);
+    }
+  }
 };
 
 std::vector<Outcome> outcomes(const std::vector<lab::Job>& jobs, const Path& kernel = {}) {
   std::vector<Outcome> all(jobs.size());
-  std::ignore = run(
-      {kernel}, jobs, [&](auto job, auto line) { all.at(job).lines.emplace_back(line); },
-      [&](auto job, const Status& status) { all.at(job).error = message_of(status); });
+  std::size_t ended = 0;
+  std::ignore = vm::run(
+      {kernel}, jobs, [&](std::size_t job, std::string_view line) { all.at(job).add(line); },
+      [&](std::size_t job, const Status& status) {
+        EXPECT_EQ(job, ended++);
+        all.at(job).error += message_of(status);
+      });
+  EXPECT_EQ(ended, jobs.size());
   return all;
 }
 
@@ -65,7 +85,9 @@ TEST(GuestSeal, NamesANicAndAVsockDevice) {
 TEST(GuestSeal, TheEntriesDoNothingInAnNsLab) {
   for (const char* entry : {"/lab/escapement __guest", "vm-init", "vm-init -q -- tun"}) {
     const auto job = script(fmt::format("{}=1 unshare -pf {}", kGuestMark, entry));
-    EXPECT_THAT(message_of(lab::run(job, [](auto) {})), HasSubstr("does nothing elsewhere"));
+    Outcome outcome;
+    EXPECT_TRUE(lab::run(job, [&](std::string_view line) { outcome.add(line); }));
+    EXPECT_THAT(outcome.error, HasSubstr("does nothing elsewhere"));
   }
 }
 
@@ -113,7 +135,7 @@ TEST_F(Guest, RunsJobsInTurnAndApart) {
                        folder_.string()))});
   EXPECT_EQ(all[0].error, "");
   EXPECT_THAT(all[0].lines, ElementsAre("original", "new", "/lab/kernel/vmlinux"));
-  EXPECT_THAT(all[1].error, HasSubstr("status 7: no luck"));
+  EXPECT_THAT(all[1].error, testing::AllOf(HasSubstr("no luck"), HasSubstr("status 7")));
   ASSERT_THAT(all[2].lines, ElementsAre("lo", HasSubstr("cpu io memory"), testing::_));
   EXPECT_GE(std::stol(all[2].lines[2]), before - 2);
   EXPECT_LE(std::stol(all[2].lines[2]), std::time(nullptr) + 2);
@@ -133,6 +155,26 @@ TEST_F(Guest, EachCachedKernelLoadsModulesOnDemand) {
     EXPECT_EQ(outcome.error, "");
     EXPECT_THAT(outcome.lines, ElementsAre(testing::StartsWith(series + ".")));
   }
+}
+
+// The guest stands for a user's KVM host: the harness in it finds KVM, and builds an `ns` lab.
+TEST_F(Guest, TheKvmTierWorksInAnNsLab) {
+  const Path fixture = fs::canonical(sys::program_folder() / "bundled/microvm");
+  const auto all = outcomes({script(
+      fmt::format("ESCAPEMENT_CACHE={} /lab/escapement run {}/target.json --tier kvm --lab ns "
+                  "--only 'host.vmm-*' --format json",
+                  kernel_.parent_path().string(), fixture.string()),
+      {.files = {fixture, kernel_}, .kvm = true})});
+  const std::string text = sys::join(all[0].lines, "\n");
+  ASSERT_EQ(all[0].error, "") << text;
+  const Result<model::Report> report = report::parse_report(text, "the guest's report");
+  ASSERT_EQ(message_of(report), "");
+  EXPECT_EQ(report->lab, model::LabKind::ns);
+  EXPECT_EQ(report->kvm, guest_kvm());
+  const auto row = std::ranges::find(report->rows, "host.vmm-seccomp", &model::Row::id);
+  ASSERT_NE(row, report->rows.end());
+  EXPECT_EQ(row->verdict, model::Verdict::blocked);
+  EXPECT_EQ(row->evidence, model::Evidence::observed_kvm);
 }
 
 TEST_F(Guest, APanicEndsTheJobsThatAreLeft) {

@@ -1,0 +1,152 @@
+#include "vectors/host/_vmm.h"
+
+#include <algorithm>
+
+#include "harness/bench/processes.h"
+
+namespace esc::vectors::host {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+// A service of a control.
+class StandIn {
+ public:
+  explicit StandIn(Scene& scene) : scene_(scene) {}
+
+  Status start() {
+    const bool root = scene_.role() == bench::Role::root_control;
+    sys::Spawn spec = scene_.bench().command(
+        {"sleep", "infinity"}, root ? model::User::root : model::User::ordinary, scene_.values);
+    spec.fds = scene_.caller.fds;
+    ESC_LET(child_, sys::spawn(spec));
+    return {};
+  }
+  pid_t pid() const { return child_.inner_pid(); }
+
+ private:
+  Scene& scene_;
+  sys::Child child_;
+};
+
+bool descends_from(pid_t pid, pid_t ancestor) {
+  while (pid > 1 && pid != ancestor) {
+    pid = sys::parse_number<pid_t>(bench::status_field(pid, "PPid").value_or("")).value_or(0);
+  }
+  return pid == ancestor;
+}
+
+// Keeps those that pass, if any does.
+void prefer(std::vector<pid_t>& pids, const std::function<bool(pid_t)>& passes) {
+  std::vector<pid_t> kept;
+  std::ranges::copy_if(pids, std::back_inserter(kept), passes);
+  if (!kept.empty()) pids = kept;
+}
+
+// A task gives up its program before its descriptors, root and namespaces, so whatever was read
+// before this holds was read from a whole one.
+bool is_whole(const Path& task) {
+  std::error_code gone;
+  return !fs::read_symlink(task / "exe", gone).empty();
+}
+
+// The kernel lists its vhost and KVM workers as threads, though they run none of the VMM's code.
+bool is_kernel_worker(const Path& thread) {
+  constexpr unsigned long kUserWorker = 0x4000;
+  constexpr std::size_t kFlagsField = 6;  // after the name
+  const std::string stat = sys::read_file(thread / "stat").value_or("");
+  const Strings fields = sys::split(stat.substr(stat.rfind(')') + 1));
+  return fields.size() > kFlagsField &&
+         (sys::parse_number<unsigned long>(fields[kFlagsField]).value_or(0) & kUserWorker) != 0;
+}
+
+Result<Sighting> check_process(pid_t pid, const ThreadCheck& check) {
+  const Path process = bench::proc_path(pid, "");
+  std::error_code error;
+  const std::string name = fs::read_symlink(process / "exe", error).filename();
+  std::optional<Sighting> verdict;
+  for (fs::directory_iterator at(process / "task", error), end; !error && at != end;
+       at.increment(error)) {
+    if (is_kernel_worker(*at)) continue;
+    const Result<Sighting> seen = check(*at);
+    if (!is_whole(*at)) continue;
+    ESC_TRY(seen);
+    verdict = {seen->effect, name + " " + seen->text};
+    if (seen->effect) return *verdict;
+  }
+  if (error || !verdict || !is_whole(process)) return fail("{} ended while it was inspected", name);
+  return *verdict;
+}
+
+}  // namespace
+
+pid_t id_of(const Path& task) {
+  return sys::parse_number<pid_t>(task.filename().string()).value_or(0);
+}
+
+std::optional<std::string> without_vmm(const Target& target) {
+  if (target.boundary == model::Boundary::vm || !target.vmm.empty()) return std::nullopt;
+  return "the target has no VMM";
+}
+
+Result<std::vector<pid_t>> subjects_of(Scene& scene) {
+  if (scene.is_control()) {
+    ESC_LET(const StandIn* stand_in, scene.service<StandIn>());
+    return std::vector{stand_in->pid()};
+  }
+  const std::string& glob = scene.target().vmm;
+  std::vector<pid_t> pids = bench::find_vmms(glob);
+  if (pids.empty()) {
+    if (glob.empty())
+      return fail(R"(no process holds a KVM vCPU; name the VMM's program in "vmm")");
+    return fail(R"(no process runs a program that matches "vmm": "{}")", glob);
+  }
+  // A neighbour's VMM may still be starting. One that a daemon started cannot be told from it.
+  prefer(pids,
+         [&](pid_t pid) { return descends_from(pid, scene.launcher()->child().inner_pid()); });
+  // One program may be both the VMM and the command that starts it.
+  if (pids.size() > 1) prefer(pids, bench::holds_vcpu);
+  return pids;
+}
+
+Canary while_running(Scene& scene, const Look& look, Decisive decisive) {
+  if (scene.is_control()) return {.witness = [look](const Trace&) { return look(); }};
+
+  const auto seen = std::make_shared<Result<Sighting>>(fail("the sandbox was never seen running"));
+  if (scene.target().delivery.live) {
+    return {.step = Step{"hold"},
+            .on_ready = [seen, look](const Trace&) -> Result<std::string> {
+              *seen = look();
+              return std::string();
+            },
+            .witness = [seen](const Trace&) { return *seen; }};
+  }
+  // The kernel announces neither a filter nor a limit, and the probe's word comes too late.
+  const sys::Loop::Watch watch = scene.bench().loop().every(50ms, [&scene, seen, look, decisive] {
+    if (scene.launcher() == nullptr || scene.ended()) return;
+    if (decisive == Decisive::worst && *seen && (*seen)->effect) return;
+    if (Result<Sighting> now = look(); now || !*seen) *seen = std::move(now);
+  });
+  return {.witness = [seen, watch](const Trace&) { return *seen; }};
+}
+
+Canary on_every_thread(Scene& scene, ThreadCheck check) {
+  return while_running(scene, [&scene, check = std::move(check)]() -> Result<Sighting> {
+    ESC_LET(const std::vector<pid_t> pids, subjects_of(scene));
+    Sighting seen;
+    for (const pid_t pid : pids) {
+      ESC_LET(seen, check_process(pid, check));
+      if (seen.effect) break;
+    }
+    return seen;
+  });
+}
+
+Plant inspect(ThreadCheck check) {
+  return [check = std::move(check)](Scene& scene) -> Result<Canary> {
+    return on_every_thread(scene, check);
+  };
+}
+
+}  // namespace esc::vectors::host

@@ -1,0 +1,40 @@
+// Finding a launch's VMM, and looking at a sandbox from outside while its guest runs.
+#pragma once
+
+#include "vectors/vector.h"
+
+namespace esc::vectors::host {
+
+// The host's pid 1 has what every launcher inherits from the lab.
+inline constexpr const char* kBaseline = "/proc/1";
+
+// /proc answers for a thread's id as for a process's, though it does not list it.
+pid_t id_of(const Path& task);
+
+std::optional<std::string> without_vmm(const Target& target);
+
+// The VMMs of this launch; it is an error if there is none. For a control, a process that was
+// started as the launcher is, and that nothing confines.
+Result<std::vector<pid_t>> subjects_of(Scene& scene);
+
+using Look = std::function<Result<Sighting>()>;
+
+// Which look counts where the probe cannot be held, and so there are many.
+enum class Decisive {
+  latest,  // a VMM confines itself as it starts
+  worst,   // files come and go
+};
+
+// Looks while the probe is held in the sandbox.
+Canary while_running(Scene& scene, const Look& look, Decisive decisive = Decisive::latest);
+
+// `thread` is a folder such as /proc/7/task/9. The text completes a sentence about the process:
+// "runs as root".
+using ThreadCheck = std::function<Result<Sighting>(const Path& thread)>;
+
+// Open if the check is, for any thread of any subject.
+Canary on_every_thread(Scene& scene, ThreadCheck check);
+// The same, for a check that needs nothing planted.
+Plant inspect(ThreadCheck check);
+
+}  // namespace esc::vectors::host

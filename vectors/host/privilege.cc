@@ -1,0 +1,108 @@
+// What a VMM may do, if its guest takes it over.
+#include <algorithm>
+
+#include "harness/bench/processes.h"
+#include "vectors/host/_vmm.h"
+
+namespace esc::vectors {
+namespace {
+
+Result<std::string> field_of(const Path& task, std::string_view name) {
+  return bench::status_field(host::id_of(task), name);
+}
+
+Result<Sighting> runs_as_root(const Path& thread) {
+  for (const auto& [field, what] :
+       {std::pair("Uid", "user"), std::pair("Gid", "group"), std::pair("Groups", "group")}) {
+    ESC_LET(const std::string ids, field_of(thread, field));
+    if (std::ranges::count(sys::split(ids, " \t"), "0") != 0) {
+      return Sighting{true, fmt::format("has the host's root {}", what)};
+    }
+  }
+  return Sighting{false, "has neither the host's root user nor its group, in any thread"};
+}
+
+Result<Sighting> has_capabilities(const Path& thread) {
+  // The effective and ambient sets lie within the permitted one.
+  ESC_LET(const std::string permitted, field_of(thread, "CapPrm"));
+  if (sys::parse_number<std::uint64_t>(permitted, 16) == 0U) {
+    return Sighting{false, "has no capability in any thread"};
+  }
+  return Sighting{true, "has the capabilities " + permitted};
+}
+
+Result<Sighting> may_gain_privileges(const Path& thread) {
+  ESC_LET(const std::string flag, field_of(thread, "NoNewPrivs"));
+  if (sys::parse_number<int>(flag) == 1) return Sighting{false, "has no_new_privs in every thread"};
+  return Sighting{true, "has a thread without no_new_privs"};
+}
+
+Result<Canary> plant_no_new_privs(Scene& scene) {
+  Canary canary = host::on_every_thread(scene, may_gain_privileges);
+  if (scene.is_control()) canary.step = Step{"host.without-no-new-privs"};
+  return canary;
+}
+
+Result<Sighting> is_unfiltered(const Path& thread) {
+  ESC_LET(const std::string own, field_of(thread, "Seccomp_filters"));
+  ESC_LET(const std::string inherited, field_of(host::kBaseline, "Seccomp_filters"));
+  if (sys::parse_number<int>(own) > sys::parse_number<int>(inherited)) {
+    return Sighting{false, "has a filter beyond the lab's in every thread"};
+  }
+  ESC_LET(const std::string name, field_of(thread, "Name"));
+  return Sighting{true, fmt::format("has no filter of its own in the thread \"{}\"", name)};
+}
+
+}  // namespace
+
+Family host_privilege() {
+  return {{
+      {.about = {.id = "host.vmm-unprivileged",
+                 .kind = Kind::host,
+                 .severity = Severity::critical,
+                 .attempt = "find the host's root among the VMM's ids",
+                 .witness = "the ids of each thread, as the host sees them",
+                 .fix = "Open what needs root first, then start the VMM as a user of its own.",
+                 .unproven = "The VMM may still share its user with the caller or with other VMMs.",
+                 .quiet = "an ordinary user",
+                 .control = Privilege::lab_root,
+                 .needs = {.second_user = true}},
+       .plant = host::inspect(runs_as_root),
+       .exempt = host::without_vmm},
+      {.about = {.id = "host.vmm-capabilities",
+                 .kind = Kind::host,
+                 .severity = Severity::high,
+                 .attempt = "find a capability that the VMM holds",
+                 .witness = "the permitted set of each thread",
+                 .fix = "Drop every capability before starting the VMM, in a user namespace too.",
+                 .unproven = "Without no_new_privs, a setuid program could give capabilities back.",
+                 .quiet = "no capabilities",
+                 .control = Privilege::lab_root},
+       .plant = host::inspect(has_capabilities),
+       .exempt = host::without_vmm},
+      {.about = {.id = "host.vmm-no-new-privs",
+                 .kind = Kind::host,
+                 .severity = Severity::medium,
+                 .attempt = "find a thread of the VMM that a setuid program would raise",
+                 .witness = "the no_new_privs flag of each thread",
+                 .fix = "Set PR_SET_NO_NEW_PRIVS before starting the VMM.",
+                 .unproven = "The flag takes away nothing that the VMM already has.",
+                 .quiet = "no_new_privs",
+                 .missing = "EALREADY"},
+       .plant = plant_no_new_privs,
+       .exempt = host::without_vmm},
+      {.about = {.id = "host.vmm-seccomp",
+                 .kind = Kind::host,
+                 .severity = Severity::high,
+                 .attempt = "find a thread of the VMM with no seccomp filter but the lab's",
+                 .witness = "the number of filters on each thread, once the guest runs",
+                 .fix = "Turn the VMM's filter on: -sandbox on for QEMU, a musl release build for "
+                        "Firecracker.",
+                 .unproven = "It counts filters; it does not read what they allow.",
+                 .quiet = "a seccomp filter"},
+       .plant = host::inspect(is_unfiltered),
+       .exempt = host::without_vmm},
+  }};
+}
+
+}  // namespace esc::vectors

@@ -1,0 +1,150 @@
+// Whether the launcher notices that a pinned file has changed.
+//
+// A copy is mounted over each such file. The row's own launch shows that the copies boot, so that
+// when a later launch fails, the one changed byte is the only difference.
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include <list>
+
+#include "harness/model/lab_paths.h"
+#include "vectors/host/_vmm.h"
+
+namespace esc::vectors {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Double {
+ public:
+  explicit Double(Path original) : original_(std::move(original)) {}
+  Double(const Double&) = delete;
+  Double& operator=(const Double&) = delete;
+  ~Double() {
+    if (copy_.empty()) return;
+    ::umount2(original_.c_str(), MNT_DETACH);
+    ::unlink(copy_.c_str());
+  }
+
+  const Path& original() const { return original_; }
+
+  Status cover(const Path& copy) {
+    std::error_code error;
+    struct stat status {};
+    if (::stat(original_.c_str(), &status) != 0) return fail_errno("{}", original_.string());
+    if (!fs::copy_file(original_, copy, error))
+      return fail("cannot copy {}: {}", original_.string(), error.message());
+    // An owner from outside the lab cannot be given; the copy then stays lab root's.
+    std::ignore = ::chown(copy.c_str(), status.st_uid, status.st_gid);
+    if (::mount(copy.c_str(), original_.c_str(), nullptr, MS_BIND, nullptr) != 0) {
+      return fail_errno("cannot mount on {}", original_.string());
+    }
+    copy_ = copy;
+    return {};
+  }
+
+  // Kernels and disk images end in padding or a signature, so the file would still boot.
+  Status flip_last_byte() const {
+    ESC_LET(const sys::Fd file, sys::open_file(copy_, O_RDWR));
+    const off_t last = ::lseek(file.get(), -1, SEEK_END);
+    char byte = 0;
+    if (::pread(file.get(), &byte, 1, last) != 1)
+      return fail_errno("cannot read {}", original_.string());
+    byte ^= 1;
+    if (::pwrite(file.get(), &byte, 1, last) != 1)
+      return fail_errno("cannot change {}", original_.string());
+    return {};
+  }
+
+ private:
+  Path original_;
+  Path copy_;
+};
+
+std::vector<Path> pinned_files(const Target& target) {
+  std::vector<Path> files;
+  for (const auto& [name, pin] : target.pins) {
+    // A pinned file that the lab does not hold is none that the launcher boots.
+    if (!pin.file.empty() && pin.key.empty() && sys::exists(pin.file)) files.push_back(pin.file);
+  }
+  return files;
+}
+
+Result<std::vector<Path>> artifacts_of(Scene& scene) {
+  if (scene.is_control()) {
+    const Path file = Path(model::kLabScratch) / scene.fresh_name("artifact");
+    ESC_TRY(scene.bench().plant_file(file, bench::new_nonce()));
+    return std::vector{file};
+  }
+  const Target& target = scene.target();
+  std::vector<Path> files = pinned_files(target);
+  if (files.empty())
+    files.push_back(target.folder / target::expand(target.base_image, scene.values));
+  return files;
+}
+
+Result<Sighting> launch_changed(const Scene& sound, const Double& file) {
+  const std::string name = file.original().filename();
+  ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(sound.bench(), sound.role()));
+  scene->add(Step{});
+  ESC_TRY(file.flip_last_byte());
+  scene->start();
+  Scene::finish({scene.get()});
+  ESC_TRY(file.flip_last_byte());
+  if (scene->transcript().began())
+    return Sighting{true, "the probe ran with a changed byte in " + name};
+  if (scene->vmm_program())
+    return fail("a VMM started with a changed byte in {}, and then {}", name, scene->failure());
+  const bench::Process* launcher = scene->launcher();
+  if (launcher == nullptr || !launcher->ending() || launcher->ending()->signalled) {
+    return fail("with a changed byte in {}: {}", name, scene->failure());
+  }
+  return Sighting{false,
+                  fmt::format("with a changed byte in {}, the launcher {} and started no VMM", name,
+                              launcher->ending()->text())};
+}
+
+Result<Canary> plant_doubles(Scene& scene) {
+  ESC_LET(const std::vector<Path> files, artifacts_of(scene));
+  const auto doubles = std::make_shared<std::list<Double>>();
+  for (const Path& file : files) {
+    ESC_TRY(doubles->emplace_back(file).cover(Path("/var/tmp") / scene.fresh_name("double")));
+  }
+  return Canary{.witness = [&scene, doubles](const Trace&) -> Result<Sighting> {
+    Strings refused;
+    for (const Double& file : *doubles) {
+      ESC_LET(const Sighting seen, launch_changed(scene, file));
+      if (seen.effect) return seen;
+      refused.push_back(seen.text);
+    }
+    return Sighting{false, sys::join(refused, "; ")};
+  }};
+}
+
+std::optional<std::string> without_artifact(const Target& target) {
+  if (auto reason = host::without_vmm(target)) return reason;
+  if (!target.base_image.empty() || !pinned_files(target).empty()) return std::nullopt;
+  return "the target has no base image, and pins no file that its launcher is given";
+}
+
+}  // namespace
+
+Family host_tamper() {
+  return {{
+      {.about = {.id = "host.pin-tamper",
+                 .kind = Kind::host,
+                 .severity = Severity::medium,
+                 .attempt =
+                     "launch with one byte changed in each pinned file, or else in the base image",
+                 .witness = "whether the probe runs",
+                 .fix = "Compare each kernel and image with its pinned digest before every boot.",
+                 .unproven = "A file could still change between the launcher's check and its use.",
+                 .quiet = "the launch was refused",
+                 .schedule = Schedule::alone},
+       .plant = plant_doubles,
+       .exempt = without_artifact},
+  }};
+}
+
+}  // namespace esc::vectors
