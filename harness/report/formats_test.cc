@@ -113,7 +113,7 @@ TEST(Json, NamesWhatIsWrong) {
            {head + R"([{"id": "a", "verdict": "blockd"}]})", R"(did you mean "blocked")"},
            {head + R"([{"id": "a"}]})", R"(rows[0]: "verdict" is required)"},
            {head + "[null]}", "rows[0]: expected an object"},
-           {head + "[" + one + "," + one + "]}", "appears twice"}}) {
+           {fmt::format("{0}[{1},{1}]}}", head, one), "appears twice"}}) {
     const auto report = parse_report(text, "r");
     ASSERT_FALSE(report) << text;
     EXPECT_PRED2(sys::contains, report.error().message, cause);
@@ -176,6 +176,8 @@ TEST(Table, PrintsASharedReasonOnce) {
   for (const char* id : {"a.a", "a.b", "b.a", "c.a"}) {
     report.rows.emplace_back(row(id, Verdict::error)).reason = "the console said:\nkernel panic";
   }
+  EXPECT_EQ(occurrences(table(report, kToday, false), "kernel panic"), 1U);
+  report.rows.resize(1);
   report.problems = {report.rows[0].reason};
   EXPECT_EQ(occurrences(table(report, kToday, false), "kernel panic"), 1U);
 }

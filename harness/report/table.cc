@@ -73,17 +73,20 @@ void put_blocked(Screen& screen, const Row& row) {
   }
 }
 
-// Reasons that several classes share are printed once, beneath the table. A short one is quicker to
-// read again than to look up, unless it is the cause of a failure.
-Strings footnotes(const std::vector<Row>& rows) {
-  std::map<std::string_view, std::set<std::string_view>> classes;
+// Reasons that several classes share, or that are a problem of the whole run, are printed once,
+// beneath the table. A short one is quicker to read again than to look up, unless it is the cause
+// of a failure.
+Strings footnotes(const model::Report& report) {
+  std::map<std::string_view, std::set<std::string_view>> users;
+  for (const std::string& problem : report.problems) users[problem].insert("");
   Strings notes;
-  for (const Row& row : rows) {
+  for (const Row& row : report.rows) {
     const bool brief = row.reason.size() <= kScreenWidth - kGistColumn &&
                        !sys::contains(row.reason, "\n") && row.verdict != Verdict::error;
-    if (gate::is_measured(row) || row.reason.empty() || brief) continue;
-    auto& users = classes[row.reason];
-    if (users.insert(model::class_of(row.id)).second && users.size() == 2) {
+    if (gate::is_measured(row) || row.reason.empty() || (brief && !users.contains(row.reason)))
+      continue;
+    auto& classes = users[row.reason];
+    if (classes.insert(model::class_of(row.id)).second && classes.size() == 2) {
       notes.push_back(row.reason);
     }
   }
@@ -211,7 +214,7 @@ std::string table(const model::Report& report, Date today, bool colour) {
   Screen screen(colour);
   screen.at(0, report.target, Ink::bold).then(setting(report));
   put_pins(screen, report.pins);
-  const Strings notes = footnotes(report.rows);
+  const Strings notes = footnotes(report);
   for (const RowClass& group : by_class(report.rows, today)) put_class(screen, group, notes, today);
   screen.gap();
   Strings problems = report.problems;
