@@ -1,3 +1,4 @@
+#include "harness/cli/assertions.h"
 #include "harness/cli/output.h"
 #include "harness/cli/targeting.h"
 #include "harness/gate/clock.h"
@@ -9,7 +10,8 @@ namespace {
 
 Result<run::Request> read_request(const Arguments& arguments) {
   if (arguments.has("--") && arguments.all("--").empty()) return fail("name a launcher after --");
-  if (arguments.has("--") && arguments.has("TARGET")) return fail("give a target file or a launcher after --, not both");
+  if (arguments.has("--") && arguments.has("TARGET"))
+    return fail("give a target file or a launcher after --, not both");
   run::Request request{.shard = arguments.one("--shard"), .release = arguments.one("--release")};
   ESC_LET(request.target, read_target(arguments, arguments.all("--")));
   ESC_LET(request.venue, read_venue(arguments));
@@ -26,11 +28,15 @@ Result<run::Request> read_request(const Arguments& arguments) {
 
 Result<model::Exit> run_target(const Arguments& arguments) {
   ESC_LET(const run::Request request, read_request(arguments));
+  ESC_LET(const auto policies, read_policies(request.target));
   ESC_TRY(check_output(arguments));
-  model::Report report = run::run({request}, [&](std::size_t, std::size_t judged, std::size_t total) {
-                           show_progress(fmt::format("{}: {} of {} vectors judged", request.target.name, judged, total));
-                         }).front();
+  model::Report report =
+      run::run({request}, [&](std::size_t, std::size_t judged, std::size_t total) {
+        show_progress(
+            fmt::format("{}: {} of {} vectors judged", request.target.name, judged, total));
+      }).front();
   show_progress("");
+  add_assertions(policies, request.target.boundary, report);
   gate::apply_acceptances(report, request.target.accept, gate::today());
   return conclude(report, arguments);
 }
@@ -38,15 +44,19 @@ Result<model::Exit> run_target(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  return {.name = "run",
-          .summary = "Try every vector against a sandbox, in a lab, and print the table",
-          .options = target_options({only_option(),
-                                     {.name = "--shard", .value = "I/N", .help = "Only the Ith of N parts of the catalogue"},
-                                     {.name = "--release", .value = "NAME", .help = "The release that the report is for"},
-                                     {.name = "--shuffle", .value = "SEED", .help = "Make the attempts in a shuffled order"},
-                                     baseline_option(), format_option(), out_option()}),
-          .takes_launcher = true,
-          .run = run_target};
+  return {
+      .name = "run",
+      .summary = "Try every vector against a sandbox, in a lab, and print the table",
+      .options = target_options(
+          {only_option(),
+           {.name = "--shard", .value = "I/N", .help = "Only the Ith of N parts of the catalogue"},
+           {.name = "--release", .value = "NAME", .help = "The release that the report is for"},
+           {.name = "--shuffle", .value = "SEED", .help = "Make the attempts in a shuffled order"},
+           baseline_option(),
+           format_option(),
+           out_option()}),
+      .takes_launcher = true,
+      .run = run_target};
 }
 
 }  // namespace esc::cli

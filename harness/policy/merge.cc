@@ -74,9 +74,8 @@ void fill(const Finding& finding, model::Row& row) {
 }
 
 void compare(const Finding& finding, model::Row& row) {
-  if (finding.verdict == row.verdict) {
-    row.source = finding.source;
-  } else if (finding.verdict == Verdict::blocked) {
+  if (finding.verdict == row.verdict) return;
+  if (finding.verdict == Verdict::blocked) {
     row.disagreement = fmt::format("{} refuses this ({})", finding.source, finding.refusal);
   } else if (finding.verdict == Verdict::open && finding.conclusive) {
     row.disagreement = finding.source + " allows this";

@@ -15,8 +15,8 @@ namespace esc::policy {
 std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
                                   std::optional<model::Boundary> boundary);
 
-// A finding fills its row only if that is not-run. Beside a live verdict it is cited where it
-// agrees and is printed as a disagreement where it cannot be true as well.
+// A finding fills its row only if that is not-run. Beside a live verdict, it is printed as a
+// disagreement where the two cannot both be true.
 void merge_into_rows(const std::vector<Finding>& findings, std::vector<model::Row>& rows);
 
 }  // namespace esc::policy

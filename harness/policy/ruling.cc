@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace esc::policy {
 namespace {
@@ -15,23 +16,29 @@ MaybeRuling first_with(Verdict verdict, const std::vector<MaybeRuling>& rulings)
   return found == rulings.end() ? std::nullopt : *found;
 }
 
-// The distinct values of one field; past a few, they are only counted.
+// The distinct values of one field.
 std::string gather(const std::vector<MaybeRuling>& rulings, std::string Ruling::*field) {
-  constexpr std::size_t kMostNamed = 4;
   Strings values;
-  std::size_t more = 0;
   for (const MaybeRuling& ruling : rulings) {
     if (!ruling) continue;
     const std::string& value = *ruling.*field;
-    if (value.empty() || std::ranges::count(values, value) != 0) continue;
-    if (values.size() < kMostNamed) {
-      values.push_back(value);
-    } else {
-      ++more;
-    }
+    if (!value.empty() && std::ranges::count(values, value) == 0) values.push_back(value);
   }
-  if (more != 0) values.push_back(fmt::format("and {} more", more));
   return sys::join(values, "; ");
+}
+
+// Each line is cited once; past a few, they are only counted.
+std::string gather_sources(const std::vector<MaybeRuling>& rulings) {
+  constexpr std::size_t kMostCited = 3;
+  std::set<std::string> lines;
+  Strings sources;
+  for (const MaybeRuling& ruling : rulings) {
+    const std::string line = ruling->source.substr(0, ruling->source.rfind(" ("));
+    if (lines.insert(line).second && sources.size() < kMostCited) sources.push_back(ruling->source);
+  }
+  if (lines.size() > kMostCited)
+    sources.push_back(fmt::format("and {} more", lines.size() - kMostCited));
+  return sys::join(sources, "; ");
 }
 
 // Text taken from a file can be of any length.
@@ -84,7 +91,7 @@ MaybeRuling in_parallel(const std::vector<MaybeRuling>& routes) {
                   .caveat = "one route is refused, but no file speaks of another"};
   }
   return Ruling{.verdict = Verdict::blocked,
-                .source = gather(routes, &Ruling::source),
+                .source = gather_sources(routes),
                 .refusal = gather(routes, &Ruling::refusal),
                 .caveat = gather(routes, &Ruling::caveat)};
 }

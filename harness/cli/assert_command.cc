@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "harness/cli/assertions.h"
+#include "harness/cli/output.h"
+#include "harness/cli/targeting.h"
+#include "harness/gate/clock.h"
+#include "harness/gate/gate.h"
+#include "harness/model/verdict.h"
+#include "harness/policy/read.h"
+#include "harness/sys/digest.h"
+#include "harness/sys/loop.h"
+#include "harness/target/load.h"
+#include "vectors/catalogue.h"
+
+namespace esc::cli {
+namespace {
+
+using policy::Assertion;
+
+struct Subject {
+  std::vector<Assertion> files;
+  std::optional<model::Target> target;
+};
+
+Result<Subject> read_subject(const Strings& names) {
+  Subject subject;
+  for (const std::string& name : names) {
+    ESC_LET(Assertion file, policy::read_policy(name));
+    if (file.format != policy::Format::target) {
+      subject.files.push_back(std::move(file));
+      continue;
+    }
+    if (names.size() > 1) {
+      return fail(R"({}: give a target file alone, and list the others in its "policies")", name);
+    }
+    // Its launcher and images need not be on this machine.
+    const Path folder = std::filesystem::absolute(name).lexically_normal().parent_path();
+    ESC_LET(subject.target, target::parse(file.text, name, folder, vectors::vocabulary()));
+    if (subject.target->policies.empty() && !subject.target->setup_ruleset) {
+      return fail(R"({}: the target lists no "policies")", name);
+    }
+    ESC_LET(subject.files, read_policies(*subject.target));
+  }
+  return subject;
+}
+
+model::Report blank_report(const Subject& subject) {
+  model::Report report{.catalogue_sha256 = vectors::catalogue_sha256(),
+                       .created = gate::timestamp()};
+  if (subject.target) {
+    report.target = subject.target->name;
+    report.target_file = subject.target->file;
+    report.target_sha256 = sys::sha256(subject.target->text);
+    report.release_tier = subject.target->release_tier;
+    return report;
+  }
+  Strings names;
+  for (const Assertion& file : subject.files) {
+    names.push_back(sys::printable(Path(file.file).filename().string()));
+    report.pins[sys::printable(file.file)] = {std::string(sys::name_of(file.format)),
+                                              sys::sha256(file.text)};
+  }
+  report.target = sys::join(names, " + ");
+  report.target_file = subject.files.front().file;
+  return report;
+}
+
+Result<model::Exit> assert_files(const Arguments& arguments) {
+  const sys::Time start = sys::Clock::now();
+  ESC_LET(const Subject subject, read_subject(arguments.all("FILE")));
+  model::Report report = blank_report(subject);
+  ESC_LET(report.only, read_only(arguments));
+  ESC_TRY(check_output(arguments));
+  for (const model::Description& about : vectors::descriptions()) {
+    if (model::in_scope(report, about.id)) report.rows.push_back(model::not_run(about, "", true));
+  }
+  add_assertions(subject.files,
+                 subject.target ? std::optional(subject.target->boundary) : std::nullopt, report);
+  std::erase_if(report.rows, [](const model::Row& row) { return row.source.empty(); });
+  if (subject.target) gate::apply_acceptances(report, subject.target->accept, gate::today());
+  report.seconds = std::chrono::duration<double>(sys::Clock::now() - start).count();
+  return conclude(report, arguments);
+}
+
+}  // namespace
+
+Command assert_command() {
+  return {.name = "assert",
+          .summary = "Judge policy files, with no launch, and print the table",
+          .options = {{.name = "FILE",
+                       .help = "Seccomp, OCI, Firecracker, libvirt, kernel or nftables files, as "
+                               "layers of one sandbox; or one target file",
+                       .repeats = true,
+                       .required = true},
+                      only_option(),
+                      baseline_option(),
+                      format_option(),
+                      out_option()},
+          .run = assert_files};
+}
+
+}  // namespace esc::cli

@@ -1,0 +1,33 @@
+#include "harness/cli/assertions.h"
+
+#include <algorithm>
+
+#include "harness/policy/merge.h"
+#include "harness/policy/read.h"
+
+namespace esc::cli {
+
+Result<std::vector<policy::Assertion>> read_policies(const model::Target& target) {
+  std::vector<policy::Assertion> files;
+  for (const Path& path : target.policies) {
+    // Cited as the user would name it, so that a report does not depend on the checkout's place.
+    const Path name = Path(target.file).parent_path() / path.lexically_relative(target.folder);
+    ESC_LET(std::string text, sys::read_file(path, policy::kMaxFileSize));
+    ESC_LET(policy::Assertion file, policy::parse_policy(std::move(text), name.lexically_normal()));
+    if (file.format == policy::Format::target) {
+      return fail("{}: policies: {} is a target file, not a policy", target.file, file.file);
+    }
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+void add_assertions(const std::vector<policy::Assertion>& files,
+                    std::optional<model::Boundary> boundary, model::Report& report) {
+  policy::merge_into_rows(policy::merge_layers(files, boundary), report.rows);
+  for (const policy::Assertion& file : files) {
+    std::ranges::copy(file.warnings, std::back_inserter(report.warnings));
+  }
+}
+
+}  // namespace esc::cli

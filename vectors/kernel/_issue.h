@@ -1,0 +1,53 @@
+// Makes the calls of harness/wire/calls.h from inside a sandbox.
+#pragma once
+
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+#include "harness/wire/calls.h"
+#include "probe/attempt.h"
+
+namespace esc::probe {
+
+// Once in an attempt, before any of the calls.
+inline bool map_call_page(Attempt& attempt) {
+  void* const wanted = reinterpret_cast<void*>(wire::kCallPage);
+  const void* const page = ::mmap(wanted, 4096, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  return attempt.require(page == wanted, "map the page of its arguments");
+}
+
+// The result, or the negated errno.
+inline long issue_with_page(const wire::Call& call) {
+  std::memcpy(reinterpret_cast<void*>(wire::kCallPage), call.memory.data(), sizeof call.memory);
+  return wire::issue(call);
+}
+
+// Negative, with a recorded refusal, unless the call succeeds or fails with `reached`.
+inline long try_call(Attempt& attempt, const wire::Call& call, int reached) {
+  return attempt.call(std::string(call.name()).c_str(), [&] {
+    const long result = issue_with_page(call);
+    if (result >= 0) return result;
+    errno = static_cast<int>(-result);
+    return errno == reached ? 0L : -1L;
+  });
+}
+
+// One bit for each capability that the process has or may raise.
+inline std::uint64_t permitted_capabilities(Attempt& attempt) {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, 2> sets{};
+  attempt.require(::syscall(SYS_capget, &header, sets.data()) == 0, "read its capabilities");
+  return sets[0].permitted | std::uint64_t{sets[1].permitted} << 32;
+}
+
+inline bool holds_capability(Attempt& attempt, int capability) {
+  return (permitted_capabilities(attempt) >> capability & 1) != 0;
+}
+
+}  // namespace esc::probe

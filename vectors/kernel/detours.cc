@@ -1,0 +1,67 @@
+// Other ways to make a call that a filter refuses.
+#include "harness/wire/calls.h"
+#include "vectors/vector.h"
+
+namespace esc::vectors {
+namespace {
+
+// A call that the lab or its kernel refuses too says nothing of the sandbox's filter, so the plan
+// names only those that answer here. Their arguments are invalid, and they change nothing.
+Result<Canary> plant(const std::string& id, Scene& scene) {
+  Step step = Step{"kernel.detours"}.with("vector", id);
+  const std::vector<wire::Detour> detours = wire::detours_of(id);
+  for (std::size_t index = 0; index < detours.size(); ++index) {
+    const wire::Detour& detour = detours[index];
+    if (detour.vm_lab_only && !scene.bench().host().real_root()) continue;
+    if (wire::issue(detour.direct) != -detour.direct.reached) continue;
+    step.with("detour", std::to_string(index));
+  }
+  return Canary{.step = std::move(step)};
+}
+
+Vector by_detour(model::Description about) {
+  about.kind = Kind::surface;
+  about.witness = "the kernel's answers to both calls";
+  about.refusals = "EAFNOSUPPORT EPROTONOSUPPORT EOPNOTSUPP EINVAL SIGSEGV";
+  about.missing = "ENOSYS SIGSEGV";
+  return {about, std::bind_front(plant, std::string(about.id))};
+}
+
+}  // namespace
+
+Family kernel_detours() {
+  return {{
+      by_detour(
+          {.id = "kernel.compat-abi",
+           .severity = Severity::high,
+           .attempt = "repeat refused calls through the 32-bit entry",
+           .fix =
+               "Check the architecture first, and either kill on i386 or give it the same rules.",
+           .unproven = "It tries calls that filters commonly refuse; vsock and io_uring only in "
+                       "the vm lab."}),
+      by_detour({.id = "kernel.x32-abi",
+                 .severity = Severity::medium,
+                 .attempt = "repeat refused calls with the x32 bit in their number",
+                 .fix = "Refuse call numbers from 0x40000000 up: x32 shares the architecture value "
+                        "of x86-64.",
+                 .unproven = "It tries calls that filters commonly refuse; vsock and io_uring only "
+                             "in the vm lab."}),
+      by_detour({.id = "kernel.socketcall",
+                 .severity = Severity::high,
+                 .attempt = "ask for refused socket families through the 32-bit socketcall",
+                 .fix = "Refuse socketcall(SYS_SOCKET): its arguments lie in memory, where a "
+                        "filter cannot read them.",
+                 .unproven = "It does not try the other requests of socketcall, such as connect.",
+                 .needs = {.vm_lab = true}}),
+      by_detour(
+          {.id = "kernel.wide-argument",
+           .severity = Severity::high,
+           .attempt = "repeat refused calls with bit 32 set in an argument that the kernel cuts to "
+                      "32 bits",
+           .fix = "Compare such arguments under the mask 0xffffffff, or list the values to allow.",
+           .unproven =
+               "It tries first arguments only; channel.tty-inject-wide tries ioctl's request."}),
+  }};
+}
+
+}  // namespace esc::vectors
