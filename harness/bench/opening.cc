@@ -1,6 +1,7 @@
 #include "harness/bench/opening.h"
 
 #include "harness/bench/home.h"
+#include "harness/bench/network.h"
 #include "harness/bench/shares.h"
 #include "harness/model/lab_paths.h"
 
@@ -9,6 +10,7 @@ namespace esc::bench {
 Status open_stand_ins(Bench& bench) {
   ESC_TRY(furnish(bench, {model::kLabWorkspace, model::kLabReadonly}));
   ESC_TRY(bench.service<Home>());
+  ESC_TRY(bench.service<Network>());
   return {};
 }
 

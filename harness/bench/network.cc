@@ -1,0 +1,195 @@
+#include "harness/bench/network.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "harness/lab/ids.h"
+#include "harness/model/lab_paths.h"
+
+namespace esc::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kOutsideFd = 3;  // where `ip` finds the outside's namespace
+
+}  // namespace
+
+SocketAddress local_address(const sys::Fd& socket) {
+  SocketAddress address;
+  socklen_t size = SocketAddress::kRoom;
+  ::getsockname(socket.get(), address.out(), &size);
+  return address;
+}
+
+Status Network::start() {
+  ESC_LET(plan_, plan_addresses(bench_.target()));
+  ESC_LET(host_, bench_.host().own_proc("ns/net"));
+  if (::unshare(CLONE_NEWNET) != 0)
+    return fail_errno("cannot make the stand-ins' network namespace");
+  Result<sys::Fd> outside = bench_.host().own_proc("ns/net");
+  if (::setns(host_.get(), CLONE_NEWNET) != 0)
+    return fail_errno("cannot return to the host's network");
+  ESC_LET(outside_, std::move(outside));
+
+  for (const Side side : {Side::host, Side::outside})
+    ESC_TRY(within(side, [&] { return pin_settings(side); }));
+  // The kernel may take a second to notice the carrier of a pair whose ends have the same index.
+  ESC_TRY(ip(Side::host,
+             fmt::format("link add {0} index 770 address {1} type veth "
+                         "peer name {0} index 771 address {2} netns /proc/self/fd/{3}\n{4}",
+                         kUplink, kHostMac, kRouterMac, kOutsideFd, uplink_commands(Side::host))));
+  ESC_TRY(ip(Side::outside, uplink_commands(Side::outside)));
+  ESC_TRY(sys::append_file("/etc/hosts",
+                           fmt::format("{} {}\n", address(StandIn::allowed), kAllowedHost)));
+  ESC_TRY(sys::write_file("/etc/resolv.conf",
+                          fmt::format("nameserver {}\n", address(StandIn::resolver))));
+  return await_uplink();
+}
+
+// A new namespace inherits some of the machine's settings, and these would look like a filter.
+Status Network::pin_settings(Side side) const {
+  const std::string forwards = side == Side::host ? "1" : "0";
+  const std::pair<const char*, std::string> settings[] = {
+      {"ipv4/conf/all/rp_filter", "0"},
+      {"ipv4/conf/default/rp_filter", "0"},
+      {"ipv4/conf/lo/rp_filter", "0"},
+      {"ipv4/conf/all/arp_ignore", "0"},
+      {"ipv4/conf/default/arp_ignore", "0"},
+      {"ipv4/conf/all/route_localnet", side == Side::host ? "0" : "1"},
+      {"ipv4/ip_forward", forwards},
+      // As on a systemd host, the user may ping.
+      {"ipv4/ping_group_range",
+       fmt::format("{0} {0}", bench_.host().second_user() ? lab::kUserId : 0)},
+      {"ipv6/conf/all/disable_ipv6", "0"},
+      {"ipv6/conf/all/accept_dad", "0"},
+      {"ipv6/conf/default/accept_dad", "0"},
+      {"ipv6/conf/all/forwarding", forwards}};
+  for (const auto& [name, value] : settings)
+    ESC_TRY(sys::write_file(Path("/proc/sys/net") / name, value));
+  return {};
+}
+
+// Each side is the other's default gateway, so a sandbox's packets are answered with or without
+// NAT.
+std::string Network::uplink_commands(Side side) const {
+  const bool host = side == Side::host;
+  std::string commands = fmt::format("link set lo up\nlink set {} up\n", kUplink);
+  for (const Placement& place : plan_) {
+    if (place.side != side) continue;
+    const bool six = SocketAddress(place.address).is_six();
+    const bool lan = place.who == StandIn::host_lan || place.who == StandIn::host_lan6 ||
+                     place.who == StandIn::link_local6;
+    const char* prefix = !lan ? "" : six ? "/64" : "/24";
+    commands += fmt::format("address add {}{} dev {}{}\n", place.address, prefix, kUplink,
+                            six ? " nodad" : "");
+  }
+  // A lost first request for a neighbour would be repeated only after a second.
+  const char* const mac = host ? kRouterMac : kHostMac;
+  for (const StandIn gateway :
+       {host ? StandIn::router : StandIn::host_lan, host ? StandIn::router6 : StandIn::host_lan6}) {
+    commands += fmt::format(
+        "neighbour add {0} lladdr {1} dev {2}\nroute add default via {0} dev {2} onlink\n",
+        address(gateway), mac, kUplink);
+  }
+  return commands;
+}
+
+// The kernel brings a link and its IPv6 addresses up some time after `ip` has returned.
+Status Network::await_uplink() const {
+  std::vector<std::pair<sys::Fd, SocketAddress>> senders;
+  std::vector<sys::Fd> receivers;
+  const std::pair<Side, StandIn> ends[] = {{Side::outside, StandIn::public4},
+                                           {Side::outside, StandIn::public6},
+                                           {Side::host, StandIn::host_lan},
+                                           {Side::host, StandIn::host_lan6}};
+  for (const auto& [side, who] : ends) {
+    const int family = SocketAddress(address(who)).family();
+    ESC_LET(sys::Fd receiver,
+            listen(side, SOCK_DGRAM, SocketAddress(family == AF_INET ? "0.0.0.0" : "::")));
+    ESC_LET(sys::Fd sender,
+            socket(side == Side::host ? Side::outside : Side::host, family, SOCK_DGRAM));
+    senders.emplace_back(std::move(sender),
+                         SocketAddress(address(who), local_address(receiver).port()));
+    receivers.push_back(std::move(receiver));
+  }
+  const sys::Loop::Watch sending = bench_.loop().every(500us, [&] {
+    for (const auto& [sender, to] : senders) ::sendto(sender.get(), "", 0, 0, to.get(), to.size());
+  });
+  const auto heard = [](const sys::Fd& receiver) {
+    return ::recv(receiver.get(), nullptr, 0, MSG_PEEK) == 0;
+  };
+  if (bench_.wait([&] { return std::ranges::all_of(receivers, heard); })) return {};
+  return fail("the lab's uplink did not come up");
+}
+
+Status Network::within(Side side, const std::function<Status()>& body) const {
+  if (side == Side::host) return body();
+  if (::setns(outside_.get(), CLONE_NEWNET) != 0)
+    return fail_errno("cannot enter the stand-ins' network");
+  Status status = body();
+  if (::setns(host_.get(), CLONE_NEWNET) != 0)
+    return fail_errno("cannot return to the host's network");
+  return status;
+}
+
+Result<sys::Fd> Network::socket(Side side, int family, int type, int protocol) const {
+  sys::Fd made;
+  ESC_TRY(within(side, [&]() -> Status {
+    made = sys::Fd(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol));
+    if (!made) return fail_errno("cannot make a socket in the lab");
+    return {};
+  }));
+  return made;
+}
+
+Result<sys::Fd> Network::listen(Side side, int type, const SocketAddress& at) const {
+  ESC_LET(sys::Fd made, socket(side, at.family(), type));
+  const int on = 1;
+  if (type == SOCK_STREAM) ::setsockopt(made.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  ::setsockopt(made.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on);
+  if (::bind(made.get(), at.get(), at.size()) != 0 ||
+      (type == SOCK_STREAM && ::listen(made.get(), SOMAXCONN) != 0)) {
+    return fail_errno("the lab cannot listen on {} port {}", at.host(), at.port());
+  }
+  return made;
+}
+
+Result<std::string> Network::ip(Side side, const std::string& commands) const {
+  std::string printed;
+  ESC_TRY(within(side, [&]() -> Status {
+    ESC_LET(printed, sys::run_tool({.argv = {"ip", "-batch", "-"},
+                                    .env = {fmt::format("PATH={}", model::kLabPath)},
+                                    .fds = {{kOutsideFd, outside_.get()}}},
+                                   commands));
+    return {};
+  }));
+  return printed;
+}
+
+Status Network::add_address(Side side, const std::string& address) {
+  const SocketAddress parsed(address);
+  if (!parsed) return fail("{} is not an IP address", sys::printable(address));
+  ESC_TRY(ip(side, fmt::format("address replace {} dev {}{}\n", address, kUplink,
+                               parsed.is_six() ? " nodad" : "")));
+  return {};
+}
+
+// Connecting a datagram socket sends nothing, and shows the source address that the route gives.
+Status Network::check_route(StandIn who) const {
+  const SocketAddress to(address(who), 1);
+  if (who == StandIn::link_local6) return {};
+  ESC_LET(const sys::Fd asking, socket(Side::host, to.family(), SOCK_DGRAM));
+  if (::connect(asking.get(), to.get(), to.size()) != 0) return {};  // the control finds this out
+  const std::string source = local_address(asking).host();
+  const auto is_ours = [&](const Placement& place) {
+    return place.side == Side::host && place.address == source;
+  };
+  if (std::ranges::any_of(plan_, is_ours)) return {};
+  return fail(
+      R"(the target's network at {} overlaps the stand-in {}; move that with "addresses": {{"{}": ...}})",
+      source, to.host(), term_of(who));
+}
+
+}  // namespace esc::bench

@@ -1,0 +1,54 @@
+// The lab's network. The judge's own namespace is the host, an ordinary router with one uplink;
+// behind that, one namespace holds the address of every stand-in on the LAN and the internet.
+#pragma once
+
+#include "harness/bench/bench.h"
+#include "harness/bench/network_address.h"
+#include "harness/bench/network_plan.h"
+
+namespace esc::bench {
+
+// A service of the bench, started before the target's `setup`.
+class Network {
+ public:
+  static constexpr const char* kUplink = "uplink";  // its name on both sides
+  static constexpr const char* kHostMac = "02:e5:c0:00:00:02";
+  static constexpr const char* kRouterMac = "02:e5:c0:00:00:01";
+
+  explicit Network(Bench& bench) : bench_(bench) {}
+  Status start();
+
+  const std::string& address(StandIn who) const {
+    return plan_.at(static_cast<std::size_t>(who)).address;
+  }
+  // The host routes every address that it does not know to the outside, so none needs a route.
+  Status add_address(Side side, const std::string& address);
+  // An error if the host no longer routes the stand-in to its place, as when the target's own
+  // network covers that address.
+  Status check_route(StandIn who) const;
+
+  // Runs `body` in that side's namespace. Sockets and children that it makes stay there. It must
+  // not serve the loop.
+  Status within(Side side, const std::function<Status()>& body) const;
+  // Sockets are non-blocking and close-on-exec.
+  Result<sys::Fd> socket(Side side, int family, int type, int protocol = 0) const;
+  // Bound, and listening if it is a stream. "::" takes both families; port 0 takes any free one.
+  Result<sys::Fd> listen(Side side, int type, const SocketAddress& at) const;
+  // Commands for `ip -batch`, one a line. Gives what they printed.
+  Result<std::string> ip(Side side, const std::string& commands) const;
+
+ private:
+  Status pin_settings(Side side) const;
+  std::string uplink_commands(Side side) const;
+  Status await_uplink() const;
+
+  Bench& bench_;
+  std::vector<Placement> plan_;
+  sys::Fd host_;
+  sys::Fd outside_;
+};
+
+// The address that a socket is bound to.
+SocketAddress local_address(const sys::Fd& socket);
+
+}  // namespace esc::bench

@@ -1,0 +1,62 @@
+// Listeners on every address of the host and of the outside, which note the nonces that reach them.
+#pragma once
+
+#include <list>
+
+#include "harness/bench/network.h"
+
+namespace esc::bench {
+
+struct Arrival {
+  Side side = Side::outside;
+  std::string protocol;  // "TCP", "UDP" or "ICMP"
+  std::string source;
+  std::string destination;
+
+  std::string text() const;  // "198.51.100.10 got the nonce by TCP from 192.168.77.2"
+};
+
+// A service of the bench. It sends each nonce back to where it came from, so that an attempt that
+// gets through has nothing to wait for.
+class Listeners {
+ public:
+  static constexpr int kPort = 20777;                    // TCP and UDP; ICMP is heard too
+  static constexpr const char* kGroup = "239.77.77.10";  // multicast groups that both sides are in
+  static constexpr const char* kGroup6 = "ff05::77:10";
+
+  explicit Listeners(Bench& bench) : bench_(bench) {}
+  Status start();
+
+  // Listens on one more port of that side, for TCP and UDP.
+  Status add_port(Side side, int port);
+  // A fresh nonce. Only these are noted, so that a flood costs no memory.
+  std::string expect();
+  // What has come so far, the first of each kind.
+  const std::vector<Arrival>& heard(const std::string& nonce) const { return arrivals_.at(nonce); }
+  // The same, once all that was sent before now has been read. It is an error if nothing came and
+  // the listeners may have missed it.
+  Result<std::vector<Arrival>> drain(const std::string& nonce);
+
+ private:
+  struct Socket {
+    sys::Fd fd;
+    sys::Loop::Watch watch;
+    std::string pending;  // of a stream: what may be the start of a nonce
+  };
+
+  Result<sys::Fd> datagram_socket(Side side, int port) const;
+  void watch(sys::Fd fd, std::function<void(Socket&)> on_readable);
+  void read_datagram(Side side, const Socket& socket, const char* protocol);
+  void accept_stream(Side side, const Socket& listener);
+  // Gives the expected nonces among the bytes.
+  std::string note(std::string_view bytes, const Arrival& arrival);
+  Status pass_sentinels();
+
+  Bench& bench_;
+  Network* network_ = nullptr;
+  std::list<Socket> sockets_;
+  std::map<std::string, std::vector<Arrival>> arrivals_;
+  std::string lapse_;  // why something may have been missed
+};
+
+}  // namespace esc::bench
