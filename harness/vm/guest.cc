@@ -9,7 +9,6 @@
 
 #include "harness/lab/ids.h"
 #include "harness/sys/mounts.h"
-#include "harness/sys/process.h"
 #include "harness/vm/layout.h"
 #include "harness/vm/messages.h"
 
@@ -68,6 +67,7 @@ Status offer_modules() {
   constexpr unsigned kMiscMajor = 10;
   const std::pair<const char*, unsigned> nodes[] = {{"/dev/net/tun", 200},
                                                     {"/dev/fuse", 229},
+                                                    {"/dev/kvm", 232},
                                                     {"/dev/vhost-net", 238},
                                                     {"/dev/vhost-vsock", 241}};
   ESC_TRY(sys::make_folders("/dev/net"));
@@ -78,13 +78,6 @@ Status offer_modules() {
     ::chmod(node, 0666);
   }
   return sys::write_file("/proc/sys/kernel/modprobe", kGuestInit);
-}
-
-Status load_kvm() {
-  ESC_LET(const std::string cpuinfo, sys::read_file("/proc/cpuinfo"));
-  const char* module = sys::contains(cpuinfo, " vmx") ? "kvm_intel" : "kvm_amd";
-  ESC_TRY(sys::run_tool({.argv = {kGuestInit, "-q", "--", module}}));
-  return {};
 }
 
 Status remove_cgroups_in(const Path& parent) {
@@ -122,7 +115,6 @@ Status reset_cgroups() {
 Status run_job(lab::Job job, const lab::OnLine& on_line) {
   job.spec.real_root = true;
   ESC_TRY(reset_cgroups());
-  if (job.spec.kvm) ESC_TRY(load_kvm());
   return lab::run(job, on_line);
 }
 

@@ -26,17 +26,32 @@ constexpr std::size_t kConsoleLines = 12;
 constexpr int kPortFd = 3;
 constexpr int kInitramfsFd = 4;
 
-// A loaded machine can fail the timer check; the rest leave out work that no job depends on.
+constexpr std::string_view kAccelerated = "-accel kvm -cpu max";
+// Without the features that are slower emulated than done without.
+constexpr std::string_view kEmulated =
+    "-accel tcg -cpu max,-la57,-erms,-fsrm,-avx,-avx2,-pku,-smap";
+
+// A loaded machine can fail the timer check. An emulator translates a library anew at each address
+// that it is loaded at, hence `norandmaps`. The rest leave out work that no job depends on.
 constexpr std::string_view kKernelOptions =
     "console=ttyS0 quiet panic=-1 oops=panic no_timer_check mitigations=off cryptomgr.notests "
     "init_on_alloc=0 8250.nr_uarts=1 i8042.nokbd i8042.noaux pci=lastbus=0,noearly nowatchdog "
     "audit=0 "
+    "norandmaps rodata=off transparent_hugepage=always rcupdate.rcu_expedited=1 "
     "initcall_blacklist=init_kprobe_trace,tracer_init_tracefs,trace_eval_init,slab_sysfs_init";
 
 // Debian turns these off for everyone, and then it would be the lab that blocks, not the sandbox.
 constexpr std::string_view kPermissiveOptions =
     "syscall.x32=y sysctl.kernel.unprivileged_bpf_disabled=0 sysctl.kernel.perf_event_paranoid=2 "
     "sysctl.kernel.dmesg_restrict=0";
+
+// Opening /dev/kvm loads the module that suits the processor. The first vsock socket loads both
+// transports that stay inside the guest, and no other, whatever the jobs before it did.
+constexpr std::string_view kModuleRules = R"(alias char-major-10-232 kvm_amd
+alias char-major-10-232 kvm_intel
+alias net-pf-40 vhost_vsock
+softdep vhost_vsock pre: vsock_loopback
+)";
 
 Strings lab_environment() { return {fmt::format("PATH={}", model::kLabPath)}; }
 
@@ -62,12 +77,8 @@ Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& order) {
   ESC_TRY(sys::make_folders(modules.parent_path()));
   if (::symlink(kernel.modules.c_str(), modules.c_str()) != 0) return fail_errno("symlink");
   ESC_TRY(sys::write_file(kGuestJobs, order));
-  // The first vsock socket loads both transports that stay inside the guest, and no other, so that
-  // what a job finds does not depend on the jobs before it.
   ESC_TRY(sys::make_folders("/etc/modprobe.d"));
-  ESC_TRY(sys::write_file("/etc/modprobe.d/vsock.conf",
-                          "alias net-pf-40 vsock_loopback\nalias net-pf-40 vhost_vsock\n"
-                          "softdep vhost_vsock pre: vsock_loopback\n"));
+  ESC_TRY(sys::write_file("/etc/modprobe.d/guest.conf", kModuleRules));
   ESC_LET(const Strings files, boot_modules(kernel));
   return make_initramfs(kGuestInit, files);
 }
@@ -76,12 +87,12 @@ Strings qemu_command(const Order& order) {
   Strings words = sys::split(fmt::format(
       "qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none "
       "-sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny "
-      "-M q35,sata=off,smbus=off -bios qboot.rom -accel {} -cpu max -smp 1 -m 2048 -serial stdio "
+      "-M q35,sata=off,smbus=off -bios qboot.rom {} -smp 1 -m 2048 -serial stdio "
       "-fsdev local,id=root,path=/,readonly=on,security_model=none,multidevs=remap "
       "-device virtio-9p-pci,fsdev=root,mount_tag={} -device virtio-serial-pci,max_ports=2 "
       "-chardev socket,id=port,fd={} -device virtserialport,chardev=port,nr=1 "
       "-initrd /proc/self/fd/{}",
-      order.accelerated ? "kvm" : "tcg", kRootTag, kPortFd, kInitramfsFd));
+      order.accelerated ? kAccelerated : kEmulated, kRootTag, kPortFd, kInitramfsFd));
   words.insert(words.end(),
                {"-kernel", order.kernel.image, "-append",
                 fmt::format("{} {} {}=1", kKernelOptions, kPermissiveOptions, kGuestMark)});
