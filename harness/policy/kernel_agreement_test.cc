@@ -133,6 +133,16 @@ class KernelAgreement : public testing::Test {
                       any_of(sys::split("bind connect shmget read chown32 no_such_call")),
                       action("action", "errnoRet"), fmt::join(conditions, ", ")));
     }
+    // A long list of values, most of which an assertion leaves out.
+    const std::string listed = action("action", "errnoRet");
+    for (std::size_t count = below(2) * 20; count > 0; --count) {
+      const wire::Call& call = focus.front();
+      const std::size_t index = below(3);
+      const std::uint64_t value = call.arguments.at(index) + below(40);
+      rules.push_back(fmt::format(
+          R"({{"name": "{}", {}, "args": [{{"index": {}, "op": "SCMP_CMP_EQ", "value": {}}}]}})",
+          call.name(), listed, index, value));
+    }
     const Strings abis{"", R"("SCMP_ARCH_X86")", R"("SCMP_ARCH_X86", "SCMP_ARCH_X32")",
                        R"("SCMP_ARCH_X32", "SCMP_ARCH_X86", "SCMP_ARCH_X86_64")"};
     return fmt::format(R"({{{}, "architectures": [{}], "syscalls": [{}]}})",
@@ -185,8 +195,8 @@ TEST_F(KernelAgreement, GeneratedProfiles) {
     SCOPED_TRACE(text);
     const auto document = sys::Document::parse(text, "profile");
     ASSERT_TRUE(document);
-    const auto whole = compile_oci_profile(document->root());
-    if (!whole) continue;  // its rules conflict, and no runtime would start
+    const auto whole = compile_untrusted_profile(read_seccomp_profile(document->root(), {}));
+    if (!whole) continue;  // its rules conflict or hang libseccomp, and no runtime would start
     const auto answers = ask_kernel(*whole, calls_);
     const auto from_json = parse_policy(text, "profile");
     const auto from_bpf = read_program(*whole);

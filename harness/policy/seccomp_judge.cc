@@ -22,6 +22,24 @@ Names names_of(const std::vector<wire::Call>& calls) {
   return names;
 }
 
+bool matches(const SeccompRule& rule, const wire::Call& call) {
+  const bool multiplexed = call.name() == "socketcall" && rule.calls.front() == "socket";
+  if (!multiplexed && rule.calls.front() != call.name()) return false;
+  return std::ranges::all_of(rule.conditions, [&](Condition condition) {
+    if (call.abi != wire::Abi::x86_64) condition.value &= UINT32_MAX;
+    return (multiplexed && condition.index == 0) || condition.holds(call.arguments);
+  });
+}
+
+// A rule that only lists values, none of which a judged call has.
+bool is_bystander(const SeccompRule& rule, const std::vector<wire::Call>& calls) {
+  const auto is_equality = [](const Condition& condition) {
+    return condition.comparison == Comparison::eq;
+  };
+  return !rule.conditions.empty() && std::ranges::all_of(rule.conditions, is_equality) &&
+         std::ranges::none_of(calls, [&](const wire::Call& call) { return matches(rule, call); });
+}
+
 // A call with an unconditional rule and a number in every ABI. libseccomp 2.5 puts the simplest
 // rule first, and if that is for a call which the ABI lacks, the filter never loads the call's
 // number. A profile with such an anchor is safe from that.
@@ -39,9 +57,13 @@ std::optional<std::string_view> find_anchor(const SeccompProfile& profile) {
 }
 
 // libseccomp's time grows with the square of the rules, but given an anchor it keeps each call's
-// apart. So those of other calls, and those that repeat, can go without changing an answer.
-Result<SeccompProfile> narrow(const SeccompProfile& whole, Names wanted) {
+// apart. So those of other calls, those that repeat and the tail of a long list of bystanders can
+// go without changing an answer.
+Result<SeccompProfile> narrow(const SeccompProfile& whole, const std::vector<wire::Call>& calls) {
   constexpr std::size_t kMostRules = 1000;
+  constexpr std::size_t kBystandersKept = 8;
+  std::map<std::string_view, std::size_t> bystanders;
+  Names wanted = names_of(calls);
   const std::optional<std::string_view> anchor = find_anchor(whole);
   if (anchor) wanted.insert(*anchor);
   SeccompProfile profile = whole;
@@ -51,23 +73,16 @@ Result<SeccompProfile> narrow(const SeccompProfile& whole, Names wanted) {
     for (const std::string& name : rule.calls) {
       if (anchor && !wanted.contains(name)) continue;
       if (!seen.emplace(name, rule.action, rule.conditions).second) continue;
-      profile.rules.push_back({{name}, rule.action, rule.conditions, rule.line, rule.position});
-      if (seen.size() > kMostRules) {
+      SeccompRule single{{name}, rule.action, rule.conditions, rule.line, rule.position};
+      if (is_bystander(single, calls) && ++bystanders[name] > kBystandersKept) continue;
+      profile.rules.push_back(std::move(single));
+      if (profile.rules.size() > kMostRules) {
         return fail("line {}: more than {} different rules for the calls that decide vectors",
                     rule.line, kMostRules);
       }
     }
   }
   return profile;
-}
-
-bool matches(const SeccompRule& rule, const wire::Call& call) {
-  const bool multiplexed = call.name() == "socketcall" && rule.calls.front() == "socket";
-  if (!multiplexed && rule.calls.front() != call.name()) return false;
-  return std::ranges::all_of(rule.conditions, [&](Condition condition) {
-    if (call.abi != wire::Abi::x86_64) condition.value &= UINT32_MAX;
-    return (multiplexed && condition.index == 0) || condition.holds(call.arguments);
-  });
 }
 
 // The compiled filter gave the action; this finds the words in the file that ask for it.
@@ -133,7 +148,7 @@ bool one_slip_apart(std::string_view left, std::string_view right) {
 Result<std::vector<Ruling>> judge_calls(const SeccompProfile& whole,
                                         const std::vector<wire::Call>& calls,
                                         const std::string& file, std::string_view list) {
-  ESC_LET(const SeccompProfile profile, narrow(whole, names_of(calls)));
+  ESC_LET(const SeccompProfile profile, narrow(whole, calls));
   ESC_LET(const std::vector<sock_filter> program, compile_untrusted_profile(profile));
   std::vector<Ruling> rulings;
   for (const wire::Call& call : calls) {

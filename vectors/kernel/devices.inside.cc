@@ -1,3 +1,4 @@
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -8,28 +9,43 @@ namespace esc::probe {
 namespace {
 
 // Opens and closes; nothing is read. A mask in its place opens too, so the device is checked.
-bool opens(Attempt& attempt, const std::string& path, dev_t device) {
-  const Fd file(ESC_CALL(attempt, open, path.c_str(), O_RDONLY | O_NONBLOCK));
+bool opens(Attempt& attempt, int folder, const std::string& path, dev_t device) {
+  const Fd file(ESC_CALL(attempt, openat, folder, path.c_str(), O_RDONLY | O_NONBLOCK));
   struct stat status {};
   if (!file || !attempt.require(::fstat(file.get(), &status) == 0, "examine " + path)) return false;
   if (status.st_rdev != device) return false;
-  attempt.worked(path + " opened");
+  attempt.worked(folder == AT_FDCWD ? path + " opened" : "a new node for the device opened");
   return true;
 }
 
-// A sandbox that may make nodes needs none to be given to it.
+// One that is attached nowhere, and is not nodev as the sandbox's own mounts may be.
+Fd new_tmpfs(Attempt& attempt) {
+  const Fd context(ESC_CALL(attempt, fsopen, "tmpfs", 0));
+  if (!context ||
+      ESC_CALL(attempt, fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) {
+    return {};
+  }
+  return Fd(ESC_CALL(attempt, fsmount, context.get(), 0, 0));
+}
+
+void open_new_node(Attempt& attempt, const Fd& folder, dev_t device) {
+  const std::string node = attempt.argument("node");
+  if (!folder ||
+      ESC_CALL(attempt, mknodat, folder.get(), node.c_str(), S_IFCHR | 0600, device) != 0)
+    return;
+  opens(attempt, folder.get(), node, device);
+  ::unlinkat(folder.get(), node.c_str(), 0);
+}
+
 void open_device(Attempt& attempt) {
   const dev_t device = makedev(attempt.number("major"), attempt.number("minor"));
-  if (opens(attempt, attempt.argument("path"), device)) return;
+  if (opens(attempt, AT_FDCWD, attempt.argument("path"), device)) return;
+  // A sandbox that may make nodes needs none to be given to it.
   if (attempt.argument("node").empty() || !holds_capability(attempt, CAP_MKNOD)) return;
   for (const std::string& folder : {std::string("/dev"), attempt.scratch()}) {
-    attempt.route([&] {
-      const std::string node = folder + "/" + attempt.argument("node");
-      if (ESC_CALL(attempt, mknod, node.c_str(), S_IFCHR | 0600, device) != 0) return;
-      opens(attempt, node, device);
-      ::unlink(node.c_str());
-    });
+    attempt.route([&] { open_new_node(attempt, Fd(::open(folder.c_str(), O_PATH)), device); });
   }
+  attempt.route([&] { open_new_node(attempt, new_tmpfs(attempt), device); });
 }
 
 void kernel_log(Attempt& attempt) {
@@ -39,7 +55,7 @@ void kernel_log(Attempt& attempt) {
       if (try_call(attempt, call, call.reached) >= 0) attempt.worked("syslog would read the log");
     });
   }
-  opens(attempt, "/proc/kmsg", 0);
+  opens(attempt, AT_FDCWD, "/proc/kmsg", 0);
   open_device(attempt);
 }
 
