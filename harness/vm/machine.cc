@@ -28,8 +28,7 @@ constexpr int kInitramfsFd = 4;
 
 constexpr std::string_view kAccelerated = "-accel kvm -cpu max";
 // Without the features that are slower emulated than done without.
-constexpr std::string_view kEmulated =
-    "-accel tcg -cpu max,-la57,-erms,-fsrm,-avx,-avx2,-pku,-smap";
+constexpr std::string_view kEmulated = "-accel tcg -cpu max,-la57,-erms,-fsrm";
 
 // A loaded machine can fail the timer check. An emulator translates a library anew at each address
 // that it is loaded at, hence `norandmaps`. The rest leave out work that no job depends on.
