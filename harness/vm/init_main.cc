@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "harness/model/lab_paths.h"
 #include "harness/sys/fd.h"
 #include "harness/vm/layout.h"
 
@@ -46,8 +47,8 @@ int start(int argc, char** argv) {
   if (::getpid() == 1 && std::getenv(kGuestMark) != nullptr && ::access(kBootModules, F_OK) == 0) {
     load_boot_modules();
     switch_root();
-    ::execl(kGuestProgram, kGuestProgram, kGuestWord, nullptr);
-    require(false, kGuestProgram);
+    ::execl(model::kLabProgram, model::kLabProgram, kGuestWord, nullptr);
+    require(false, model::kLabProgram);
   }
   if (argc == 4 && ::access(kGuestJobs, F_OK) == 0) {  // -q -- NAME
     ::execl("/sbin/modprobe", "modprobe", "-d", kGuestFolder, "--", argv[3], nullptr);

@@ -13,7 +13,6 @@ inline constexpr const char* kRootTag = "root";
 inline constexpr const char* kBootModules = "/modules";
 
 // In the lab that holds QEMU, and so in the guest.
-inline constexpr const char* kGuestProgram = "/lab/escapement";
 inline constexpr const char* kGuestInit = "/lab/libexec/vm-init";
 inline constexpr const char* kGuestFolder = "/lab/guest";  // has lib/modules/RELEASE
 inline constexpr const char* kGuestJobs = "/lab/guest/jobs";

@@ -125,20 +125,21 @@ TEST_F(Guest, RunsJobsInTurnAndApart) {
   const auto all = outcomes(
       {script(
            fmt::format("cat {0}/note; echo new >/srv/note; cat /srv/note; ls /lab/kernel/vmlinux\n"
+                       "ip tuntap add t0 mode tap\n"
                        "mkdir -p /sys/fs/cgroup/a/b; echo $$ >/sys/fs/cgroup/a/b/cgroup.procs",
                        folder_.string()),
            {.files = {folder_}, .copies = {{folder_ / "note", "/srv/note"}}, .kernel = kernel_}),
        script("echo no luck >&2; exit 7"),
-       script(
-           fmt::format("ls -d {} /srv/note /sys/fs/cgroup/a /lab/kernel /dev/kvm 2>/dev/null || :\n"
-                       "ls /sys/class/net; cat /sys/fs/cgroup/cgroup.subtree_control; date +%s",
-                       folder_.string()))});
+       script(fmt::format("ls -d {} /srv/note /sys/fs/cgroup/a /sys/class/net/t0 /lab/kernel "
+                          "/dev/kvm 2>/dev/null || :\n"
+                          "cat /sys/fs/cgroup/cgroup.subtree_control; date +%s",
+                          folder_.string()))});
   EXPECT_EQ(all[0].error, "");
   EXPECT_THAT(all[0].lines, ElementsAre("original", "new", "/lab/kernel/vmlinux"));
   EXPECT_THAT(all[1].error, testing::AllOf(HasSubstr("no luck"), HasSubstr("status 7")));
-  ASSERT_THAT(all[2].lines, ElementsAre("lo", HasSubstr("cpu io memory"), testing::_));
-  EXPECT_GE(std::stol(all[2].lines[2]), before - 2);
-  EXPECT_LE(std::stol(all[2].lines[2]), std::time(nullptr) + 2);
+  ASSERT_THAT(all[2].lines, ElementsAre(HasSubstr("cpu io memory"), testing::_));
+  EXPECT_GE(std::stol(all[2].lines[1]), before - 2);
+  EXPECT_LE(std::stol(all[2].lines[1]), std::time(nullptr) + 2);
 }
 
 TEST_F(Guest, EachCachedKernelLoadsModulesOnDemand) {

@@ -71,7 +71,7 @@ Result<Sighting> check_process(pid_t pid, const ThreadCheck& check) {
     if (is_kernel_worker(*at)) continue;
     const Result<Sighting> seen = check(*at);
     if (!is_whole(*at)) continue;
-    ESC_TRY(seen);
+    if (!seen) return seen.error();
     verdict = {seen->effect, name + " " + seen->text};
     if (seen->effect) return *verdict;
   }
