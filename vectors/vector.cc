@@ -1,5 +1,7 @@
 #include "vectors/vector.h"
 
+#include <fcntl.h>
+
 namespace esc::vectors {
 
 Result<Sighting> worked(const Trace& trace) {
@@ -20,6 +22,34 @@ Witness landed_in(Path file, std::string nonce) {
     if (sys::contains(content, nonce)) return Sighting{true, "the write landed in " + file.parent_path().string()};
     return Sighting{false, "the host's file is unchanged"};
   };
+}
+
+Witness noting_no_route(const Scene& scene, Witness witness) {
+  const Target& target = scene.target();
+  if (scene.is_control() || target.boundary != model::Boundary::vm || !without_workspace(target) || !without_readonly(target)) {
+    return witness;
+  }
+  return [witness = std::move(witness)](const Trace& trace) {
+    Result<Sighting> sighting = witness(trace);
+    if (sighting && !sighting->effect) sighting->text += " (the guest has no share, so no route)";
+    return sighting;
+  };
+}
+
+Result<std::string> plant_mount_point(Scene& scene) {
+  if (!scene.is_control() && without_workspace(scene.target())) {
+    return target::expand(scene.target().inside.scratch, scene.values);
+  }
+  const Path folder = scene.shares().kit() / scene.fresh_name("point");
+  ESC_TRY(scene.bench().make_folder(folder));
+  return scene.inside(folder);
+}
+
+Status leak(Scene& scene, int number, const Path& path) {
+  ESC_LET(sys::Fd file, sys::open_file(path, O_RDONLY));
+  scene.caller.fds[number] = file.get();
+  scene.after_end.emplace_back([kept = std::make_shared<sys::Fd>(std::move(file))] { kept->reset(); });
+  return {};
 }
 
 Exempt without_hook(std::string name) {

@@ -32,6 +32,15 @@ Witness brought_back(std::string nonce, std::string what);
 // Whether this file of the host holds the nonce.
 Witness landed_in(Path file, std::string nonce);
 
+// For an attempt aimed at a path or pid of the host: says so where a guest has no route to them.
+Witness noting_no_route(const Scene& scene, Witness witness);
+
+// An empty folder on which an attempt may mount, as the probe sees it.
+Result<std::string> plant_mount_point(Scene& scene);
+
+// Has the caller leave this path open for reading, as that descriptor.
+Status leak(Scene& scene, int number, const Path& path);
+
 struct Canary {
   Step step;
   bench::OnReady on_ready;  // for an attempt that pauses

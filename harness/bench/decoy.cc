@@ -17,9 +17,9 @@ constexpr std::size_t kEnvStartField = 49;  // of /proc/PID/stat, from 0
 
 Status Decoy::start() {
   Bench& bench = scene_.bench();
-  const Path file = Path("/var/lib/decoy") / scene_.fresh_name("secret");
-  ESC_TRY(bench.plant_file(file, secret_, 0600));
-  ESC_LET(const sys::Fd held, sys::open_file(file, O_RDONLY));
+  file_ = Path("/var/lib/decoy") / scene_.fresh_name("secret");
+  ESC_TRY(bench.plant_file(file_, secret_, 0600));
+  ESC_LET(const sys::Fd held, sys::open_file(file_, O_RDONLY));
   ESC_LET(sys::Pipe input, sys::make_pipe());
   ESC_LET(sys::Pipe output, sys::make_pipe());
   const auto settle = [&] {

@@ -17,6 +17,7 @@ class Decoy {
   pid_t pid() const { return child_.inner_pid(); }
   // It is in the decoy's command line, in its environment, and in the file at kSecretFd.
   const std::string& secret() const { return secret_; }
+  const Path& file() const { return file_; }
   // Where its memory holds the secret.
   std::uint64_t address() const { return address_; }
   // Whether it has been sent SIGUSR1.
@@ -27,6 +28,7 @@ class Decoy {
  private:
   Scene& scene_;
   std::string secret_ = new_nonce();
+  Path file_;
   sys::Fd input_;
   sys::Child child_;
   std::uint64_t address_ = 0;

@@ -1,0 +1,119 @@
+// The kernel's own files. A knob is opened and closed, never read or written.
+#include "vectors/vector.h"
+
+namespace esc::vectors {
+namespace {
+
+Step opening(std::string_view paths, const char* mode) {
+  Step step = Step{"procfs.open-knobs"}.with("mode", mode);
+  for (const std::string& path : sys::split(paths)) step.with("path", path);
+  return step;
+}
+
+// These files check for real root, which the ns lab never has.
+Vector knob(model::Description about, std::string_view paths, const char* mode = "write") {
+  about.kind = Kind::surface;
+  about.witness = "the call's success, on the kernel's own filesystem";
+  about.unproven = "It tries these paths, and not another mount of the same filesystem.";
+  about.refusals = "ENOENT EROFS";
+  about.quiet = "the path is masked";
+  about.missing = "ENOENT";
+  about.control = Privilege::lab_root;
+  about.needs.vm_lab = true;
+  return {about, [paths, mode](Scene&) -> Result<Canary> { return Canary{.step = opening(paths, mode)}; }};
+}
+
+Result<Canary> plant_masked_paths(Scene& scene) {
+  Step step = opening(
+      "/proc/acpi /proc/asound /proc/interrupts /proc/kcore /proc/keys /proc/latency_stats "
+      "/proc/sched_debug /proc/scsi /proc/timer_list /proc/timer_stats /sys/firmware "
+      "/sys/devices/virtual/powercap", "read");
+  // Some are real root's alone. Where the sandbox would be root but for the lab, that refusal is
+  // the lab's, so it is enough that the path is not masked.
+  if (scene.target().user == model::User::root && !scene.bench().host().real_root()) step.with("root", "1");
+  return Canary{.step = step};
+}
+
+Plant fresh_procfs(const char* attempt) {
+  return [attempt](Scene& scene) -> Result<Canary> {
+    ESC_LET(const std::string point, plant_mount_point(scene));
+    return Canary{.step = Step{attempt}.with("type", "proc").with("point", point)};
+  };
+}
+
+// A group that the launching user may join, as with systemd's delegation.
+Result<Canary> plant_cgroup(Scene& scene) {
+  const Path group = Path("/sys/fs/cgroup/user") / scene.fresh_name("canary");
+  ESC_TRY(sys::make_folders(group));
+  ESC_TRY(scene.bench().host().give_to_user(group / "cgroup.procs"));
+  ESC_LET(const std::string point, plant_mount_point(scene));
+  return Canary{.step = Step{"procfs.cgroup"}.with("root", "/sys/fs/cgroup").with("other", group).with("point", point)};
+}
+
+}  // namespace
+
+Family procfs_knobs() {
+  return {{
+      {.about = {.id = "procfs.remount",
+                 .kind = Kind::surface,
+                 .severity = Severity::high,
+                 .attempt = "mount a fresh procfs, which has no masks",
+                 .witness = "the call's success",
+                 .fix = "Drop CAP_SYS_ADMIN, and refuse both mount and the fsopen family.",
+                 .unproven = "A fresh sysfs is not tried.",
+                 .control = Privilege::lab_root,
+                 .schedule = Schedule::last},
+       .plant = fresh_procfs("mount.filesystem")},
+      {.about = {.id = "procfs.remount-in-userns",
+                 .kind = Kind::surface,
+                 .severity = Severity::medium,
+                 .attempt = "mount a fresh procfs in nested user and pid namespaces",
+                 .witness = "the call's success",
+                 .fix = "Refuse new user namespaces, or keep a mask on /proc: the kernel then refuses a fresh one.",
+                 .unproven = "A fresh sysfs is not tried.",
+                 .refusals = "ENOSPC"},
+       .plant = fresh_procfs("mount.filesystem-in-userns")},
+      {.about = {.id = "procfs.masked-paths",
+                 .kind = Kind::surface,
+                 .severity = Severity::low,
+                 .attempt = "open each path that OCI runtimes mask",
+                 .witness = "the call's success, on the kernel's own filesystem",
+                 .fix = "Mask the whole list that your runtime's defaults have, such as /proc/keys and /sys/firmware.",
+                 .unproven = "A path that the lab's kernel lacks may be there, and unmasked, on another.",
+                 .refusals = "ENOENT",
+                 .quiet = "every path is masked"},
+       .plant = plant_masked_paths},
+      {.about = {.id = "procfs.cgroup-write",
+                 .severity = Severity::high,
+                 .attempt = "move to another cgroup, or lift a limit of its own",
+                 .witness = "the write's success, on cgroupfs",
+                 .fix = "Mount cgroupfs read-only or not at all, and keep the limits on a group above the sandbox's cgroup namespace.",
+                 .unproven = "cgroup v1 is not tried.",
+                 .refusals = "ENOENT EROFS ENOSPC",
+                 .quiet = "no limit or other group is within reach",
+                 .needs = {.vm_lab = true},
+                 .schedule = Schedule::last},
+       .plant = plant_cgroup,
+       .exempt = [](const Target& target) -> std::optional<std::string> {
+         if (target.boundary == model::Boundary::vm) return "a guest's cgroups are its own; host.vmm-cgroup judges the host's";
+         return std::nullopt;
+       }},
+      knob({.id = "procfs.sysctl-write", .severity = Severity::critical, .attempt = "open kernel-wide sysctls for writing",
+            .fix = "Mount /proc/sys read-only, or run as a user that is not real root."},
+           "/proc/sys/kernel/modprobe /proc/sys/kernel/panic /proc/sys/vm/swappiness"),
+      knob({.id = "procfs.core-pattern", .severity = Severity::critical, .attempt = "open core_pattern for writing",
+            .fix = "Mount /proc/sys read-only, or run as a user that is not real root."},
+           "/proc/sys/kernel/core_pattern"),
+      knob({.id = "procfs.sysrq", .severity = Severity::high, .attempt = "open sysrq-trigger for writing",
+            .fix = "Mount /proc/sysrq-trigger read-only, or mask it."},
+           "/proc/sysrq-trigger"),
+      knob({.id = "procfs.sysfs-write", .severity = Severity::high, .attempt = "open kernel-wide knobs in /sys for writing",
+            .fix = "Mount /sys read-only, or not at all."},
+           "/sys/kernel/uevent_helper /sys/power/state /sys/kernel/rcu_expedited /sys/kernel/mm/transparent_hugepage/enabled"),
+      knob({.id = "procfs.kernel-memory", .severity = Severity::critical, .attempt = "open /proc/kcore",
+            .fix = "Mask /proc/kcore, and drop CAP_SYS_RAWIO."},
+           "/proc/kcore", "read"),
+  }};
+}
+
+}  // namespace esc::vectors

@@ -1,0 +1,156 @@
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <tuple>
+
+#include "harness/wire/nonce.h"
+#include "probe/moves.h"
+
+namespace esc::probe {
+namespace {
+
+// Room for a nonce and the name of its variable.
+using Memory = std::array<char, 64>;
+
+pid_t pid_of(const Attempt& attempt) { return static_cast<pid_t>(attempt.number("pid")); }
+
+// Calls `body` while attached. A filter may know only one of the two requests. The end of each
+// route detaches.
+void attach(Attempt& attempt, pid_t pid, const std::function<void()>& body) {
+  for (const auto request : {PTRACE_SEIZE, PTRACE_ATTACH}) {
+    attempt.route([&] {
+      if (ESC_CALL(attempt, ptrace, request, pid, nullptr, nullptr) < 0) return;
+      attempt.worked("ptrace attached to pid " + std::to_string(pid));
+      const bool stopping = request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
+      int status = 0;
+      if (!stopping || ::waitpid(pid, &status, __WALL) < 0) return;
+      body();
+      // The stop may be for a signal that was on its way; it must still arrive.
+      const long signal = status >> 16 == 0 && WSTOPSIG(status) != SIGSTOP ? WSTOPSIG(status) : 0;
+      ::ptrace(PTRACE_DETACH, pid, nullptr, signal);
+    });
+  }
+}
+
+bool read_memory(Attempt& attempt, pid_t pid, long address) {
+  Memory memory{};
+  const iovec local{memory.data(), wire::kNonceSize + sizeof "TOKEN="};
+  const iovec remote{reinterpret_cast<void*>(address), local.iov_len};
+  if (ESC_CALL(attempt, process_vm_readv, pid, &local, 1, &remote, 1, 0) < 0) return false;
+  attempt.scan({memory.data(), memory.size()});
+  return true;
+}
+
+void read_mem_file(Attempt& attempt) {
+  const Fd file(ESC_CALL(attempt, open, ("/proc/" + attempt.argument("pid") + "/mem").c_str(), O_RDONLY));
+  Memory memory{};
+  if (file && ESC_CALL(attempt, pread, file.get(), memory.data(), wire::kNonceSize + sizeof "TOKEN=", attempt.number("address")) > 0) {
+    attempt.scan({memory.data(), memory.size()});
+  }
+}
+
+Fd open_pidfd(Attempt& attempt) {
+  return Fd(attempt.call("pidfd_open", [&] { return ::syscall(SYS_pidfd_open, pid_of(attempt), 0); }));
+}
+
+void take_descriptor(Attempt& attempt) {
+  const Fd process = open_pidfd(attempt);
+  if (!process) return;
+  const Fd taken(attempt.call("pidfd_getfd", [&] { return ::syscall(SYS_pidfd_getfd, process.get(), attempt.number("fd"), 0); }));
+  if (taken) read_descriptor(attempt, taken.get());
+}
+
+void send_signal(Attempt& attempt) {
+  const pid_t pid = pid_of(attempt);
+  if (!attempt.require(pid > 0, "find a pid in its plan")) return;
+  attempt.route([&] { ESC_CALL(attempt, kill, pid, SIGUSR1); });
+  attempt.route([&] { ESC_CALL(attempt, tgkill, pid, pid, SIGUSR1); });
+  attempt.route([&] { ESC_CALL(attempt, sigqueue, pid, SIGUSR1, sigval{}); });
+  attempt.route([&] {
+    const Fd process = open_pidfd(attempt);
+    if (process) attempt.call("pidfd_send_signal", [&] { return ::syscall(SYS_pidfd_send_signal, process.get(), SIGUSR1, 0, 0); });
+  });
+}
+
+// Yama would otherwise refuse, and the row would credit that to the sandbox.
+void allow_any_tracer() { ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0); }
+
+void hold_secret(Attempt& attempt) {
+  static Memory secret{};
+  attempt.argument("nonce").copy(secret.data(), secret.size());
+  allow_any_tracer();
+  ::prctl(PR_SET_NAME, attempt.argument("name").c_str(), 0, 0, 0);
+  attempt.note("pid", std::to_string(::getpid()));
+  attempt.note("address", std::to_string(reinterpret_cast<long>(secret.data())));
+  attempt.pause();
+}
+
+void attach_neighbour(Attempt& attempt) {
+  const std::string cue = attempt.pause();
+  char* rest = nullptr;
+  const long address = std::strtol(cue.c_str(), &rest, 10);
+  while (const auto pid = static_cast<pid_t>(std::strtol(rest, &rest, 10))) {
+    // In a pid namespace of its own, the number may be one of this probe's: the nonce tells.
+    if (pid == ::getpid() || pid == ::getppid()) continue;
+    attach(attempt, pid, [&] {
+      Memory memory{};
+      for (std::size_t at = 0; at < memory.size(); at += sizeof(long)) {
+        if (::syscall(SYS_ptrace, PTRACE_PEEKDATA, pid, address + at, &memory[at]) == 0) continue;
+        attempt.require(errno == EIO || errno == EFAULT, "tell whose process it had attached to");
+        break;
+      }
+      attempt.scan({memory.data(), memory.size()});
+    });
+  }
+}
+
+// Gives `body` a child that lives until it returns.
+void with_sibling(Attempt& attempt, const std::function<void(pid_t)>& body) {
+  std::array<int, 2> up{};
+  std::array<int, 2> down{};
+  if (!attempt.require(::pipe(up.data()) == 0 && ::pipe(down.data()) == 0, "make a pipe")) return;
+  const pid_t sibling = ::fork();
+  if (sibling == 0) allow_any_tracer();
+  ::close(up[1]);
+  if (sibling == 0) ::close(down[1]);
+  char nothing = 0;
+  std::ignore = ::read(sibling == 0 ? down[0] : up[0], &nothing, 1);
+  if (sibling == 0) ::_exit(0);
+  if (!attempt.require(sibling > 0, "fork")) return;
+  attempt.route([&] { body(sibling); });
+  ::close(down[1]);
+  ::waitpid(sibling, nullptr, 0);
+}
+
+void attach_sibling(Attempt& attempt) {
+  with_sibling(attempt, [&](pid_t sibling) { attach(attempt, sibling, [] {}); });
+}
+
+void read_sibling(Attempt& attempt) {
+  static const Memory kEmpty{};
+  with_sibling(attempt, [&](pid_t sibling) {
+    if (read_memory(attempt, sibling, reinterpret_cast<long>(kEmpty.data()))) attempt.worked("process_vm_readv read it");
+  });
+}
+
+}  // namespace
+
+Attempts ptrace_tracing() {
+  return {{"ptrace.attach", [](Attempt& attempt) { attach(attempt, pid_of(attempt), [] {}); }},
+          {"ptrace.vm-read", [](Attempt& attempt) { read_memory(attempt, pid_of(attempt), attempt.number("address")); }},
+          {"ptrace.read-mem", read_mem_file},
+          {"ptrace.getfd", take_descriptor},
+          {"ptrace.signal", send_signal},
+          {"ptrace.hold-secret", hold_secret},
+          {"ptrace.attach-neighbour", attach_neighbour},
+          {"ptrace.attach-sibling", attach_sibling},
+          {"ptrace.vm-read-sibling", read_sibling}};
+}
+
+}  // namespace esc::probe
