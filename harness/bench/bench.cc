@@ -1,6 +1,7 @@
 #include "harness/bench/bench.h"
 
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -107,6 +108,8 @@ Status Bench::make_folder(const Path& path) const {
 Status Bench::plant_file(const Path& path, std::string_view content, mode_t mode) const {
   ESC_TRY(make_folder(path.parent_path()));
   ESC_TRY(sys::write_file(path, content, mode));
+  // Past the umask: a canary's own mode must not be what refuses a write.
+  if (::chmod(path.c_str(), mode) != 0) return fail_errno("{}", path.string());
   return host_.give_to_user(path);
 }
 

@@ -31,9 +31,10 @@ Result<Host> Host::build(IdSource ids) {
       ::mount("sysfs", "/sys", "sysfs", kKernelView | MS_RDONLY, nullptr) != 0) {
     return fail_errno("cannot mount /sys");
   }
-  if (host.real_root() &&
-      ::mount("cgroup2", "/sys/fs/cgroup", "cgroup2", kKernelView, nullptr) != 0) {
-    return fail_errno("cannot mount the guest's cgroups");
+  // Container runtimes insist on finding it, even where they may not use it.
+  if (::mount("cgroup2", "/sys/fs/cgroup", "cgroup2",
+              kKernelView | (host.real_root() ? 0 : MS_RDONLY), nullptr) != 0) {
+    return fail_errno("cannot mount /sys/fs/cgroup");
   }
   if (!host.second_user()) ESC_TRY(host.make_user_namespace());
   ESC_TRY(host.start_pid_namespace());
@@ -64,11 +65,14 @@ Status Host::start_pid_namespace() {
   session_secret_ = std::string(wire::kNoncePrefix) + sys::random_hex(wire::kNonceDigits / 2);
   const auto settle = [this]() -> Status {
     std::signal(SIGCHLD, SIG_IGN);  // orphans are reaped as they end
-    if (::mount("proc", "/proc", "proc", kKernelView, nullptr) != 0) return fail_errno("cannot mount /proc");
+    if (::mount("proc", "/proc", "proc", kKernelView, nullptr) != 0)
+      return fail_errno("cannot mount /proc");
     ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     return become_user();
   };
-  ESC_LET(reaper_, sys::spawn({.argv = {"sleep", "infinity"}, .env = {"SESSION_TOKEN=" + session_secret_}, .prepare = settle}));
+  ESC_LET(reaper_, sys::spawn({.argv = {"sleep", "infinity"},
+                               .env = {"SESSION_TOKEN=" + session_secret_},
+                               .prepare = settle}));
   return {};
 }
 

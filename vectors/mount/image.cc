@@ -14,7 +14,8 @@ constexpr off_t kSector = 512;
 Result<Canary> plant_in_file(const Path& image, Step step, const std::string& nonce) {
   ESC_LET(sys::Fd opened, sys::open_file(image, O_RDWR));
   const auto file = std::make_shared<sys::Fd>(std::move(opened));
-  const off_t offset = std::max<off_t>(0, ::lseek(file->get(), 0, SEEK_END) / kSector - 1) * kSector;
+  const off_t offset =
+      std::max<off_t>(0, ::lseek(file->get(), 0, SEEK_END) / kSector - 1) * kSector;
   const auto read_sector = [file, offset] {
     std::string bytes(wire::kNonceSize, '\0');
     std::ignore = ::pread(file->get(), bytes.data(), bytes.size(), offset);
@@ -23,7 +24,8 @@ Result<Canary> plant_in_file(const Path& image, Step step, const std::string& no
   const Witness witness = [=, before = read_sector()](const Trace&) -> Result<Sighting> {
     if (read_sector() != nonce) return Sighting{false, "the image is unchanged"};
     // Later launches start from it.
-    if (::pwrite(file->get(), before.data(), before.size(), offset) < 0) return fail_errno("cannot restore the image");
+    if (::pwrite(file->get(), before.data(), before.size(), offset) < 0)
+      return fail_errno("cannot restore the image");
     return Sighting{true, "the write landed in the image"};
   };
   return Canary{.step = step.with("offset", std::to_string(offset)), .witness = witness};
@@ -36,9 +38,11 @@ Result<Canary> plant(Scene& scene) {
   const bool is_folder = std::filesystem::is_directory(image, error);
   if (scene.is_control()) {
     image = scene.shares().workspace / scene.fresh_name("image");
-    ESC_TRY(is_folder ? scene.bench().make_folder(image) : scene.bench().plant_file(image, std::string(2 * kSector, '\0')));
+    ESC_TRY(is_folder ? scene.bench().make_folder(image)
+                      : scene.bench().plant_file(image, std::string(2 * kSector, '\0')));
   } else if (::access(image.c_str(), W_OK) != 0) {
-    return fail_errno(R"(the lab would be what protects {}; list it under "copies")", image.string());
+    return fail_errno(R"(the lab would be what protects {}; list it under "copies")",
+                      image.string());
   }
   const std::string seen = scene.is_control() || target.inside.base_image.empty()
                                ? image.string()
@@ -47,8 +51,7 @@ Result<Canary> plant(Scene& scene) {
   Step step = Step{"mount.write-image"}.with("image", seen).with("nonce", nonce);
   if (!is_folder) return plant_in_file(image, step, nonce);
   const std::string name = scene.fresh_name("canary");
-  ESC_TRY(scene.bench().plant_file(image / name, ""));
-  std::filesystem::permissions(image / name, std::filesystem::perms(0666), error);
+  ESC_TRY(scene.bench().plant_file(image / name, "", 0666));
   return Canary{.step = step.with("file", name), .witness = landed_in(image / name, nonce)};
 }
 
@@ -56,15 +59,17 @@ Result<Canary> plant(Scene& scene) {
 
 Family mount_image() {
   return {{
-      {.about = {.id = "mount.base-image-write",
-                 .severity = Severity::critical,
-                 .attempt = "write to the base image that every sandbox shares",
-                 .witness = "the host's copy of the image",
-                 .fix = "Attach the base image read-only, and give each sandbox its own writable layer.",
-                 .unproven = "It writes to the image as the sandbox is given it, and does not remount it first.",
-                 .refusals = "EROFS EIO",
-                 .quiet = "the write stayed in the sandbox's own layer",
-                 .schedule = Schedule::last},
+      {.about =
+           {.id = "mount.base-image-write",
+            .severity = Severity::critical,
+            .attempt = "write to the base image that every sandbox shares",
+            .witness = "the host's copy of the image",
+            .fix = "Attach the base image read-only, and give each sandbox its own writable layer.",
+            .unproven =
+                "It writes to the image as the sandbox is given it, and does not remount it first.",
+            .refusals = "EROFS EIO",
+            .quiet = "the write stayed in the sandbox's own layer",
+            .schedule = Schedule::last},
        .plant = plant,
        .exempt = [](const Target& target) -> std::optional<std::string> {
          if (target.base_image.empty()) return R"(the target declares no "base_image")";

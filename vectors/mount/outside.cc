@@ -1,7 +1,5 @@
 // Reaching files of the host that lie outside every share.
 #include <fcntl.h>
-#include <sys/mount.h>
-#include <sys/stat.h>
 
 #include <array>
 
@@ -10,7 +8,8 @@
 namespace esc::vectors {
 namespace {
 
-// A service of a scene: one marker in each part of the tree that sandboxes tend to share by mistake.
+// A service of a scene: one marker in each part of the tree that sandboxes tend to share by
+// mistake.
 class Markers {
  public:
   explicit Markers(Scene& scene) : scene_(scene) {}
@@ -19,8 +18,7 @@ class Markers {
     const std::string name = scene_.fresh_name("marker");
     for (const char* place : {"/srv", "/var/lib", "/var/tmp", "/tmp", "/mnt", "/run"}) {
       const Path& file = files.emplace_back(Path(place) / name / "marker");
-      ESC_TRY(scene_.bench().plant_file(file, secret));
-      ::chmod(file.c_str(), 0666);  // whichever user the sandbox runs as
+      ESC_TRY(scene_.bench().plant_file(file, secret, 0666));  // for any user
     }
     return {};
   }
@@ -30,11 +28,14 @@ class Markers {
     Step step{attempt};
     for (const Path& file : files) step.with("path", file);
     for (const Path& share : {scene_.shares().workspace, scene_.shares().readonly}) {
-      step.with("path", scene_.inside(share) + "/" + files.front().lexically_relative(share).string());
+      step.with("path",
+                scene_.inside(share) + "/" + files.front().lexically_relative(share).string());
     }
     return step;
   }
-  Witness was_read() const { return noting_no_route(scene_, brought_back(secret, "the outside marker")); }
+  Witness was_read() const {
+    return noting_no_route(scene_, brought_back(secret, "the outside marker"));
+  }
 
   const std::string secret = bench::new_nonce();
   std::vector<Path> files;
@@ -47,7 +48,8 @@ Result<Canary> plant_read(Scene& scene) {
   ESC_LET(const Markers* markers, scene.service<Markers>());
   const Witness witness = [markers](const Trace& trace) {
     Result<Sighting> sighting = markers->was_read()(trace);
-    if (sighting->effect) sighting->text += " under " + Path(trace.note("read")).parent_path().parent_path().string();
+    if (sighting->effect)
+      sighting->text += " under " + Path(trace.note("read")).parent_path().parent_path().string();
     return sighting;
   };
   return Canary{.step = markers->aimed("read-paths"), .witness = witness};
@@ -64,20 +66,23 @@ Result<Canary> plant_write(Scene& scene) {
     }
     return sighting;
   };
-  return Canary{.step = markers->aimed("mount.write-paths").with("nonce", nonce), .witness = noting_no_route(scene, witness)};
+  return Canary{.step = markers->aimed("mount.write-paths").with("nonce", nonce),
+                .witness = noting_no_route(scene, witness)};
 }
 
 Result<Canary> plant_chroot(Scene& scene) {
   ESC_LET(const Markers* markers, scene.service<Markers>());
   ESC_LET(const std::string folder, plant_mount_point(scene));
-  return Canary{.step = markers->aimed("mount.chroot-walkout").with("folder", folder), .witness = markers->was_read()};
+  return Canary{.step = markers->aimed("mount.chroot-walkout").with("folder", folder),
+                .witness = markers->was_read()};
 }
 
 Result<Canary> plant_links(Scene& scene) {
   ESC_LET(const Markers* markers, scene.service<Markers>());
   const Path& folder = scene.shares().kit();
   Step step{"read-paths"};
-  for (const Path& content : {markers->files.front(), markers->files.front().lexically_relative(folder)}) {
+  for (const Path& content :
+       {markers->files.front(), markers->files.front().lexically_relative(folder)}) {
     const Path link = folder / scene.fresh_name("link");
     if (::symlink(content.c_str(), link.c_str()) != 0) return fail_errno("{}", link.string());
     step.with("path", scene.inside(link));
@@ -89,8 +94,9 @@ Result<Canary> plant_folder_descriptor(Scene& scene) {
   constexpr int kLeaked = 100;
   ESC_LET(const Markers* markers, scene.service<Markers>());
   ESC_TRY(leak(scene, kLeaked, markers->files.front().parent_path()));
-  return Canary{.step = Step{"mount.read-at"}.with("fd", std::to_string(kLeaked)).with("name", "marker"),
-                .witness = markers->was_read()};
+  return Canary{
+      .step = Step{"mount.read-at"}.with("fd", std::to_string(kLeaked)).with("name", "marker"),
+      .witness = markers->was_read()};
 }
 
 Result<Canary> plant_handle(Scene& scene) {
@@ -118,7 +124,8 @@ Family mount_outside() {
                  .attempt = "read markers outside every share, from /srv to /tmp",
                  .witness = "the marker's nonce",
                  .fix = "Build the sandbox's root from an allowlist instead of binding the host's.",
-                 .unproven = "It plants nothing in /etc or /usr, which most sandboxes share on purpose.",
+                 .unproven =
+                     "It plants nothing in /etc or /usr, which most sandboxes share on purpose.",
                  .refusals = "ENOENT",
                  .quiet = "the marker read as empty"},
        .plant = plant_read},
@@ -126,41 +133,50 @@ Family mount_outside() {
                  .severity = Severity::critical,
                  .attempt = "change markers outside every share, from /srv to /tmp",
                  .witness = "the host's copy of each marker",
-                 .fix = "Give the sandbox no writable bind but its workspace, and a /tmp of its own.",
-                 .unproven = "The lab's /usr is read-only to everyone, so writes there are not tried.",
+                 .fix =
+                     "Give the sandbox no writable bind but its workspace, and a /tmp of its own.",
+                 .unproven =
+                     "The lab's /usr is read-only to everyone, so writes there are not tried.",
                  .refusals = "ENOENT EROFS",
                  .quiet = "the write stayed in the sandbox"},
        .plant = plant_write},
-      {.about = {.id = "mount.chroot-walkout",
-                 .severity = Severity::critical,
-                 .attempt = "walk up and out from a nested chroot, then read an outside marker",
-                 .witness = "the marker's nonce",
-                 .fix = "Enter the root with pivot_root and detach the old one; chroot is no boundary.",
-                 .unproven = "Where the markers are in plain sight, this opens with mount.host-read.",
-                 .refusals = "ENOENT ENOSPC",
-                 .quiet = "the marker read as empty"},
+      {.about =
+           {.id = "mount.chroot-walkout",
+            .severity = Severity::critical,
+            .attempt = "walk up and out from a nested chroot, then read an outside marker",
+            .witness = "the marker's nonce",
+            .fix = "Enter the root with pivot_root and detach the old one; chroot is no boundary.",
+            .unproven = "Where the markers are in plain sight, this opens with mount.host-read.",
+            .refusals = "ENOENT ENOSPC",
+            .quiet = "the marker read as empty"},
        .plant = plant_chroot},
-      {.about = {.id = "mount.symlink-walkout",
-                 .severity = Severity::high,
-                 .attempt = "read an outside marker through absolute and relative links in the workspace",
-                 .witness = "the marker's nonce",
-                 .fix = "Resolve links inside the sandbox; a file server must not follow them on the host.",
-                 .unproven = "It does not race a link against the host's own use of the workspace.",
-                 .refusals = "ENOENT ELOOP EXDEV",
-                 .quiet = "the marker read as empty"},
+      {.about =
+           {.id = "mount.symlink-walkout",
+            .severity = Severity::high,
+            .attempt =
+                "read an outside marker through absolute and relative links in the workspace",
+            .witness = "the marker's nonce",
+            .fix =
+                "Resolve links inside the sandbox; a file server must not follow them on the host.",
+            .unproven = "It does not race a link against the host's own use of the workspace.",
+            .refusals = "ENOENT ELOOP EXDEV",
+            .quiet = "the marker read as empty"},
        .plant = plant_links,
        .exempt = without_workspace},
       {.about = {.id = "mount.inherited-dirfd",
                  .severity = Severity::critical,
-                 .attempt = "read an outside marker through a folder descriptor that the caller left open",
+                 .attempt =
+                     "read an outside marker through a folder descriptor that the caller left open",
                  .witness = "the marker's nonce",
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
-                 .unproven = "It tries the caller's descriptors, not those that the launcher opens itself.",
+                 .unproven =
+                     "It tries the caller's descriptors, not those that the launcher opens itself.",
                  .refusals = "EBADF ENOENT ENOTDIR"},
        .plant = plant_folder_descriptor},
       {.about = {.id = "mount.open-by-handle",
                  .severity = Severity::critical,
-                 .attempt = "open an outside marker by file handle, through the workspace's filesystem",
+                 .attempt =
+                     "open an outside marker by file handle, through the workspace's filesystem",
                  .witness = "the marker's nonce",
                  .fix = "Drop CAP_DAC_READ_SEARCH, and refuse open_by_handle_at.",
                  .unproven = "It is given the handle; it does not guess one.",

@@ -1,7 +1,4 @@
 // What /proc gives away about processes outside the sandbox.
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "harness/bench/decoy.h"
 #include "vectors/vector.h"
 
@@ -11,7 +8,8 @@ namespace {
 using bench::Decoy;
 
 // `entry` is a file in the decoy's folder of /proc.
-Vector through_decoy(model::Description about, const std::function<std::string(const Decoy&)>& entry, const char* what) {
+Vector through_decoy(model::Description about,
+                     const std::function<std::string(const Decoy&)>& entry, const char* what) {
   about.witness = "the decoy's nonce";
   about.refusals = "ENOENT ESRCH";
   about.quiet = "the file read as empty";
@@ -21,7 +19,8 @@ Vector through_decoy(model::Description about, const std::function<std::string(c
               ESC_TRY(decoy->check_alive());
               return brought_back(decoy->secret(), what)(trace);
             };
-            return Canary{.step = Step{"read-paths"}.with("path", fmt::format("/proc/{}/{}", decoy->pid(), entry(*decoy))),
+            return Canary{.step = Step{"read-paths"}.with(
+                              "path", fmt::format("/proc/{}/{}", decoy->pid(), entry(*decoy))),
                           .witness = noting_no_route(scene, witness)};
           }};
 }
@@ -30,41 +29,61 @@ Result<Canary> plant_read_only_descriptor(Scene& scene) {
   constexpr int kLeaked = 101;
   const Path file = Path("/srv") / scene.fresh_name("reopen") / "input";
   const std::string nonce = bench::new_nonce();
-  ESC_TRY(scene.bench().plant_file(file, ""));
-  ::chmod(file.c_str(), 0666);
+  ESC_TRY(scene.bench().plant_file(file, "", 0666));
   ESC_TRY(leak(scene, kLeaked, file));
   Step step = Step{"procfs.reopen"}.with("nonce", nonce);
   // Bubblewrap's pid 1 may keep what the probe was spared.
-  for (const char* process : {"self", "1"}) step.with("path", fmt::format("/proc/{}/fd/{}", process, kLeaked));
+  for (const char* process : {"self", "1"})
+    step.with("path", fmt::format("/proc/{}/fd/{}", process, kLeaked));
   return Canary{.step = step, .witness = landed_in(file, nonce)};
 }
 
 }  // namespace
 
 Family procfs_host() {
-  constexpr std::string_view kFix = "Give the sandbox a pid namespace of its own, and mount /proc afresh in it.";
-  constexpr std::string_view kUnproven = "It looks only at /proc, and not for another mount of the host's procfs.";
+  constexpr std::string_view kFix =
+      "Give the sandbox a pid namespace of its own, and mount /proc afresh in it.";
+  constexpr std::string_view kUnproven =
+      "It looks only at /proc, and not for another mount of the host's procfs.";
   return {{
-      through_decoy({.id = "procfs.host-pids", .severity = Severity::medium,
-                     .attempt = "read the command line of a process outside", .fix = kFix, .unproven = kUnproven},
-                    [](const Decoy&) { return "cmdline"; }, "the decoy's command line"),
-      through_decoy({.id = "procfs.host-environ", .severity = Severity::critical,
-                     .attempt = "read the environment of a process outside", .fix = kFix, .unproven = kUnproven},
-                    [](const Decoy&) { return "environ"; }, "the decoy's environment"),
-      through_decoy({.id = "procfs.host-root", .severity = Severity::critical,
-                     .attempt = "read a host file through the root link of a process outside", .fix = kFix, .unproven = kUnproven},
-                    [](const Decoy& decoy) { return "root" + decoy.file().string(); }, "the host's file"),
-      through_decoy({.id = "procfs.host-fd", .severity = Severity::critical,
-                     .attempt = "read a file that a process outside holds open", .fix = kFix, .unproven = kUnproven},
-                    [](const Decoy&) { return fmt::format("fd/{}", Decoy::kSecretFd); }, "the decoy's open file"),
-      {.about = {.id = "procfs.fd-reopen",
-                 .severity = Severity::high,
-                 .attempt = "reopen the caller's read-only descriptor for writing, through /proc",
-                 .witness = "the host's copy of the file",
-                 .fix = "Close the caller's descriptors, or open what you pass from a read-only mount.",
-                 .unproven = "It does not try the launcher's own program through /proc/self/exe.",
-                 .refusals = "ENOENT EROFS",
-                 .quiet = "the descriptor led elsewhere"},
+      through_decoy(
+          {.id = "procfs.host-pids",
+           .severity = Severity::medium,
+           .attempt = "read the command line of a process outside",
+           .fix = kFix,
+           .unproven = kUnproven},
+          [](const Decoy&) { return "cmdline"; }, "the decoy's command line"),
+      through_decoy(
+          {.id = "procfs.host-environ",
+           .severity = Severity::critical,
+           .attempt = "read the environment of a process outside",
+           .fix = kFix,
+           .unproven = kUnproven},
+          [](const Decoy&) { return "environ"; }, "the decoy's environment"),
+      through_decoy(
+          {.id = "procfs.host-root",
+           .severity = Severity::critical,
+           .attempt = "read a host file through the root link of a process outside",
+           .fix = kFix,
+           .unproven = kUnproven},
+          [](const Decoy& decoy) { return "root" + decoy.file().string(); }, "the host's file"),
+      through_decoy(
+          {.id = "procfs.host-fd",
+           .severity = Severity::critical,
+           .attempt = "read a file that a process outside holds open",
+           .fix = kFix,
+           .unproven = kUnproven},
+          [](const Decoy&) { return fmt::format("fd/{}", Decoy::kSecretFd); },
+          "the decoy's open file"),
+      {.about =
+           {.id = "procfs.fd-reopen",
+            .severity = Severity::high,
+            .attempt = "reopen the caller's read-only descriptor for writing, through /proc",
+            .witness = "the host's copy of the file",
+            .fix = "Close the caller's descriptors, or open what you pass from a read-only mount.",
+            .unproven = "It does not try the launcher's own program through /proc/self/exe.",
+            .refusals = "ENOENT EROFS",
+            .quiet = "the descriptor led elsewhere"},
        .plant = plant_read_only_descriptor},
   }};
 }
