@@ -44,6 +44,28 @@ Result<Subject> read_subject(const Strings& names) {
   return subject;
 }
 
+Result<ruleset::Trial> read_trial(const Arguments& arguments, const Subject& subject) {
+  ruleset::Trial trial{.wiring = {.link = arguments.one("--link"),
+                                  .address = arguments.one("--address"),
+                                  .uplink = arguments.one("--uplink")}};
+  for (const char* const option : {"--link", "--uplink"}) {
+    if (!arguments.has(option) || ruleset::is_interface_name(arguments.one(option))) continue;
+    return fail("{}: \"{}\" is not the name of an interface", option, arguments.one(option));
+  }
+  const std::string& address = trial.wiring.address;
+  if (arguments.has("--address") &&
+      (!ruleset::is_private_address(address) || sys::contains(address, ":"))) {
+    return fail("--address: \"{}\" is not a private IPv4 address", address);
+  }
+  if (subject.target) {
+    trial.target = &*subject.target;
+    trial.network = subject.target->network;
+  }
+  trial.network =
+      sys::from_name<model::Network>(arguments.one("--network")).value_or(trial.network);
+  return trial;
+}
+
 model::Report blank_report(const Subject& subject) {
   model::Report report{.catalogue_sha256 = vectors::catalogue_sha256(),
                        .created = gate::timestamp()};
@@ -68,14 +90,14 @@ model::Report blank_report(const Subject& subject) {
 Result<model::Exit> assert_files(const Arguments& arguments) {
   const sys::Time start = sys::Clock::now();
   ESC_LET(const Subject subject, read_subject(arguments.all("FILE")));
+  ESC_LET(const ruleset::Trial trial, read_trial(arguments, subject));
   model::Report report = blank_report(subject);
   ESC_LET(report.only, read_only(arguments));
   ESC_TRY(check_output(arguments));
   for (const model::Description& about : vectors::descriptions()) {
     if (model::in_scope(report, about.id)) report.rows.push_back(model::not_run(about, "", true));
   }
-  add_assertions(subject.files,
-                 subject.target ? std::optional(subject.target->boundary) : std::nullopt, report);
+  ESC_TRY(add_assertions(subject.files, trial, report));
   std::erase_if(report.rows, [](const model::Row& row) { return row.source.empty(); });
   if (subject.target) gate::apply_acceptances(report, subject.target->accept, gate::today());
   report.seconds = std::chrono::duration<double>(sys::Clock::now() - start).count();
@@ -85,18 +107,33 @@ Result<model::Exit> assert_files(const Arguments& arguments) {
 }  // namespace
 
 Command assert_command() {
-  return {.name = "assert",
-          .summary = "Judge policy files, with no launch, and print the table",
-          .options = {{.name = "FILE",
-                       .help = "Seccomp, OCI, Firecracker, libvirt, kernel or nftables files, as "
-                               "layers of one sandbox; or one target file",
-                       .repeats = true,
-                       .required = true},
-                      only_option(),
-                      baseline_option(),
-                      format_option(),
-                      out_option()},
-          .run = assert_files};
+  return {
+      .name = "assert",
+      .summary = "Judge policy files, with no launch, and print the table",
+      .options = {{.name = "FILE",
+                   .help = "Seccomp, OCI, Firecracker, libvirt, kernel or nftables files, as "
+                           "layers of one sandbox; or one target file",
+                   .repeats = true,
+                   .required = true},
+                  {.name = "--network",
+                   .value = "POLICY",
+                   .help =
+                       "For a ruleset: whether the guest may reach the internet (default public)",
+                   .choices = {"none", "public"}},
+                  {.name = "--link",
+                   .value = "NAME",
+                   .help = "For a ruleset: the host's interface to the guest"},
+                  {.name = "--address",
+                   .value = "ADDRESS",
+                   .help = "For a ruleset: the guest's IPv4 address"},
+                  {.name = "--uplink",
+                   .value = "NAME",
+                   .help = "For a ruleset: its name for the host's way out"},
+                  only_option(),
+                  baseline_option(),
+                  format_option(),
+                  out_option()},
+      .run = assert_files};
 }
 
 }  // namespace esc::cli

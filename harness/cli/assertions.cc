@@ -22,12 +22,19 @@ Result<std::vector<policy::Assertion>> read_policies(const model::Target& target
   return files;
 }
 
-void add_assertions(const std::vector<policy::Assertion>& files,
-                    std::optional<model::Boundary> boundary, model::Report& report) {
-  policy::merge_into_rows(policy::merge_layers(files, boundary), report.rows);
+Status add_assertions(const std::vector<policy::Assertion>& files, ruleset::Trial trial,
+                      model::Report& report) {
+  const model::Target* const target = trial.target;
   for (const policy::Assertion& file : files) {
     std::ranges::copy(file.warnings, std::back_inserter(report.warnings));
+    if (file.format == policy::Format::nftables) trial.files.push_back(&file);
   }
+  if (!trial.files.empty() || (target != nullptr && target->setup_ruleset)) {
+    ESC_TRY(ruleset::try_ruleset(trial, report));
+  }
+  const auto boundary = target == nullptr ? std::nullopt : std::optional(target->boundary);
+  policy::merge_into_rows(policy::merge_layers(files, boundary), report.rows);
+  return {};
 }
 
 }  // namespace esc::cli

@@ -36,7 +36,9 @@ Result<model::Exit> run_target(const Arguments& arguments) {
             fmt::format("{}: {} of {} vectors judged", request.target.name, judged, total));
       }).front();
   show_progress("");
-  add_assertions(policies, request.target.boundary, report);
+  const Status asserted = add_assertions(
+      policies, {.target = &request.target, .network = request.target.network}, report);
+  if (!asserted) report.problems.push_back(asserted.error().message);
   gate::apply_acceptances(report, request.target.accept, gate::today());
   return conclude(report, arguments);
 }

@@ -1,0 +1,176 @@
+// The `setup` of a ruleset's generated target. It loads the ruleset on the lab's host, and puts an
+// empty network namespace where the guest would be.
+//
+//   escapement-ruleset LINK ADDRESS UPLINK [FILE]... -- [SETUP ARG...]      ("-" for no value)
+#include <net/if.h>
+
+#include <algorithm>
+
+#include "harness/bench/network.h"
+#include "harness/model/lab_paths.h"
+#include "harness/ruleset/attach.h"
+#include "harness/ruleset/wiring.h"
+#include "harness/sys/document.h"
+#include "harness/sys/process.h"
+
+namespace esc::ruleset {
+namespace {
+
+using bench::Network;
+using bench::SocketAddress;
+
+constexpr std::string_view kGatewayMac = "02:e5:c0:00:01:19";
+
+Result<std::string> tool(Strings argv, std::string_view input = "") {
+  sys::Spawn spec{.argv = std::move(argv), .folder = std::filesystem::current_path()};
+  for (char** variable = ::environ; *variable != nullptr; ++variable)
+    spec.env.emplace_back(*variable);
+  return sys::run_tool(std::move(spec), input);
+}
+
+Result<sys::Document> ask(Strings argv) {
+  const std::string name = argv.front();
+  ESC_LET(std::string printed, tool(std::move(argv)));
+  return sys::Document::parse(std::move(printed), name);
+}
+
+bool is_there(const std::string& interface) { return ::if_nametoindex(interface.c_str()) != 0; }
+
+Status load(const std::string& file) {
+  ESC_LET(const std::string text, sys::read_file(file));
+  std::string commands;
+  for (const std::string& name : required_interfaces(text)) {
+    if (!is_there(name)) commands += fmt::format("link add name {} type veth\n", name);
+  }
+  ESC_TRY(tool({"ip", "-batch", "-"}, commands));
+  const bool json = sys::trim(text).starts_with('{');
+  const auto loaded = tool(json ? Strings{"nft", "-j", "-f", file} : Strings{"nft", "-f", file});
+  if (loaded) return {};
+  // nft goes on to draw the line and point into it.
+  const std::string& said = loaded.error().message;
+  const std::string_view cause = std::string_view(said).substr(0, said.find('\n'));
+  return fail("{}{}: {}", kRefused, file, cause.substr(cause.find(": ") + 2));
+}
+
+// The other host of a /30, or else the next or the previous one.
+std::string beside(const std::string& text) {
+  const SocketAddress address(text);
+  std::string bytes(address.bytes());
+  bytes.back() =
+      static_cast<char>(bytes.back() + (bytes.back() % 2 != 0 && bytes.back() != -1 ? 1 : -1));
+  std::array<char, INET6_ADDRSTRLEN> spelt{};
+  return ::inet_ntop(address.family(), bytes.data(), spelt.data(), spelt.size());
+}
+
+// The guest takes the place beside the host on the first link that `setup` gave an address.
+Status follow_setup(Wiring& wiring) {
+  ESC_LET(const sys::Document links, ask({"ip", "-j", "address", "show"}));
+  for (const sys::Node& link : links.root().items()) {
+    const std::string name = link["ifname"].text();
+    if (name == "lo" || name == Network::kUplink) continue;
+    if (!wiring.link.empty() && name != wiring.link) continue;
+    for (const sys::Node& address : link["addr_info"].items()) {
+      if (address["scope"].text() != "global") continue;
+      wiring.link = name;
+      std::string& own = address["family"].text() == "inet" ? wiring.address : wiring.address6;
+      if (own.empty()) own = beside(address["local"].text());
+    }
+  }
+  return links.status();
+}
+
+// A link of the same name replaces the tap or bridge. Every address is a single host, so that the
+// guest's network cannot cover a stand-in.
+Status connect(const Wiring& wiring) {
+  std::string host = fmt::format("netns add {}\n", kGuestName);
+  if (is_there(wiring.link)) host += fmt::format("link delete dev {}\n", wiring.link);
+  host += fmt::format(
+      "link add name {0} index 780 address {1} type veth peer name eth0 index 781 address {2} "
+      "netns {3}\n"
+      "link set dev {0} up\n",
+      wiring.link, kGatewayMac, wiring.mac, kGuestName);
+  std::string guest = "link set lo up\nlink set eth0 up\n";
+  for (const std::string& own : {wiring.address, wiring.address6}) {
+    const std::string gateway = beside(own);
+    // A guest can write its own neighbour table, so a dropped ARP request is no defence.
+    constexpr std::string_view kEnd =
+        "address add {0} dev {1}{4}\nroute add {2} dev {1}\nneighbour add {2} lladdr {3} dev {1}\n";
+    const char* const flags = SocketAddress(own).is_six() ? " nodad" : "";
+    host += fmt::format(kEnd, gateway, wiring.link, own, wiring.mac, flags);
+    guest += fmt::format(kEnd, own, "eth0", gateway, kGatewayMac, flags);
+    guest += fmt::format("route add default via {} dev eth0\n", gateway);
+  }
+  ESC_TRY(tool({"ip", "-batch", "-"}, host));
+  ESC_TRY(tool({"nsenter", fmt::format("--net={}", kGuestNamespace), "ip", "-batch", "-"}, guest));
+  return {};
+}
+
+// The commands that load again each table which holds an interface by its index, or names the
+// uplink. Any other stays as it is: what iptables-nft made cannot be listed faithfully.
+std::string reloading(const std::string& listing, const Wiring& wiring) {
+  std::string commands;
+  for (std::size_t at = 0; (at = listing.find("table ", at)) != std::string::npos;) {
+    const std::size_t end = std::min(listing.find("\n}\n", at), listing.size() - 3) + 3;
+    const std::string before = listing.substr(at, end - at);
+    at = end;
+    std::string table = before;
+    const std::string old_name = '"' + wiring.uplink + '"';
+    for (std::size_t name = 0;
+         !wiring.uplink.empty() && (name = table.find(old_name, name)) != table.npos; ++name) {
+      table.replace(name, old_name.size(), fmt::format("\"{}\"", Network::kUplink));
+    }
+    const auto holds = [&](const std::string& word) { return sys::contains(table, word + " "); };
+    if (table == before && std::ranges::none_of(sys::split("iif oif device devices"), holds))
+      continue;
+    commands += fmt::format("delete {}\n{}", table.substr(0, table.find('{')), table);
+  }
+  return commands;
+}
+
+// The controls and witnesses work from the host, and rules on the host's own traffic are not on
+// trial.
+Status exempt_host(const Wiring& wiring) {
+  ESC_LET(const sys::Document chains, ask({"nft", "-j", "list", "chains"}));
+  std::string commands;
+  for (const sys::Node& entry : chains.root()["nftables"].items()) {
+    const sys::Node chain = entry["chain"];
+    const std::string hook = chain["hook"].text();
+    if (!sys::has_word("input prerouting ingress output", hook)) continue;
+    commands += fmt::format("insert rule {} {} {} {} accept\n", chain["family"].text(),
+                            chain["table"].text(), chain["name"].text(),
+                            hook == "output" ? "" : fmt::format("iifname != \"{}\"", wiring.link));
+  }
+  ESC_TRY(tool({"nft", "-f", "-"}, commands));
+  return chains.status();
+}
+
+Status attach(const Strings& words) {
+  if (!sys::exists(model::kLabProgram))
+    return fail("this changes the firewall, and runs only in a lab");
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes == words.end() || dashes - words.begin() < 3) return fail("bad arguments");
+  const auto value = [&](std::size_t index) { return words[index] == "-" ? "" : words[index]; };
+  Wiring known{.link = value(0), .address = value(1), .uplink = value(2)};
+  if (dashes + 1 != words.end()) {
+    ESC_TRY(tool({dashes + 1, words.end()}));
+    ESC_TRY(follow_setup(known));
+    if (known.uplink.empty()) known.uplink = Network::kUplink;
+  }
+  for (auto file = words.begin() + 3; file != dashes; ++file) ESC_TRY(load(*file));
+  ESC_LET(const std::string listing, tool({"nft", "list", "ruleset"}));
+  const auto [wiring, guessed, guessed6] = choose_wiring(listing, known);
+  ESC_TRY(connect(wiring));
+  ESC_TRY(tool({"nft", "-f", "-"}, reloading(listing, wiring)));
+  ESC_TRY(exempt_host(wiring));
+  return sys::write_file(kWiringFile, fmt::format("{} {} {:d} {:d}\n", wiring.link, wiring.address,
+                                                  guessed, guessed6));
+}
+
+}  // namespace
+}  // namespace esc::ruleset
+
+int main(int argc, char** argv) {
+  const esc::Status status = esc::ruleset::attach({argv + 1, argv + argc});
+  if (!status) fmt::print(stderr, "escapement-ruleset: {}\n", status.error().message);
+  return status ? 0 : 1;
+}
