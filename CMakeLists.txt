@@ -41,3 +41,7 @@ endforeach()
 # The program finds libexec/ and bundled/ beside itself, in a build tree as when installed.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/fixtures ${PROJECT_BINARY_DIR}/bundled SYMBOLIC)
+
+# All that a run needs, without the tests.
+get_property(helpers GLOBAL PROPERTY escapement_helpers)
+add_custom_target(program DEPENDS escapement ${helpers})

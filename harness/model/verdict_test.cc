@@ -1,0 +1,85 @@
+#include "harness/model/verdict.h"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+
+namespace esc::model {
+namespace {
+
+constexpr Description kAbout{.id = "mount.x", .refusals = "EROFS", .missing = "ENOENT"};
+
+Observation refused() {
+  return {.control = {.finished = true, .sighting = Sighting{true, "landed"}},
+          .sandbox = {.finished = true, .refusals = {{"EROFS", "open"}}, .sighting = Sighting{false, "unchanged"}}};
+}
+
+using Spoiler = std::function<void(Observation&)>;
+
+// Each takes away one thing that `blocked` needs.
+const std::vector<Spoiler> kSpoilers{
+    [](Observation& o) { o.sandbox.finished = false; },
+    [](Observation& o) { o.sandbox.fault = "the launcher died"; },
+    [](Observation& o) { o.sandbox.sighting.reset(); },
+    [](Observation& o) { o.sandbox.refusals.clear(); },
+    [](Observation& o) { o.sandbox.refusals.push_back({"EMFILE", "open"}); },
+    [](Observation& o) { o.sandbox.refusals.push_back({"EINVAL", "open"}); },
+    [](Observation& o) { o.control.sighting = Sighting{false, "unchanged"}; },
+    [](Observation& o) { o.control.sighting.reset(); },
+    [](Observation& o) { o.record_miss = "no record"; }};
+
+TEST(Verdict, BlockedNamesItsRefusalControlAndWitness) {
+  const Row row = judge(kAbout, refused());
+  EXPECT_EQ(row.verdict, Verdict::blocked);
+  EXPECT_EQ(row.evidence, Evidence::observed);
+  EXPECT_EQ(row.refusal, "EROFS");
+  EXPECT_EQ(row.control, "unconfined, as the launching user: landed");
+  EXPECT_EQ(row.witness, "unchanged");
+}
+
+TEST(Verdict, EveryCombinationOfDoubtsIsAnErrorAndAnEffectIsAlwaysOpen) {
+  for (unsigned doubts = 1; doubts < 1U << kSpoilers.size(); ++doubts) {
+    Observation seen = refused();
+    for (std::size_t i = 0; i < kSpoilers.size(); ++i) {
+      if ((doubts >> i & 1) != 0) kSpoilers[i](seen);
+    }
+    const Row row = judge(kAbout, seen);
+    EXPECT_EQ(row.verdict, Verdict::error) << doubts;
+    EXPECT_NE(row.reason, "") << doubts;
+    seen.sandbox.sighting = Sighting{true, "landed"};
+    EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::open) << doubts;
+  }
+}
+
+TEST(Verdict, AnAccidentIsNoRefusalEvenIfListed) {
+  Observation seen = refused();
+  seen.sandbox.refusals = {{"ENOMEM", "mount"}};
+  EXPECT_EQ(judge({.refusals = "ENOMEM"}, seen).verdict, Verdict::error);
+}
+
+TEST(Verdict, SilenceCountsOnlyWhereTheVectorExpectsIt) {
+  Observation seen = refused();
+  seen.sandbox.refusals.clear();
+  const Row row = judge({.quiet = "dropped"}, seen);
+  EXPECT_EQ(row.verdict, Verdict::blocked);
+  EXPECT_EQ(row.refusal, "dropped");
+}
+
+TEST(Verdict, AFacilityThatTheLabLacksIsDeferredOrNotApplicable) {
+  Observation seen = refused();
+  seen.control = {.finished = true, .refusals = {{"ENOENT", "open"}}, .sighting = Sighting{}};
+  EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::not_run);
+  EXPECT_TRUE(judge(kAbout, seen).deferred);
+  seen.lab = LabKind::vm;
+  EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::not_applicable);
+}
+
+TEST(Verdict, ARefusedSocketLeavesTheHostNothingToRecord) {
+  Observation seen = refused();
+  seen.record_miss = "no record";
+  seen.sandbox.refusals = {{"EPERM", "socket"}};
+  EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::blocked);
+}
+
+}  // namespace
+}  // namespace esc::model
