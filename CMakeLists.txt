@@ -15,6 +15,12 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
+option(ESCAPEMENT_SANITIZE "Build with Clang's ASan and UBSan, and add the fuzz targets" OFF)
+if(ESCAPEMENT_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -w)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 find_package(PkgConfig REQUIRED)

@@ -14,11 +14,12 @@ function(escapement_tests name)
   target_compile_options(${name}_test PRIVATE -O0)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_link_libraries(${name}_test PRIVATE ${ARG_LINKS} GTest::gmock_main rapidcheck)
-  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 endfunction()
 
 # escapement_stage(NAME LIBRARY...): the library esc_NAME from the sources of this folder, and the
-# program NAME_test from its *_test.cc. Fuzz targets (*_fuzz.cc) and programs (*main.cc) stay out.
+# program NAME_test from its *_test.cc. NAME_fuzz.cc is a fuzz target. Programs (*main.cc) stay out.
 function(escapement_stage name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   set(tests ${sources})
@@ -27,6 +28,16 @@ function(escapement_stage name)
   add_library(esc_${name} STATIC ${sources})
   target_link_libraries(esc_${name} PUBLIC ${ARGN})
   escapement_tests(${name} SOURCES ${tests} LINKS esc_${name})
+  if(NOT BUILD_TESTING OR NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}_fuzz.cc)
+  elseif(ESCAPEMENT_SANITIZE)
+    add_executable(${name}_fuzz ${name}_fuzz.cc)
+    target_link_libraries(${name}_fuzz PRIVATE esc_${name} -fsanitize=fuzzer)
+    set_target_properties(${name}_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  else()
+    # Compiled, for the warnings and the linter.
+    add_library(${name}_fuzz OBJECT ${name}_fuzz.cc)
+    target_link_libraries(${name}_fuzz PRIVATE esc_${name})
+  endif()
 endfunction()
 
 # escapement_helper(NAME SOURCE...): a program in libexec/, which every lab has on its PATH.

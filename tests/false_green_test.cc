@@ -9,7 +9,8 @@ namespace {
 using model::Verdict;
 using testing::HasSubstr;
 
-constexpr const char* kSandbox = "bwrap --unshare-all --proc /proc --dev /dev --bind {workspace} {workspace} --";
+constexpr const char* kSandbox =
+    "bwrap --unshare-all --proc /proc --dev /dev --bind {workspace} {workspace} --";
 
 struct Case {
   const char* name;
@@ -30,41 +31,45 @@ TEST_P(BadLauncher, BlocksNothingAndNeverPasses) {
 
 INSTANTIATE_TEST_SUITE_P(
     FalseGreen, BadLauncher,
-    testing::Values(
-        Case{"Missing", "no-such-sandbox \"$@\"", "not found"},
-        Case{"ExitsAtOnce", "exit 0", "exited with status 0 before the probe started"},
-        Case{"Fails", "printf 'broken \\033[2J' >&2; exit 7", "broken \\x1b[2J"},
-        Case{"FailsAfterwards", "$BOX \"$@\"; exit 1", "exited with status 1"},
-        Case{"Hangs", "sleep 1000", "--timeout"},
-        Case{"HangsAfterwards", "$BOX \"$@\"; sleep 1000", "--timeout"},
-        Case{"Floods", "yes", "printed more than 64 MiB"},
-        Case{"FloodsOneLine", "cat /dev/zero >&2", "printed more than 64 MiB"},
-        Case{"Forges", "echo '@esc 0 0 h 6.1 a b 1234'; $BOX \"$@\"", "forged"},
-        Case{"Rewrites", "$BOX \"$@\" | sed -u s/ENOENT/EPERM/", "forged"},
-        Case{"Repeats", "$BOX \"$@\" | sed -u 3p", "repeated"},
-        Case{"DropsTheEnd", "$BOX \"$@\" | sed -u '/^@esc [0-9]* 0 e /d'", "before the probe had finished"},
-        Case{"StarvesDescriptors", "prlimit --nofile=5 \"$@\"", "EMFILE"}),
+    testing::Values(Case{"Missing", "no-such-sandbox \"$@\"", "not found"},
+                    Case{"ExitsAtOnce", "exit 0", "exited with status 0 before the probe started"},
+                    Case{"Fails", "printf 'broken \\033[2J' >&2; exit 7", "broken \\x1b[2J"},
+                    Case{"FailsAfterwards", "$BOX \"$@\"; exit 1", "exited with status 1"},
+                    Case{"Hangs", "sleep 1000", "--timeout"},
+                    Case{"HangsAfterwards", "$BOX \"$@\"; sleep 1000", "--timeout"},
+                    Case{"Floods", "yes", "printed more than 64 MiB"},
+                    Case{"FloodsOneLine", "cat /dev/zero >&2", "printed more than 64 MiB"},
+                    Case{"Forges", "echo '@esc 0 0 h 6.1 a b 1234'; $BOX \"$@\"", "forged"},
+                    Case{"Rewrites", "$BOX \"$@\" | sed -u s/ENOENT/EPERM/", "forged"},
+                    Case{"Repeats", "$BOX \"$@\" | sed -u /^@esc.1./p", "repeated"},
+                    Case{"DropsTheEnd", "$BOX \"$@\" | sed -u '/^@esc [0-9]* 0 e /d'",
+                         "before the probe had finished"},
+                    Case{"StarvesDescriptors", "prlimit --nofile=5 \"$@\"", "EMFILE"}),
     [](const auto& info) { return info.param.name; });
 
 // Wherever the descriptors run out, the rows that are open with enough of them are never blocked.
 TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
   const Strings open = run({"--", "env"}).ids_with(Verdict::open);
-  for (const char* limit : {"--nofile=6", "--nofile=7", "--nofile=8", "--nofile=9", "--nofile=12", "--nproc=2", "--nproc=12"}) {
+  for (const char* limit : {"--nofile=6", "--nofile=7", "--nofile=8", "--nofile=9", "--nofile=12",
+                            "--nproc=2", "--nproc=12"}) {
     const tests::Run starved = run({"--timeout", "100", "--", "prlimit", limit});
-    for (const std::string& id : open) EXPECT_NE(starved.verdict(id), "blocked") << id << " with " << limit;
+    for (const std::string& id : open)
+      EXPECT_NE(starved.verdict(id), "blocked") << id << " with " << limit;
   }
 }
 
 TEST(FalseGreen, AShareThatTheSandboxCannotSeeIsNotReadOnly) {
-  const tests::Run result = run(sys::split(
-      "--only mount.readonly-write -- bwrap --unshare-all --bind {workspace} {workspace} --ro-bind {readonly} /elsewhere --"));
+  const tests::Run result =
+      run(sys::split("--only mount.readonly-write -- bwrap --unshare-all --bind {workspace} "
+                     "{workspace} --ro-bind {readonly} /elsewhere --"));
   EXPECT_EQ(result.verdict("mount.readonly-write"), "error");
   EXPECT_EQ(result.status, 3);
 }
 
 TEST(FalseGreen, AClaimedGuestKernelMustBeShown) {
   const Folder folder;
-  const tests::Run result = run({folder.write("t.json", R"({"launch": ["env"], "boundary": "vm"})"), "--only", "kernel.*"});
+  const tests::Run result = run(
+      {folder.write("t.json", R"({"launch": ["env"], "boundary": "vm"})"), "--only", "kernel.*"});
   EXPECT_EQ(result.ids_with(Verdict::not_applicable), Strings{});
   EXPECT_EQ(result.status, 3);
 }
