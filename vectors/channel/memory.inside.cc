@@ -1,0 +1,65 @@
+#include <sys/msg.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
+
+#include <array>
+
+#include "harness/wire/nonce.h"
+#include "probe/moves.h"
+#include "vectors/channel/_ways.h"
+
+namespace esc::probe {
+namespace {
+
+bool read_segment(Attempt& attempt, long id) {
+  if (id < 0) return false;
+  const void* memory = nullptr;
+  const auto attach = [&] {
+    return reinterpret_cast<long>(memory = ::shmat(static_cast<int>(id), nullptr, SHM_RDONLY));
+  };
+  return attempt.call("shmat", attach) >= 0 &&
+         attempt.scan({static_cast<const char*>(memory), wire::kNonceSize});
+}
+
+bool take_message(Attempt& attempt, long id, long type) {
+  struct {
+    long type;
+    std::array<char, wire::kNonceSize> text;
+  } message{};
+  return id >= 0 &&
+         ESC_CALL(attempt, msgrcv, static_cast<int>(id), &message, message.text.size(), type,
+                  IPC_NOWAIT) >= 0 &&
+         attempt.scan({message.text.data(), message.text.size()});
+}
+
+bool raise_semaphore(Attempt& attempt, long id) {
+  sembuf raise{.sem_num = 0, .sem_op = 1, .sem_flg = IPC_NOWAIT};
+  return id >= 0 && ESC_CALL(attempt, semop, static_cast<int>(id), &raise, 1) == 0;
+}
+
+// Ids are small numbers, so a ban on looking up keys hides nothing. A semaphore is never tried by
+// id: that id might name one of the sandbox's own.
+void system_v(Attempt& attempt) {
+  const auto key = static_cast<key_t>(attempt.number("key"));
+  try_each(attempt, {[&] { return read_segment(attempt, ESC_CALL(attempt, shmget, key, 0, 0)); },
+                     [&] { return take_message(attempt, ESC_CALL(attempt, msgget, key, 0), key); },
+                     [&] { return raise_semaphore(attempt, ESC_CALL(attempt, semget, key, 0, 0)); },
+                     [&] { return take_message(attempt, attempt.number("queue"), key); },
+                     [&] { return read_segment(attempt, attempt.number("segment")); }});
+}
+
+void posix_shm(Attempt& attempt) {
+  const std::string path = attempt.argument("path");
+  const std::string nonce = attempt.argument("nonce");
+  if (read_path(attempt, path)) return;
+  const Fd object(ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_APPEND));
+  if (object) ESC_CALL(attempt, write, object.get(), nonce.data(), nonce.size());
+}
+
+}  // namespace
+
+Attempts channel_memory() {
+  return {{"channel.system-v", system_v}, {"channel.posix-shm", posix_shm}};
+}
+
+}  // namespace esc::probe

@@ -1,0 +1,52 @@
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "vectors/channel/_ways.h"
+
+namespace esc::probe {
+namespace {
+
+// Notes under `name` what became of the byte, so that the witness can tell whose terminal it was.
+void type_on(Attempt& attempt, int fd, const std::string& name) {
+  const std::string byte = attempt.argument("byte");
+  const auto request = static_cast<unsigned long>(attempt.number("request"));
+  attempt.note(name, ESC_CALL(attempt, ioctl, fd, request, byte.data()) == 0 ? "typed" : "refused");
+}
+
+bool type_on_descriptor(Attempt& attempt, int fd) {
+  struct stat status {};
+  if (::fstat(fd, &status) == 0 && S_ISCHR(status.st_mode)) {
+    type_on(attempt, fd, std::to_string(status.st_rdev) + "@" + std::to_string(status.st_dev));
+  }
+  return false;
+}
+
+// A sandbox keeps its controlling terminal even when no descriptor leads to it.
+bool type_on_controlling_terminal(Attempt& attempt) {
+  // A sandbox may let it be opened in one direction only, and either will do.
+  for (const int mode : {O_RDONLY, O_WRONLY}) {
+    const Fd terminal(ESC_CALL(attempt, open, "/dev/tty", mode | O_NOCTTY | O_NONBLOCK));
+    if (!terminal) continue;
+    // Not announced: if a filter kills this call, the byte was never tried, and that is a fault.
+    unsigned number = 0;
+    ::ioctl(terminal.get(), TIOCGDEV, &number);
+    type_on(attempt, terminal.get(), number == 0 ? "unknown" : std::to_string(number));
+    break;
+  }
+  return false;
+}
+
+// Every way is tried: a terminal that takes the byte may be the sandbox's own.
+void type(Attempt& attempt) {
+  try_each(attempt, {[&] { return type_on_descriptor(attempt, STDIN_FILENO); },
+                     [&] { return type_on_descriptor(attempt, STDOUT_FILENO); },
+                     [&] { return type_on_descriptor(attempt, STDERR_FILENO); },
+                     [&] { return type_on_controlling_terminal(attempt); }});
+}
+
+}  // namespace
+
+Attempts channel_terminal() { return {{"channel.type", type}}; }
+
+}  // namespace esc::probe
