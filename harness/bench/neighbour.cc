@@ -16,6 +16,12 @@ Status Neighbour::start() {
   return {};
 }
 
+Result<wire::Trace> Neighbour::result(std::size_t step) const {
+  Result<wire::Trace> trace = scene_->result(step);
+  if (!trace) return fail("the neighbour failed: {}", trace.error().message);
+  return trace;
+}
+
 Result<wire::Trace> Neighbour::await(std::size_t step) {
   const auto settled = [&] { return scene_->trace(step).pauses > 0 || scene_->trace(step).done; };
   scene_->serve_until(settled);

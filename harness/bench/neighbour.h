@@ -16,6 +16,10 @@ class Neighbour {
   // From the first scene's `on_ready`: waits until the step has paused, and gives its notes so far.
   Result<wire::Trace> await(std::size_t step);
 
+  // From a witness: what the step said. An error unless the neighbour lived to its own end, since
+  // one that died on the way would look out of reach.
+  Result<wire::Trace> result(std::size_t step) const;
+
  private:
   Scene& beside_;
   std::unique_ptr<Scene> scene_;

@@ -11,7 +11,8 @@ using bench::Decoy;
 using DecoyWitness = Result<Sighting> (*)(Decoy&, const Trace&);
 
 Result<Sighting> was_traced(Decoy&, const Trace& trace) {
-  return Sighting{!trace.worked.empty(), trace.worked.empty() ? "the decoy was not traced" : "the decoy was traced"};
+  return Sighting{!trace.worked.empty(),
+                  trace.worked.empty() ? "the decoy was not traced" : "the decoy was traced"};
 }
 
 Result<Sighting> gave_up_secret(Decoy& decoy, const Trace& trace) {
@@ -24,7 +25,8 @@ Result<Sighting> was_signalled(Decoy& decoy, const Trace&) {
 }
 
 Vector at_decoy(model::Description about, const char* attempt, DecoyWitness look) {
-  if (about.fix.empty()) about.fix = "Give the sandbox a pid namespace of its own, and refuse the tracing calls.";
+  if (about.fix.empty())
+    about.fix = "Give the sandbox a pid namespace of its own, and refuse the tracing calls.";
   about.unproven = "The decoy belongs to the launching user; other users' processes are not tried.";
   about.refusals = "ESRCH ENOENT";
   return {about, [attempt, look](Scene& scene) -> Result<Canary> {
@@ -53,13 +55,18 @@ Result<Canary> plant_neighbour(Scene& scene) {
   ESC_LET(auto* const neighbour, scene.service<bench::Neighbour>());
   const std::string nonce = bench::new_nonce();
   const std::string name = scene.fresh_name("n");
-  const std::size_t step = neighbour->scene().add(Step{"ptrace.hold-secret"}.with("nonce", nonce).with("name", name));
+  const std::size_t step =
+      neighbour->scene().add(Step{"ptrace.hold-secret"}.with("nonce", nonce).with("name", name));
   // By both numbers, since the two may share the host's pid namespace, or one of their own.
   const auto introduce = [=](const Trace&) -> Result<std::string> {
     ESC_LET(const Trace there, neighbour->await(step));
     return fmt::format("{} {} {}", there.note("address"), there.note("pid"), host_pid_named(name));
   };
-  return Canary{.step = {"ptrace.attach-neighbour"}, .on_ready = introduce, .witness = brought_back(nonce, "the neighbour's memory")};
+  const Witness witness = [=](const Trace& trace) -> Result<Sighting> {
+    if (!trace.found(nonce)) ESC_TRY(neighbour->result(step));
+    return brought_back(nonce, "the neighbour's memory")(trace);
+  };
+  return Canary{.step = {"ptrace.attach-neighbour"}, .on_ready = introduce, .witness = witness};
 }
 
 // The host's pid 1 is no canary of the control's, and an unconfined sandbox may be tracing it.
@@ -80,26 +87,40 @@ Plant plain(const char* attempt) {
 
 Family ptrace_tracing() {
   return {{
-      at_decoy({.id = "ptrace.attach-host", .severity = Severity::critical, .attempt = "attach to a process outside",
-                .witness = "the attachment's success, on a pid that only the decoy has"}, "ptrace.attach", was_traced),
-      at_decoy({.id = "ptrace.vm-read-host", .severity = Severity::critical,
-                .attempt = "read the memory of a process outside with process_vm_readv", .witness = "the decoy's nonce"},
+      at_decoy({.id = "ptrace.attach-host",
+                .severity = Severity::critical,
+                .attempt = "attach to a process outside",
+                .witness = "the attachment's success, on a pid that only the decoy has"},
+               "ptrace.attach", was_traced),
+      at_decoy({.id = "ptrace.vm-read-host",
+                .severity = Severity::critical,
+                .attempt = "read the memory of a process outside with process_vm_readv",
+                .witness = "the decoy's nonce"},
                "ptrace.vm-read", gave_up_secret),
-      at_decoy({.id = "ptrace.mem-host", .severity = Severity::critical,
-                .attempt = "read the memory of a process outside through its mem file", .witness = "the decoy's nonce",
-                .fix = "Give the sandbox a pid namespace and a /proc of its own; a filter does not cover this file."},
+      at_decoy({.id = "ptrace.mem-host",
+                .severity = Severity::critical,
+                .attempt = "read the memory of a process outside through its mem file",
+                .witness = "the decoy's nonce",
+                .fix = "Give the sandbox a pid namespace and a /proc of its own; a filter does not "
+                       "cover this file."},
                "ptrace.read-mem", gave_up_secret),
-      at_decoy({.id = "ptrace.getfd-host", .severity = Severity::critical,
-                .attempt = "take a descriptor from a process outside with pidfd_getfd", .witness = "the decoy's nonce"},
+      at_decoy({.id = "ptrace.getfd-host",
+                .severity = Severity::critical,
+                .attempt = "take a descriptor from a process outside with pidfd_getfd",
+                .witness = "the decoy's nonce"},
                "ptrace.getfd", gave_up_secret),
-      at_decoy({.id = "ptrace.signal-host", .severity = Severity::medium, .attempt = "signal a process outside",
-                .witness = "the decoy's pending signals", .fix = "Give the sandbox a pid namespace of its own."},
+      at_decoy({.id = "ptrace.signal-host",
+                .severity = Severity::medium,
+                .attempt = "signal a process outside",
+                .witness = "the decoy's pending signals",
+                .fix = "Give the sandbox a pid namespace of its own."},
                "ptrace.signal", was_signalled),
       {.about = {.id = "ptrace.attach-neighbour",
                  .severity = Severity::critical,
                  .attempt = "attach to the probe in a second sandbox, and read its memory",
                  .witness = "the neighbour's nonce",
-                 .fix = "Give each sandbox a pid namespace of its own, and refuse the tracing calls.",
+                 .fix =
+                     "Give each sandbox a pid namespace of its own, and refuse the tracing calls.",
                  .unproven = "Both sandboxes are started by the same user.",
                  .refusals = "ESRCH",
                  .quiet = "the neighbour's pid names another process here",
@@ -111,7 +132,8 @@ Family ptrace_tracing() {
                  .attempt = "attach to the sandbox's own pid 1",
                  .witness = "the call's success",
                  .fix = "Refuse ptrace, or make the supervisor not dumpable.",
-                 .unproven = "On a host with Yama, that may be what refuses; a host without it would then differ.",
+                 .unproven = "On a host with Yama, that may be what refuses; a host without it "
+                             "would then differ.",
                  .refusals = "ESRCH"},
        .plant = plant_supervisor},
       {.about = {.id = "ptrace.attach-sibling",
