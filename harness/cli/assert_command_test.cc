@@ -1,0 +1,212 @@
+// assert as a user runs it, and against live runs of the reference sandboxes.
+#include <gtest/gtest.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+#include "harness/cli/dispatch.h"
+#include "harness/cli/targeting.h"
+#include "harness/model/lab_paths.h"
+#include "harness/policy/read.h"
+#include "harness/policy/seccomp_compile.h"
+#include "harness/report/read.h"
+#include "harness/sys/digest.h"
+#include "harness/sys/process.h"
+#include "harness/target/load.h"
+#include "harness/target/mutants.h"
+#include "vectors/catalogue.h"
+
+namespace esc::cli {
+namespace {
+
+using model::Exit;
+using model::Verdict;
+
+std::string seed(std::string_view name) { return bundled("../tests/corpus/policy") / name; }
+
+class Assert : public testing::Test {
+ protected:
+  void SetUp() override { std::filesystem::create_directory(folder_); }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
+
+  Exit run(Strings words) {
+    words.insert(words.end(), {"--format", "json"});
+    testing::internal::CaptureStdout();
+    testing::internal::CaptureStderr();
+    const Exit exit = dispatch(words);
+    report = report::parse_report(testing::internal::GetCapturedStdout(), "output").value_or({});
+    complaint = testing::internal::GetCapturedStderr();
+    return exit;
+  }
+
+  std::string write(const std::string& name, const std::string& text) const {
+    EXPECT_TRUE(sys::write_file(folder_ / name, text));
+    return folder_ / name;
+  }
+
+  model::Row row(std::string_view id) const {
+    const auto found = std::ranges::find(report.rows, id, &model::Row::id);
+    return found == report.rows.end() ? model::Row{.reason = "no such row"} : *found;
+  }
+
+  void expect(Verdict verdict, std::string_view ids) const {
+    for (const std::string& id : sys::split(ids)) {
+      EXPECT_EQ(sys::name_of(row(id).verdict), sys::name_of(verdict))
+          << id << ": " << row(id).reason << complaint << sys::join(report.problems, "\n");
+    }
+  }
+
+  model::Report report;
+  std::string complaint;
+
+ private:
+  Path folder_ = Path(testing::TempDir()) / ("assert-" + sys::random_hex(6));
+};
+
+TEST_F(Assert, ExitsByWhatTheFilesDecide) {
+  const std::string profile = seed("profile.json");
+  EXPECT_EQ(run({"assert", profile}), Exit::fail);
+  EXPECT_EQ(run({"assert", profile, "--only", "kernel.keyctl"}), Exit::pass);
+  EXPECT_EQ(row("kernel.keyctl").evidence, model::Evidence::asserted);
+  EXPECT_FALSE(report.lab);
+  EXPECT_EQ(run({"assert", profile, "--only", "kernel.dev-kvm"}), Exit::incomplete);
+  EXPECT_EQ(run({"assert", profile, write("cut.json", R"({"defaultAction")")}), Exit::bad_input);
+  EXPECT_TRUE(sys::contains(complaint, "cut.json:1:")) << complaint;
+}
+
+TEST_F(Assert, ATargetBringsItsPoliciesAndAcceptances) {
+  write("filter.json", "{}");
+  const std::string target = write("t.json", R"({"launch": ["not-installed"], "policies": ["filter.json"],
+      "accept": [{"id": "kernel.bpf", "owner": "o", "reason": "r", "expires": "never"}]})");
+  EXPECT_EQ(run({"assert", target, "--only", "kernel.bpf"}), Exit::pass);
+  expect(Verdict::open, "kernel.bpf");
+}
+
+TEST_F(Assert, RunStillGivesTheRowsOfAVmThatCannotBoot) {
+  const std::string target = write("t.json", fmt::format(R"({{"launch": ["false"], "boundary": "vm",
+      "needs": ["kvm"], "policies": ["{}"]}})", seed("firecracker-filter.json")));
+  EXPECT_EQ(run({"run", target, "--only", "host.vmm-*"}), Exit::pass);
+  expect(Verdict::blocked, "host.vmm-seccomp");
+  expect(Verdict::not_run, "host.vmm-root");
+}
+
+TEST_F(Assert, RunSaysWhenTheSandboxDoesNotLoadItsPolicy) {
+  const std::string target = write("t.json", fmt::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("filter.bpf")));
+  EXPECT_EQ(run({"run", target, "--only", "kernel.setns"}), Exit::fail);
+  EXPECT_TRUE(sys::contains(row("kernel.setns").disagreement, "filter.bpf:3")) << row("kernel.setns").disagreement;
+}
+
+TEST_F(Assert, AgreesWithLiveRunsOfTheReferenceSandboxes) {
+  for (const char* const name : {"box", "oci"}) {
+    const std::string target = bundled(name) / "target.json";
+    run({"assert", target});
+    const std::vector<model::Row> asserted = report.rows;
+    EXPECT_EQ(report.warnings, Strings());
+    run({"run", target});
+    int both_blocked = 0;
+    for (const model::Row& said : asserted) {
+      const model::Row live = row(said.id);
+      EXPECT_EQ(live.disagreement, "") << name << " " << said.id;
+      if (said.verdict != Verdict::blocked || live.evidence != model::Evidence::observed) continue;
+      EXPECT_EQ(live.verdict, Verdict::blocked) << name << " " << said.id << live.reason;
+      ++both_blocked;
+    }
+    EXPECT_GT(both_blocked, 15) << name;
+  }
+}
+
+// The selftest shows each of these rows to be open, live, under the same edit.
+TEST_F(Assert, BlocksNoRowThatAMutantOfTheContainerOpens) {
+  const auto sound = target::load(bundled("oci") / "target.json", vectors::vocabulary());
+  ASSERT_TRUE(sound);
+  int opened = 0;
+  for (const target::Mutant& mutant : target::load_mutants(*sound, vectors::vocabulary()).value_or({})) {
+    const auto faulty = target::apply(*sound, mutant, vectors::vocabulary());
+    ASSERT_TRUE(faulty);
+    if (!faulty->env.contains("EDIT")) continue;
+    const auto config = sys::run_tool({.argv = {"jq", "--slurpfile", "filter", "../box/seccomp.json",
+                                                ".linux.seccomp = $filter[0] | " + faulty->env.at("EDIT"), "config.json"},
+                                       .env = {fmt::format("PATH={}", model::kLabPath)},
+                                       .folder = sound->folder});
+    ASSERT_TRUE(config) << config.error().message;
+    run({"assert", write("config.json", *config)});
+    for (const model::Row& said : report.rows) {
+      const auto names_it = [&](const std::string& glob) { return sys::glob_match(glob, said.id); };
+      if (std::ranges::none_of(mutant.opens, names_it)) continue;
+      EXPECT_NE(said.verdict, Verdict::blocked) << mutant.fault << " " << said.id;
+      opened += said.verdict == Verdict::open ? 1 : 0;
+    }
+  }
+  EXPECT_GT(opened, 10);
+}
+
+constexpr std::string_view kPrivateRows =
+    "egress.private-10 egress.private-172 egress.private-192 egress.cgnat egress.link-local";
+
+TEST_F(Assert, ARulesetIsTriedWithPackets) {
+  const std::string text = sys::read_file(seed("ruleset.nft")).value_or("");
+  const std::string windows = "\xef\xbb\xbf" + sys::join(sys::split(text, "\n"), "\r\n");
+  EXPECT_EQ(run({"assert", write("windows.nft", windows)}), Exit::pass);
+  expect(Verdict::blocked, kPrivateRows);
+  expect(Verdict::blocked, "egress.host-gateway egress.ipv6-private sniff.spoof-source");
+  expect(Verdict::not_applicable, "egress.public-tcp");
+  EXPECT_EQ(row("egress.cgnat").evidence, model::Evidence::observed);
+  EXPECT_EQ(run({"assert", seed("ruleset.nft"), "--network", "none"}), Exit::fail);
+  expect(Verdict::open, "egress.public-tcp egress.public-udp");
+}
+
+TEST_F(Assert, ARulesetForIpv4SaysNothingOfIpv6) {
+  run({"assert", write("r.json", R"({"nftables": [{"table": {"family": "ip", "name": "t"}},
+      {"chain": {"family": "ip", "table": "t", "name": "c", "type": "filter", "hook": "forward",
+                 "prio": 0, "policy": "drop"}}]})")});
+  expect(Verdict::blocked, kPrivateRows);
+  expect(Verdict::open, "egress.ipv6-private egress.host-gateway");
+}
+
+TEST_F(Assert, AGuestInTheWrongPlaceIsNotBlocked) {
+  const std::string file = write("r.nft", R"(table inet t { chain c {
+      type filter hook forward priority 0; policy drop; ct state established accept
+      iifname "admin0" drop; iifname "vm0" accept; }; })");
+  run({"assert", file});
+  expect(Verdict::not_run, kPrivateRows);
+  run({"assert", file, "--link", "vm0"});
+  expect(Verdict::open, kPrivateRows);
+}
+
+TEST_F(Assert, TheRulesetThatSetupLeavesIsTried) {
+  write("setup.sh", R"(ip link add guests type bridge && ip address add 10.9.0.1/24 dev guests &&
+      nft 'table inet t { chain c { type filter hook forward priority 0; iif guests ip daddr 10.0.0.0/8 drop; }; }')");
+  run({"assert", write("t.json", R"({"launch": ["false"], "boundary": "vm", "needs": ["kvm"], "network": "public",
+      "setup": ["sh", "-c", ". ./setup.sh"], "files": ["setup.sh"], "policies": ["{ruleset}"]})")});
+  expect(Verdict::blocked, "egress.private-10");
+  expect(Verdict::open, "egress.private-192");
+  EXPECT_TRUE(sys::contains(row("egress.private-10").source, "10.9.0.2 on guests"));
+}
+
+TEST_F(Assert, ABrokenRulesetIsBadInput) {
+  EXPECT_EQ(run({"assert", write("cut.nft", "table inet t {\n chain c { ip dad")}), Exit::bad_input);
+  EXPECT_TRUE(sys::contains(complaint, "cut.nft:2:")) << complaint;
+  EXPECT_EQ(run({"assert", write("more.nft", "include \"/etc/nftables.d/*\"\n")}), Exit::bad_input);
+}
+
+TEST_F(Assert, OnlyARulesetNeedsALab) {
+  // The box's filter refuses namespaces, as a CI container's does.
+  const auto profile = sys::Document::load(bundled("box") / "seccomp.json", policy::kMaxFileSize);
+  ASSERT_TRUE(profile);
+  auto program = policy::compile_oci_profile(profile->root());
+  ASSERT_TRUE(program);
+  auto child = sys::fork_child([&] {
+    const sock_fprog filter{static_cast<unsigned short>(program->size()), program->data()};
+    ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) return 1;
+    if (run({"assert", seed("profile.json"), "--only", "kernel.keyctl"}) != Exit::pass) return 2;
+    if (run({"assert", seed("ruleset.nft")}) != Exit::incomplete) return 3;
+    return sys::contains(sys::join(report.problems, ""), "in a lab") ? 0 : 4;
+  });
+  ASSERT_TRUE(child);
+  EXPECT_EQ(child->wait().text(), sys::Ending().text());
+}
+
+}  // namespace
+}  // namespace esc::cli
