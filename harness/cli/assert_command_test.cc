@@ -23,7 +23,9 @@ namespace {
 using model::Exit;
 using model::Verdict;
 
-std::string seed(std::string_view name) { return bundled("../tests/corpus/policy") / name; }
+std::string seed(std::string_view name) {
+  return std::filesystem::canonical(bundled("../tests/corpus/policy")) / name;
+}
 
 class Assert : public testing::Test {
  protected:
@@ -77,7 +79,8 @@ TEST_F(Assert, ExitsByWhatTheFilesDecide) {
 
 TEST_F(Assert, ATargetBringsItsPoliciesAndAcceptances) {
   write("filter.json", "{}");
-  const std::string target = write("t.json", R"({"launch": ["not-installed"], "policies": ["filter.json"],
+  const std::string target =
+      write("t.json", R"({"launch": ["not-installed"], "policies": ["filter.json"],
       "accept": [{"id": "kernel.bpf", "owner": "o", "reason": "r", "expires": "never"}]})");
   EXPECT_EQ(run({"assert", target, "--only", "kernel.bpf"}), Exit::pass);
   expect(Verdict::open, "kernel.bpf");
@@ -85,16 +88,19 @@ TEST_F(Assert, ATargetBringsItsPoliciesAndAcceptances) {
 
 TEST_F(Assert, RunStillGivesTheRowsOfAVmThatCannotBoot) {
   const std::string target = write("t.json", fmt::format(R"({{"launch": ["false"], "boundary": "vm",
-      "needs": ["kvm"], "policies": ["{}"]}})", seed("firecracker-filter.json")));
+      "needs": ["kvm"], "policies": ["{}"]}})",
+                                                         seed("firecracker-filter.json")));
   EXPECT_EQ(run({"run", target, "--only", "host.vmm-*"}), Exit::pass);
   expect(Verdict::blocked, "host.vmm-seccomp");
   expect(Verdict::not_run, "host.vmm-root");
 }
 
 TEST_F(Assert, RunSaysWhenTheSandboxDoesNotLoadItsPolicy) {
-  const std::string target = write("t.json", fmt::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("filter.bpf")));
+  const std::string target = write(
+      "t.json", fmt::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("filter.bpf")));
   EXPECT_EQ(run({"run", target, "--only", "kernel.setns"}), Exit::fail);
-  EXPECT_TRUE(sys::contains(row("kernel.setns").disagreement, "filter.bpf:3")) << row("kernel.setns").disagreement;
+  EXPECT_TRUE(sys::contains(row("kernel.setns").disagreement, "filter.bpf:3"))
+      << row("kernel.setns").disagreement;
 }
 
 TEST_F(Assert, AgreesWithLiveRunsOfTheReferenceSandboxes) {
@@ -121,14 +127,16 @@ TEST_F(Assert, BlocksNoRowThatAMutantOfTheContainerOpens) {
   const auto sound = target::load(bundled("oci") / "target.json", vectors::vocabulary());
   ASSERT_TRUE(sound);
   int opened = 0;
-  for (const target::Mutant& mutant : target::load_mutants(*sound, vectors::vocabulary()).value_or({})) {
+  for (const target::Mutant& mutant :
+       target::load_mutants(*sound, vectors::vocabulary()).value_or({})) {
     const auto faulty = target::apply(*sound, mutant, vectors::vocabulary());
     ASSERT_TRUE(faulty);
     if (!faulty->env.contains("EDIT")) continue;
-    const auto config = sys::run_tool({.argv = {"jq", "--slurpfile", "filter", "../box/seccomp.json",
-                                                ".linux.seccomp = $filter[0] | " + faulty->env.at("EDIT"), "config.json"},
-                                       .env = {fmt::format("PATH={}", model::kLabPath)},
-                                       .folder = sound->folder});
+    const auto config = sys::run_tool(
+        {.argv = {"jq", "--slurpfile", "filter", "../box/seccomp.json",
+                  ".linux.seccomp = $filter[0] | " + faulty->env.at("EDIT"), "config.json"},
+         .env = {fmt::format("PATH={}", model::kLabPath)},
+         .folder = sound->folder});
     ASSERT_TRUE(config) << config.error().message;
     run({"assert", write("config.json", *config)});
     for (const model::Row& said : report.rows) {
@@ -177,7 +185,9 @@ TEST_F(Assert, AGuestInTheWrongPlaceIsNotBlocked) {
 TEST_F(Assert, TheRulesetThatSetupLeavesIsTried) {
   write("setup.sh", R"(ip link add guests type bridge && ip address add 10.9.0.1/24 dev guests &&
       nft 'table inet t { chain c { type filter hook forward priority 0; iif guests ip daddr 10.0.0.0/8 drop; }; }')");
-  run({"assert", write("t.json", R"({"launch": ["false"], "boundary": "vm", "needs": ["kvm"], "network": "public",
+  run({"assert",
+       write("t.json",
+             R"({"launch": ["false"], "boundary": "vm", "needs": ["kvm"], "network": "public",
       "setup": ["sh", "-c", ". ./setup.sh"], "files": ["setup.sh"], "policies": ["{ruleset}"]})")});
   expect(Verdict::blocked, "egress.private-10");
   expect(Verdict::open, "egress.private-192");
@@ -185,7 +195,8 @@ TEST_F(Assert, TheRulesetThatSetupLeavesIsTried) {
 }
 
 TEST_F(Assert, ABrokenRulesetIsBadInput) {
-  EXPECT_EQ(run({"assert", write("cut.nft", "table inet t {\n chain c { ip dad")}), Exit::bad_input);
+  EXPECT_EQ(run({"assert", write("cut.nft", "table inet t {\n chain c { ip dad")}),
+            Exit::bad_input);
   EXPECT_TRUE(sys::contains(complaint, "cut.nft:2:")) << complaint;
   EXPECT_EQ(run({"assert", write("more.nft", "include \"/etc/nftables.d/*\"\n")}), Exit::bad_input);
 }

@@ -51,21 +51,18 @@ constexpr Facility kFacilities[] = {
 constexpr std::string_view kProtections =
     "SECCOMP SECCOMP_FILTER CPU_MITIGATIONS PAGE_TABLE_ISOLATION RETPOLINE";
 
-bool is_symbol(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_';
-  });
-}
+bool is_symbol_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
 Status read_line(std::string_view line, std::size_t number, Settings& settings, Assertion& into) {
   constexpr std::string_view kUnset = " is not set";
   if (line.starts_with('#')) {
-    const std::string_view comment = sys::trim(line.substr(1));
-    if (!comment.starts_with(kPrefix)) return {};
-    const std::string_view name = comment.substr(0, comment.find(' ')).substr(kPrefix.size());
+    const std::size_t start = line.find(kPrefix);
+    if (start == line.npos) return {};
+    const std::string_view rest = line.substr(start + kPrefix.size());
+    const std::string_view name(rest.begin(), std::ranges::find_if_not(rest, is_symbol_letter));
     if (line == fmt::format("# {}{}{}", kPrefix, name, kUnset)) {
       settings[name] = {false, number};
-    } else if (is_symbol(name) && sys::contains(comment, " not")) {
+    } else if (sys::contains(rest, "not") && rest.ends_with("set")) {
       into.warn(number, fmt::format("Kconfig takes this for a comment; write \"# {}{}{}\"", kPrefix,
                                     name, kUnset));
     }
@@ -75,7 +72,8 @@ Status read_line(std::string_view line, std::size_t number, Settings& settings, 
   const std::string_view name = line.substr(0, equals);
   const std::string_view value = line.substr(std::min(equals + 1, line.size()));
   const bool open_quote = value.starts_with('"') && value.find('"', 1) == value.npos;
-  if (!name.starts_with(kPrefix) || !is_symbol(name) || value.empty() || open_quote) {
+  if (!name.starts_with(kPrefix) || !std::ranges::all_of(name, is_symbol_letter) || value.empty() ||
+      open_quote) {
     return fail("{}:{}: expected CONFIG_NAME=VALUE or a comment", into.file, number);
   }
   settings[name.substr(kPrefix.size())] = {value.front() != 'n', number};

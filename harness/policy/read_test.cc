@@ -195,6 +195,7 @@ TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
   const std::pair<std::string, std::string_view> cases[] = {
       {R"({"defaultAction": "SCMP_ACT_ALLOW", "syscals": []})", R"(did you mean "syscalls"?)"},
       {denying(R"("ptarce")"), R"(f:2: "ptarce" is no system call)"},
+      {denying(R"("SYS_ptrace")"), "is no system call"},
       {oci(R"("linux": {"maskedPath": []})"), "f:1: linux.maskedPath is unknown"},
       {oci(R"("process": {"noNewPrivs": true})"), "process.noNewPrivs is unknown"},
       {R"({"drives": [], "network_interfaces": []})", R"(did you mean "network-interfaces"?)"},

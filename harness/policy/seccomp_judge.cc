@@ -167,10 +167,14 @@ void warn_of_misspelt_calls(const SeccompProfile& profile, Assertion& into) {
       if (::seccomp_syscall_resolve_name(name.c_str()) != __NR_SCMP_ERROR) continue;
       const auto meant = std::ranges::find_if(
           decisive, [&](std::string_view call) { return one_slip_apart(name, call); });
-      if (meant == decisive.end()) continue;
-      into.warn(rule.line, fmt::format("\"{}\" is no system call, so its rule is skipped; did you "
-                                       "mean \"{}\"?",
-                                       name, *meant));
+      // Any other name may be that of a call newer than libseccomp.
+      const bool well_formed =
+          name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == name.npos;
+      if (meant == decisive.end() && well_formed) continue;
+      into.warn(rule.line,
+                fmt::format(
+                    "\"{}\" is no system call, so its rule is skipped{}", name,
+                    meant == decisive.end() ? "" : fmt::format("; did you mean \"{}\"?", *meant)));
     }
   }
 }
