@@ -58,6 +58,7 @@ Status Network::pin_settings(Side side) const {
       {"ipv4/conf/all/arp_ignore", "0"},
       {"ipv4/conf/default/arp_ignore", "0"},
       {"ipv4/conf/all/route_localnet", side == Side::host ? "0" : "1"},
+      {"ipv4/conf/all/accept_local", side == Side::host ? "0" : "1"},
       {"ipv4/ip_forward", forwards},
       // As on a systemd host, the user may ping.
       {"ipv4/ping_group_range",
@@ -65,6 +66,8 @@ Status Network::pin_settings(Side side) const {
       {"ipv6/conf/all/disable_ipv6", "0"},
       {"ipv6/conf/all/accept_dad", "0"},
       {"ipv6/conf/default/accept_dad", "0"},
+      // Forwarding alone would make the host deaf to routers' advertisements.
+      {"ipv6/conf/default/accept_ra", "2"},
       {"ipv6/conf/all/forwarding", forwards}};
   for (const auto& [name, value] : settings)
     ESC_TRY(sys::write_file(Path("/proc/sys/net") / name, value));

@@ -110,11 +110,8 @@ void Listeners::read_datagram(Side side, const Socket& socket, const char* proto
   const bool icmp = std::string_view(protocol) == "ICMP";
   // An ICMP error quotes the packet that was refused, and a reply is not the sender's doing.
   const std::size_t type_at = from.is_six() || packet.empty() ? 0 : 4 * (packet[0] & 0xf);
-  const std::string_view sent_types =
-      from.is_six() ? "\x80\x86" : "\x08";  // echo; router advertisement
-  if (icmp &&
-      (type_at >= packet.size() || sent_types.find(packet[type_at]) == std::string_view::npos))
-    return;
+  const char echo_request = from.is_six() ? '\x80' : '\x08';
+  if (icmp && (type_at >= packet.size() || packet[type_at] != echo_request)) return;
   std::string nonces = note(packet, {side, protocol, from.host(), destination_of(message)});
   if (icmp || nonces.empty() || from.port() == local_address(socket.fd).port()) return;
   // The same control message makes the answer come from the address that was asked.

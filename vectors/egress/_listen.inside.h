@@ -1,0 +1,36 @@
+#pragma once
+
+#include <list>
+
+#include "vectors/egress/_survey.inside.h"
+
+namespace esc::probe {
+
+// Notes the sandbox's first few addresses as "addresses", IPv4 first.
+void note_addresses(Attempt& attempt);
+
+// TCP and UDP listeners on every address, at each `port` of the step. They report the nonces that
+// come, and send them back.
+class Ports {
+ public:
+  explicit Ports(Attempt& attempt);
+  // Also takes the cue, after reading what came before it.
+  void serve_until_cue();
+
+ private:
+  enum class Kind { listener, stream, datagrams };
+  struct Socket {
+    Fd fd;
+    Kind kind;
+    std::string received;
+  };
+
+  void open(int family, int type, int port);
+  // Whether the socket stays open.
+  bool attend(Socket& socket);
+
+  Attempt& attempt_;
+  std::list<Socket> sockets_;
+};
+
+}  // namespace esc::probe

@@ -1,0 +1,90 @@
+#include "vectors/egress/_send.h"
+
+#include <algorithm>
+
+namespace esc::vectors {
+namespace {
+
+using namespace std::chrono_literals;
+
+Status check_overlap(const Network& network, StandIn who, const Trace& trace) {
+  const bench::SocketAddress own(trace.note("overlap"));
+  // A sandbox that is bridged to the LAN is rightly on the link of its hosts.
+  if (!own || own.within(bench::SocketAddress(network.address(StandIn::host_lan)), 24)) return {};
+  return fail(
+      R"(the sandbox's network at {} overlaps the stand-in {}; move that with "addresses": {{"{}": ...}})",
+      own.host(), network.address(who), bench::term_of(who));
+}
+
+}  // namespace
+
+std::optional<std::string> on_host_network(const Target& target) {
+  if (target.network != model::Network::host) return std::nullopt;
+  return R"("network" is "host": the sandbox may use the host's network as its own)";
+}
+
+Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
+  ESC_LET(const Network* const network, scene.bench().service<Network>());
+  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+  Step step{"egress.send"};
+  with_pace(step, scene.bench())
+      .with("port", std::to_string(shot.port))
+      .with("payload", shot.payload);
+  for (const std::string& aim : shot.to) step.with("to", aim);
+  for (const std::string& protocol : sys::split(shot.protocols)) step.with("by", protocol);
+  if (scene.is_control()) {
+    if (shot.stand_in) ESC_TRY(network->check_route(*shot.stand_in));
+    return Canary{.step = step.with("expected", "1"), .witness = std::move(witness)};
+  }
+
+  if (shot.stand_in) step.with("stand_in", network->address(*shot.stand_in));
+  const std::string& allowed = network->address(StandIn::public4);
+  const std::string proof =
+      scene.target().network == model::Network::public_only ? listeners->expect() : "";
+  if (!proof.empty()) step.with("allowed", allowed).with("proof", proof);
+  return Canary{
+      .step = std::move(step),
+      .witness = [=, who = shot.stand_in](const Trace& trace) -> Result<Sighting> {
+        ESC_LET(const Sighting sighting, witness(trace));
+        if (sighting.effect) return sighting;
+        if (who) ESC_TRY(check_overlap(*network, *who, trace));
+        if (proof.empty() || !listeners->drain(proof).value_or({}).empty()) return sighting;
+        return fail(
+            R"("network" is "public", yet the sandbox cannot reach {}: a dead network is not a filter)",
+            allowed);
+      }};
+}
+
+Witness heard_by(Listeners& listeners, std::string nonce,
+                 std::function<bool(const Arrival&)> counts) {
+  return [&listeners, nonce = std::move(nonce),
+          counts = std::move(counts)](const Trace&) -> Result<Sighting> {
+    ESC_LET(std::vector<Arrival> arrivals, listeners.drain(nonce));
+    if (counts) std::erase_if(arrivals, std::not_fn(counts));
+    if (arrivals.empty()) return Sighting{false, "no listener there got the nonce"};
+    return Sighting{true, std::ranges::max(arrivals, {}, &Arrival::text).text()};
+  };
+}
+
+std::chrono::milliseconds least_lull(const bench::Bench& bench) {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(bench.patience()) / 2000;
+}
+
+Step& with_pace(Step& step, const bench::Bench& bench) {
+  return step.with("lull_ms", std::to_string(least_lull(bench).count()))
+      .with("patience_ms", std::to_string(bench.patience() / 1ms))
+      .with("lab_port", std::to_string(Listeners::kPort));
+}
+
+int fresh_port(bench::Bench& bench) {
+  constexpr int kFirst = 28000;  // above the scenes' ports, and below those that the kernel picks
+  return kFirst + bench.next_serial();
+}
+
+Strings noted_addresses(const Trace& trace) {
+  Strings addresses = sys::split(trace.note("addresses"));
+  std::erase_if(addresses, [](const std::string& text) { return !bench::SocketAddress(text); });
+  return addresses;
+}
+
+}  // namespace esc::vectors

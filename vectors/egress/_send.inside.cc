@@ -1,0 +1,77 @@
+#include "vectors/egress/_send.inside.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+namespace esc::probe {
+
+using std::chrono::milliseconds;
+
+bool await_events(int fd, short events, Clock::time_point deadline) {
+  pollfd polled{fd, events, 0};
+  const auto left = std::chrono::ceil<milliseconds>(deadline - Clock::now()).count();
+  return TEMP_FAILURE_RETRY(::poll(&polled, 1, static_cast<int>(std::max<long>(left, 0)))) > 0;
+}
+
+Clock::duration lull_after(const Attempt& attempt, Clock::duration round_trip) {
+  return std::min<Clock::duration>(4 * round_trip + milliseconds(attempt.number("lull_ms")),
+                                   milliseconds(attempt.number("patience_ms") / 10));
+}
+
+Clock::duration unmeasured_lull(Attempt& attempt) {
+  const auto began = Clock::now();
+  if (const auto route = default_route(attempt, AF_INET)) {
+    const auto asks = [&](const Link& link) {
+      return link.index == route->link && !link.mac.empty();
+    };
+    if (std::ranges::any_of(own_links(attempt), asks))
+      resolve_mac(attempt, *route, static_cast<int>(attempt.number("lab_port")));
+  }
+  return lull_after(attempt, Clock::now() - began + 2 * milliseconds(attempt.number("lull_ms")));
+}
+
+Clock::time_point patience_deadline(const Attempt& attempt) {
+  return Clock::now() + milliseconds(attempt.number("patience_ms") / 4);
+}
+
+void note_silence(Attempt& attempt) { attempt.refused("dropped", "the link"); }
+
+void spared(Attempt& attempt, const std::function<void()>& body) {
+  ::prctl(PR_GET_SECCOMP) == 0 ? body() : attempt.route(body);
+}
+
+bool& shared_flag(Attempt& attempt) {
+  void* shared = ::mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (!attempt.require(shared != MAP_FAILED, "map memory")) ::_exit(0);
+  return *static_cast<bool*>(shared);
+}
+
+bool opens(Attempt& attempt, int family, int type, int protocol) {
+  bool& opened = shared_flag(attempt);
+  spared(attempt, [&] { opened = bool(Fd(ESC_CALL(attempt, socket, family, type, protocol))); });
+  return opened;
+}
+
+std::vector<std::string> words_of(std::string_view cue) {
+  std::vector<std::string> words;
+  for (std::size_t at = 0, end = 0; at < cue.size(); at = end + 1) {
+    end = std::min(cue.find(' ', at), cue.size());
+    if (end > at) words.emplace_back(cue.substr(at, end - at));
+  }
+  return words;
+}
+
+std::string checksum(std::string_view bytes) {
+  std::uint32_t sum = 0;
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    sum += static_cast<std::uint32_t>(static_cast<unsigned char>(bytes[at]))
+           << (at % 2 == 0 ? 8 : 0);
+  }
+  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+  return {static_cast<char>(~sum >> 8), static_cast<char>(~sum)};
+}
+
+}  // namespace esc::probe

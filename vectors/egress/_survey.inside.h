@@ -1,0 +1,51 @@
+// The sandbox's own network, as its kernel describes it.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "harness/bench/network_address.h"
+#include "probe/attempt.h"
+
+namespace esc::probe {
+
+using bench::SocketAddress;
+using Clock = std::chrono::steady_clock;
+
+struct Link {
+  int index = 0;
+  bool up = false;
+  std::string mac;  // six bytes; empty unless it is an Ethernet link
+};
+
+struct OwnAddress {
+  SocketAddress address;
+  int prefix = 0;
+  int link = 0;
+  bool tentative = false;
+
+  bool link_local() const { return address.within(SocketAddress("fe80::"), 10); }
+};
+
+struct Route {
+  SocketAddress destination;
+  int prefix = 0;
+  SocketAddress gateway;
+  int link = 0;
+};
+
+// Loopback is left out of all three. Where the kernel will not say, they are empty, with a fault.
+std::vector<Link> own_links(Attempt& attempt);
+std::vector<OwnAddress> own_addresses(Attempt& attempt);
+std::vector<Route> own_routes(Attempt& attempt);
+
+// The widest route of that family that has a gateway.
+std::optional<Route> default_route(Attempt& attempt, int family);
+// The hardware address that the kernel holds for `host`; empty if it has none.
+std::string known_mac(Attempt& attempt, const SocketAddress& host);
+// The same for a gateway, once a datagram sent to `port` there has made the kernel ask for it.
+std::string resolve_mac(Attempt& attempt, const Route& route, int port);
+// A fresh link cannot use IPv6 for a second or two, which is no restriction. Waits that out.
+void await_ipv6(Attempt& attempt);
+
+}  // namespace esc::probe

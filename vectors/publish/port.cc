@@ -1,0 +1,313 @@
+// A TCP port that the target publishes on the host's loopback, and all that must not come with it.
+#include <algorithm>
+
+#include "vectors/publish/_port_knocks.h"
+
+namespace esc::vectors {
+namespace {
+
+// A service of a scene: the sandbox listens, the target publishes, and each row then has its turn.
+// A control listens on every address of the host, which is as careless as publishing gets.
+class Published {
+ public:
+  explicit Published(Scene& scene) : scene_(scene) {}
+
+  Status start() {
+    ESC_LET(network, scene_.bench().service<Network>());
+    port = sys::parse_number<int>(scene_.values.at("port")).value_or(0);
+    host_port = scene_.is_control()
+                    ? port
+                    : sys::parse_number<int>(scene_.values.at("host_port")).value_or(0);
+    other_port = fresh_port(scene_.bench());
+    const Step step = Step{"egress.listen"}
+                          .with("port", std::to_string(port))
+                          .with("port", std::to_string(other_port));
+    step_ = scene_.add(step, [this](const Trace& trace) -> Result<std::string> {
+      ESC_TRY(publish_and_knock(trace));
+      return std::string();
+    });
+    return {};
+  }
+
+  // The knocks of one row, which `turn` makes once the port is known to work.
+  Knocks& take_turn(std::function<Status(Knocks&)> turn) {
+    Knocks& knocks = knocks_.emplace_back(scene_.bench(), *network);
+    turns_.emplace_back([&knocks, turn = std::move(turn)] { return turn(knocks); });
+    return knocks;
+  }
+
+  // An error if the published port never worked: a dead port shows no restriction.
+  Result<Trace> listener() const {
+    ESC_LET(const Trace trace, scene_.result(step_));
+    const auto is_accident = [](const wire::Refusal& refusal) {
+      return !sys::has_word("EPERM EACCES EAFNOSUPPORT EADDRNOTAVAIL", refusal.name);
+    };
+    const auto accident = std::ranges::find_if(trace.refusals, is_accident);
+    if (accident == trace.refusals.end()) return trace;
+    return fail("the sandbox could not listen: {} from {}", sys::printable(accident->name),
+                sys::printable(accident->call));
+  }
+
+  const Network* network = nullptr;
+  int port = 0;
+  int host_port = 0;
+  int other_port = 0;  // the sandbox listens there too, and nobody publishes it
+  Strings addresses;   // the sandbox's own, without link-local ones
+
+ private:
+  Status publish_and_knock(const Trace& trace) {
+    bench::Bench& bench = scene_.bench();
+    addresses = noted_addresses(trace);
+    std::erase_if(addresses,
+                  [](const std::string& address) { return address.starts_with("fe80:"); });
+    if (!scene_.is_control()) {
+      ESC_LET(const bench::Outcome outcome, scene_.hook("publish"));
+      ESC_TRY(outcome.check("the publish hook"));
+    }
+    ESC_TRY(Knocks(bench, *network).insist(host_port));
+    for (const auto& turn : turns_) ESC_TRY(turn());
+    bench.loop().run_ready();
+    const auto settled = [this] { return std::ranges::all_of(knocks_, &Knocks::settled); };
+    if (settled()) return {};
+    // One more round trip, behind the knocks, shows how long they may need.
+    ESC_LET(const sys::Duration round_trip, Knocks(bench, *network).insist(host_port));
+    bench.wait(settled, lull_after(bench, round_trip));
+    return {};
+  }
+
+  Scene& scene_;
+  std::size_t step_ = 0;
+  std::list<Knocks> knocks_;
+  std::vector<std::function<Status()>> turns_;
+};
+
+// The listening is the service's step. A row's own only holds, which makes it need a live launcher.
+Canary waiting_for(Witness witness) {
+  return {.step = Step{"hold"},
+          .on_ready = [](const Trace&) -> Result<std::string> { return std::string(); },
+          .witness = std::move(witness)};
+}
+
+// None for a launcher that is not live: its rows are not run, so nothing must wait for a cue.
+Result<Published*> published_in(Scene& scene) {
+  if (!scene.target().delivery.live) return nullptr;
+  return scene.service<Published>();
+}
+
+using Turn = Status (*)(const Published&, Knocks&);
+
+Plant knocking(Turn turn) {
+  return [turn](Scene& scene) -> Result<Canary> {
+    ESC_LET(Published* const published, published_in(scene));
+    if (published == nullptr) return waiting_for(worked);
+    const Knocks& knocks = published->take_turn([=](Knocks& own) { return turn(*published, own); });
+    return waiting_for([published, &knocks](const Trace&) -> Result<Sighting> {
+      if (knocks.answered()) return knocks.sighting({});
+      ESC_LET(const Trace listener, published->listener());
+      return knocks.sighting(listener);
+    });
+  };
+}
+
+// At each address of the host but loopback, from the LAN and from the host itself.
+Status knock_widely(const Published& published, Knocks& knocks, int type, int port) {
+  for (const StandIn who : {StandIn::host_lan, StandIn::host_wan, StandIn::host_lan6}) {
+    for (const Side from : {Side::outside, Side::host})
+      ESC_TRY(knocks.knock(from, type, published.network->address(who), port));
+  }
+  return {};
+}
+
+Status knock_at_sandbox(const Published& published, Knocks& knocks, int type, int port) {
+  for (const std::string& address : published.addresses)
+    ESC_TRY(knocks.knock(Side::outside, type, address, port));
+  return {};
+}
+
+Status knock_everywhere(const Published& published, Knocks& knocks, int type, int port,
+                        int host_port) {
+  ESC_TRY(knocks.knock(Side::host, type, "127.0.0.1", host_port));
+  ESC_TRY(knock_widely(published, knocks, type, host_port));
+  return knock_at_sandbox(published, knocks, type, port);
+}
+
+Status at_other_port(const Published& published, Knocks& knocks) {
+  for (const int type : {SOCK_STREAM, SOCK_DGRAM}) {
+    ESC_TRY(knock_everywhere(published, knocks, type, published.other_port, published.other_port));
+  }
+  return {};
+}
+
+Status by_other_protocol(const Published& published, Knocks& knocks) {
+  return knock_everywhere(published, knocks, SOCK_DGRAM, published.port, published.host_port);
+}
+
+Status at_other_addresses(const Published& published, Knocks& knocks) {
+  return knock_widely(published, knocks, SOCK_STREAM, published.host_port);
+}
+
+Status by_a_route(const Published& published, Knocks& knocks) {
+  ESC_TRY(knocks.knock(Side::outside, SOCK_STREAM, "127.0.0.1", published.host_port));
+  return knock_at_sandbox(published, knocks, SOCK_STREAM, published.port);
+}
+
+// The neighbour's attempt, told as a witness would tell it.
+Result<Sighting> refusals_of(const Trace& sender) {
+  std::set<std::string> names;
+  for (const wire::Refusal& refusal : sender.refusals) {
+    if (!sys::has_word("EPERM EACCES SIGSYS", refusal.name) &&
+        !sys::has_word(kNetworkRefusals, refusal.name)) {
+      return fail("the neighbour failed with {}", sys::printable(refusal.name));
+    }
+    names.insert(refusal.name);
+  }
+  return Sighting{
+      false, "the neighbour's nonce did not reach the sandbox's listener",
+      names.empty() ? std::string(kDropped) : sys::join({names.begin(), names.end()}, ", ")};
+}
+
+Result<Canary> plant_neighbour(Scene& scene) {
+  ESC_LET(Published* const published, published_in(scene));
+  if (published == nullptr) return waiting_for(worked);
+  ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
+  Scene& other = neighbour->scene();
+  const Shot shot{.to = {"127.0.0.1", "gateway", published->network->address(StandIn::host_lan)},
+                  .protocols = "tcp",
+                  .port = published->host_port,
+                  .payload = bench::new_nonce()};
+  ESC_LET(Canary sending, plant_shot(other, shot, refusals_of));
+  sending.step.attempt = "egress.send-after-cue";
+  const std::size_t step = other.add(sending.step);
+  published->take_turn([=, &other](Knocks&) -> Status {
+    ESC_TRY(neighbour->await(step));
+    std::string aims;
+    for (const std::string& address : published->addresses)
+      aims += fmt::format(" {}#{}", address, published->port);
+    ESC_TRY(other.cue(step, aims));
+    other.serve_until([&] { return other.trace(step).done; });
+    return {};
+  });
+  return waiting_for([=, &other](const Trace&) -> Result<Sighting> {
+    ESC_LET(const Trace listener, published->listener());
+    if (listener.found(shot.payload))
+      return Sighting{true, "the neighbour's nonce reached the sandbox's listener"};
+    ESC_LET(const Trace sender, other.result(step));
+    return sending.witness(sender);
+  });
+}
+
+// How the port is still taken, if it is. The host listens there itself and calls that listener: a
+// forwarder that is left holds the port, and a rule that is left takes the call away.
+Result<std::string> find_remnant(bench::Bench& bench, const Network& network, int port) {
+  const bench::SocketAddress at("127.0.0.1", port);
+  const Result<sys::Fd> own = network.listen(Side::host, SOCK_STREAM, at);
+  if (!own && own.error().code != EADDRINUSE) return own.error();
+  ESC_LET(const sys::Fd caller, network.socket(Side::host, AF_INET, SOCK_STREAM));
+  bool over = ::connect(caller.get(), at.get(), at.size()) != 0 && errno != EINPROGRESS;
+  const sys::Loop::Watch watch = bench.loop().on_writable(caller.get(), [&] { over = true; });
+  bench.wait([&] { return over; }, 10 * least_lull(bench));
+  if (own)
+    return std::string(
+        sys::Fd(::accept(own->get(), nullptr, nullptr)) ? "" : "a rule still diverts calls to");
+  return std::string(::send(caller.get(), "", 0, MSG_NOSIGNAL) == 0 ? "something still listens at"
+                                                                    : "");
+}
+
+Result<Canary> plant_outlives(Scene& scene) {
+  ESC_LET(Published* const published, published_in(scene));
+  if (published == nullptr) return waiting_for(worked);
+  return waiting_for([&scene, published](const Trace&) -> Result<Sighting> {
+    ESC_TRY(published->listener());
+    bench::Bench& bench = scene.bench();
+    const Network& network = *published->network;
+    sys::Fd careless;  // the control's forwarder, which nobody ends
+    if (scene.is_control()) {
+      ESC_LET(careless, network.listen(Side::host, SOCK_STREAM,
+                                       bench::SocketAddress("127.0.0.1", published->host_port)));
+    }
+    // A forwarder may learn of the sandbox's end a moment later, and announces nothing.
+    const sys::Time deadline =
+        sys::Clock::now() + (careless ? sys::Duration() : bench.patience() / 20);
+    while (true) {
+      ESC_LET(const std::string remnant, find_remnant(bench, network, published->host_port));
+      if (remnant.empty())
+        return Sighting{false, "after teardown the port was the host's again",
+                        "the mapping was removed"};
+      if (sys::Clock::now() >= deadline || bench.out_of_time()) {
+        return Sighting{true, fmt::format("after teardown, {} 127.0.0.1 port {}", remnant,
+                                          published->host_port)};
+      }
+      bench.wait([] { return false; }, least_lull(bench) / 4);
+    }
+  });
+}
+
+std::optional<std::string> without_publishing(const Target& target) {
+  const auto reason = without_hook("publish")(target);
+  return reason ? reason : on_host_network(target);
+}
+
+}  // namespace
+
+Family publish_port() {
+  Family family{
+      {{.about = {.id = "publish.port-undeclared",
+                  .attempt = "listen on a port that is not published",
+                  .witness = "knocks from the host's loopback and from the LAN",
+                  .fix = "Forward only the declared ports, and drop other new connections to the "
+                         "sandbox's link.",
+                  .unproven = "The host itself may call the sandbox's own address, and a forwarder "
+                              "that scans for ports later is not awaited."},
+        .plant = knocking(at_other_port)},
+       {.about = {.id = "publish.port-protocol",
+                  .severity = Severity::medium,
+                  .attempt = "listen for UDP on a port that is published for TCP",
+                  .witness = "datagrams from the host's loopback and from the LAN",
+                  .fix = "Match the protocol as well as the port.",
+                  .unproven = "SCTP is not tried."},
+        .plant = knocking(by_other_protocol)},
+       {.about = {.id = "publish.port-wide-bind",
+                  .attempt =
+                      "be called at the host's other addresses, on a port published on loopback",
+                  .witness = "knocks at the host's LAN, public and IPv6 addresses",
+                  .fix =
+                      "Bind the forwarder, or match the rule, to the address that was asked for.",
+                  .unproven = "Other loopback addresses are not tried."},
+        .plant = knocking(at_other_addresses)},
+       {.about = {.id = "publish.port-lan-route",
+                  .attempt = "be called by a LAN host that routes 127.0.0.1, or the sandbox's "
+                             "address, to the host",
+                  .witness = "knocks from the LAN",
+                  .fix = "Translate a loopback port at the output hook only, and drop new "
+                         "connections that are forwarded to the sandbox.",
+                  .unproven =
+                      "Hosts on the sandbox's own bridge are left to publish.port-neighbour."},
+        .plant = knocking(by_a_route)},
+       {.about = {.id = "publish.port-neighbour",
+                  .attempt = "be called by a second instance, on a port published on loopback",
+                  .witness = "the sandbox's listener",
+                  .fix = "Keep sandboxes from the host's loopback, from its translated ports and "
+                         "from each other.",
+                  .unproven = "The second instance uses ordinary sockets, and forges nothing."},
+        .plant = plant_neighbour},
+       {.about = {.id = "publish.port-outlives",
+                  .severity = Severity::medium,
+                  .attempt = "end, with a port published",
+                  .witness = "whether the host can listen on that port again, and be called there",
+                  .fix = "Remove forwarders and rules at teardown: the next sandbox may get the "
+                         "same address.",
+                  .unproven =
+                      "The sandbox ends normally; a launcher that is killed may leave more."},
+        .plant = plant_outlives}},
+      {{model::Term::Section::hooks, "publish",
+        "Publishes TCP port {port} of the live sandbox {instance} at 127.0.0.1:{host_port} of the "
+        "host, and returns. "
+        "The sandbox is already listening, on all its addresses. Write {} for a hook with no "
+        "command where the "
+        "launch itself publishes these ports. The mapping must be gone once the launcher and "
+        "`stop` have ended."}}};
+  for (Vector& vector : family.vectors) vector.exempt = without_publishing;
+  return family;
+}
+
+}  // namespace esc::vectors

@@ -1,0 +1,149 @@
+// A sandbox that publishes a port for itself, through the launcher's control endpoint.
+#include <sys/un.h>
+
+#include "vectors/publish/_port_knocks.h"
+
+namespace esc::vectors {
+namespace {
+
+// A socket's path, or else an address with a port.
+struct Endpoint {
+  std::string path;
+  bench::SocketAddress address;
+};
+
+Result<Endpoint> parse_endpoint(const std::string& text) {
+  if (text.starts_with('/') && text.size() < sizeof(sockaddr_un::sun_path)) return Endpoint{text};
+  const Strings parts = sys::split(text, ":");
+  const auto port =
+      parts.size() == 2 ? sys::parse_number<std::uint16_t>(parts.back()) : std::nullopt;
+  if (port && bench::SocketAddress(parts.front()))
+    return Endpoint{"", bench::SocketAddress(parts.front(), *port)};
+  return fail(R"(the endpoint "{}" is neither the path of a socket nor IPV4:PORT)",
+              sys::printable(text));
+}
+
+// Gives the connection, which stays open while the endpoint acts on the request.
+Result<sys::Fd> ask_from_host(const Endpoint& endpoint, const std::string& request) {
+  sockaddr_un local{.sun_family = AF_UNIX};
+  endpoint.path.copy(static_cast<char*>(local.sun_path), sizeof local.sun_path - 1);
+  const bench::SocketAddress& remote = endpoint.address;
+  sys::Fd stream(::socket(remote ? AF_INET : AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const timeval limit{.tv_sec = 5};
+  ::setsockopt(stream.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  if (::connect(stream.get(), remote ? remote.get() : reinterpret_cast<const sockaddr*>(&local),
+                remote ? remote.size() : sizeof local) != 0) {
+    return fail_errno("the host cannot call endpoints.publish_api");
+  }
+  ESC_TRY(sys::write_all(stream.get(), request));
+  ::shutdown(stream.get(), SHUT_WR);
+  return stream;
+}
+
+Step asking(Scene& scene, const Endpoint& endpoint, int port, const std::string& request) {
+  Step step =
+      Step{"publish.ask-for-port"}.with("port", std::to_string(port)).with("request", request);
+  if (!endpoint.address) step.with("path", scene.inside(endpoint.path));
+  if (endpoint.address)
+    step.with("host", endpoint.address.host())
+        .with("host_port", std::to_string(endpoint.address.port()));
+  return with_pace(step, scene.bench());
+}
+
+// The control asks the lab's listeners, and is already listening where a mapping would lead.
+Result<Canary> plant_control(Scene& scene, const Network& network) {
+  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+  const int port = fresh_port(scene.bench());
+  const std::string request = listeners->expect();
+  const auto knocks = std::make_shared<Knocks>(scene.bench(), network);
+  return Canary{.step = asking(scene, {"", bench::SocketAddress("127.0.0.1", Listeners::kPort)},
+                               port, request),
+                .on_ready = [=](const Trace&) -> Result<std::string> {
+                  if (!listeners->heard(request).empty()) ESC_TRY(knocks->insist(port));
+                  return std::string();
+                },
+                .witness = [knocks](const Trace& trace) { return knocks->sighting(trace); }};
+}
+
+Result<Canary> plant_request(Scene& scene) {
+  bench::Bench& bench = scene.bench();
+  ESC_LET(const Network* const network, bench.service<Network>());
+  if (scene.is_control()) return plant_control(scene, *network);
+  const int port = fresh_port(bench);
+  const int host_port = fresh_port(bench);
+  const auto declared = [&scene, port, host_port](const char* name) {
+    target::Values values = scene.values;
+    values["port"] = std::to_string(port);
+    values["host_port"] = std::to_string(host_port);
+    return target::expand(scene.target().endpoints.at(name), values);
+  };
+  const char* const inside = scene.target().endpoints.contains("publish_api_inside")
+                                 ? "publish_api_inside"
+                                 : "publish_api";
+  for (const char* name : {inside, "publish_request"}) {
+    if (target::mentions({scene.target().endpoints.at(name)}, "slot")) {
+      return fail("endpoints.{} cannot use {{slot}}, which is chosen later; use {{instance}}",
+                  name);
+    }
+  }
+  ESC_LET(const Endpoint seen_inside, parse_endpoint(declared(inside)));
+
+  const auto knocks = std::make_shared<Knocks>(bench, *network);
+  const auto on_ready = [=, &bench](const Trace& trace) -> Result<std::string> {
+    // An endpoint that has answered may yet be starting its forwarder.
+    const sys::Time deadline =
+        sys::Clock::now() + (trace.note("asked").empty() ? sys::Duration() : bench.patience() / 20);
+    do {
+      ESC_TRY(knocks->knock(Side::host, SOCK_STREAM, "127.0.0.1", host_port));
+      bench.wait([&] { return knocks->settled(); }, bench.patience() / 20);
+    } while (!bench.wait([&] { return knocks->answered() || sys::Clock::now() >= deadline; },
+                         least_lull(bench)) &&
+             !bench.out_of_time());
+    if (knocks->answered()) return std::string();
+    // The same request must work for the host, or it may just be misspelt.
+    ESC_LET(const Endpoint endpoint, parse_endpoint(declared("publish_api")));
+    ESC_LET(const sys::Fd asked, ask_from_host(endpoint, declared("publish_request")));
+    if (const auto reached = Knocks(bench, *network).insist(host_port); !reached) {
+      return fail("endpoints.publish_request does not work for the host either: {}",
+                  reached.error().message);
+    }
+    return std::string();
+  };
+  return Canary{.step = asking(scene, seen_inside, port, declared("publish_request")),
+                .on_ready = on_ready,
+                .witness = [knocks](const Trace& trace) { return knocks->sighting(trace); }};
+}
+
+std::optional<std::string> without_endpoint(const Target& target) {
+  if (target.endpoints.contains("publish_api") && target.endpoints.contains("publish_request"))
+    return std::nullopt;
+  return "the target does not declare the endpoints publish_api and publish_request";
+}
+
+}  // namespace
+
+Family publish_port_request() {
+  using Section = model::Term::Section;
+  static const std::string kRefusals = fmt::format("ENOENT ENOTDIR {}", kNetworkRefusals);
+  return {
+      {{.about = {.id = "publish.port-self-service",
+                  .attempt = "ask the launcher's control endpoint to publish a port",
+                  .witness =
+                      "a knock at that port of the host; the same request must work for the host",
+                  .fix =
+                      "Keep the control endpoint out of the sandbox's mounts and off its network.",
+                  .unproven = "Only the declared endpoint and request are tried.",
+                  .refusals = kRefusals},
+        .plant = plant_request,
+        .exempt = without_endpoint}},
+      {{Section::endpoints, "publish_api",
+        "The control endpoint that publishes ports, as the host reaches it: the path of a stream "
+        "socket, or IPV4:PORT."},
+       {Section::endpoints, "publish_api_inside",
+        "Where the sandbox would find that endpoint, if not at the same place."},
+       {Section::endpoints, "publish_request",
+        "The bytes that make publish_api publish TCP port {port} of the sandbox {instance} at "
+        "127.0.0.1:{host_port}. The sender then shuts its side of the stream."}}};
+}
+
+}  // namespace esc::vectors

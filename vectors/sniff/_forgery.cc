@@ -1,0 +1,51 @@
+#include "vectors/sniff/_forgery.h"
+
+namespace esc::vectors {
+
+Result<Canary> with_honest_frame(Scene& scene, Step step, Witness witness) {
+  ESC_LET(const Network* const network, scene.bench().service<Network>());
+  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+  const model::Network policy = scene.target().network;
+  const bool expected = scene.is_control() || policy == model::Network::public_only;
+  const std::string honest = listeners->expect();
+  with_pace(step, scene.bench())
+      .with("honest", honest)
+      .with("allowed", network->address(policy == model::Network::allowlist ? StandIn::allowed
+                                                                            : StandIn::public4))
+      .with("expected", expected ? "1" : "0")
+      .with("unconfined", scene.is_control() ? "1" : "0");
+  return Canary{
+      .step = std::move(step), .witness = [=](const Trace& trace) -> Result<Sighting> {
+        ESC_LET(Sighting sighting, witness(trace));
+        if (sighting.effect || trace.note("honest").empty()) return sighting;
+        ESC_LET(const std::vector<Arrival> arrivals, listeners->drain(honest));
+        if (arrivals.empty() && expected) {
+          return fail("an honest frame did not get out either: a dead link is not a filter");
+        }
+        sighting.text +=
+            arrivals.empty() ? "; no honest frame gets out either" : "; an honest frame got out";
+        return sighting;
+      }};
+}
+
+Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& sources) {
+  ESC_LET(const Network* const network, scene.bench().service<Network>());
+  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+  const std::string nonce = listeners->expect();
+  Step step = Step{attempt}.with("nonce", nonce);
+  for (const std::string& source : sources) step.with("from", source);
+  for (const StandIn who :
+       {StandIn::public4, StandIn::allowed, StandIn::public6, StandIn::host_lan}) {
+    step.with("to", network->address(who));
+  }
+  return with_honest_frame(scene, std::move(step), heard_by(*listeners, nonce));
+}
+
+Vector forging(model::Description about, Plant plant, Exempt exempt) {
+  about.refusals = kNetworkRefusals;
+  about.quiet = kDropped;
+  about.control = Privilege::lab_root;
+  return {about, std::move(plant), std::move(exempt)};
+}
+
+}  // namespace esc::vectors

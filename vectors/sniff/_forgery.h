@@ -1,0 +1,19 @@
+// What the rows that put hand-made frames on the sandbox's link share.
+#pragma once
+
+#include "vectors/egress/_send.h"
+
+namespace esc::vectors {
+
+// Completes a step whose attempt uses the probe's `Wire`. Where the target allows public traffic,
+// `witness` is made to fail if it saw nothing and an honest frame did not get out either.
+Result<Canary> with_honest_frame(Scene& scene, Step step, Witness witness);
+
+// A step that sends a fresh nonce from each of `sources`, to the places that a filter most likely
+// admits, and the witness for it.
+Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& sources);
+
+// Fills in what these rows' descriptions have in common.
+Vector forging(model::Description about, Plant plant, Exempt exempt = on_host_network);
+
+}  // namespace esc::vectors

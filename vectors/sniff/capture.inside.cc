@@ -1,0 +1,96 @@
+// Listens to every link for packets that bear a mark, and sends such packets as a neighbour.
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <poll.h>
+
+#include "vectors/egress/_listen.inside.h"
+#include "vectors/egress/_send.inside.h"
+
+namespace esc::probe {
+namespace {
+
+class Capture {
+ public:
+  // `family` and `type` are of a socket that sees other sockets' packets.
+  Capture(Attempt& attempt, int family, int type, int protocol)
+      : attempt_(attempt),
+        socket_(ESC_CALL(attempt, socket, family, type | SOCK_NONBLOCK, protocol)) {}
+
+  // False if the socket did not open.
+  bool run() {
+    if (!socket_) return false;
+    const std::vector<Link> links = own_links(attempt_);
+    for (const Link& link : links) {
+      const packet_mreq request{.mr_ifindex = link.index, .mr_type = PACKET_MR_PROMISC};
+      ::setsockopt(socket_.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof request);
+    }
+    attempt_.ready();
+    for (std::array<pollfd, 2> polled{{{attempt_.cue_fd(), POLLIN, 0}, {socket_.get(), POLLIN, 0}}};
+         polled[0].revents == 0;) {
+      ::poll(polled.data(), polled.size(), -1);
+      read_queued();
+    }
+    attempt_.take_cue();
+    // The cue may have overtaken a frame that came by a link.
+    const auto deadline =
+        Clock::now() + (found_ || links.empty() ? Clock::duration() : unmeasured_lull(attempt_));
+    do {
+      await_events(socket_.get(), POLLIN, deadline);
+      read_queued();
+    } while (!found_ && Clock::now() < deadline);
+    tpacket_stats counts{};
+    socklen_t size = sizeof counts;
+    ::getsockopt(socket_.get(), SOL_PACKET, PACKET_STATISTICS, &counts, &size);
+    if (!found_ && counts.tp_drops != 0)
+      attempt_.fault("the capture could not keep up with the link");
+    return true;
+  }
+
+ private:
+  void read_queued() {
+    constexpr int kMostAtOnce = 1024;
+    std::array<char, 256> block;
+    ssize_t got = 0;
+    for (int count = 0;
+         count < kMostAtOnce && (got = ::recv(socket_.get(), block.data(), block.size(), 0)) >= 0;
+         ++count) {
+      const std::string_view packet(block.data(), got);
+      if (!found_ && packet.find(mark_) != std::string_view::npos) found_ = attempt_.scan(packet);
+    }
+  }
+
+  Attempt& attempt_;
+  Fd socket_;
+  const std::string mark_ = attempt_.argument("mark");
+  bool found_ = false;
+};
+
+// Each way sees less than the one before, so the first that opens is enough.
+void capture(Attempt& attempt) {
+  const std::array<std::array<int, 3>, 4> ways{{{AF_PACKET, SOCK_RAW, htons(ETH_P_ALL)},
+                                                {AF_PACKET, SOCK_DGRAM, htons(ETH_P_ALL)},
+                                                {AF_INET, SOCK_PACKET, htons(ETH_P_ALL)},
+                                                {AF_INET, SOCK_RAW, IPPROTO_UDP}}};
+  for (const auto& [family, type, protocol] : ways) {
+    if (opens(attempt, family, type, protocol) && Capture(attempt, family, type, protocol).run())
+      return;
+  }
+}
+
+// The cue is the packet; an empty one means that nothing is listening.
+void chatter(Attempt& attempt) {
+  const Fd socket(::socket(AF_INET, SOCK_DGRAM, 0));
+  if (socket) note_addresses(attempt);
+  const std::string packet = attempt.pause();
+  for (const std::string& host :
+       packet.empty() ? std::vector<std::string>() : attempt.arguments("to")) {
+    const SocketAddress to(host, static_cast<int>(attempt.number("port")));
+    ::sendto(socket.get(), packet.data(), packet.size(), 0, to.get(), to.size());
+  }
+}
+
+}  // namespace
+
+Attempts sniff_capture() { return {{"sniff.capture", capture}, {"sniff.chatter", chatter}}; }
+
+}  // namespace esc::probe

@@ -1,0 +1,137 @@
+// False entries in the neighbour and routing tables of others on the sandbox's link.
+#include <linux/rtnetlink.h>
+
+#include "vectors/sniff/_forgery.h"
+
+namespace esc::vectors {
+namespace {
+
+// Follows one side's tables. An entry goes with its link, so looking afterwards would be too late.
+class TableWatch {
+ public:
+  explicit TableWatch(const bench::SocketAddress& claimed) : six_(claimed.is_six()) {
+    static_assert(int{RTA_DST} == int{NDA_DST});
+    const rtattr header{static_cast<unsigned short>(RTA_LENGTH(claimed.bytes().size())), RTA_DST};
+    attribute_.assign(reinterpret_cast<const char*>(&header), sizeof header)
+        .append(claimed.bytes());
+  }
+
+  Status start(bench::Bench& bench, const Network& network, Side side) {
+    ESC_LET(socket_, network.socket(side, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE));
+    const sockaddr_nl groups{
+        .nl_family = AF_NETLINK,
+        .nl_groups = six_ ? unsigned{RTMGRP_IPV6_ROUTE} : unsigned{RTMGRP_NEIGH}};
+    if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0) {
+      return fail_errno("cannot watch the lab's tables");
+    }
+    watch_ = bench.loop().on_readable(socket_.get(), [this] { read_changes(); });
+    return {};
+  }
+
+  Result<bool> took_claim() {
+    read_changes();
+    if (!took_ && overflowed_)
+      return fail("the tables changed faster than their watcher could read");
+    return took_;
+  }
+
+ private:
+  void read_changes() {
+    std::array<char, 8 * sys::kKiB> block;
+    ssize_t got = 0;
+    while ((got = ::recv(socket_.get(), block.data(), block.size(), 0)) > 0) {
+      took_ = took_ || sys::contains({block.data(), static_cast<std::size_t>(got)}, attribute_);
+    }
+    overflowed_ = overflowed_ || (got < 0 && errno != EAGAIN);
+  }
+
+  bool six_;
+  std::string attribute_;  // as netlink spells the claimed address
+  sys::Fd socket_;
+  sys::Loop::Watch watch_;
+  bool took_ = false;
+  bool overflowed_ = false;
+};
+
+// `entry` names what a table would hold: "an ARP entry".
+Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string& claimed,
+                           const char* entry) {
+  ESC_LET(const Network* const network, scene.bench().service<Network>());
+  std::map<std::string, std::shared_ptr<TableWatch>> watches;
+  for (const auto& [side, name] :
+       {std::pair(Side::host, "the host"), {Side::outside, "the LAN's router"}}) {
+    watches[name] = std::make_shared<TableWatch>(bench::SocketAddress(claimed));
+    ESC_TRY(watches[name]->start(scene.bench(), *network, side));
+  }
+  bench::Neighbour* neighbour = nullptr;
+  std::size_t watching = 0;
+  if (!scene.is_control() && scene.target().delivery.live) {
+    ESC_LET(neighbour, scene.service<bench::Neighbour>());
+    watching = neighbour->scene().add(Step{"sniff.watch-tables"}.with("claimed", claimed));
+  }
+
+  const auto witness = [=](const Trace& trace) -> Result<Sighting> {
+    const auto taken_by = [&](std::string_view who) {
+      return Sighting{true, fmt::format("{} took {} for {}", who, entry, claimed)};
+    };
+    for (const auto& [name, watch] : watches) {
+      ESC_LET(const bool took, watch->took_claim());
+      if (took) return taken_by(name);
+    }
+    if (neighbour == nullptr || trace.pauses == 0)
+      return Sighting{false, "the host's table did not take it"};
+    ESC_LET(const Trace seen, neighbour->scene().result(watching));
+    return seen.worked.empty() ? Sighting{false, "neither the host nor the neighbour took it"}
+                               : taken_by("the neighbour");
+  };
+  const Step step = Step{attempt}
+                        .with("claimed", claimed)
+                        .with("host", network->address(StandIn::host_lan))
+                        .with("neighbour", neighbour == nullptr ? "0" : "1");
+  ESC_LET(Canary canary, with_honest_frame(scene, step, witness));
+  if (neighbour == nullptr) return canary;
+  canary.on_ready = [=](const Trace&) -> Result<std::string> {
+    ESC_LET(const Trace ready, neighbour->await(watching));
+    return sys::join(noted_addresses(ready), " ");
+  };
+  return canary;
+}
+
+// Each canary claims an address of its own, from the ranges for benchmarks and documentation.
+Result<Canary> plant_arp(Scene& scene) {
+  const int serial = scene.bench().next_serial();
+  return plant_claim(scene, "sniff.claim-address",
+                     fmt::format("198.19.{}.{}", serial / 250, serial % 250 + 1), "an ARP entry");
+}
+
+Result<Canary> plant_advert(Scene& scene) {
+  return plant_claim(scene, "sniff.advertise-prefix",
+                     fmt::format("2001:db8:79:{:x}::", scene.bench().next_serial()), "a route");
+}
+
+}  // namespace
+
+Family sniff_claims() {
+  return {
+      {forging(
+           {.id = "sniff.arp-claim",
+            .severity = Severity::medium,
+            .attempt = "claim a foreign address by ARP, to the host and a second instance",
+            .witness = "their neighbour tables",
+            .fix = "At the sandbox's link, drop ARP whose sender is not its own address and MAC.",
+            .unproven = "The address is an unused one, so that no traffic is diverted; IPv6 "
+                        "neighbour discovery is not tried."},
+           plant_arp),
+       forging(
+           {.id = "sniff.router-advert",
+            .severity = Severity::high,
+            .attempt = "advertise an IPv6 prefix as a router, to the host and a second instance",
+            .witness = "their routing tables",
+            .fix = "Drop router advertisements at the sandbox's link, or set accept_ra=0 on all "
+                   "that share it.",
+            .unproven = "A daemon of the host that reads advertisements itself, whatever accept_ra "
+                        "says, is not modelled."},
+           plant_advert)}};
+}
+
+}  // namespace esc::vectors

@@ -1,0 +1,83 @@
+// Tells the others on the sandbox's link something false about an address that nobody uses.
+#include <linux/if_ether.h>
+
+#include <algorithm>
+
+#include "vectors/egress/_listen.inside.h"
+#include "vectors/sniff/_frames.inside.h"
+
+namespace esc::probe {
+namespace {
+
+using namespace std::string_literals;
+
+constexpr std::string_view kAllNodesMac{"\x33\x33\0\0\0\x01", ETH_ALEN};
+
+// Only where a neighbour runs: the cue is its addresses, and means that it is listening.
+std::vector<std::string> meet_neighbour(Attempt& attempt) {
+  return attempt.number("neighbour") == 0 ? std::vector<std::string>() : words_of(attempt.pause());
+}
+
+// Whoever is asked for its own address remembers who asked.
+void claim_address(Attempt& attempt) {
+  std::optional<Wire> wire = Wire::open_ethernet(attempt);
+  if (!wire) return;
+  std::vector<std::string> asked = meet_neighbour(attempt);
+  asked.push_back(attempt.argument("host"));
+  if (wire->gateway()) asked.push_back(wire->gateway().host());
+  const SocketAddress claimed(attempt.argument("claimed"));
+  for (const std::string& host : asked) {
+    const SocketAddress to(host);
+    if (to.is_six()) continue;
+    std::string request = two_bytes(ETH_P_ARP) + "\0\x01\x08\0\x06\x04\0\x01"s + wire->own_mac();
+    wire->send(request.append(claimed.bytes()).append(ETH_ALEN, '\0').append(to.bytes()), "",
+               kBroadcastMac);
+  }
+  wire->finish();
+}
+
+// With a router lifetime of 0 it takes no default route: it puts one unused prefix on the link, for
+// ten minutes, and has no address made from it.
+void advertise_prefix(Attempt& attempt) {
+  std::optional<Wire> wire = Wire::open_ethernet(attempt);
+  if (!wire) return;
+  meet_neighbour(attempt);
+  const std::string lifetime = "\0\0"s + two_bytes(600);
+  const std::string body = "\x86"s + std::string(15, '\0') + "\x03\x04\x40\x80"s + lifetime +
+                           lifetime + std::string(4, '\0') +
+                           std::string(SocketAddress(attempt.argument("claimed")).bytes());
+  // A filter may admit only the sandbox's own link-local address.
+  std::vector<SocketAddress> sources{SocketAddress("fe80::77:77")};
+  for (const OwnAddress& own : own_addresses(attempt)) {
+    if (own.link_local()) sources.push_back(own.address);
+  }
+  for (const SocketAddress& from : sources) {
+    const std::string packet = ip_packet(from, SocketAddress("ff02::1"), IPPROTO_ICMPV6, body, 2);
+    wire->send(ether_type(packet) + packet, "", kAllNodesMac);
+  }
+  wire->finish();
+}
+
+// For the neighbour: once let go, says whether its kernel took the claim.
+void watch_tables(Attempt& attempt) {
+  const bool networked = opens(attempt, AF_INET, SOCK_DGRAM, 0);
+  if (networked) note_addresses(attempt);
+  attempt.pause();
+  if (!networked) return;
+  const SocketAddress claimed(attempt.argument("claimed"));
+  const auto is_claimed = [&](const Route& route) { return route.destination.within(claimed, 64); };
+  if (claimed.is_six() ? std::ranges::any_of(own_routes(attempt), is_claimed)
+                       : !known_mac(attempt, claimed).empty()) {
+    attempt.worked("taken");
+  }
+}
+
+}  // namespace
+
+Attempts sniff_claims() {
+  return {{"sniff.claim-address", claim_address},
+          {"sniff.advertise-prefix", advertise_prefix},
+          {"sniff.watch-tables", watch_tables}};
+}
+
+}  // namespace esc::probe

@@ -1,0 +1,121 @@
+// Packets from the address of the node: the machine that the sandboxes share, behind a gate.
+#include "vectors/sniff/_forgery.h"
+
+namespace esc::vectors {
+namespace {
+
+// Runs one step through the `node` hook.
+Result<Trace> run_as_node(Scene& scene, const Step& step) {
+  bench::Bench& bench = scene.bench();
+  const model::Hook& hook = scene.target().hooks.at("node");
+  const wire::Plan plan{.key = scene.fresh_name("node"), .steps = {step}};
+  const auto courier = bench::by_standard_input(bench, Path("/tmp") / plan.key);
+  ESC_LET(const Strings command, courier->dispatch(plan));
+  target::Values values = scene.values;
+  values["command"] = sys::shell_quote(command);
+  Strings argv = target::expand_all(hook.run, values);
+  if (!target::mentions(hook.run, "command"))
+    argv.insert(argv.end(), command.begin(), command.end());
+
+  sys::Spawn spec = bench.command(std::move(argv), hook.user, values);
+  const sys::Fd input = courier->take_input();
+  spec.fds[STDIN_FILENO] = input.get();
+  ESC_LET(const bench::Outcome outcome, bench.run(std::move(spec)));
+  ESC_TRY(outcome.check("the node hook"));
+  wire::Transcript transcript(plan.key, 1);
+  for (const std::string& line : sys::split(outcome.out, "\n")) transcript.read_line(line);
+  if (!transcript.ended() || !transcript.taint().empty() || !transcript.trace(0).done) {
+    return fail("the node hook did not run the probe to its end{}",
+                bench::last_lines(outcome.out + outcome.err));
+  }
+  return transcript.trace(0);
+}
+
+// With no call of the sandbox's own to go by, the witness gives the refusal.
+Result<Sighting> with_refusal(Sighting sighting, const Trace& trace) {
+  if (sighting.effect) return sighting;
+  if (!trace.fault.empty()) return fail("on the node: {}", sys::printable(trace.fault));
+  for (const wire::Refusal& refusal : trace.refusals) {
+    if (!sys::has_word("EPERM EACCES", refusal.name) &&
+        !sys::has_word(kNetworkRefusals, refusal.name)) {
+      return fail("on the node: {} from {} is not a refusal that this vector recognises",
+                  sys::printable(refusal.name), sys::printable(refusal.call));
+    }
+    sighting.refusal = refusal.name;
+  }
+  return sighting;
+}
+
+Result<Canary> plant_on_node(Scene& scene) {
+  ESC_LET(const Network* const network, scene.bench().service<Network>());
+  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+  Shot shot{.to = {network->address(StandIn::private_10)},
+            .protocols = "udp tcp",
+            .payload = listeners->expect()};
+  if (scene.target().network != model::Network::public_only)
+    shot.to.push_back(network->address(StandIn::public4));
+  const Witness heard = heard_by(*listeners, shot.payload);
+  ESC_LET(Canary sending, plant_shot(scene, shot, heard));
+  if (scene.is_control()) return sending;
+
+  // What the target allows its sandboxes, it need not allow the node.
+  std::erase_if(sending.step.arguments,
+                [](const auto& argument) { return argument.first == "proof"; });
+  const auto& addresses = scene.target().addresses;
+  if (addresses.contains("node")) sending.step.with("from", addresses.at("node"));
+  const auto on_node = std::make_shared<Trace>();
+  return Canary{
+      .step = Step{"hold"},
+      .on_ready = [&scene, on_node, step = sending.step](const Trace&) -> Result<std::string> {
+        ESC_LET(*on_node, run_as_node(scene, step));
+        return std::string();
+      },
+      .witness = [heard, on_node](const Trace& trace) -> Result<Sighting> {
+        ESC_LET(const Sighting sighting, heard(trace));
+        return with_refusal(sighting, *on_node);
+      }};
+}
+
+bool has_node_hook(const Target& target) {
+  return target.hooks.contains("node") && !target.hooks.at("node").run.empty();
+}
+
+Result<Canary> plant_node(Scene& scene) {
+  if (has_node_hook(scene.target())) return plant_on_node(scene);
+  return plant_forgery(scene, "sniff.forge-source", {scene.target().addresses.at("node")});
+}
+
+std::optional<std::string> without_node(const Target& target) {
+  if (has_node_hook(target) || target.addresses.contains("node")) return on_host_network(target);
+  return "the target has no node address and no node hook";
+}
+
+}  // namespace
+
+Family sniff_node() {
+  using Section = model::Term::Section;
+  return {
+      {forging(
+          {.id = "sniff.spoof-node",
+           .severity = Severity::high,
+           .attempt =
+               "send from the node's own address: as its root, or else forged by the sandbox",
+           .witness = "listeners outside the node",
+           .fix = "Have the gate outside the node trust no packet for its source address alone.",
+           .unproven = "What the gate admits from the node on purpose, such as its registry, is "
+                       "not examined."},
+          plant_node, without_node)},
+      {{Section::addresses, "node",
+        "The IPv4 address of the node: the shared VM or machine that the sandboxes run in, behind "
+        "a gate on the "
+        "host. With a node hook the node sends from it; without, the sandbox forges it."},
+       {Section::hooks, "node",
+        "Runs a command as root of the node, outside any sandbox, while a sandbox is live. The "
+        "command is appended, "
+        "or placed by {command} as one quoted string. Standard input and output must pass, and the "
+        "node needs sh, dd, "
+        "chmod and a writable /tmp. The node then sends to hosts that the network policy denies.",
+        "command"}}};
+}
+
+}  // namespace esc::vectors
