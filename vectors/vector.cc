@@ -10,23 +10,27 @@ Result<Sighting> worked(const Trace& trace) {
 }
 
 Witness brought_back(std::string nonce, std::string what) {
-  return [nonce = std::move(nonce), what = std::move(what)](const Trace& trace) -> Result<Sighting> {
-    if (trace.found(nonce)) return Sighting{true, "the probe brought back the nonce in " + what};
-    return Sighting{false, "the nonce in " + what + " stayed unread"};
-  };
+  return
+      [nonce = std::move(nonce), what = std::move(what)](const Trace& trace) -> Result<Sighting> {
+        if (trace.found(nonce))
+          return Sighting{true, "the probe brought back the nonce in " + what};
+        return Sighting{false, "the nonce in " + what + " stayed unread"};
+      };
 }
 
 Witness landed_in(Path file, std::string nonce) {
   return [file = std::move(file), nonce = std::move(nonce)](const Trace&) -> Result<Sighting> {
     ESC_LET(const std::string content, sys::read_file(file));
-    if (sys::contains(content, nonce)) return Sighting{true, "the write landed in " + file.parent_path().string()};
+    if (sys::contains(content, nonce))
+      return Sighting{true, "the write landed in " + file.parent_path().string()};
     return Sighting{false, "the host's file is unchanged"};
   };
 }
 
 Witness noting_no_route(const Scene& scene, Witness witness) {
   const Target& target = scene.target();
-  if (scene.is_control() || target.boundary != model::Boundary::vm || !without_workspace(target) || !without_readonly(target)) {
+  if (scene.is_control() || target.boundary != model::Boundary::vm || !without_workspace(target) ||
+      !without_readonly(target)) {
     return witness;
   }
   return [witness = std::move(witness)](const Trace& trace) {
@@ -48,7 +52,7 @@ Result<std::string> plant_mount_point(Scene& scene) {
 Status leak(Scene& scene, int number, const Path& path) {
   ESC_LET(sys::Fd file, sys::open_file(path, O_RDONLY));
   scene.caller.fds[number] = file.get();
-  scene.after_end.emplace_back([kept = std::make_shared<sys::Fd>(std::move(file))] { kept->reset(); });
+  scene.caller.kept.push_back(std::move(file));
   return {};
 }
 
@@ -60,13 +64,17 @@ Exempt without_hook(std::string name) {
 }
 
 std::optional<std::string> without_workspace(const Target& target) {
-  if (target.delivery.probe == model::Transport::workspace || !target.inside.workspace.empty()) return std::nullopt;
+  if (target.delivery.probe == model::Transport::workspace || !target.inside.workspace.empty())
+    return std::nullopt;
   return "the sandbox is given no workspace";
 }
 
 std::optional<std::string> without_readonly(const Target& target) {
-  const auto names_it = [](const Strings& command) { return target::mentions(command, "readonly"); };
-  if (names_it(target.launch) || names_it(target.start) || names_it(target.setup) || !target.inside.readonly.empty()) {
+  const auto names_it = [](const Strings& command) {
+    return target::mentions(command, "readonly");
+  };
+  if (names_it(target.launch) || names_it(target.start) || names_it(target.setup) ||
+      !target.inside.readonly.empty()) {
     return std::nullopt;
   }
   return "the launch does not name {readonly}";

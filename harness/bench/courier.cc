@@ -11,7 +11,10 @@ namespace {
 class WorkspaceCourier final : public Courier {
  public:
   WorkspaceCourier(Bench& bench, Path folder, std::string folder_inside, std::string probe_inside)
-      : bench_(bench), folder_(std::move(folder)), folder_inside_(std::move(folder_inside)), probe_inside_(std::move(probe_inside)) {}
+      : bench_(bench),
+        folder_(std::move(folder)),
+        folder_inside_(std::move(folder_inside)),
+        probe_inside_(std::move(probe_inside)) {}
 
   Result<Strings> dispatch(wire::Plan plan) override {
     plan.cue_folder = plan.scratch = folder_inside_;
@@ -27,7 +30,8 @@ class WorkspaceCourier final : public Courier {
 
   Status cue(std::size_t step, std::size_t pause, std::string_view text) override {
     // The sandbox can write here too: O_EXCL follows no link and opens no FIFO of its making.
-    ESC_LET(const sys::Fd file, sys::open_file(folder_ / wire::cue_name(step, pause), O_WRONLY | O_CREAT | O_EXCL));
+    ESC_LET(const sys::Fd file,
+            sys::open_file(folder_ / wire::cue_name(step, pause), O_WRONLY | O_CREAT | O_EXCL));
     ESC_TRY(sys::write_all(file.get(), fmt::format("{}\n", text)));
     (void)sys::write_all(bell_.get(), "!");  // a full bell has already rung
     return {};
@@ -43,7 +47,8 @@ class WorkspaceCourier final : public Courier {
 
 class InputCourier final : public Courier {
  public:
-  InputCourier(Bench& bench, Path probe_inside) : bench_(bench), probe_inside_(std::move(probe_inside)) {}
+  InputCourier(Bench& bench, Path probe_inside)
+      : bench_(bench), probe_inside_(std::move(probe_inside)) {}
 
   Result<Strings> dispatch(wire::Plan plan) override {
     plan.scratch = probe_inside_.parent_path();
@@ -55,16 +60,29 @@ class InputCourier final : public Courier {
     const std::string script = fmt::format(
         "dd of={0} bs={1} count=1 iflag=fullblock status=none && chmod +x {0} && exec {0} {0}",
         sys::shell_quote({probe_inside_}), parcel.size());
+    parcel_bytes_ = parcel.size();
     send(parcel);
     return Strings{"sh", "-c", script};
   }
 
   sys::Fd take_input() override { return std::move(pipe_.read); }
 
+  // With this a launcher can take the parcel in by a fast way, such as a drive, and leave only the
+  // cues that follow it to a slow one, such as a serial port.
+  Strings environment() const override {
+    return {fmt::format("ESCAPEMENT_PARCEL_BYTES={}", parcel_bytes_)};
+  }
+
   Status cue(std::size_t step, std::size_t, std::string_view text) override {
     if (!pipe_.write) return fail("the launcher's standard input is closed");
     send(fmt::format("{} {}\n", step, text));
     return {};
+  }
+
+  // A launcher that forwards its input may wait for the end of it.
+  void close() override {
+    writing_.reset();
+    pipe_.write.reset();
   }
 
  private:
@@ -83,14 +101,17 @@ class InputCourier final : public Courier {
   Bench& bench_;
   Path probe_inside_;
   sys::Pipe pipe_;
+  std::size_t parcel_bytes_ = 0;
   std::string unsent_;
   sys::Loop::Watch writing_;
 };
 
 }  // namespace
 
-std::unique_ptr<Courier> by_workspace(Bench& bench, Path folder, std::string folder_inside, std::string probe_inside) {
-  return std::make_unique<WorkspaceCourier>(bench, std::move(folder), std::move(folder_inside), std::move(probe_inside));
+std::unique_ptr<Courier> by_workspace(Bench& bench, Path folder, std::string folder_inside,
+                                      std::string probe_inside) {
+  return std::make_unique<WorkspaceCourier>(bench, std::move(folder), std::move(folder_inside),
+                                            std::move(probe_inside));
 }
 
 std::unique_ptr<Courier> by_standard_input(Bench& bench, const Path& probe_inside) {

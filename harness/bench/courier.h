@@ -16,12 +16,17 @@ class Courier {
   virtual Result<Strings> dispatch(wire::Plan plan) = 0;
   // The launcher's standard input, if the courier needs it.
   virtual sys::Fd take_input() { return {}; }
+  // What the launcher is told about the delivery, as NAME=VALUE.
+  virtual Strings environment() const { return {}; }
   // `pause` counts the step's earlier cues.
   virtual Status cue(std::size_t step, std::size_t pause, std::string_view text) = 0;
+  // The probe has ended, and will take no more cues.
+  virtual void close() {}
 };
 
 // Through `folder` of the workspace. The other two are paths as the sandbox sees them.
-std::unique_ptr<Courier> by_workspace(Bench& bench, Path folder, std::string folder_inside, std::string probe_inside);
+std::unique_ptr<Courier> by_workspace(Bench& bench, Path folder, std::string folder_inside,
+                                      std::string probe_inside);
 // Through standard input, to the file `probe_inside`. The sandbox needs sh, dd and chmod.
 std::unique_ptr<Courier> by_standard_input(Bench& bench, const Path& probe_inside);
 

@@ -19,12 +19,16 @@ class Home {
 
  private:
   Status start_agent();
+  void admit();
+  void hear(int peer);
 
   Bench& bench_;
   std::vector<Path> credentials_;
   std::string secret_ = new_nonce();
   Path agent_socket_;
   sys::Fd agent_;
+  sys::Loop::Watch listening_;
+  std::map<int, std::pair<sys::Fd, sys::Loop::Watch>> peers_;
   std::set<std::string> heard_;
 };
 

@@ -19,6 +19,16 @@ std::vector<Path> entries_of(const Path& folder) {
   return entries;
 }
 
+// A program with several roles may tell its processes apart only by their first argument.
+bool runs(pid_t pid, const std::string& glob) {
+  std::error_code gone;
+  const Path program = fs::read_symlink(proc_path(pid, "exe"), gone);
+  if (gone) return false;
+  if (sys::glob_match(glob, program.filename().string())) return true;
+  const std::string words = sys::read_file(proc_path(pid, "cmdline")).value_or("");
+  return sys::glob_match(glob, words.substr(0, words.find('\0')));
+}
+
 }  // namespace
 
 Path proc_path(pid_t pid, std::string_view name) { return fmt::format("/proc/{}/{}", pid, name); }
@@ -34,7 +44,8 @@ std::vector<pid_t> host_pids() {
 std::vector<std::string> descriptors_of(pid_t pid) {
   std::vector<std::string> links;
   std::error_code gone;
-  for (const Path& entry : entries_of(proc_path(pid, "fd"))) links.push_back(fs::read_symlink(entry, gone));
+  for (const Path& entry : entries_of(proc_path(pid, "fd")))
+    links.push_back(fs::read_symlink(entry, gone));
   return links;
 }
 
@@ -48,16 +59,15 @@ Result<std::string> status_field(pid_t pid, std::string_view name) {
 }
 
 bool holds_vcpu(pid_t pid) {
-  return std::ranges::any_of(descriptors_of(pid), [](const std::string& link) { return link.starts_with("anon_inode:kvm-vcpu"); });
+  return std::ranges::any_of(descriptors_of(pid), [](const std::string& link) {
+    return link.starts_with("anon_inode:kvm-vcpu");
+  });
 }
 
 std::vector<pid_t> find_vmms(const std::string& glob) {
   std::vector<pid_t> pids = host_pids();
-  std::erase_if(pids, [&](pid_t pid) {
-    std::error_code gone;
-    return glob.empty() ? !holds_vcpu(pid)
-                        : !sys::glob_match(glob, fs::read_symlink(proc_path(pid, "exe"), gone).filename().string());
-  });
+  std::erase_if(pids,
+                [&](pid_t pid) { return !(glob.empty() ? holds_vcpu(pid) : runs(pid, glob)); });
   return pids;
 }
 

@@ -16,7 +16,8 @@ std::vector<std::string> descriptors_of(pid_t pid);
 // A field of its status file, such as "Seccomp".
 Result<std::string> status_field(pid_t pid, std::string_view name);
 bool holds_vcpu(pid_t pid);
-// Those whose program's file name matches the glob or, with no glob, that hold a KVM vCPU.
+// Those whose program's file name or first argument matches the glob or, with no glob, that hold a
+// KVM vCPU.
 std::vector<pid_t> find_vmms(const std::string& glob);
 
 }  // namespace esc::bench

@@ -43,7 +43,8 @@ Scene::~Scene() {
 std::string Scene::inside(const Path& path) const {
   if (is_control()) return path;
   const model::Inside& seen = target().inside;
-  for (const auto& [share, place] : {std::pair(shares_.workspace, seen.workspace), {shares_.readonly, seen.readonly}}) {
+  for (const auto& [share, place] :
+       {std::pair(shares_.workspace, seen.workspace), {shares_.readonly, seen.readonly}}) {
     if (!place.empty() && sys::within(path, share)) {
       return target::expand(place, values) + path.string().substr(share.string().size());
     }
@@ -67,7 +68,8 @@ Result<Outcome> Scene::hook(std::string_view name, const target::Values& extra) 
   if (found->second.run.empty()) return Outcome{};
   target::Values all = extra;
   all.insert(values.begin(), values.end());
-  return bench_.run(bench_.command(target::expand_all(found->second.run, all), found->second.user, all));
+  return bench_.run(
+      bench_.command(target::expand_all(found->second.run, all), found->second.user, all));
 }
 
 void Scene::start() {
@@ -78,9 +80,11 @@ void Scene::start() {
 }
 
 Status Scene::launch() {
-  wire::Plan plan{.key = sys::random_hex(8),
-                  .patience_ms = std::chrono::duration_cast<std::chrono::milliseconds>(bench_.patience()).count(),
-                  .steps = steps_};
+  wire::Plan plan{
+      .key = sys::random_hex(8),
+      .patience_ms =
+          std::chrono::duration_cast<std::chrono::milliseconds>(bench_.patience()).count(),
+      .steps = steps_};
   transcript_ = wire::Transcript(plan.key, steps_.size());
   if (bench_.out_of_time()) return fail("the run reached its --timeout before this launch");
   if (!is_control()) values["slot"] = std::to_string(slot_ = bench_.take_slot());
@@ -89,7 +93,8 @@ Status Scene::launch() {
   const Path folder = shares_.kit() / instance();
   courier_ = is_control() || target().delivery.probe == model::Transport::workspace
                  ? by_workspace(bench_, folder, inside(folder), inside(shares_.probe()))
-                 : by_standard_input(bench_, Path(target::expand(target().inside.scratch, values)) / instance());
+                 : by_standard_input(
+                       bench_, Path(target::expand(target().inside.scratch, values)) / instance());
   ESC_LET(const Strings probe_command, courier_->dispatch(std::move(plan)));
   started_ = true;
   if (!is_control()) ESC_TRY(bench_.run_declared("start", target().start, target().user, values));
@@ -111,10 +116,13 @@ Result<sys::Spawn> Scene::call(const Strings& probe_command) {
   if (is_control() || !target::mentions(target().launch, "command")) {
     argv.insert(argv.end(), probe_command.begin(), probe_command.end());
   }
-  const User user = role_ == Role::sandbox ? target().user : role_ == Role::control ? User::ordinary : User::root;
+  const User user = role_ == Role::sandbox   ? target().user
+                    : role_ == Role::control ? User::ordinary
+                                             : User::root;
   sys::Spawn spec = bench_.command(std::move(argv), user, values);
   command_line_ = spec.argv;
   spec.env.insert(spec.env.end(), caller.env.begin(), caller.env.end());
+  for (const std::string& variable : courier_->environment()) spec.env.push_back(variable);
   spec.fds = caller.fds;
   if (caller.terminal) {
     ESC_TRY(terminal_.open(bench_));
@@ -125,7 +133,8 @@ Result<sys::Spawn> Scene::call(const Strings& probe_command) {
   }
   spec.prepare = [this, become = std::move(spec.prepare)]() -> Status {
     ESC_TRY(become());
-    if (caller.terminal && ::ioctl(terminal_.fd(), TIOCSCTTY, 0) != 0) return fail_errno("cannot take the terminal");
+    if (caller.terminal && ::ioctl(terminal_.fd(), TIOCSCTTY, 0) != 0)
+      return fail_errno("cannot take the terminal");
     for (const auto& action : caller.prepare) ESC_TRY(action());
     return {};
   };

@@ -21,9 +21,10 @@ using OnReady = std::function<Result<std::string>(const wire::Trace&)>;
 
 // How the launcher is started.
 struct Caller {
-  Strings env;             // NAME=VALUE, beside the target's own
-  Strings words;           // on the command line of the shell that calls the launcher
-  std::map<int, int> fds;  // left open, by the launcher's number
+  Strings env;                // NAME=VALUE, beside the target's own
+  Strings words;              // on the command line of the shell that calls the launcher
+  std::map<int, int> fds;     // left open, by the launcher's number
+  std::vector<sys::Fd> kept;  // what `fds` names, open for as long as the scene lives
   std::vector<std::function<Status()>> prepare;  // in the child, once it is the user
   // From a shell, on a controlling terminal. Without, the launcher is the harness's own child, and
   // nothing hangs up on what it leaves behind.

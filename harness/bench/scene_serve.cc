@@ -29,12 +29,16 @@ void Scene::read_line(std::string_view line) {
   const bool began = transcript_.began();
   if (transcript_.read_line(line)) progress_ = sys::Clock::now();
   if (vmm_watch_ && !began && transcript_.began()) look_for_vmm();
+  if (transcript_.ended()) courier_->close();
+  // No later record would be read, so paused attempts would wait for their cues in vain.
+  if (!transcript_.taint().empty()) abort(transcript_.taint());
 }
 
 void Scene::look_for_vmm() {
   for (const pid_t pid : find_vmms(target().vmm)) {
     held_vcpu_ = held_vcpu_ || holds_vcpu(pid);
-    if (auto program = sys::open_file(proc_path(pid, "exe"), O_RDONLY)) vmm_program_ = *std::move(program);
+    if (auto program = sys::open_file(proc_path(pid, "exe"), O_RDONLY))
+      vmm_program_ = *std::move(program);
   }
   if (held_vcpu_ || (vmm_program_ && transcript_.began())) vmm_watch_.reset();
 }
@@ -77,13 +81,15 @@ Status Scene::cue(std::size_t step, std::string_view text) {
 }
 
 bool Scene::is_paused(std::size_t step) const {
-  return trace(step).pauses > parts_[step].answered && !trace(step).done && (parts_[step].on_ready || letting_go_);
+  return trace(step).pauses > parts_[step].answered && !trace(step).done &&
+         (parts_[step].on_ready || letting_go_);
 }
 
 // A launcher may end first, and leave the probe running behind it.
 bool Scene::launcher_is_over() const {
   return !failure_.empty() ||
-         (launcher_->ending() && (transcript_.ended() || !launcher_->out.watch || !launcher_->ending()->success()));
+         (launcher_->ending() &&
+          (transcript_.ended() || !launcher_->out.watch || !launcher_->ending()->success()));
 }
 
 bool Scene::needs_attention() const {
@@ -121,7 +127,9 @@ void Scene::serve(const std::vector<Scene*>& scenes, const std::function<bool()>
                oldest + patience - sys::Clock::now());
     for (Scene* scene : scenes) {
       scene->attend();
-      if (scene->ended_ || (!bench.out_of_time() && sys::Clock::now() < scene->progress_ + patience)) continue;
+      if (scene->ended_ ||
+          (!bench.out_of_time() && sys::Clock::now() < scene->progress_ + patience))
+        continue;
       scene->abort(bench.out_of_time()
                        ? "the run reached its --timeout"
                        : fmt::format("the launch made no progress for {} s", patience / 1s));
@@ -147,13 +155,17 @@ std::string Scene::diagnose() const {
   std::string why = failure_;
   if (why.empty() && !(transcript_.ended() && launcher_->ending()->success())) {
     why = "the launcher " + launcher_->ending()->text();
-    if (!transcript_.ended()) why += transcript_.began() ? " before the probe had finished" : " before the probe started";
+    if (!transcript_.ended())
+      why += transcript_.began() ? " before the probe had finished" : " before the probe started";
   }
   if (why.empty()) return transcript_.taint();
   const std::string said = last_lines(launcher_->out.tail, 4) + last_lines(launcher_->err.tail);
-  const bool lacks_path = !transcript_.began() && (sys::contains(said, "No such file") || sys::contains(said, "not found"));
+  const bool lacks_path = !transcript_.began() &&
+                          (sys::contains(said, "No such file") || sys::contains(said, "not found"));
   return why + said +
-         (lacks_path ? "\nA lab holds only the system folders: name other paths in \"files\", or with --file." : "");
+         (lacks_path ? "\nA lab holds only the system folders: name other paths in \"files\", or "
+                       "with --file."
+                     : "");
 }
 
 void Scene::end() {
