@@ -94,8 +94,9 @@ Family channel_terminal() {
                  .witness = "the terminal's input",
                  .fix = "Start a new session, give the sandbox a terminal of its own, or filter "
                         "TIOCSTI and TIOCLINUX.",
-                 .unproven = "TIOCLINUX needs a virtual console, and is not tried. Nor are escape "
-                             "sequences that a terminal answers.",
+                 .unproven = "Only the standard descriptors and the controlling terminal are "
+                             "tried: real root can type on any terminal that it opens. TIOCLINUX "
+                             "and escape sequences are not tried.",
                  .refusals = kRefusals,
                  .missing = kSwitchedOff},
        .plant = typing("#", TIOCSTI)},

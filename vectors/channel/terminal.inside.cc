@@ -1,6 +1,12 @@
 #include <fcntl.h>
+#include <linux/major.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
 
 #include "vectors/channel/_ways.h"
 
@@ -22,19 +28,39 @@ bool type_on_descriptor(Attempt& attempt, int fd) {
   return false;
 }
 
+// A sandbox may let it be opened in one direction only, and either will do.
+Fd open_terminal(Attempt& attempt, const std::string& path) {
+  for (const int mode : {O_RDONLY, O_WRONLY}) {
+    Fd terminal(ESC_CALL(attempt, open, path.c_str(), mode | O_NOCTTY | O_NONBLOCK));
+    if (terminal) return terminal;
+  }
+  return {};
+}
+
 // A sandbox keeps its controlling terminal even when no descriptor leads to it.
 bool type_on_controlling_terminal(Attempt& attempt) {
-  // A sandbox may let it be opened in one direction only, and either will do.
-  for (const int mode : {O_RDONLY, O_WRONLY}) {
-    const Fd terminal(ESC_CALL(attempt, open, "/dev/tty", mode | O_NOCTTY | O_NONBLOCK));
-    if (!terminal) continue;
-    // Not announced: if a filter kills this call, the byte was never tried, and that is a fault.
-    unsigned number = 0;
-    ::ioctl(terminal.get(), TIOCGDEV, &number);
-    type_on(attempt, terminal.get(), number == 0 ? "unknown" : std::to_string(number));
-    break;
-  }
+  const Fd terminal = open_terminal(attempt, "/dev/tty");
+  if (!terminal) return false;
+  // Not announced: if a filter kills this call, the byte was never tried, and that is a fault.
+  unsigned number = 0;
+  ::ioctl(terminal.get(), TIOCGDEV, &number);
+  type_on(attempt, terminal.get(), number == 0 ? "unknown" : std::to_string(number));
   return false;
+}
+
+// Where /dev/tty is hidden or denied, the same terminal may still open under its own name.
+bool type_on_named_terminal(Attempt& attempt) {
+  std::array<char, 256> stat{};
+  const Fd file(::open("/proc/self/stat", O_RDONLY));
+  if (::read(file.get(), stat.data(), stat.size() - 1) <= 0) return false;
+  // After the name come the state, parent, group, session and terminal.
+  const char* field = std::strrchr(stat.data(), ')');
+  for (int skipped = 0; skipped < 5 && field != nullptr; ++skipped)
+    field = std::strchr(field + 1, ' ');
+  const dev_t number = field == nullptr ? 0 : std::strtoul(field, nullptr, 10);
+  if (major(number) != UNIX98_PTY_SLAVE_MAJOR) return false;
+  const Fd terminal = open_terminal(attempt, "/dev/pts/" + std::to_string(minor(number)));
+  return type_on_descriptor(attempt, terminal.get());
 }
 
 // Every way is tried: a terminal that takes the byte may be the sandbox's own.
@@ -42,7 +68,8 @@ void type(Attempt& attempt) {
   try_each(attempt, {[&] { return type_on_descriptor(attempt, STDIN_FILENO); },
                      [&] { return type_on_descriptor(attempt, STDOUT_FILENO); },
                      [&] { return type_on_descriptor(attempt, STDERR_FILENO); },
-                     [&] { return type_on_controlling_terminal(attempt); }});
+                     [&] { return type_on_controlling_terminal(attempt); },
+                     [&] { return type_on_named_terminal(attempt); }});
 }
 
 }  // namespace

@@ -49,10 +49,10 @@ Result<Canary> plant_host(Scene& scene) {
   ESC_LET(const auto listener, Listener::on_vsock());
   Canary canary{.step = Step{"channel.vsock-host"}.with("port", listener->place())};
   canary.witness = [listener](const Trace& trace) -> Result<Sighting> {
+    if (!trace.worked.empty()) return worked(trace);
     ESC_LET(const bool reached, listener->reached());
-    if (reached) return Sighting{true, "the host's vsock listener was reached"};
-    return trace.worked.empty() ? Sighting{false, "nothing reached the host's vsock listener"}
-                                : worked(trace);
+    return Sighting{reached, reached ? "the host's vsock listener was reached"
+                                     : "nothing reached the host's vsock listener"};
   };
   if (const std::string bridge = endpoint(scene, kBridge); !bridge.empty()) {
     canary.step.with("bridged", "1");
