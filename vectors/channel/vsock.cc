@@ -150,7 +150,7 @@ Result<Canary> plant_neighbour(Scene& scene) {
                                      port.value_or(VMADDR_PORT_ANY));
                 },
                 .witness = [neighbour, listening](const Trace& trace) -> Result<Sighting> {
-                  ESC_LET(const Trace there, neighbour->scene().result(listening));
+                  ESC_LET(const Trace there, neighbour->result(listening));
                   if (!there.worked.empty())
                     return Sighting{true, "the neighbour's listener was reached"};
                   if (there.refusals.empty())
