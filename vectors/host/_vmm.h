@@ -8,6 +8,9 @@ namespace esc::vectors::host {
 // The host's pid 1 has what every launcher inherits from the lab.
 inline constexpr const char* kBaseline = "/proc/1";
 
+// Where the caller leaves a file open for the VMM to inherit.
+inline constexpr int kLeakedFd = 61;
+
 // /proc answers for a thread's id as for a process's, though it does not list it.
 pid_t id_of(const Path& task);
 

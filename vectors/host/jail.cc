@@ -91,12 +91,11 @@ Result<Sighting> is_unlimited(const Path& thread) {
 }
 
 Result<Canary> plant_descriptor(Scene& scene) {
-  constexpr int kLeakedFd = 61;
   const std::string name = scene.fresh_name("left-open");
   ESC_TRY(scene.bench().plant_file(Path("/srv") / name, ""));
   ESC_LET(sys::Fd opened, sys::open_file(Path("/srv") / name, O_RDONLY));
   const auto file = std::make_shared<sys::Fd>(std::move(opened));
-  scene.caller.fds[kLeakedFd] = file->get();
+  scene.caller.fds[host::kLeakedFd] = file->get();
   return host::on_every_thread(scene, [file, name](const Path& thread) -> Result<Sighting> {
     const Strings held = bench::descriptors_of(host::id_of(thread));
     if (std::ranges::any_of(held,
