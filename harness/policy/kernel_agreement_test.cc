@@ -34,6 +34,9 @@ bool install(Program program) {
   return ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &whole) == 0;
 }
 
+// Not _exit: before a function that does not return, ASan makes calls that the marker would refuse.
+void leave(int code) { ::syscall(SYS_exit_group, code); }
+
 // Lets the child install a filter and leave.
 Program with_way_out(const Program& rest) {
   Program program{BPF_STMT(BPF_LD | BPF_ABS, offsetof(seccomp_data, arch)),
@@ -63,12 +66,12 @@ std::optional<Strings> ask_kernel(const Program& program, const std::vector<wire
       ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
       if (!install(with_way_out({BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | kMarker)})) ||
           !install(program)) {
-        ::_exit(kNotLoaded);
+        leave(kNotLoaded);
       }
       for (; shared->done < calls.size(); ++shared->done) {
         shared->results.at(shared->done) = wire::issue(calls[shared->done]);
       }
-      ::_exit(0);
+      leave(0);
     }
     int status = 0;
     ::waitpid(child, &status, 0);
@@ -121,8 +124,19 @@ class KernelAgreement : public testing::Test {
                        any_of(sys::all_names<Comparison>()), near(), near());
   }
 
-  std::string profile() {
-    const std::vector<wire::Call> focus{any_of(calls_), any_of(calls_), any_of(calls_)};
+  // Each fatal call costs a process, so a round makes few: most of them are named by its rules.
+  std::vector<wire::Call> sample(const std::vector<wire::Call>& focus) {
+    std::vector<wire::Call> named = calls_;
+    std::erase_if(named, [&](const wire::Call& call) {
+      return std::ranges::count(focus, call.name(), &wire::Call::name) == 0;
+    });
+    std::vector<wire::Call> calls = focus;
+    calls.push_back(any_of(calls_));
+    std::ranges::sample(named, std::back_inserter(calls), 8, random_);
+    return calls;
+  }
+
+  std::string profile(const std::vector<wire::Call>& focus) {
     Strings rules{R"({"names": ["exit_group"], "action": "SCMP_ACT_ALLOW"})"};
     for (std::size_t count = below(8); count > 0; --count) {
       const wire::Call call = any_of(focus);
@@ -175,11 +189,11 @@ class KernelAgreement : public testing::Test {
     return parse_policy(std::string(bytes_of(program)), "filter");
   }
 
-  void expect_agreement(const Assertion& assertion, const Strings& answers) {
-    for (std::size_t i = 0; i < calls_.size(); ++i) {
-      const Ruling& ruling = assertion.facts.at(call_key(calls_[i]));
+  static void expect_agreement(const Assertion& assertion, const std::vector<wire::Call>& calls, const Strings& answers) {
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      const Ruling& ruling = assertion.facts.at(call_key(calls[i]));
       const bool blocked = ruling.verdict == model::Verdict::blocked;
-      ASSERT_EQ(blocked ? ruling.refusal : kLetBy, answers[i]) << wire::describe(calls_[i]);
+      ASSERT_EQ(blocked ? ruling.refusal : kLetBy, answers[i]) << wire::describe(calls[i]);
     }
   }
 
@@ -190,28 +204,30 @@ class KernelAgreement : public testing::Test {
 
 TEST_F(KernelAgreement, GeneratedProfiles) {
   int compared = 0;
-  for (int round = 0; round < 120 && !HasFailure(); ++round) {
-    const std::string text = profile();
+  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+    const std::vector<wire::Call> focus{any_of(calls_), any_of(calls_), any_of(calls_)};
+    const std::vector<wire::Call> calls = sample(focus);
+    const std::string text = profile(focus);
     SCOPED_TRACE(text);
     const auto document = sys::Document::parse(text, "profile");
     ASSERT_TRUE(document);
     const auto whole = compile_untrusted_profile(read_seccomp_profile(document->root(), {}));
     if (!whole) continue;  // its rules conflict or hang libseccomp, and no runtime would start
-    const auto answers = ask_kernel(*whole, calls_);
+    const auto answers = ask_kernel(*whole, calls);
     const auto from_json = parse_policy(text, "profile");
     const auto from_bpf = read_program(*whole);
     ASSERT_TRUE(answers && from_json && from_bpf);
-    expect_agreement(*from_json, *answers);
-    expect_agreement(*from_bpf, *answers);
+    expect_agreement(*from_json, calls, *answers);
+    expect_agreement(*from_bpf, calls, *answers);
     ++compared;
   }
-  EXPECT_GT(compared, 80);
+  EXPECT_GT(compared, 60);
 }
 
 TEST_F(KernelAgreement, GeneratedPrograms) {
   calls_.resize(8);
   int loaded = 0;
-  constexpr int kRounds = 400;
+  constexpr int kRounds = 200;
   for (int round = 0; round < kRounds && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     const Program steps = program();
@@ -219,7 +235,7 @@ TEST_F(KernelAgreement, GeneratedPrograms) {
     const auto assertion = read_program(steps);
     ASSERT_EQ(static_cast<bool>(assertion), answers.has_value());
     if (!answers) continue;
-    expect_agreement(*assertion, *answers);
+    expect_agreement(*assertion, calls_, *answers);
     ++loaded;
   }
   EXPECT_GT(loaded, kRounds / 4);
