@@ -25,6 +25,11 @@ namespace {
 
 using Program = std::vector<sock_filter>;
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr int kRounds = 25;  // a fork is slow there
+#else
+constexpr int kRounds = 250;
+#endif
 constexpr int kMarker = 4000;
 constexpr int kNotLoaded = 3;
 const std::string kLetBy = "let by";
@@ -189,7 +194,8 @@ class KernelAgreement : public testing::Test {
     return parse_policy(std::string(bytes_of(program)), "filter");
   }
 
-  static void expect_agreement(const Assertion& assertion, const std::vector<wire::Call>& calls, const Strings& answers) {
+  static void expect_agreement(const Assertion& assertion, const std::vector<wire::Call>& calls,
+                               const Strings& answers) {
     for (std::size_t i = 0; i < calls.size(); ++i) {
       const Ruling& ruling = assertion.facts.at(call_key(calls[i]));
       const bool blocked = ruling.verdict == model::Verdict::blocked;
@@ -204,7 +210,7 @@ class KernelAgreement : public testing::Test {
 
 TEST_F(KernelAgreement, GeneratedProfiles) {
   int compared = 0;
-  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+  for (int round = 0; round < kRounds && !HasFailure(); ++round) {
     const std::vector<wire::Call> focus{any_of(calls_), any_of(calls_), any_of(calls_)};
     const std::vector<wire::Call> calls = sample(focus);
     const std::string text = profile(focus);
@@ -221,13 +227,12 @@ TEST_F(KernelAgreement, GeneratedProfiles) {
     expect_agreement(*from_bpf, calls, *answers);
     ++compared;
   }
-  EXPECT_GT(compared, 60);
+  EXPECT_GT(compared, kRounds / 2);
 }
 
 TEST_F(KernelAgreement, GeneratedPrograms) {
   calls_.resize(8);
   int loaded = 0;
-  constexpr int kRounds = 200;
   for (int round = 0; round < kRounds && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     const Program steps = program();
