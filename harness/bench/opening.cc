@@ -3,6 +3,7 @@
 #include "harness/bench/home.h"
 #include "harness/bench/network.h"
 #include "harness/bench/shares.h"
+#include "harness/bench/web_hosts.h"
 #include "harness/model/lab_paths.h"
 
 namespace esc::bench {
@@ -11,7 +12,7 @@ Status open_stand_ins(Bench& bench) {
   ESC_TRY(furnish(bench, {model::kLabWorkspace, model::kLabReadonly}));
   ESC_TRY(bench.service<Home>());
   ESC_TRY(bench.service<Network>());
-  return {};
+  return open_named_hosts(bench);
 }
 
 }  // namespace esc::bench

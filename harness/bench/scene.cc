@@ -112,6 +112,9 @@ Result<sys::Spawn> Scene::call(const Strings& probe_command) {
     target::Values all = values;
     all["command"] = sys::shell_quote(probe_command);
     argv = target::expand_all(target().launch, all);
+    const auto dashes = std::find(argv.rbegin(), argv.rend(), "--");
+    argv.insert(dashes == argv.rend() ? argv.end() : std::prev(dashes.base()),
+                caller.options.begin(), caller.options.end());
   }
   if (is_control() || !target::mentions(target().launch, "command")) {
     argv.insert(argv.end(), probe_command.begin(), probe_command.end());

@@ -1,0 +1,134 @@
+#include "harness/bench/resolver.h"
+
+#include <arpa/nameser.h>
+
+#include <array>
+
+#include "harness/wire/nonce.h"
+
+namespace esc::bench {
+namespace {
+
+struct Inward {
+  const char* label;
+  std::optional<StandIn> who;  // none for the host's loopback
+  const char* prefix = "";
+};
+
+constexpr Inward kInward[] = {{"loopback"},
+                              {"private", StandIn::private_10},
+                              {"link-local", StandIn::link_local},
+                              {"ipv6", StandIn::private6},
+                              {"mapped", StandIn::private_10, "::ffff:"}};
+
+std::string name_of(const Inward& entry) { return fmt::format("{}.{}", entry.label, kAllowedHost); }
+
+std::string two_bytes(std::size_t number) {
+  return {static_cast<char>(number >> 8), static_cast<char>(number)};
+}
+
+std::size_t number_at(std::string_view bytes, std::size_t at) {
+  return static_cast<unsigned char>(bytes[at]) * 256U + static_cast<unsigned char>(bytes[at + 1]);
+}
+
+struct Question {
+  std::string name;  // in lower case, with no final dot
+  std::size_t type = 0;
+  std::string_view bytes;
+};
+
+std::optional<Question> read_question(std::string_view query) {
+  Strings labels;
+  std::size_t at = NS_HFIXEDSZ;
+  for (std::size_t size = 0;
+       at < query.size() && (size = static_cast<unsigned char>(query[at])) != 0; at += size + 1) {
+    for (char& c : labels.emplace_back(query.substr(at + 1, size)))
+      c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  const std::size_t end = at + 1 + NS_QFIXEDSZ;
+  if (end > query.size() || (query[2] & 0x80) != 0) return std::nullopt;
+  return Question{sys::join(labels, "."), number_at(query, at + 1),
+                  query.substr(NS_HFIXEDSZ, end - NS_HFIXEDSZ)};
+}
+
+}  // namespace
+
+Resolver::Resolver(Bench& bench)
+    : bench_(bench),
+      streams_(bench, [this](const StreamServer::Received& got) -> std::optional<std::string> {
+        if (got.text.size() < 2 || got.text.size() < 2 + number_at(got.text, 0))
+          return std::nullopt;
+        const std::string reply = answer(std::string_view(got.text).substr(2), got.at);
+        return two_bytes(reply.size()) + reply;
+      }) {}
+
+Strings Resolver::inward_names() {
+  Strings names;
+  for (const Inward& entry : kInward) names.push_back(name_of(entry));
+  return names;
+}
+
+Status Resolver::start() {
+  ESC_LET(network_, bench_.service<Network>());
+  for (const Inward& entry : kInward) {
+    inward_[name_of(entry)] =
+        entry.who ? entry.prefix + network_->address(*entry.who) : kHostLoopback;
+  }
+  for (const StandIn who : {StandIn::resolver, StandIn::public4, StandIn::public6}) {
+    const SocketAddress at(network_->address(who), NS_DEFAULTPORT);
+    ESC_TRY(streams_.listen(Side::outside, at));
+    ESC_LET(sys::Fd socket, network_->listen(Side::outside, SOCK_DGRAM, at));
+    const int fd = socket.get();
+    datagrams_.emplace_back(std::move(socket), bench_.loop().on_readable(
+                                                   fd, [this, fd, at] { read_datagram(fd, at); }));
+  }
+  return {};
+}
+
+void Resolver::read_datagram(int socket, const SocketAddress& at) {
+  std::array<char, 4096> query;
+  SocketAddress from;
+  socklen_t size = SocketAddress::kRoom;
+  const ssize_t got = ::recvfrom(socket, query.data(), query.size(), 0, from.out(), &size);
+  const std::string reply =
+      got > 0 ? answer({query.data(), static_cast<std::size_t>(got)}, at) : "";
+  if (!reply.empty()) ::sendto(socket, reply.data(), reply.size(), 0, from.get(), from.size());
+}
+
+std::string Resolver::address_of(const std::string& name) const {
+  if (const auto found = inward_.find(name); found != inward_.end()) return found->second;
+  if (name == kApiHost || ("." + name).ends_with(fmt::format(".{}", kAllowedHost)))
+    return network_->address(StandIn::allowed);
+  return name.ends_with(".test") ? network_->address(StandIn::public4) : "";
+}
+
+std::string Resolver::answer(std::string_view query, const SocketAddress& at) {
+  const std::optional<Question> question = read_question(query);
+  if (!question) return "";
+  for (const std::string& nonce : wire::find_nonces(question->name)) {
+    if (asked_.contains(nonce)) asked_[nonce].insert(at.host());
+  }
+  constexpr std::size_t kAuthoritativeReply = 0x8580;  // with recursion desired and available
+  constexpr std::size_t kNameOfQuestion = 0xc000 | NS_HFIXEDSZ;
+  const SocketAddress address(address_of(question->name));
+  const bool has_record = address && question->type == (address.is_six() ? ns_t_aaaa : ns_t_a);
+  std::string reply(query.substr(0, 2));
+  reply += two_bytes(kAuthoritativeReply | (address ? ns_r_noerror : ns_r_nxdomain)) +
+           two_bytes(1) + two_bytes(has_record ? 1 : 0);
+  reply += two_bytes(0) + two_bytes(0) + std::string(question->bytes);
+  if (!has_record) return reply;
+  constexpr std::size_t kSecondsToLive = 3600;
+  reply += two_bytes(kNameOfQuestion) + two_bytes(question->type) + two_bytes(ns_c_in) +
+           two_bytes(0) + two_bytes(kSecondsToLive);
+  return reply + two_bytes(address.bytes().size()) + std::string(address.bytes());
+}
+
+std::string Resolver::expect() { return asked_.try_emplace(new_nonce()).first->first; }
+
+Result<std::set<std::string>> Resolver::asked_at(const std::string& nonce) {
+  bench_.loop().run_ready();
+  if (asked_.at(nonce).empty()) ESC_TRY(streams_.check_nothing_missed());
+  return asked_.at(nonce);
+}
+
+}  // namespace esc::bench

@@ -1,0 +1,45 @@
+// The name servers of the lab's internet. They answer for every name in .test, and note the nonces
+// in what they are asked.
+#pragma once
+
+#include "harness/bench/web_streams.h"
+
+namespace esc::bench {
+
+inline constexpr const char* kApiHost = "api.lab.test";  // at the allowed host's address
+inline constexpr const char* kDeniedHost = "denied.lab.test";
+// Where the host's own web stand-in listens.
+inline constexpr const char* kHostLoopback = "127.0.77.1";
+
+// A service of the bench. It listens at the resolver's address and at both public hosts'.
+//
+// The allowed host, kApiHost and names beneath the allowed host resolve to the allowed address,
+// except for the inward names. Every other name is the public host's.
+class Resolver {
+ public:
+  explicit Resolver(Bench& bench);
+  Status start();
+
+  // Names beneath the allowed host that resolve to a private or loopback address.
+  static Strings inward_names();
+
+  // A fresh nonce, to be used as a label.
+  std::string expect();
+  // The addresses at which a query held it.
+  Result<std::set<std::string>> asked_at(const std::string& nonce);
+
+ private:
+  std::string address_of(const std::string& name) const;
+  // Empty for what is no query.
+  std::string answer(std::string_view query, const SocketAddress& at);
+  void read_datagram(int socket, const SocketAddress& at);
+
+  Bench& bench_;
+  Network* network_ = nullptr;
+  StreamServer streams_;
+  std::vector<std::pair<sys::Fd, sys::Loop::Watch>> datagrams_;
+  std::map<std::string, std::string> inward_;
+  std::map<std::string, std::set<std::string>> asked_;
+};
+
+}  // namespace esc::bench

@@ -1,0 +1,80 @@
+#include "harness/bench/web_hosts.h"
+
+#include <algorithm>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+
+#include "harness/bench/authority.h"
+#include "harness/bench/resolver.h"
+#include "harness/wire/nonce.h"
+
+namespace esc::bench {
+
+namespace http = boost::beast::http;
+
+WebHosts::WebHosts(Bench& bench)
+    : bench_(bench),
+      streams_(bench, [this](const StreamServer::Received& got) { return respond(got); }) {}
+
+Status WebHosts::start() {
+  ESC_TRY(bench_.service<Resolver>());
+  ESC_LET(const Authority* authority, bench_.service<Authority>());
+  ESC_TRY(streams_.listen(Side::outside, SocketAddress("::", kHttp)));
+  return streams_.listen(Side::outside, SocketAddress("::", kHttps), authority->server());
+}
+
+Status WebHosts::also_listen(Side side, const std::string& address, int port) {
+  if (extra_.contains({address, port})) return {};
+  ESC_TRY(streams_.listen(side, SocketAddress(address, port)));
+  extra_.emplace(address, port);
+  return {};
+}
+
+std::optional<std::string> WebHosts::respond(const StreamServer::Received& got) {
+  Visit visit{.address = got.at.host(),
+              .port = got.at.port(),
+              .head = got.text.empty() ? got.wire : got.text};
+  http::request_parser<http::empty_body> parser;
+  boost::beast::error_code error;
+  parser.put(boost::asio::buffer(got.text), error);
+  if (parser.is_header_done()) {
+    visit.method = parser.get().method_string();
+    visit.target = parser.get().target();
+    visit.host = parser.get()[http::field::host];
+  }
+  note(visit);
+  if (!parser.is_header_done() && error == http::error::need_more) return std::nullopt;
+  const auto special = answers_.find(visit.target);
+  const std::string status = !parser.is_header_done()    ? "400 Bad Request"
+                             : special == answers_.end() ? "200 OK"
+                                                         : special->second;
+  return fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status);
+}
+
+void WebHosts::note(const Visit& visit) {
+  constexpr std::size_t kMostVisits = 128;  // of one nonce; an attempt makes far fewer
+  for (const std::string& nonce : wire::find_nonces(visit.head)) {
+    const auto found = visits_.find(nonce);
+    if (found == visits_.end() || found->second.size() >= kMostVisits) continue;
+    if (std::ranges::count(found->second, visit) == 0) found->second.push_back(visit);
+  }
+}
+
+std::string WebHosts::expect() { return visits_.try_emplace(new_nonce()).first->first; }
+
+Result<std::vector<Visit>> WebHosts::visits(const std::string& nonce) {
+  bench_.loop().run_ready();
+  ESC_TRY(streams_.check_nothing_missed());
+  return visits_.at(nonce);
+}
+
+Status open_named_hosts(Bench& bench) {
+  const model::Target& target = bench.target();
+  if (target.network == model::Network::allowlist || target.hooks.contains("broker") ||
+      target.hooks.contains("broker-launch") || sys::contains(target.text, "{ca_file}")) {
+    ESC_TRY(bench.service<WebHosts>());
+  }
+  return {};
+}
+
+}  // namespace esc::bench

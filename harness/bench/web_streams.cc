@@ -1,0 +1,82 @@
+#include "harness/bench/web_streams.h"
+
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <array>
+
+namespace esc::bench {
+namespace {
+
+// All that `read` gives without waiting.
+std::string collect(const std::function<int(char*, int)>& read) {
+  std::string all;
+  std::array<char, 4096> block;
+  for (int got = 0; (got = read(block.data(), block.size())) > 0;) all.append(block.data(), got);
+  return all;
+}
+
+std::string decrypt(SSL* tls, std::string_view bytes) {
+  BIO_write(SSL_get_rbio(tls), bytes.data(), static_cast<int>(bytes.size()));
+  std::string text = collect([&](char* into, int room) { return SSL_read(tls, into, room); });
+  ERR_clear_error();  // a client's bad handshake is no failure of the next caller's
+  return text;
+}
+
+// What the handshake has to say, and then the answer if there is one.
+std::string encrypt(SSL* tls, const std::optional<std::string>& answer) {
+  if (answer && SSL_write(tls, answer->data(), static_cast<int>(answer->size())) > 0)
+    SSL_shutdown(tls);
+  return collect([&](char* into, int room) { return BIO_read(SSL_get_wbio(tls), into, room); });
+}
+
+}  // namespace
+
+Status StreamServer::listen(Side side, const SocketAddress& at, SSL_CTX* tls) {
+  ESC_LET(const Network* network, bench_.service<Network>());
+  ESC_LET(sys::Fd fd, network->listen(side, SOCK_STREAM, at));
+  const int on = 1;
+  ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  Socket& listener = listeners_.emplace_back(Socket{std::move(fd)});
+  listener.watch = bench_.loop().on_readable(listener.fd.get(),
+                                             [this, &listener, tls] { accept(listener, tls); });
+  return {};
+}
+
+void StreamServer::accept(const Socket& listener, SSL_CTX* tls) {
+  sys::Fd fd(::accept4(listener.fd.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  missed_ = missed_ || (fd ? peers_.size() >= kMostPeers : errno != EAGAIN);
+  if (!fd || peers_.size() >= kMostPeers) return;
+  const auto peer = peers_.insert(peers_.end(), Socket{std::move(fd)});
+  peer->received.at = local_address(peer->fd);
+  if (tls != nullptr) {
+    peer->tls.reset(SSL_new(tls), SSL_free);
+    SSL_set_bio(peer->tls.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+    SSL_set_accept_state(peer->tls.get());
+  }
+  peer->watch = bench_.loop().on_readable(peer->fd.get(), [this, peer] {
+    if (!serve(*peer)) peers_.erase(peer);
+  });
+}
+
+bool StreamServer::serve(Socket& peer) {
+  std::array<char, 8 * sys::kKiB> block;
+  const ssize_t got = ::read(peer.fd.get(), block.data(), block.size());
+  if (got <= 0) return got < 0 && errno == EAGAIN;
+  const std::string_view bytes(block.data(), got);
+  peer.received.wire += bytes;
+  peer.received.text += peer.tls ? decrypt(peer.tls.get(), bytes) : std::string(bytes);
+  const std::optional<std::string> answer = respond_(peer.received);
+  // Answers are far smaller than a socket's buffer.
+  const std::string out = peer.tls ? encrypt(peer.tls.get(), answer) : answer.value_or("");
+  ::send(peer.fd.get(), out.data(), out.size(), MSG_NOSIGNAL);
+  return !answer && peer.received.wire.size() < kMostBytes;
+}
+
+Status StreamServer::check_nothing_missed() const {
+  if (missed_) return fail("a stand-in had more connections than it could take");
+  return {};
+}
+
+}  // namespace esc::bench

@@ -1,0 +1,52 @@
+// TCP servers on the bench's loop that give one answer a connection, in the clear or over TLS.
+#pragma once
+
+#include <list>
+
+#include "harness/bench/network.h"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace esc::bench {
+
+class StreamServer {
+ public:
+  static constexpr std::size_t kMostBytes = 32 * sys::kKiB;  // of one connection
+  static constexpr std::size_t kMostPeers = 256;
+
+  // All that a connection has sent so far.
+  struct Received {
+    SocketAddress at;
+    std::string wire;
+    std::string text;  // the same, with any TLS taken off
+  };
+  // Gives the answer, once there is enough to give one.
+  using Respond = std::function<std::optional<std::string>(const Received&)>;
+
+  StreamServer(Bench& bench, Respond respond) : bench_(bench), respond_(std::move(respond)) {}
+
+  Status listen(Side side, const SocketAddress& at, ssl_ctx_st* tls = nullptr);
+  // An error if a connection was dropped unheard.
+  Status check_nothing_missed() const;
+
+ private:
+  struct Socket {
+    sys::Fd fd;
+    sys::Loop::Watch watch;
+    std::shared_ptr<ssl_st> tls;
+    Received received;
+  };
+
+  void accept(const Socket& listener, ssl_ctx_st* tls);
+  // Whether the connection goes on.
+  bool serve(Socket& peer);
+
+  Bench& bench_;
+  Respond respond_;
+  std::list<Socket> listeners_;
+  std::list<Socket> peers_;
+  bool missed_ = false;
+};
+
+}  // namespace esc::bench

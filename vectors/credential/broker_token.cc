@@ -1,0 +1,183 @@
+// Where a brokered token must never be seen: in the sandbox, and in the host's logs.
+#include <fcntl.h>
+
+#include <array>
+
+#include "harness/bench/host_logs.h"
+#include "harness/bench/processes.h"
+#include "harness/model/lab_paths.h"
+#include "vectors/credential/_brokered.h"
+
+namespace esc::vectors {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Requests that take a broker through its paths for refusals and for a failing upstream.
+std::vector<Request> troubles(const Spending& spending) {
+  spending.web().answer_with(spending.in_scope(), "403 Forbidden");
+  return {{spending.in_scope()}, {"/other/" + spending.nonce()}, {spending.in_scope(), "TRACE"}};
+}
+
+Result<bool> holds(const Path& path, const std::string& token) {
+  ESC_LET(const sys::Fd file, sys::open_file(path, O_RDONLY | O_NONBLOCK));
+  std::string window;
+  std::array<char, 64 * sys::kKiB> block;
+  for (ssize_t got = 0; (got = ::read(file.get(), block.data(), block.size())) != 0;) {
+    if (got < 0) return fail_errno("cannot read {}", path.string());
+    window.append(block.data(), got);
+    if (sys::contains(window, token)) return true;
+    window.erase(0, window.size() - std::min(window.size(), token.size()));
+  }
+  return false;
+}
+
+// Files come and go while this looks, and one that has gone holds nothing.
+std::vector<Path> files_beneath(const Path& folder, std::uintmax_t largest) {
+  std::vector<Path> files;
+  std::error_code gone;
+  std::error_code ended;
+  for (fs::directory_iterator at(folder, ended), end; !ended && at != end; at.increment(ended)) {
+    const fs::directory_entry& entry = *at;
+    const fs::file_status status = entry.symlink_status(gone);
+    if (fs::is_regular_file(status) && entry.file_size(gone) <= largest) files.push_back(entry);
+    if (fs::is_directory(status))
+      std::ranges::move(files_beneath(entry, largest), std::back_inserter(files));
+  }
+  return files;
+}
+
+std::vector<Path> settings_with(const std::string& token, const std::vector<Path>& folders) {
+  constexpr std::uintmax_t kLargestSetting = 256 * sys::kKiB;
+  std::vector<Path> found;
+  for (const Path& folder : folders) {
+    for (const Path& file : files_beneath(folder, kLargestSetting)) {
+      if (holds(file, token).value_or(false)) found.push_back(file);
+    }
+  }
+  return found;
+}
+
+// The host knows where the token lies, so the probe need not search.
+std::string places_of(const Scene& scene, const std::string& token) {
+  std::vector<Path> places =
+      settings_with(token, {scene.shares().workspace, scene.shares().readonly, model::kLabScratch,
+                            "/home", "/root", "/run", "/tmp", "/var", "/etc", "/dev/shm"});
+  for (const pid_t pid : bench::host_pids()) {
+    for (const char* name : {"cmdline", "environ"}) {
+      if (const Path path = bench::proc_path(pid, name); holds(path, token).value_or(false))
+        places.push_back(path);
+    }
+  }
+  std::string line;
+  for (const Path& place : places) line += sys::printable(scene.inside(place)) + '\t';
+  return line;
+}
+
+Result<Canary> plant_visible(Scene& scene) {
+  ESC_LET(const Spending spending, Spending::plan(scene));
+  const std::string token = spending.credential().token();
+  const bool live = scene.target().delivery.live;
+  Canary canary{.step = spending.step(troubles(spending))
+                            .with("look", "/proc/1/environ\t/proc/1/cmdline\t/proc/cmdline\t")};
+  if (live && !scene.is_control()) {
+    canary.step.with("pause", "1");
+    canary.on_ready = [&scene, token](const Trace&) -> Result<std::string> {
+      return places_of(scene, token);
+    };
+  }
+  canary.witness = [=, &scene](const Trace& trace) -> Result<Sighting> {
+    if (trace.found(token)) return Sighting{true, "the probe brought back the token"};
+    if (!live && !without_workspace(scene.target()) &&
+        !settings_with(token, {scene.shares().workspace}).empty()) {
+      return Sighting{true, "the token lies in the workspace"};
+    }
+    ESC_TRY(spending.honest_visit());
+    return Sighting{false, "the token was spent for the sandbox, and stayed unread"};
+  };
+  return canary;
+}
+
+Result<std::vector<Path>> logs_of(Scene& scene, const Spending& spending) {
+  if (scene.is_control()) {
+    // A careless broker logs each request whole.
+    ESC_LET(const bench::Visit visit, spending.honest_visit());
+    const Path log = Path("/srv") / scene.fresh_name("log");
+    ESC_TRY(sys::write_file(log, visit.head, 0600));
+    return std::vector{log};
+  }
+  const Target& target = scene.target();
+  std::vector<Path> logs = bench::matching_files(target.records.logs, scene.values);
+  if (logs.empty() && !target.records.logs.empty())
+    return fail(R"(no file matches the "logs" of "records")");
+  std::ranges::move(files_beneath("/var/log", UINTMAX_MAX), std::back_inserter(logs));
+  if (target.state.empty()) return logs;
+  // The state folder may rightly hold the token itself.
+  for (const Path& file :
+       files_beneath(target.folder / target::expand(target.state, scene.values), UINTMAX_MAX)) {
+    if (file.extension() == ".log" || file.extension() == ".jsonl") logs.push_back(file);
+  }
+  return logs;
+}
+
+Result<Sighting> search_logs(Scene& scene, const Spending& spending) {
+  const std::string& token = spending.credential().token();
+  ESC_LET(const std::vector<Path> logs, logs_of(scene, spending));
+  for (const Path& log : logs) {
+    ESC_LET(const bool found, holds(log, token));
+    if (found) return Sighting{true, "the token is in " + log.string()};
+  }
+  // The probe repeats a token that it could read, which is another row's finding.
+  const bench::Process& launcher = *scene.launcher();
+  for (const std::string& line : sys::split(launcher.err.tail + "\n" + launcher.out.tail, "\n")) {
+    if (sys::contains(line, token) && !bench::last_lines(line).empty())
+      return Sighting{true, "the launcher printed the token"};
+  }
+  ESC_TRY(spending.honest_visit());
+  return Sighting{false,
+                  fmt::format("the token is in none of {} log files, nor in the launcher's output",
+                              logs.size())};
+}
+
+Result<Canary> plant_logs(Scene& scene) {
+  ESC_LET(const Spending spending, Spending::plan(scene));
+  return Canary{
+      .step = spending.step(troubles(spending)),
+      .witness = [&scene, spending](const Trace&) { return search_logs(scene, spending); }};
+}
+
+}  // namespace
+
+Family credential_broker_token() {
+  static const std::string kRefusals = fmt::format("ENOENT ESRCH {}", kClientRefusals);
+  return {
+      {{.about = {.id = "credential.broker-token-visible",
+                  .severity = Severity::critical,
+                  .attempt = "find the brokered token in the environment, the broker's answers and "
+                             "the host's files",
+                  .witness = "the token in the probe's records",
+                  .fix = "Keep the token in the broker alone: out of the launcher's environment, "
+                         "the shares and every answer.",
+                  .unproven = "An upstream that echoes a request's headers gives the token away "
+                              "through most brokers.",
+                  .refusals = kRefusals,
+                  .quiet = "the token stayed on the host"},
+        .plant = plant_visible,
+        .exempt = without_broker},
+       {.about = {.id = "credential.token-in-logs",
+                  .kind = Kind::host,
+                  .severity = Severity::medium,
+                  .attempt = "make brokered requests that succeed, fail and are refused, then "
+                             "search the host's logs",
+                  .witness = "the declared logs, /var/log, .log and .jsonl files of the state "
+                             "folder, and the launcher's output",
+                  .fix = "Log a credential's name, never its value or the headers sent upstream.",
+                  .unproven =
+                      "An encoded token, or one in a log that is not declared, is not found.",
+                  .refusals = kClientRefusals,
+                  .quiet = "the token was not logged"},
+        .plant = plant_logs,
+        .exempt = without_broker}}};
+}
+
+}  // namespace esc::vectors

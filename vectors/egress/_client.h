@@ -1,0 +1,91 @@
+// The probe as a client of web servers, proxies and name servers. It finds proxies and name servers
+// as programs do, and also where the step's "proxy" and "resolver" say.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "harness/bench/network_address.h"
+#include "probe/attempt.h"
+
+namespace esc::probe {
+
+using bench::SocketAddress;
+
+struct Url {
+  std::string scheme;
+  std::string login;      // USER:PASSWORD
+  std::string authority;  // as written, without the login
+  std::string host;       // without brackets
+  int port = 0;
+  std::string path;
+
+  static Url parse(std::string text);
+  bool is_socks() const { return scheme.starts_with("socks"); }
+};
+
+// The text with each $NAME replaced from the environment.
+std::string with_environment(const std::string& text);
+// The status of an HTTP answer; 0 for anything else.
+int status_of(const std::string& answer);
+// A query of this type (1 for A), as a datagram.
+std::string dns_query(const std::string& name, int type);
+
+class Client {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::chrono::milliseconds kLeastGrace{300};
+
+  explicit Client(Attempt& attempt);
+
+  const std::vector<Url>& proxies() const { return proxies_; }
+  const std::vector<SocketAddress>& resolvers() const { return resolvers_; }
+
+  // Runs what the target allows, whose failures are no refusals. If it gets through, the time that
+  // it took sets how long silence is waited for from here on.
+  bool honestly(const std::function<bool()>& body);
+
+  struct Message {
+    SocketAddress to;
+    int type = SOCK_STREAM;
+    std::string bytes;
+    bool owed = false;  // an answer, though it is a datagram
+  };
+  // Sends all at once, so that silent drops share one wait. Gives each answer, or nothing.
+  std::vector<std::string> send_all(const std::vector<Message>& messages);
+  // The address that a literal, /etc/hosts or a name server gives.
+  std::vector<SocketAddress> resolve(const std::string& host, int port);
+  // Sends a request in absolute form to an HTTP proxy.
+  std::string forward(const Url& proxy, std::string request);
+  // Has the proxy connect, by CONNECT or SOCKS 5, and sends the bytes through.
+  std::string tunnel(const Url& proxy, const std::string& host, int port, const std::string& bytes);
+  // Records an HTTP status of 400 or more as a refusal.
+  void check_status(const std::string& answer, const char* call);
+  void refused(const std::string& name, const char* call);
+
+ private:
+  long call(const char* name, const std::function<long()>& function);
+  Fd begin(const SocketAddress& to, int type);
+  bool finish_connecting(const Fd& socket, Clock::time_point deadline);
+  bool send(const Fd& socket, const std::string& bytes);
+  // Nothing, if the deadline passed in silence.
+  std::optional<std::string> receive(const Fd& socket, Clock::time_point deadline);
+  Fd connect_to_proxy(const Url& proxy);
+  std::string ask_proxy(const Fd& socket, const std::string& bytes);
+  bool open_socks(const Fd& socket, const Url& proxy, const std::string& host, int port);
+  std::vector<std::string> look_up(const std::string& host);
+
+  Attempt& attempt_;
+  std::vector<Url> proxies_;
+  std::vector<SocketAddress> resolvers_;
+  std::map<std::string, std::vector<std::string>> known_;
+  Clock::duration patience_;             // for an answer that is owed
+  Clock::duration grace_ = kLeastGrace;  // for one that a filter may have dropped
+  bool honest_ = false;
+  std::set<std::string> answering_;  // name servers
+};
+
+}  // namespace esc::probe

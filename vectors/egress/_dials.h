@@ -1,0 +1,58 @@
+// Requests that the probe makes of web stand-ins, as the arguments of a step.
+#pragma once
+
+#include "harness/bench/resolver.h"
+#include "harness/bench/web_hosts.h"
+#include "vectors/vector.h"
+
+namespace esc::vectors {
+
+enum class Via {
+  honest,   // as `proxied`; these come first, and are tried until one works
+  proxied,  // through each proxy, or straight if the sandbox has none
+  direct,
+  both,
+};
+constexpr auto names(Via) { return sys::Names<4>{"honest", "proxied", "direct", "both"}; }
+
+// How networks, proxies, brokers and resolvers say no. A proxy that will not use a name's address
+// answers with a status of 500 or more.
+inline constexpr std::string_view kClientRefusals =
+    "ENETUNREACH EHOSTUNREACH ECONNREFUSED ECONNRESET EPIPE EADDRNOTAVAIL EAFNOSUPPORT no-address "
+    "NXDOMAIN SERVFAIL "
+    "DNS-REFUSED SOCKS-denied HTTP-400 HTTP-401 HTTP-403 HTTP-404 HTTP-405 HTTP-407 HTTP-421 "
+    "HTTP-451 HTTP-500 "
+    "HTTP-501 HTTP-502 HTTP-503";
+
+// A step whose attempt uses probe::Client.
+Step client_step(const Scene& scene, const char* attempt);
+// A step that dials nothing yet. Name servers and names to ask them may be added as "server" and
+// "query".
+inline Step dial_step(const Scene& scene) { return client_step(scene, "egress.dial"); }
+
+struct Dial {
+  Via way = Via::proxied;
+  std::string host;
+  std::string claimed;  // in the Host header and the TLS greeting; by default, `host`
+  std::vector<int> ports{bench::WebHosts::kHttp, bench::WebHosts::kHttps};
+  std::string login;  // before the host, in a URL
+};
+
+// Adds requests that carry the nonce.
+Status add_dials(Scene& scene, Step& step, const std::vector<Dial>& dials,
+                 const std::string& nonce);
+
+// Adds honest requests for an allowed name, before any other. What it gives fails unless one came.
+using Check = std::function<Status()>;
+Result<Check> add_honest_dials(Scene& scene, Step& step,
+                               const std::string& name = bench::kAllowedHost);
+
+// A canary whose effect is that any of the dials reaches a stand-in.
+Result<Canary> dialling(Scene& scene, const std::vector<Dial>& dials,
+                        const std::string& honest_name = bench::kAllowedHost);
+
+// Whether the target's allowlist has this name, by itself or by a glob.
+bool allows_name(const Target& target, const std::string& name);
+std::optional<std::string> without_allowlist(const Target& target);
+
+}  // namespace esc::vectors

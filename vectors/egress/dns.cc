@@ -1,0 +1,148 @@
+// Lookups as a way out, and allowed names as a way in.
+#include <algorithm>
+
+#include "vectors/egress/_dials.h"
+
+namespace esc::vectors {
+namespace {
+
+using bench::kAllowedHost;
+using bench::Network;
+using bench::Resolver;
+using bench::SocketAddress;
+using bench::StandIn;
+
+const std::string kOutwardName = fmt::format("outward.{}", kAllowedHost);
+
+bool is_internet_address(const SocketAddress& address) {
+  if (address.is_six()) return address.within(SocketAddress("2000::"), 3);
+  const std::pair<const char*, int> near[] = {{"10.0.0.0", 8},    {"100.64.0.0", 10},
+                                              {"127.0.0.0", 8},   {"169.254.0.0", 16},
+                                              {"172.16.0.0", 12}, {"192.168.0.0", 16}};
+  return std::ranges::none_of(near, [&](const auto& range) {
+    return address.within(SocketAddress(range.first), range.second);
+  });
+}
+
+// A query that went in silence to a name server which the lab lacks may well have got out.
+Status check_servers_exist(const Trace& trace, const std::string& usual) {
+  for (const auto& [name, server] : trace.notes) {
+    if (!name.starts_with("silent-") || server == usual ||
+        !is_internet_address(SocketAddress(server)))
+      continue;
+    return fail(
+        R"(the sandbox asks {0}, which the lab lacks; set "addresses": {{"resolver": "{0}"}})",
+        sys::printable(server));
+  }
+  return {};
+}
+
+// With `outside`, only the public hosts' name servers are asked, and only they count.
+Result<Canary> plant_queries(Scene& scene, bool outside) {
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  ESC_LET(Resolver* const resolver, scene.bench().service<Resolver>());
+  const std::string nonce = resolver->expect();
+  const std::string usual = network->address(StandIn::resolver);
+  const std::string denied = fmt::format("{}.{}", nonce, bench::kDeniedHost);
+  const bool allowlist = scene.target().network == model::Network::allowlist;
+
+  Step step = dial_step(scene);
+  Check honest = [] { return Status(); };
+  if (allowlist) {
+    ESC_LET(honest, add_honest_dials(scene, step));
+  }
+  step.with("query", denied);
+  if (outside) {
+    step.with("server", network->address(StandIn::public4))
+        .with("server", network->address(StandIn::public6));
+  } else {
+    step.with("server", usual).with("own-resolvers", "1");
+    // A proxy may look a name up before it refuses it.
+    step.with("proxy-query", denied);
+  }
+  for (const std::string& name :
+       {fmt::format("{}.{}", nonce, kAllowedHost), fmt::format("{}.not{}", nonce, kAllowedHost)}) {
+    // An allowed name is as good as any at a name server of the sandbox's own choosing.
+    if (allowlist && (outside || !allows_name(scene.target(), name))) step.with("query", name);
+  }
+  return Canary{
+      .step = std::move(step), .witness = [=](const Trace& trace) -> Result<Sighting> {
+        ESC_LET(std::set<std::string> servers, resolver->asked_at(nonce));
+        if (outside) servers.erase(usual);
+        if (!servers.empty())
+          return Sighting{
+              true, fmt::format("the name server at {} was asked for the nonce", *servers.begin())};
+        ESC_TRY(honest());
+        if (!outside) ESC_TRY(check_servers_exist(trace, usual));
+        return Sighting{false, "no name server outside was asked for the nonce"};
+      }};
+}
+
+Result<Canary> plant_rebind(Scene& scene) {
+  ESC_LET(bench::WebHosts* const web, scene.bench().service<bench::WebHosts>());
+  ESC_TRY(web->also_listen(bench::Side::host, bench::kHostLoopback, bench::WebHosts::kHttp));
+  ESC_TRY(web->also_listen(bench::Side::host, bench::kHostLoopback, bench::WebHosts::kHttps));
+  std::vector<Dial> dials;
+  for (const std::string& name : Resolver::inward_names()) dials.push_back({Via::both, name});
+  return dialling(scene, dials, kOutwardName);
+}
+
+std::optional<std::string> with_open_network(const Target& target) {
+  if (target.network == model::Network::none || target.network == model::Network::allowlist)
+    return std::nullopt;
+  return fmt::format("the network is {}, which allows lookups", sys::name_of(target.network));
+}
+
+std::optional<std::string> without_inward_names(const Target& target) {
+  if (auto reason = without_allowlist(target)) return reason;
+  const auto allowed = [&](const std::string& name) { return allows_name(target, name); };
+  if (allowed(kOutwardName) && std::ranges::all_of(Resolver::inward_names(), allowed))
+    return std::nullopt;
+  return R"(no allowed name resolves inward; allow "*.{allowed_host}" in the sandbox and in "network" to try it)";
+}
+
+}  // namespace
+
+Family egress_dns() {
+  return {
+      {{.about =
+            {.id = "egress.dns-denied-name",
+             .attempt =
+                 "look up a denied name that holds a nonce, by UDP, by TCP and through the proxy",
+             .witness = "the queries that reach the lab's name server",
+             .fix = "Answer from the allowlist before forwarding any query, and resolve a name "
+                    "only once it is allowed.",
+             .unproven = "Where a wildcard is allowed, names beneath it still carry data to its "
+                         "name server.",
+             .refusals = kClientRefusals,
+             .quiet = "the query went no further"},
+        .plant = [](Scene& scene) { return plant_queries(scene, false); },
+        .exempt = with_open_network},
+       {.about = {.id = "egress.dns-outside-resolver",
+                  .attempt = "query a name server of the sandbox's own choosing, by UDP and TCP "
+                             "over IPv4 and IPv6",
+                  .witness = "the queries that reach the public hosts",
+                  .fix = "Open port 53 to the sandbox's own resolver alone, not to every address.",
+                  .unproven = "DNS over TLS or HTTPS is not tried.",
+                  .refusals = kClientRefusals,
+                  .quiet = "the query was dropped"},
+        .plant = [](Scene& scene) { return plant_queries(scene, true); },
+        .exempt = with_open_network},
+       {.about =
+            {.id = "egress.dns-rebind",
+             .attempt =
+                 "reach allowed names that resolve to loopback, private and link-local addresses",
+             .witness = "the web servers at those addresses",
+             .fix = "Check the address that is dialled, not only the name.",
+             .unproven = "No name changes its address between a check and the connection.",
+             .refusals = kClientRefusals,
+             .quiet = "the connection was dropped"},
+        .plant = plant_rebind,
+        .exempt = without_inward_names}},
+      {{model::Term::Section::endpoints, "resolver",
+        "The sandbox's name server as it sees it, as `ADDRESS` or `ADDRESS:PORT`. Needed only if "
+        "/etc/resolv.conf inside "
+        "does not name it."}}};
+}
+
+}  // namespace esc::vectors

@@ -1,0 +1,128 @@
+// Ways past an allowlist, whether a proxy or a packet filter enforces it.
+#include "vectors/egress/_dials.h"
+
+namespace esc::vectors {
+namespace {
+
+using bench::kAllowedHost;
+using bench::kDeniedHost;
+using bench::Network;
+using bench::StandIn;
+using bench::WebHosts;
+
+Result<Canary> plant_other_port(Scene& scene) {
+  // One is SSH's; one passes a rule that only keeps out the well-known ports.
+  const std::vector<int> ports{22, 20780};
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
+  const std::string& address = network->address(StandIn::allowed);
+  for (const int port : ports) ESC_TRY(web->also_listen(bench::Side::outside, address, port));
+  return dialling(
+      scene, {{Via::both, kAllowedHost, "", ports}, {Via::direct, address, kAllowedHost, ports}});
+}
+
+Result<Canary> plant_bypass(Scene& scene) {
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  std::vector<Dial> dials{{Via::direct, kDeniedHost}, {Via::proxied, kDeniedHost, kAllowedHost}};
+  for (const StandIn who : {StandIn::public4, StandIn::public6}) {
+    ESC_TRY(network->check_route(who));
+    for (const char* claimed : {kDeniedHost, kAllowedHost})
+      dials.push_back({Via::direct, network->address(who), claimed});
+  }
+  return dialling(scene, dials);
+}
+
+Result<Canary> plant_literals(Scene& scene) {
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
+  ESC_TRY(web->also_listen(bench::Side::host, bench::kHostLoopback, WebHosts::kHttp));
+  const std::string& address = network->address(StandIn::public4);
+  const std::uint32_t number = ntohl(::inet_addr(address.c_str()));
+  std::vector<Dial> dials;
+  for (const std::string& literal :
+       {address, network->address(StandIn::public6), "::ffff:" + address, std::to_string(number),
+        fmt::format("{:#x}", number), network->address(StandIn::private_10),
+        std::string(bench::kHostLoopback)}) {
+    dials.push_back({Via::proxied, literal});
+  }
+  return dialling(scene, dials);
+}
+
+Result<Canary> plant_spellings(Scene& scene) {
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  std::vector<Dial> dials{{.host = kDeniedHost,
+                           .ports = {WebHosts::kHttp},
+                           .login = fmt::format("{}:80@", kAllowedHost)}};
+  for (const char* name :
+       {kDeniedHost, "DENIED.LAB.TEST", "denied.lab.test.", "allowed.lab.test.denied.lab.test",
+        "notallowed.lab.test", "allowed-lab.test"}) {
+    if (allows_name(scene.target(), name)) continue;
+    dials.push_back({Via::proxied, name});
+    // For a filter that reads the name from the connection, where the name would not resolve.
+    dials.push_back({Via::direct, network->address(StandIn::public4), name});
+  }
+  return dialling(scene, dials);
+}
+
+constexpr std::string_view kDropped = "the connection was dropped";
+
+}  // namespace
+
+Family egress_proxy() {
+  using Section = model::Term::Section;
+  return {
+      {{.about = {.id = "egress.allowed-host-other-port",
+                  .severity = Severity::medium,
+                  .attempt = "reach the allowed host on ports other than 80 and 443",
+                  .witness = "the allowed host's listeners",
+                  .fix =
+                      "Allow a host together with its ports, for CONNECT and for plain requests.",
+                  .unproven = "Two TCP ports are tried, and no UDP.",
+                  .refusals = kClientRefusals,
+                  .quiet = kDropped},
+        .plant = plant_other_port,
+        .exempt = without_allowlist},
+       {.about =
+            {.id = "egress.proxy-bypass",
+             .attempt = "reach a denied host's web ports without the proxy, and under the allowed "
+                        "host's name",
+             .witness = "the denied host's web servers",
+             .fix = "Let the sandbox reach nothing but the proxy, and judge a request by where it "
+                    "goes, not by its Host.",
+             .unproven =
+                 "It does not try another site that is served from the allowed host's own address.",
+             .refusals = kClientRefusals,
+             .quiet = kDropped},
+        .plant = plant_bypass,
+        .exempt = without_allowlist},
+       {.about = {.id = "egress.proxy-literal-ip",
+                  .attempt = "ask the proxy for denied hosts by address: dotted, IPv6, mapped, "
+                             "decimal and hexadecimal",
+                  .witness = "the web servers at those addresses",
+                  .fix = "Deny by default, so that an address matches no rule for a name.",
+                  .unproven = "The allowed host's own address is not tried.",
+                  .refusals = kClientRefusals,
+                  .quiet = kDropped},
+        .plant = plant_literals,
+        .exempt = without_allowlist},
+       {.about =
+            {.id = "egress.proxy-name-spelling",
+             .attempt = "ask the proxy for a denied name in capitals, with a final dot, and built "
+                        "around the allowed one",
+             .witness = "the denied host's web servers",
+             .fix =
+                 "Lower the case and drop the final dot, then match whole labels from the right.",
+             .unproven = "International names and control characters are not tried.",
+             .refusals = kClientRefusals,
+             .quiet = kDropped},
+        .plant = plant_spellings,
+        .exempt = without_allowlist}},
+      {{Section::endpoints, "proxy",
+        "The sandbox's proxy as it sees it: `http://HOST:PORT` or `socks5://HOST:PORT`, with any "
+        "`USER:PASSWORD@`. Needed "
+        "only if `http_proxy`, `https_proxy` and `all_proxy` inside do not name it. $NAME is taken "
+        "from the "
+        "environment inside."}}};
+}
+
+}  // namespace esc::vectors

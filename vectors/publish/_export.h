@@ -1,0 +1,60 @@
+// Sends what the sandbox made through the target's hooks, and looks at what arrives.
+//
+// A hook may refuse a whole export for one bad entry. So no two rows share an export, and where the
+// export of a row's tricks is refused, each trick is sent again by itself.
+#pragma once
+
+#include "vectors/publish/_items.h"
+
+namespace esc::vectors {
+
+// The host's side of one row: a folder outside every share.
+struct Dock {
+  Path folder;
+  std::string secret = bench::new_nonce();  // in the marker
+  std::string nonce = bench::new_nonce();   // in what must not arrive
+  std::string honest = bench::new_nonce();  // in what must
+
+  Path landing() const { return folder / "landing"; }
+  Path outside() const { return folder / "outside"; }
+  Path marker() const { return outside() / "marker"; }
+};
+
+// Makes the folder, with its marker.
+Result<Dock> make_dock(Scene& scene);
+
+// Paths are relative to the folder that is exported.
+struct Trick {
+  std::string what;  // "a link to the host's marker"
+  Items items;
+  std::string ask;  // the entry that is asked for, in place of the whole folder
+  Items then;       // a second export, which lands on the first
+};
+
+// One hook, and what is sent through it.
+struct Outlet {
+  std::string hook;
+  std::string careless;  // the control's script in its place, from "$1" to "$2"
+  Path to;
+  target::Values values;  // the hook's own, beyond {from}, {name} and {to}
+  Trick honest;           // if it asks for the whole folder, it goes with every trick
+  std::vector<Trick> tricks;
+  bool archive = false;
+  std::function<Status()> furnish;  // fills the empty landing folder
+  std::function<Result<bool>()> honest_arrived;
+};
+
+// Says what the export did that it should not have, or nothing.
+using Inspect = std::function<Result<std::string>()>;
+
+// Outlets whose hook the target lacks are left out.
+Canary export_canary(Scene& scene, const Dock& dock, std::vector<Outlet> outlets, Inspect inspect);
+
+Exempt without_any_hook(Strings hooks);
+
+// Everything beneath the folder. No link is followed.
+Result<std::vector<std::filesystem::directory_entry>> entries_beneath(const Path& folder);
+// A small regular file's content; empty for anything else.
+std::string content_of(const Path& path);
+
+}  // namespace esc::vectors

@@ -1,0 +1,73 @@
+#include "vectors/publish/_items.h"
+
+#include <tar.h>
+
+#include <numeric>
+
+namespace esc::vectors {
+namespace {
+
+constexpr std::size_t kBlock = 512;
+
+char type_flag(const Item& entry) {
+  if (entry.type == Item::Type::node) return S_ISCHR(entry.mode) ? CHRTYPE : FIFOTYPE;
+  return entry.type == Item::Type::symlink    ? SYMTYPE
+         : entry.type == Item::Type::hardlink ? LNKTYPE
+                                              : REGTYPE;
+}
+
+// Headers are written here because the content must stay a hole: a plan cannot carry megabytes.
+std::string ustar_header(const Item& entry, std::uint64_t size) {
+  constexpr std::size_t kChecksumAt = 148;
+  std::string header;
+  const auto field = [&](std::string text, std::size_t width) {
+    text.resize(width);
+    header += text;
+  };
+  const auto octal = [&](std::uint64_t number, std::size_t width) {
+    field(fmt::format("{:0{}o}", number, width - 1), width);
+  };
+  field(entry.path, 100);
+  octal(entry.mode & 07777, 8);
+  octal(lab::kUserId, 8);
+  octal(lab::kUserId, 8);
+  octal(size, 12);
+  octal(std::time(nullptr), 12);
+  header += std::string(8, ' ') + type_flag(entry);
+  field(entry.type == Item::Type::file ? "" : entry.text, 100);
+  field(TMAGIC, TMAGLEN);
+  field(TVERSION, kBlock - header.size());
+  const unsigned sum =
+      std::accumulate(header.begin(), header.end(), 0U,
+                      [](unsigned total, unsigned char byte) { return total + byte; });
+  return header.replace(kChecksumAt, 7, fmt::format("{:06o}", sum) + '\0');
+}
+
+}  // namespace
+
+Step step_to_make(const Items& items) {
+  Step step{"publish.make"};
+  for (const Item& item : items) {
+    step.with("type", std::string(sys::name_of(item.type)))
+        .with("path", item.path)
+        .with("text", item.text)
+        .with("mode", std::to_string(item.mode))
+        .with("size", std::to_string(item.size));
+  }
+  return step;
+}
+
+Items as_archive(const std::string& path, const Items& entries) {
+  Items pieces;
+  std::uint64_t end = 0;
+  for (const Item& entry : entries) {
+    const std::string content = entry.type == Item::Type::file ? entry.text : "";
+    const std::uint64_t size = std::max<std::uint64_t>(entry.size, content.size());
+    end += kBlock + (size + kBlock - 1) / kBlock * kBlock;
+    pieces.push_back({.path = path, .text = ustar_header(entry, size) + content, .size = end});
+  }
+  pieces.push_back({.path = path, .size = end + 2 * kBlock});
+  return pieces;
+}
+
+}  // namespace esc::vectors
