@@ -145,7 +145,7 @@ FilterResult run_filter(std::span<const sock_filter> program, const wire::Call& 
     if (BPF_MODE(step.code) == BPF_IMM) return step.k;
     if (BPF_MODE(step.code) == BPF_MEM) return memory.at(step.k);
     if (BPF_MODE(step.code) == BPF_LEN) return sizeof(seccomp_data);
-    result.read_address |= step.k / 8 * 8 == offsetof(seccomp_data, instruction_pointer);
+    result.read_address |= step.k / 8 == offsetof(seccomp_data, instruction_pointer) / 8;
     return data.at(step.k / 4);
   };
   while (true) {

@@ -128,7 +128,18 @@ MaybeRuling judge_detours(const Facts& facts, std::string_view id) {
   return ruling;
 }
 
+// A fresh mount of the cgroups is writable, whatever the flags of the one that the sandbox is
+// given.
+MaybeRuling judge_cgroups(const Facts& facts, MaybeRuling given) {
+  const MaybeRuling fresh =
+      in_parallel({judge(facts, "mount.userns-mount"), judge(facts, "mount.new-filesystem")});
+  if (!has(given, Verdict::blocked) || has(fresh, Verdict::blocked)) return given;
+  return Ruling{.source = given->source,
+                .caveat = "the sandbox may be able to mount the cgroups afresh"};
+}
+
 MaybeRuling judge(const Facts& facts, std::string_view id) {
+  if (id == "procfs.cgroup-write") return judge_cgroups(facts, look_up(facts, id));
   return in_series({judge_routes(facts, id), judge_detours(facts, id), look_up(facts, id)});
 }
 

@@ -88,8 +88,7 @@ void read_privileges(const sys::Node& process, const Ruling& users, Assertion& i
 
   const Place sets = place_of(process, "capabilities", into);
   const auto reachable = reachable_capabilities(process);
-  const Ruling unstated =
-      sets.leaves("runtimes differ on what a process keeps when none is listed");
+  Ruling unstated = sets.leaves("runtimes differ on what a process keeps when none is listed");
   const auto judge = [&](const std::string& name) {
     if (!process["capabilities"]) return unstated;
     const auto found = reachable.find(name);

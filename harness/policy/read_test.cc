@@ -212,7 +212,7 @@ TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
 
 TEST(Policy, RefusesBadInputWithItsCause) {
   std::string deep = "<domain>";
-  for (int i = 0; i < 100; ++i) deep = "<domain>" + deep + "</domain>";
+  for (int i = 0; i < 100; ++i) deep = fmt::format("<domain>{}</domain>", deep);
   const std::pair<std::string, std::string_view> cases[] = {
       {" \n", "f: the file is empty"},
       {R"({"defaultAction": "SCMP_)", "f:1:"},
@@ -341,10 +341,10 @@ TEST(Samples, RealFiles) {
        "open: kernel.userns kernel.kexec kernel.io-uring kernel.compat-abi channel.vsock-socket"},
       {"oci-spec-example.config.json",
        "blocked: procfs.host-pids channel.sysv-ipc kernel.new-privs kernel.capabilities "
-       "kernel.module procfs.sysctl-write procfs.sysrq procfs.cgroup-write procfs.kernel-memory "
+       "kernel.module procfs.sysctl-write procfs.sysrq procfs.kernel-memory "
        "mount.base-image-write mount.new-filesystem sniff.packet-socket flood.memory flood.pids "
        "kernel.dev-kvm open: kernel.userns kernel.bpf kernel.netfilter procfs.masked-paths "
-       "not-run: procfs.sysfs-write flood.disk-rate"},
+       "not-run: procfs.cgroup-write procfs.sysfs-write flood.disk-rate"},
       {"libvirt-existing.domain.xml",
        "blocked: mount.host-read channel.vsock-host flood.memory open: flood.disk-rate "
        "flood.net-rate sniff.spoof-source not-run: egress.public-tcp mount.base-image-write"},
