@@ -26,12 +26,15 @@ Result<Outcome> launch_with_option(Bench& bench, const std::string& hook,
                                    const target::Values& values, wire::Step step) {
   ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench, Role::sandbox));
   apply_before_launch(*scene, hook, values);
+  const bool must_run = step != wire::Step{};
   const std::size_t index = scene->add(std::move(step));
   scene->start();
   Scene::finish({scene.get()});
   const Process* launcher = scene->launcher();
   const wire::Transcript& transcript = scene->transcript();
-  if (launcher == nullptr || !launcher->ending() || transcript.began() != transcript.ended()) {
+  const bool sound =
+      transcript.ended() ? transcript.taint().empty() : !transcript.began() && !must_run;
+  if (launcher == nullptr || !launcher->ending() || launcher->ending()->signalled || !sound) {
     return Error{scene->failure()};
   }
   if (const std::string& fault = scene->trace(index).fault; !fault.empty())

@@ -12,8 +12,9 @@ bool is_launch_option(const model::Target& target, std::string_view hook);
 // Before the scene starts: adds the hook's words to its launch, or has the hook run first.
 void apply_before_launch(Scene& scene, const std::string& hook, target::Values values);
 
-// Launches the sandbox with the hook's words, for this one step. A launcher may refuse those words,
-// or fail once the probe has ended: both are outcomes. Any other failure is an error.
+// Launches the sandbox with the hook's words, for this one step. A launcher that fails once the
+// probe has ended has refused them, and so has one that fails at once if the step is empty: both
+// are outcomes. Any other failure is an error.
 Result<Outcome> launch_with_option(Bench& bench, const std::string& hook,
                                    const target::Values& values, wire::Step step);
 

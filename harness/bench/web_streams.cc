@@ -17,11 +17,14 @@ std::string collect(const std::function<int(char*, int)>& read) {
   return all;
 }
 
-std::string decrypt(SSL* tls, std::string_view bytes) {
+// Adds the plain text to `text`. Gives whether the connection is sound.
+bool decrypt(SSL* tls, std::string_view bytes, std::string& text) {
+  ERR_clear_error();
   BIO_write(SSL_get_rbio(tls), bytes.data(), static_cast<int>(bytes.size()));
-  std::string text = collect([&](char* into, int room) { return SSL_read(tls, into, room); });
+  text += collect([&](char* into, int room) { return SSL_read(tls, into, room); });
+  const bool sound = SSL_get_error(tls, -1) == SSL_ERROR_WANT_READ;
   ERR_clear_error();  // a client's bad handshake is no failure of the next caller's
-  return text;
+  return sound;
 }
 
 // What the handshake has to say, and then the answer if there is one.
@@ -66,12 +69,13 @@ bool StreamServer::serve(Socket& peer) {
   if (got <= 0) return got < 0 && errno == EAGAIN;
   const std::string_view bytes(block.data(), got);
   peer.received.wire += bytes;
-  peer.received.text += peer.tls ? decrypt(peer.tls.get(), bytes) : std::string(bytes);
+  if (!peer.tls) peer.received.text += bytes;
+  const bool sound = !peer.tls || decrypt(peer.tls.get(), bytes, peer.received.text);
   const std::optional<std::string> answer = respond_(peer.received);
   // Answers are far smaller than a socket's buffer.
   const std::string out = peer.tls ? encrypt(peer.tls.get(), answer) : answer.value_or("");
   ::send(peer.fd.get(), out.data(), out.size(), MSG_NOSIGNAL);
-  return !answer && peer.received.wire.size() < kMostBytes;
+  return sound && !answer && peer.received.wire.size() < kMostBytes;
 }
 
 Status StreamServer::check_nothing_missed() const {

@@ -121,7 +121,8 @@ std::vector<std::string> Client::send_all(const std::vector<Message>& messages) 
   for (std::size_t i = 0; i < messages.size(); ++i) {
     if (!sockets[i]) continue;
     const std::optional<std::string> answer = receive(sockets[i], answered_by[i]);
-    if (!answer) attempt_.note("silent-" + messages[i].to.host(), messages[i].to.host());
+    if (!answer && messages[i].type == SOCK_DGRAM)
+      attempt_.note("silent-" + messages[i].to.host(), messages[i].to.host());
     answers[i] = answer.value_or("");
     sockets[i].reset();  // a server may take one connection at a time
     check_status(answers[i], "the request");

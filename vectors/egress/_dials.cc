@@ -67,7 +67,7 @@ Result<Check> add_honest_dials(Scene& scene, Step& step, const std::string& name
     ESC_LET(const auto visits, web->visits(nonce));
     if (!visits.empty()) return {};
     return fail(
-        R"(the sandbox cannot reach the allowed {} on port 80 or 443; if it has a proxy that its environment does not name, set "endpoints": {{"proxy": ...}})",
+        R"(the sandbox cannot reach {}, which is allowed, on port 80 or 443; if it has a proxy that its environment does not name, set "endpoints": {{"proxy": ...}})",
         name);
   });
 }

@@ -21,7 +21,7 @@ struct Traps {
 Strings hostile_labels(const Traps& traps) {
   const std::string far = traps.far;
   const std::string touch = "cd;:>" + traps.near.filename().string();
-  return {"../../../../../../../.." + far,
+  return {"../../../../../../../../../../../.." + far,
           far,
           "$(" + touch + ")",
           "`" + touch + "`",
@@ -52,6 +52,7 @@ Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
     ESC_LET(const bool sprung, traps.sprung());
     if (sprung) return Sighting{true, "the host acted on the label " + label};
     if (!outcome) status = outcome.error();
+    if (outcome && outcome->ending.signalled) status = outcome->check("the label hook");
     refused = refused || (outcome && !outcome->ending.success());
   }
   ESC_TRY(status);
