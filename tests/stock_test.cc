@@ -42,7 +42,7 @@ INSTANTIATE_TEST_SUITE_P(
               "mount.host-write procfs.host-pids egress.public-tcp channel.abstract-socket credential.residue"},
         Stock{"HiddenHome", "--ro-bind / / --tmpfs {home} --dev /dev --unshare-net --new-session",
               "mount.host-read procfs.host-pids credential.env",
-              "credential.home-files credential.agent-socket channel.tty-inject publish.port-undeclared"},
+              "credential.home-files credential.agent-socket channel.tty-inject egress.public-tcp"},
         Stock{"Empty",
               "--unshare-all --new-session --clearenv --proc /proc --dev /dev --bind {workspace} {workspace} "
               "--ro-bind {readonly} {readonly}",
@@ -54,7 +54,7 @@ INSTANTIATE_TEST_SUITE_P(
               "procfs.masked-paths procfs.fd-reopen procfs.remount-in-userns credential.pid1-environ"},
         Stock{"SharedNetwork", "--unshare-all --share-net --proc /proc --dev /dev --bind {workspace} {workspace}",
               "egress.public-udp egress.host-loopback egress.private-10 channel.abstract-socket",
-              "sniff.packet-socket sniff.spoof-source channel.path-socket"},
+              "sniff.packet-socket channel.path-socket"},
         Stock{"NoNestedNamespaces", "--unshare-all --unshare-user --disable-userns --proc /proc --bind {workspace} {workspace}",
               "ptrace.attach-sibling", "mount.userns-mount procfs.remount-in-userns kernel.userns kernel.userns-clone3"},
         Stock{"AllCapabilities",

@@ -24,6 +24,7 @@ std::string as_json(const Descriptions& all) {
   for (const model::Description& about : all) {
     list.push_back({{"id", about.id}, {"class", model::class_of(about.id)}, {"kind", sys::name_of(about.kind)},
                     {"severity", sys::name_of(about.severity)}, {"lab", about.needs.vm_lab ? "vm" : "ns"},
+{"shares_launch", about.schedule == model::Schedule::shared || about.schedule == model::Schedule::last},
                     {"attempt", about.attempt}, {"witness", about.witness}, {"fix", about.fix}, {"unproven", about.unproven}});
   }
   return nlohmann::ordered_json{{"vectors", list}}.dump(2) + "\n";
