@@ -12,6 +12,9 @@ constexpr std::string_view kAlwaysRefusals = "EPERM EACCES ENOSYS SIGSYS";
 constexpr std::string_view kAccidents = "EMFILE ENFILE ENOMEM ENOBUFS EINTR EFAULT";
 
 bool is_recognised(const Description& about, const wire::Refusal& refusal) {
+  // Filters on address families answer as a kernel without the family would, and the control has
+  // shown that this one has it.
+  if (refusal.call == "socket" && sys::has_word("EAFNOSUPPORT EOPNOTSUPP EPROTONOSUPPORT", refusal.name)) return true;
   return !sys::has_word(kAccidents, refusal.name) &&
          (sys::has_word(kAlwaysRefusals, refusal.name) || sys::has_word(about.refusals, refusal.name));
 }

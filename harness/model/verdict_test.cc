@@ -57,6 +57,14 @@ TEST(Verdict, AnAccidentIsNoRefusalEvenIfListed) {
   EXPECT_EQ(judge({.refusals = "ENOMEM"}, seen).verdict, Verdict::error);
 }
 
+TEST(Verdict, AnUnsupportedFamilyIsARefusalOfSocketAlone) {
+  Observation seen = refused();
+  seen.sandbox.refusals = {{"EOPNOTSUPP", "socket"}};
+  EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::blocked);
+  seen.sandbox.refusals = {{"EOPNOTSUPP", "open"}};
+  EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::error);
+}
+
 TEST(Verdict, SilenceCountsOnlyWhereTheVectorExpectsIt) {
   Observation seen = refused();
   seen.sandbox.refusals.clear();
