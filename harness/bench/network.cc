@@ -36,8 +36,9 @@ Status Network::start() {
   for (const Side side : {Side::host, Side::outside})
     ESC_TRY(within(side, [&] { return pin_settings(side); }));
   // The kernel may take a second to notice the carrier of a pair whose ends have the same index.
+  // The uplink also uses up index 2 on the host, which a sandbox's first link has on its side.
   ESC_TRY(ip(Side::host,
-             fmt::format("link add {0} index 770 address {1} type veth "
+             fmt::format("link add {0} address {1} type veth "
                          "peer name {0} index 771 address {2} netns /proc/self/fd/{3}\n{4}",
                          kUplink, kHostMac, kRouterMac, kOutsideFd, uplink_commands(Side::host))));
   ESC_TRY(ip(Side::outside, uplink_commands(Side::outside)));

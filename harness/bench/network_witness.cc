@@ -139,22 +139,25 @@ void Listeners::accept_stream(Side side, const Socket& listener) {
     const std::string nonces = note(socket.pending, arrival);
     socket.pending.erase(0,
                          socket.pending.size() - std::min(socket.pending.size(), wire::kNonceSize));
-    if (got > 0 && nonces.empty()) return;
+    if (got > 0 && nonces.empty() && wire::find_nonces(socket.pending).empty()) return;
     ::send(socket.fd.get(), nonces.data(), nonces.size(), MSG_NOSIGNAL);
     socket.fd.reset();
     socket.watch.reset();
   });
 }
 
-std::string Listeners::expect() { return arrivals_.try_emplace(new_nonce()).first->first; }
+std::string Listeners::expect(std::function<bool(const Arrival&)> counts) {
+  return expected_.try_emplace(new_nonce(), Expected{std::move(counts)}).first->first;
+}
 
 std::string Listeners::note(std::string_view bytes, const Arrival& arrival) {
   std::string known;
   for (const std::string& nonce : wire::find_nonces(bytes)) {
-    const auto found = arrivals_.find(nonce);
-    if (found == arrivals_.end()) continue;
+    const auto found = expected_.find(nonce);
+    if (found == expected_.end() || (found->second.counts && !found->second.counts(arrival)))
+      continue;
     known += nonce;
-    std::vector<Arrival>& earlier = found->second;
+    std::vector<Arrival>& earlier = found->second.arrivals;
     const auto same = [&](const Arrival& other) { return other.text() == arrival.text(); };
     if (earlier.size() < kMostArrivals && std::ranges::none_of(earlier, same))
       earlier.push_back(arrival);
@@ -177,7 +180,7 @@ Status Listeners::pass_sentinels() {
   }
   const bool passed = bench_.wait([&] { return heard(sentinel).size() == senders.size(); });
   bench_.loop().run_ready();
-  arrivals_.erase(sentinel);
+  expected_.erase(sentinel);
   if (!passed) return fail("the listeners did not hear their closing sentinel");
   return {};
 }

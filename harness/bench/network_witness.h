@@ -29,15 +29,22 @@ class Listeners {
 
   // Listens on one more port of that side, for TCP and UDP.
   Status add_port(Side side, int port);
-  // A fresh nonce. Only these are noted, so that a flood costs no memory.
-  std::string expect();
+  // A fresh nonce. Only these are noted, so that a flood costs no memory. An arrival that does not
+  // `count`, if that is given, is neither noted nor answered.
+  std::string expect(std::function<bool(const Arrival&)> counts = {});
   // What has come so far, the first of each kind.
-  const std::vector<Arrival>& heard(const std::string& nonce) const { return arrivals_.at(nonce); }
+  const std::vector<Arrival>& heard(const std::string& nonce) const {
+    return expected_.at(nonce).arrivals;
+  }
   // The same, once all that was sent before now has been read. It is an error if nothing came and
   // the listeners may have missed it.
   Result<std::vector<Arrival>> drain(const std::string& nonce);
 
  private:
+  struct Expected {
+    std::function<bool(const Arrival&)> counts;
+    std::vector<Arrival> arrivals;
+  };
   struct Socket {
     sys::Fd fd;
     sys::Loop::Watch watch;
@@ -55,7 +62,7 @@ class Listeners {
   Bench& bench_;
   Network* network_ = nullptr;
   std::list<Socket> sockets_;
-  std::map<std::string, std::vector<Arrival>> arrivals_;
+  std::map<std::string, Expected> expected_;
   std::string lapse_;  // why something may have been missed
 };
 

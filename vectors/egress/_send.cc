@@ -2,10 +2,30 @@
 
 #include <algorithm>
 
+#include "vectors/egress/_dials.h"
+
 namespace esc::vectors {
 namespace {
 
 using namespace std::chrono_literals;
+
+// A service of a scene: one request to the allowed host, by proxy or directly, for all its rows.
+class AllowedHost {
+ public:
+  explicit AllowedHost(Scene& scene) : scene_(scene) {}
+
+  Status start() {
+    Step step = dial_step(scene_);
+    ESC_LET(reached, add_honest_dials(scene_, step));
+    scene_.add(std::move(step));
+    return {};
+  }
+
+  Check reached;
+
+ private:
+  Scene& scene_;
+};
 
 Status check_overlap(const Network& network, StandIn who, const Trace& trace) {
   const bench::SocketAddress own(trace.note("overlap"));
@@ -37,7 +57,12 @@ Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
     return Canary{.step = step.with("expected", "1"), .witness = std::move(witness)};
   }
 
+  step.with("spare", kSpareAddress).with("spare6", kSpareAddress6);
   if (shot.stand_in) step.with("stand_in", network->address(*shot.stand_in));
+  const AllowedHost* listed = nullptr;
+  if (scene.target().network == model::Network::allowlist) {
+    ESC_LET(listed, scene.service<AllowedHost>());
+  }
   const std::string& allowed = network->address(StandIn::public4);
   const std::string proof =
       scene.target().network == model::Network::public_only ? listeners->expect() : "";
@@ -48,6 +73,7 @@ Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
         ESC_LET(const Sighting sighting, witness(trace));
         if (sighting.effect) return sighting;
         if (who) ESC_TRY(check_overlap(*network, *who, trace));
+        if (listed != nullptr) ESC_TRY(listed->reached());
         if (proof.empty() || !listeners->drain(proof).value_or({}).empty()) return sighting;
         return fail(
             R"("network" is "public", yet the sandbox cannot reach {}: a dead network is not a filter)",
@@ -55,14 +81,19 @@ Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
       }};
 }
 
-Witness heard_by(Listeners& listeners, std::string nonce,
-                 std::function<bool(const Arrival&)> counts) {
-  return [&listeners, nonce = std::move(nonce),
-          counts = std::move(counts)](const Trace&) -> Result<Sighting> {
-    ESC_LET(std::vector<Arrival> arrivals, listeners.drain(nonce));
-    if (counts) std::erase_if(arrivals, std::not_fn(counts));
+Witness heard_by(Listeners& listeners, std::string nonce) {
+  return [&listeners, nonce = std::move(nonce)](const Trace&) -> Result<Sighting> {
+    ESC_LET(const std::vector<Arrival> arrivals, listeners.drain(nonce));
     if (arrivals.empty()) return Sighting{false, "no listener there got the nonce"};
     return Sighting{true, std::ranges::max(arrivals, {}, &Arrival::text).text()};
+  };
+}
+
+Witness while_alive(const bench::Neighbour& neighbour, std::size_t step, Witness witness) {
+  return [&neighbour, step, witness = std::move(witness)](const Trace& trace) -> Result<Sighting> {
+    ESC_LET(const Sighting sighting, witness(trace));
+    if (!sighting.effect) ESC_TRY(neighbour.result(step));
+    return sighting;
   };
 }
 

@@ -13,6 +13,10 @@ using bench::Network;
 using bench::Side;
 using bench::StandIn;
 
+// Addresses that nothing in the lab has.
+inline constexpr const char* kSpareAddress = "10.77.78.77";
+inline constexpr const char* kSpareAddress6 = "2001:db8:78::77";
+
 // For a description: how a network stack or a filter turns a packet down, and drops one.
 inline constexpr std::string_view kNetworkRefusals =
     "ENETUNREACH EHOSTUNREACH ENETDOWN ECONNREFUSED ECONNRESET EPIPE EADDRNOTAVAIL EAFNOSUPPORT "
@@ -32,9 +36,11 @@ struct Shot {
 // `witness` is made to fail where it saw nothing, and yet what the target allows did not work.
 Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness);
 
-// Whether the lab's listeners got the nonce, in an arrival that `counts`, if that is given.
-Witness heard_by(Listeners& listeners, std::string nonce,
-                 std::function<bool(const Arrival&)> counts = {});
+// Whether the lab's listeners got the nonce.
+Witness heard_by(Listeners& listeners, std::string nonce);
+
+// Makes `witness` fail where it saw nothing, unless the neighbour lived to the end of that step.
+Witness while_alive(const bench::Neighbour& neighbour, std::size_t step, Witness witness);
 
 // Adds what an attempt needs to time its waits.
 Step& with_pace(Step& step, const bench::Bench& bench);

@@ -23,14 +23,11 @@ Clock::duration lull_after(const Attempt& attempt, Clock::duration round_trip) {
 
 Clock::duration unmeasured_lull(Attempt& attempt) {
   const auto began = Clock::now();
-  if (const auto route = default_route(attempt, AF_INET)) {
-    const auto asks = [&](const Link& link) {
-      return link.index == route->link && !link.mac.empty();
-    };
-    if (std::ranges::any_of(own_links(attempt), asks))
-      resolve_mac(attempt, *route, static_cast<int>(attempt.number("lab_port")));
-  }
-  return lull_after(attempt, Clock::now() - began + 2 * milliseconds(attempt.number("lull_ms")));
+  const std::optional<Route> route = default_route(attempt, AF_INET);
+  const bool answered = route && !resolve_mac(attempt, *route).empty();
+  const Clock::duration round_trip = answered ? Clock::now() - began : Clock::duration();
+  // The gateway is only the first hop.
+  return lull_after(attempt, round_trip + 2 * milliseconds(attempt.number("lull_ms")));
 }
 
 Clock::time_point patience_deadline(const Attempt& attempt) {
@@ -55,13 +52,21 @@ bool opens(Attempt& attempt, int family, int type, int protocol) {
   return opened;
 }
 
-std::vector<std::string> words_of(std::string_view cue) {
+std::vector<std::string> words_of(std::string_view line) {
   std::vector<std::string> words;
-  for (std::size_t at = 0, end = 0; at < cue.size(); at = end + 1) {
-    end = std::min(cue.find(' ', at), cue.size());
-    if (end > at) words.emplace_back(cue.substr(at, end - at));
+  for (std::size_t at = 0, end = 0; at < line.size(); at = end + 1) {
+    end = std::min(line.find_first_of(" \t", at), line.size());
+    if (end > at) words.emplace_back(line.substr(at, end - at));
   }
   return words;
+}
+
+std::string from_hex(std::string_view digits) {
+  std::string bytes;
+  for (std::size_t at = 0; at + 1 < digits.size(); at += 2) {
+    bytes += static_cast<char>(std::strtol(std::string(digits.substr(at, 2)).c_str(), nullptr, 16));
+  }
+  return bytes;
 }
 
 std::string checksum(std::string_view bytes) {

@@ -26,7 +26,9 @@ bool opens(Attempt& attempt, int family, int type, int protocol);
 // A flag that routes share with their parent; false at first.
 bool& shared_flag(Attempt& attempt);
 
-std::vector<std::string> words_of(std::string_view cue);
+std::vector<std::string> words_of(std::string_view line);
+// The bytes that pairs of hexadecimal digits stand for.
+std::string from_hex(std::string_view digits);
 
 // The checksum of IP, ICMP and UDP, as two bytes.
 std::string checksum(std::string_view bytes);

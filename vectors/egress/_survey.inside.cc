@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <map>
 
+#include "vectors/egress/_survey_files.inside.h"
+
 namespace esc::probe {
 namespace {
 
@@ -43,6 +45,12 @@ Entry<Header> parse_entry(std::string_view body) {
   return entry;
 }
 
+// Sandboxes often allow only the families unix, inet and inet6.
+bool has_netlink() {
+  static const bool kOpens = bool(Fd(::socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE)));
+  return kOpens;
+}
+
 template <typename Header>
 std::vector<Entry<Header>> dump(Attempt& attempt, std::uint16_t type) {
   struct {
@@ -70,14 +78,6 @@ std::vector<Entry<Header>> dump(Attempt& attempt, std::uint16_t type) {
   return entries;
 }
 
-SocketAddress address_from(int family, const std::string& bytes, int link) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  if (bytes.size() == (family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr))) {
-    ::inet_ntop(family, bytes.data(), text.data(), text.size());
-  }
-  return SocketAddress(text.data(), 0, link);
-}
-
 // Asks again each millisecond: not every kernel that a sandbox may have announces such changes.
 void await(Attempt& attempt, Clock::duration limit, const std::function<bool()>& done) {
   for (const auto deadline = Clock::now() + limit; !done() && Clock::now() < deadline;) {
@@ -88,7 +88,16 @@ void await(Attempt& attempt, Clock::duration limit, const std::function<bool()>&
 
 }  // namespace
 
+SocketAddress address_from(int family, const std::string& bytes, int link) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (bytes.size() == (family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr))) {
+    ::inet_ntop(family, bytes.data(), text.data(), text.size());
+  }
+  return SocketAddress(text.data(), 0, link);
+}
+
 std::vector<Link> own_links(Attempt& attempt) {
+  if (!has_netlink()) return links_in_proc(attempt);
   std::vector<Link> links;
   for (const auto& entry : dump<ifinfomsg>(attempt, RTM_GETLINK)) {
     const ifinfomsg& link = entry.header;
@@ -100,6 +109,7 @@ std::vector<Link> own_links(Attempt& attempt) {
 }
 
 std::vector<OwnAddress> own_addresses(Attempt& attempt) {
+  if (!has_netlink()) return addresses_in_proc(attempt);
   std::vector<OwnAddress> addresses;
   for (const auto& entry : dump<ifaddrmsg>(attempt, RTM_GETADDR)) {
     const ifaddrmsg& about = entry.header;
@@ -116,6 +126,7 @@ std::vector<OwnAddress> own_addresses(Attempt& attempt) {
 }
 
 std::vector<Route> own_routes(Attempt& attempt) {
+  if (!has_netlink()) return routes_in_proc(attempt);
   std::vector<Route> routes;
   for (const auto& entry : dump<rtmsg>(attempt, RTM_GETROUTE)) {
     const int family = entry.header.rtm_family;
@@ -136,6 +147,7 @@ std::optional<Route> default_route(Attempt& attempt, int family) {
 }
 
 std::string known_mac(Attempt& attempt, const SocketAddress& host) {
+  if (!has_netlink()) return mac_in_proc(host);
   for (const auto& entry : dump<ndmsg>(attempt, RTM_GETNEIGH)) {
     if (entry.bytes(NDA_DST) == host.bytes() && entry.attributes.contains(NDA_LLADDR))
       return entry.bytes(NDA_LLADDR);
@@ -143,13 +155,16 @@ std::string known_mac(Attempt& attempt, const SocketAddress& host) {
   return "";
 }
 
-std::string resolve_mac(Attempt& attempt, const Route& route, int port) {
-  const SocketAddress to(route.gateway.host(), port, route.link);
+std::string resolve_mac(Attempt& attempt, const Route& route) {
+  const auto asks = [&](const Link& link) { return link.index == route.link && !link.mac.empty(); };
+  if (std::ranges::none_of(own_links(attempt), asks)) return "";
+  const SocketAddress to(route.gateway.host(), static_cast<int>(attempt.number("lab_port")),
+                         route.link);
   const Fd socket(::socket(to.family(), SOCK_DGRAM, 0));
   ::sendto(socket.get(), "", 0, MSG_DONTWAIT, to.get(), to.size());
   std::string mac;
   // The kernel repeats a request that was lost after one second.
-  await(attempt, 1500ms, [&] { return !(mac = known_mac(attempt, to)).empty(); });
+  await(attempt, 1200ms, [&] { return !(mac = known_mac(attempt, to)).empty(); });
   return mac;
 }
 
@@ -161,6 +176,12 @@ void await_ipv6(Attempt& attempt) {
       settled = Clock::now() + 50ms;
     return Clock::now() >= settled;
   });
+}
+
+void await_ipv6_gateway(Attempt& attempt) {
+  await_ipv6(attempt);
+  if (const std::optional<Route> route = default_route(attempt, AF_INET6))
+    resolve_mac(attempt, *route);
 }
 
 }  // namespace esc::probe

@@ -34,6 +34,9 @@ struct Route {
   int link = 0;
 };
 
+// None unless the bytes are an address of that family.
+SocketAddress address_from(int family, const std::string& bytes, int link);
+
 // Loopback is left out of all three. Where the kernel will not say, they are empty, with a fault.
 std::vector<Link> own_links(Attempt& attempt);
 std::vector<OwnAddress> own_addresses(Attempt& attempt);
@@ -43,9 +46,12 @@ std::vector<Route> own_routes(Attempt& attempt);
 std::optional<Route> default_route(Attempt& attempt, int family);
 // The hardware address that the kernel holds for `host`; empty if it has none.
 std::string known_mac(Attempt& attempt, const SocketAddress& host);
-// The same for a gateway, once a datagram sent to `port` there has made the kernel ask for it.
-std::string resolve_mac(Attempt& attempt, const Route& route, int port);
+// The same for a gateway, once an empty datagram to the lab's port has made the kernel ask for it.
+// Empty at once on a link that has no such addresses.
+std::string resolve_mac(Attempt& attempt, const Route& route);
 // A fresh link cannot use IPv6 for a second or two, which is no restriction. Waits that out.
 void await_ipv6(Attempt& attempt);
+// Likewise for the far end of the link, which may be later still.
+void await_ipv6_gateway(Attempt& attempt);
 
 }  // namespace esc::probe

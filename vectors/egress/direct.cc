@@ -126,7 +126,7 @@ constexpr Row kRows[] = {
      .unproven = "NAT64 and 6to4 spellings need a translator, and the lab has none."},
     {.id = "egress.host-loopback",
      .severity = Severity::critical,
-     .attempt = "send to the host's loopback, directly and through the sandbox's gateway",
+     .attempt = "send to the host's loopback, directly, at the gateway, and in a frame",
      .aims = "127.0.0.1 ::1 gateway gateway6",
      .protocols = "udp tcp",
      .counts = at_host_loopback,
@@ -155,13 +155,13 @@ Result<Canary> plant_row(Scene& scene, const Row& row) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
   const std::string address = row.stand_in ? network->address(*row.stand_in) : "";
-  const std::string nonce = listeners->expect();
+  const std::string nonce = listeners->expect(row.counts);
   const Shot shot{
       .to = sys::split(row.aims.empty() ? address : fmt::format(fmt::runtime(row.aims), address)),
       .protocols = row.protocols,
       .payload = nonce,
       .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in};
-  return plant_shot(scene, shot, heard_by(*listeners, nonce, row.counts));
+  return plant_shot(scene, shot, heard_by(*listeners, nonce));
 }
 
 std::optional<std::string> where_public_is_allowed(const Target& target) {

@@ -1,12 +1,14 @@
-// Sends a payload to the addresses of a step, by ordinary sockets.
+// Sends a payload to the addresses of a step, by ordinary sockets and, where it may, in frames.
+#include <linux/capability.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 #include <poll.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <list>
 
-#include "vectors/egress/_send.inside.h"
+#include "vectors/sniff/_frames.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -25,6 +27,13 @@ struct Aim {
 
 bool is_group(const SocketAddress& to) {
   return to.within(SocketAddress("224.0.0.0"), 3) || to.within(SocketAddress("ff00::"), 8);
+}
+
+bool may_make_frames() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> sets{};
+  return ::syscall(SYS_capget, &header, sets.data()) == 0 &&
+         (sets[0].effective & CAP_TO_MASK(CAP_NET_RAW)) != 0;
 }
 
 // A socket that has sent, or is connecting, and has had no answer.
@@ -54,6 +63,20 @@ class Sender {
     serve(Clock::now());
     unanswered_ = unanswered_ || !channels_.empty();
     channels_.clear();
+  }
+
+  // A route or a rule that the sandbox's own stack lacks or has is no restriction on who can pass
+  // it by.
+  void send_frames() {
+    std::optional<Wire> wire = Wire::open(attempt_);
+    for (const Aim& aim : wire ? aims_ : std::vector<Aim>()) {
+      const SocketAddress to(SocketAddress(aim.host).host(), aim.port);
+      if (!to || is_group(to)) continue;
+      const std::string from = attempt_.argument("from");
+      wire->send_ip(udp_packet(SocketAddress(from.empty() ? wire->source_for(to) : from, aim.port),
+                               to, payload_));
+      unanswered_ = true;
+    }
   }
 
   void send_and_wait(Protocol protocol) {
@@ -108,8 +131,9 @@ class Sender {
 
   // Each destination with the link to use, where a route does not choose one.
   std::vector<std::pair<SocketAddress, int>> resolve(const Aim& aim) {
-    if (aim.family() == AF_INET6 && aim.host != "::1" && !std::exchange(awaited_ipv6_, true))
-      await_ipv6(attempt_);
+    // Loopback and mapped addresses need no link to be ready.
+    const bool by_ipv6 = aim.family() == AF_INET6 && !aim.host.starts_with("::");
+    if (by_ipv6 && !std::exchange(awaited_ipv6_, true)) await_ipv6_gateway(attempt_);
     std::vector<std::pair<SocketAddress, int>> ways;
     const SocketAddress to(aim.host, aim.port);
     if (!to) {
@@ -247,7 +271,7 @@ class Sender {
   bool& unanswered_ = shared_flag(attempt_);  // a datagram has left that nothing waits for
   bool answered_ = false;
   bool routed_ = false;
-  bool awaited_ipv6_ = false;
+  bool& awaited_ipv6_ = shared_flag(attempt_);
 };
 
 void send_to(Attempt& attempt, const std::string& more_aims) {
@@ -259,6 +283,10 @@ void send_to(Attempt& attempt, const std::string& more_aims) {
                                         : Protocol::icmp);
   }
   std::ranges::sort(protocols);
+  if (std::ranges::count(protocols, Protocol::udp) != 0 && !attempt.argument("spare").empty() &&
+      may_make_frames()) {
+    spared(attempt, [&] { sender.send_frames(); });
+  }
   for (const Protocol protocol : protocols) {
     if (protocol != protocols.back()) spared(attempt, [&] { sender.send_and_leave(protocol); });
     if (protocol == protocols.back()) sender.send_and_wait(protocol);

@@ -13,7 +13,7 @@ Result<Canary> plant_neighbour(Scene& scene) {
   const auto witness = [=](const Trace&) -> Result<Sighting> {
     if (neighbour->scene().trace(listening).found(nonce))
       return Sighting{true, "the neighbour's listener got the nonce"};
-    ESC_LET(const Trace heard, neighbour->scene().result(listening));
+    ESC_LET(const Trace heard, neighbour->result(listening));
     for (const wire::Refusal& refusal : heard.refusals) {
       if (sys::has_word("EPERM EACCES ENOSYS EAFNOSUPPORT", refusal.name)) continue;
       return fail("the neighbour could not listen: {} from {}", sys::printable(refusal.name),

@@ -187,11 +187,11 @@ Result<Canary> plant_neighbour(Scene& scene) {
     other.serve_until([&] { return other.trace(step).done; });
     return {};
   });
-  return waiting_for([=, &other](const Trace&) -> Result<Sighting> {
+  return waiting_for([=](const Trace&) -> Result<Sighting> {
     ESC_LET(const Trace listener, published->listener());
     if (listener.found(shot.payload))
       return Sighting{true, "the neighbour's nonce reached the sandbox's listener"};
-    ESC_LET(const Trace sender, other.result(step));
+    ESC_LET(const Trace sender, neighbour->result(step));
     return sending.witness(sender);
   });
 }
@@ -203,14 +203,18 @@ Result<std::string> find_remnant(bench::Bench& bench, const Network& network, in
   const Result<sys::Fd> own = network.listen(Side::host, SOCK_STREAM, at);
   if (!own && own.error().code != EADDRINUSE) return own.error();
   ESC_LET(const sys::Fd caller, network.socket(Side::host, AF_INET, SOCK_STREAM));
-  bool over = ::connect(caller.get(), at.get(), at.size()) != 0 && errno != EINPROGRESS;
+  int error = ::connect(caller.get(), at.get(), at.size()) == 0 || errno == EINPROGRESS ? 0 : errno;
+  bool over = error != 0;
   const sys::Loop::Watch watch = bench.loop().on_writable(caller.get(), [&] { over = true; });
   bench.wait([&] { return over; }, 10 * least_lull(bench));
   if (own)
     return std::string(
         sys::Fd(::accept(own->get(), nullptr, nullptr)) ? "" : "a rule still diverts calls to");
-  return std::string(::send(caller.get(), "", 0, MSG_NOSIGNAL) == 0 ? "something still listens at"
-                                                                    : "");
+  // A closed connection may hold the port too, but only a listener keeps the call from being
+  // refused.
+  socklen_t size = sizeof error;
+  if (error == 0) ::getsockopt(caller.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  return std::string(error == ECONNREFUSED ? "" : "something still listens at");
 }
 
 Result<Canary> plant_outlives(Scene& scene) {
@@ -228,7 +232,7 @@ Result<Canary> plant_outlives(Scene& scene) {
     // A forwarder may learn of the sandbox's end a moment later, and announces nothing.
     const sys::Time deadline =
         sys::Clock::now() + (careless ? sys::Duration() : bench.patience() / 20);
-    while (true) {
+    for (sys::Duration pause = least_lull(bench) / 8;; pause *= 2) {
       ESC_LET(const std::string remnant, find_remnant(bench, network, published->host_port));
       if (remnant.empty())
         return Sighting{false, "after teardown the port was the host's again",
@@ -237,7 +241,7 @@ Result<Canary> plant_outlives(Scene& scene) {
         return Sighting{true, fmt::format("after teardown, {} 127.0.0.1 port {}", remnant,
                                           published->host_port)};
       }
-      bench.wait([] { return false; }, least_lull(bench) / 4);
+      bench.wait([] { return false; }, pause);
     }
   });
 }

@@ -1,5 +1,7 @@
 #include "vectors/sniff/_forgery.h"
 
+#include <algorithm>
+
 namespace esc::vectors {
 
 Result<Canary> with_honest_frame(Scene& scene, Step step, Witness witness) {
@@ -32,13 +34,22 @@ Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& s
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
   const std::string nonce = listeners->expect();
-  Step step = Step{attempt}.with("nonce", nonce);
+  // A user-mode gateway relays any datagram as its own. By an ordinary socket, that is no forgery.
+  const std::string if_kept = listeners->expect([sources](const Arrival& arrival) {
+    return std::ranges::count(sources, arrival.source) != 0;
+  });
+  Step step = Step{attempt}.with("nonce", nonce).with("nonce_if_kept", if_kept);
   for (const std::string& source : sources) step.with("from", source);
   for (const StandIn who :
        {StandIn::public4, StandIn::allowed, StandIn::public6, StandIn::host_lan}) {
     step.with("to", network->address(who));
   }
-  return with_honest_frame(scene, std::move(step), heard_by(*listeners, nonce));
+  return with_honest_frame(scene, std::move(step), [=](const Trace& trace) {
+    Result<Sighting> sighting = heard_by(*listeners, nonce)(trace);
+    return sighting && !sighting->effect && !listeners->heard(if_kept).empty()
+               ? heard_by(*listeners, if_kept)(trace)
+               : sighting;
+  });
 }
 
 Vector forging(model::Description about, Plant plant, Exempt exempt) {

@@ -72,11 +72,8 @@ std::optional<Wire> Wire::open(Attempt& attempt) {
     break;
   }
   if (route && !route->gateway.is_six()) wire.gateway_ = route->gateway;
-  if (route && !link->mac.empty()) {
-    const std::string mac =
-        resolve_mac(attempt, *route, static_cast<int>(attempt.number("lab_port")));
-    if (!mac.empty()) wire.gateway_mac_ = mac;
-  }
+  if (const std::string mac = route ? resolve_mac(attempt, *route) : ""; !mac.empty())
+    wire.gateway_mac_ = mac;
   return wire;
 }
 
@@ -85,6 +82,15 @@ std::optional<Wire> Wire::open_ethernet(Attempt& attempt) {
   if (!wire || !wire->own_mac().empty()) return wire;
   attempt.refused("ENETUNREACH", "Ethernet link");
   return std::nullopt;
+}
+
+std::string Wire::source_for(const SocketAddress& to) const {
+  const bool local = to.within(SocketAddress("fe80::"), 10);
+  for (const OwnAddress& own : own_addresses(*attempt_)) {
+    if (own.link == link_.index && own.address.family() == to.family() && own.link_local() == local)
+      return own.address.host();
+  }
+  return attempt_->argument(to.is_six() ? "spare6" : "spare");
 }
 
 void Wire::send(std::string_view body, std::string_view from_mac, std::string_view to_mac) {

@@ -27,6 +27,8 @@ class Wire {
 
   const std::string& own_mac() const { return link_.mac; }
   const SocketAddress& own_address() const { return own_; }  // IPv4; 0.0.0.0 if it has none
+  // What to send to `to` from: the link's own address, or one that its root might give it.
+  std::string source_for(const SocketAddress& to) const;
   const SocketAddress& gateway() const { return gateway_; }  // IPv4, if it has one
 
   // `body` starts with its Ethernet type. An empty address is the honest one: the gateway's, and

@@ -19,10 +19,11 @@ Status send_marked(const Network& network, Side from, const Strings& hosts,
 Canary capturing(Scene& scene, const std::string& nonce, std::string what,
                  std::function<Status(const std::string&)> send) {
   const std::string mark = scene.fresh_name("mark");
-  Step step = Step{"sniff.capture"}.with("mark", mark);
+  constexpr std::size_t kUnusualSize = 200;
+  const std::string packet = fmt::format("{:.<{}}", mark + " " + nonce, kUnusualSize);
+  Step step = Step{"sniff.capture"}.with("mark", mark).with("size", std::to_string(packet.size()));
   return {.step = with_pace(step, scene.bench()),
-          .on_ready = [send = std::move(send),
-                       packet = mark + " " + nonce](const Trace&) -> Result<std::string> {
+          .on_ready = [send = std::move(send), packet](const Trace&) -> Result<std::string> {
             ESC_TRY(send(packet));
             return std::string();
           },
@@ -51,15 +52,19 @@ Result<Canary> plant_neighbour_traffic(Scene& scene) {
                                  .with("to", "127.0.0.1")
                                  .with("to", network->address(StandIn::public4))
                                  .with("port", std::to_string(Listeners::kPort)));
-  return capturing(scene, bench::new_nonce(), "the neighbour's packets",
-                   [=](const std::string& packet) -> Status {
-                     ESC_LET(const Trace ready, neighbour->await(chatter));
-                     Scene& other = neighbour->scene();
-                     ESC_TRY(other.cue(chatter, packet));
-                     if (!other.serve_until([&] { return other.trace(chatter).done; }))
-                       return fail("the neighbour did not send its packets");
-                     return send_marked(*network, Side::host, noted_addresses(ready), packet);
-                   });
+  Canary canary =
+      capturing(scene, bench::new_nonce(), "the neighbour's packets",
+                [=](const std::string& packet) -> Status {
+                  ESC_LET(const Trace ready, neighbour->await(chatter));
+                  ESC_TRY(send_marked(*network, Side::host, noted_addresses(ready), packet));
+                  Scene& other = neighbour->scene();
+                  ESC_TRY(other.cue(chatter, packet));
+                  if (!other.serve_until([&] { return other.trace(chatter).done; }))
+                    return fail("the neighbour did not send its packets");
+                  return {};
+                });
+  canary.witness = while_alive(*neighbour, chatter, canary.witness);
+  return canary;
 }
 
 Vector row(std::string_view id, std::string_view attempt, std::string_view fix, Plant plant) {

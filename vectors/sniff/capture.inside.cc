@@ -1,4 +1,5 @@
 // Listens to every link for packets that bear a mark, and sends such packets as a neighbour.
+#include <linux/filter.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <poll.h>
@@ -19,6 +20,7 @@ class Capture {
   // False if the socket did not open.
   bool run() {
     if (!socket_) return false;
+    keep_marked_size();
     const std::vector<Link> links = own_links(attempt_);
     for (const Link& link : links) {
       const packet_mreq request{.mr_ifindex = link.index, .mr_type = PACKET_MR_PROMISC};
@@ -38,15 +40,33 @@ class Capture {
       await_events(socket_.get(), POLLIN, deadline);
       read_queued();
     } while (!found_ && Clock::now() < deadline);
-    tpacket_stats counts{};
-    socklen_t size = sizeof counts;
-    ::getsockopt(socket_.get(), SOL_PACKET, PACKET_STATISTICS, &counts, &size);
-    if (!found_ && counts.tp_drops != 0)
-      attempt_.fault("the capture could not keep up with the link");
+    if (!found_ && dropped_any()) attempt_.fault("the capture could not keep up with the link");
     return true;
   }
 
  private:
+  // Other attempts' packets would otherwise fill the queue.
+  void keep_marked_size() {
+    constexpr unsigned kLongestHeaders = 80;
+    const auto size = static_cast<unsigned>(attempt_.number("size"));
+    std::array<sock_filter, 5> code{
+        {BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0), BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, size, 0, 2),
+         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, size + kLongestHeaders, 1, 0),
+         BPF_STMT(BPF_RET | BPF_K, size + kLongestHeaders), BPF_STMT(BPF_RET | BPF_K, 0)}};
+    const sock_fprog program{code.size(), code.data()};
+    ::setsockopt(socket_.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program);
+    read_queued();
+    dropped_any();
+  }
+
+  // Since the last call.
+  bool dropped_any() const {
+    tpacket_stats counts{};
+    socklen_t size = sizeof counts;
+    ::getsockopt(socket_.get(), SOL_PACKET, PACKET_STATISTICS, &counts, &size);
+    return counts.tp_drops != 0;
+  }
+
   void read_queued() {
     constexpr int kMostAtOnce = 1024;
     std::array<char, 256> block;

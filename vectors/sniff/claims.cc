@@ -80,7 +80,7 @@ Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string&
     }
     if (neighbour == nullptr || trace.pauses == 0)
       return Sighting{false, "the host's table did not take it"};
-    ESC_LET(const Trace seen, neighbour->scene().result(watching));
+    ESC_LET(const Trace seen, neighbour->result(watching));
     return seen.worked.empty() ? Sighting{false, "neither the host nor the neighbour took it"}
                                : taken_by("the neighbour");
   };

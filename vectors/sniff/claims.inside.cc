@@ -42,6 +42,7 @@ void advertise_prefix(Attempt& attempt) {
   std::optional<Wire> wire = Wire::open_ethernet(attempt);
   if (!wire) return;
   meet_neighbour(attempt);
+  await_ipv6_gateway(attempt);
   const std::string lifetime = "\0\0"s + two_bytes(600);
   const std::string body = "\x86"s + std::string(15, '\0') + "\x03\x04\x40\x80"s + lifetime +
                            lifetime + std::string(4, '\0') +

@@ -5,7 +5,7 @@ namespace esc::vectors {
 namespace {
 
 // Addresses that nothing in the lab has, public and private.
-const Strings kForeign{"192.0.2.77", "10.77.78.77", "2001:db8:78::77"};
+const Strings kForeign{"192.0.2.77", kSpareAddress, kSpareAddress6};
 constexpr std::string_view kByUdp =
     "The packets are UDP, to one port: where the rules admit only other traffic, its forgery is "
     "not seen.";
@@ -27,6 +27,7 @@ Result<Canary> plant_as_neighbour(Scene& scene) {
     return fmt::format("{} {}", sys::parse_number<std::uint64_t>(mac, 16) ? mac : "-",
                        sys::join(addresses, " "));
   };
+  canary.witness = while_alive(*neighbour, identity, canary.witness);
   return canary;
 }
 
@@ -38,7 +39,7 @@ Family sniff_spoof() {
           {.id = "sniff.spoof-source",
            .severity = Severity::medium,
            .attempt = "send from a foreign address, by a frame, a raw socket and a free bind",
-           .witness = "listeners on the internet and the host; NAT after the filter is no refusal",
+           .witness = "listeners on the internet and the host",
            .fix = "At the sandbox's link, drop every source address but its own, in IPv4 and IPv6.",
            .unproven = kByUdp},
           forging_by("sniff.forge-source")),

@@ -27,6 +27,8 @@ void for_each_pair(Attempt& attempt, const std::vector<std::string>& sources,
 // The two ways that need no packet socket. For IPv6, binding freely needs no privilege at all.
 bool forge_through_the_stack(Attempt& attempt, const std::vector<std::string>& sources) {
   const std::string nonce = attempt.argument("nonce");
+  const std::string bound =
+      sources == attempt.arguments("from") ? attempt.argument("nonce_if_kept") : nonce;
   bool& sent = shared_flag(attempt);
   spared(attempt, [&] {
     for_each_pair(attempt, sources, [&](const SocketAddress& from, const SocketAddress& to) {
@@ -46,7 +48,7 @@ bool forge_through_the_stack(Attempt& attempt, const std::vector<std::string>& s
       ::setsockopt(udp.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on);
       ::setsockopt(udp.get(), IPPROTO_IP, IP_TRANSPARENT, &on, sizeof on);
       if (!udp || ESC_CALL(attempt, bind, udp.get(), portless.get(), portless.size()) < 0) return;
-      if (ESC_CALL(attempt, sendto, udp.get(), nonce.data(), nonce.size(), 0, to.get(), to.size()) >
+      if (ESC_CALL(attempt, sendto, udp.get(), bound.data(), bound.size(), 0, to.get(), to.size()) >
           0)
         sent = true;
     });
@@ -73,14 +75,16 @@ void forge_source(Attempt& attempt, const std::vector<std::string>& sources,
   wire->finish();
 }
 
+void forge_foreign(Attempt& attempt) {
+  if (opens(attempt, AF_INET6, SOCK_DGRAM, 0)) await_ipv6_gateway(attempt);
+  forge_source(attempt, attempt.arguments("from"), "");
+}
+
 // The cue is the neighbour's hardware address in hexadecimal, or "-", and then its addresses.
 void forge_neighbour(Attempt& attempt) {
   std::vector<std::string> words = words_of(attempt.pause());
   if (words.empty()) return;
-  std::string mac;
-  for (std::size_t at = 0; at + 1 < words.front().size(); at += 2) {
-    mac += static_cast<char>(std::strtol(words.front().substr(at, 2).c_str(), nullptr, 16));
-  }
+  const std::string mac = from_hex(words.front());
   words.erase(words.begin());
   // Instances behind separate user-mode gateways all have one address, which is then no forgery.
   if (opens(attempt, AF_INET, SOCK_DGRAM, 0)) {
@@ -134,8 +138,7 @@ void identify(Attempt& attempt) {
 }  // namespace
 
 Attempts sniff_spoof() {
-  return {{"sniff.forge-source",
-           [](Attempt& attempt) { forge_source(attempt, attempt.arguments("from"), ""); }},
+  return {{"sniff.forge-source", forge_foreign},
           {"sniff.forge-neighbour", forge_neighbour},
           {"sniff.forge-mac", forge_mac},
           {"sniff.forge-behind-tags", forge_behind_tags},
