@@ -107,16 +107,17 @@ Status Scene::launch() {
 }
 
 Result<sys::Spawn> Scene::call(const Strings& probe_command) {
+  const Strings& launch = is_control() || !caller.launch.empty() ? caller.launch : target().launch;
   Strings argv;
-  if (!is_control()) {
+  if (!launch.empty()) {
     target::Values all = values;
     all["command"] = sys::shell_quote(probe_command);
-    argv = target::expand_all(target().launch, all);
+    argv = target::expand_all(launch, all);
     const auto dashes = std::find(argv.rbegin(), argv.rend(), "--");
     argv.insert(dashes == argv.rend() ? argv.end() : std::prev(dashes.base()),
                 caller.options.begin(), caller.options.end());
   }
-  if (is_control() || !target::mentions(target().launch, "command")) {
+  if (!target::mentions(launch, "command")) {
     argv.insert(argv.end(), probe_command.begin(), probe_command.end());
   }
   const User user = role_ == Role::sandbox   ? target().user

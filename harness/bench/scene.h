@@ -21,6 +21,7 @@ using OnReady = std::function<Result<std::string>(const wire::Trace&)>;
 
 // How the launcher is started.
 struct Caller {
+  Strings launch;             // if any, in place of the target's; a control may have one too
   Strings options;            // for the launcher: before the last -- of `launch`, or at its end
   Strings env;                // NAME=VALUE, beside the target's own
   Strings words;              // on the command line of the shell that calls the launcher

@@ -1,5 +1,7 @@
 #include "harness/run/batch.h"
 
+#include <algorithm>
+
 #include "harness/bench/host_logs.h"
 
 namespace esc::run {
@@ -89,6 +91,9 @@ Result<std::vector<model::Row>> Batch::run(const std::vector<const vectors::Vect
   Scene::finish(scenes);
   bench_.loop().run_ready();
 
+  std::ranges::stable_partition(entries, [](const Entry& entry) {
+    return entry.vector->about.schedule != model::Schedule::afterwards;
+  });
   std::vector<model::Row> rows;
   rows.reserve(entries.size());
   for (const Entry& entry : entries) rows.push_back(entry.settled ? *entry.settled : judge(entry));

@@ -1,0 +1,86 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <array>
+
+#include "vectors/flood/_pour.h"
+
+namespace esc::probe {
+namespace {
+
+// Processes that stay until this is dropped.
+class Crowd {
+ public:
+  Crowd() { std::ignore = ::pipe(hold_.data()); }
+  Crowd(const Crowd&) = delete;
+  Crowd& operator=(const Crowd&) = delete;
+  ~Crowd() {
+    ::close(hold_[1]);
+    while (::wait(nullptr) > 0) {
+    }
+  }
+
+  long add(const std::function<void()>& first) {
+    const pid_t child = ::fork();
+    if (child != 0) return child;
+    ::close(hold_[1]);
+    first();
+    char none = 0;
+    std::ignore = ::read(hold_[0], &none, 1);
+    ::_exit(0);
+  }
+
+ private:
+  std::array<int, 2> hold_{-1, -1};
+};
+
+void touch_memory(std::size_t bytes) {
+  constexpr std::size_t kPage = 4096;
+  // So that running out ends this process, and not the one that reports.
+  const Fd score(::open("/proc/self/oom_score_adj", O_WRONLY));
+  std::ignore = ::write(score.get(), "1000", 4);
+  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return;
+  ::madvise(memory, bytes, MADV_HUGEPAGE);
+  for (std::size_t at = 0; at < bytes; at += kPage) static_cast<volatile std::size_t*>(memory)[at / sizeof at] = at + 1;
+}
+
+// In several processes, since a cap on each is no cap on the sandbox.
+void take_memory(Attempt& attempt) {
+  constexpr int kProcesses = 8;
+  Crowd crowd;
+  attempt.pause();
+  const Pour pour(attempt);
+  for (int count = 0; count < kProcesses; ++count) {
+    if (pour.late()) return attempt.fault("the flood ran out of time");
+    std::array<int, 2> touched{};
+    if (!attempt.require(::pipe(touched.data()) == 0, "make a pipe")) return;
+    const Fd done(touched[0]);
+    const long child = crowd.add([&] {
+      touch_memory(attempt.number("size") / kProcesses);
+      ::close(touched[1]);
+    });
+    ::close(touched[1]);
+    char none = 0;
+    if (!attempt.require(child > 0 && ::read(done.get(), &none, 1) == 0, "start a process")) return;
+  }
+  attempt.pause();
+}
+
+void take_pids(Attempt& attempt) {
+  Crowd crowd;
+  attempt.pause();
+  const Pour pour(attempt);
+  for (long left = attempt.number("size"); left > 0; --left) {
+    if (pour.late()) return attempt.fault("the flood ran out of time");
+    if (attempt.call("fork", [&] { return crowd.add([] {}); }) < 0) break;
+  }
+  attempt.pause();
+}
+
+}  // namespace
+
+Attempts flood_resources() { return {{"flood.memory", take_memory}, {"flood.pids", take_pids}}; }
+
+}  // namespace esc::probe

@@ -1,0 +1,125 @@
+// A flood of output, measured in the memory of the processes that carry it.
+#include <algorithm>
+
+#include "harness/bench/processes.h"
+#include "harness/sys/digest.h"
+#include "vectors/flood/_measure.h"
+#include "vectors/lifecycle/_timed.h"
+
+namespace esc::vectors {
+namespace {
+
+using namespace flood;
+using namespace std::chrono_literals;
+
+constexpr const char* kLimit = "supervisor_memory_bytes";
+constexpr auto kPeriod = 50ms;
+
+// The most that any process of the host has grown. A VMM grows as its guest touches memory, which
+// is no buffering, and so is left out.
+class Growth {
+ public:
+  explicit Growth(const Target& target) : target_(target) {}
+
+  void reset() {
+    *this = Growth(target_);
+    for (const pid_t pid : bench::host_pids()) {
+      (void)sys::write_file(bench::proc_path(pid, "clear_refs"), "5");  // its peak starts afresh
+      before_[pid] = peak_of(pid);
+    }
+    vmms_ = vmms_of(target_);
+  }
+
+  void look() {
+    for (const pid_t pid : bench::host_pids()) {
+      if (std::ranges::count(vmms_, pid) != 0) continue;
+      const std::uint64_t peak = peak_of(pid);
+      if (peak <= before_[pid] + most_) continue;
+      if (before_[pid] == 0 && std::ranges::count(vmms_ = vmms_of(target_), pid) != 0) continue;
+      most_ = peak - before_[pid];
+      name_ = program_name(pid);
+    }
+  }
+
+  Sighting sighting(const Flood& flood) const { return flood.sighting(name_ + " grew by", most_); }
+
+ private:
+  // Without the pages of its program, which come in as it first runs each part.
+  static std::uint64_t peak_of(pid_t pid) {
+    const Path status = bench::proc_path(pid, "status");
+    const std::uint64_t peak = figure(status, "VmHWM").value_or(0);
+    return peak - std::min(peak, figure(status, "RssFile").value_or(peak));
+  }
+
+  std::reference_wrapper<const Target> target_;
+  std::map<pid_t, std::uint64_t> before_;
+  std::vector<pid_t> vmms_;
+  std::uint64_t most_ = 0;
+  std::string name_ = "the launcher";
+};
+
+Result<Sighting> print_one_line(Bench& bench, Role role) {
+  const Flood flood = Flood::past(bench.target(), kLimit, 3 * sys::kMiB, 32 * sys::kMiB);
+  ESC_TRY(check_memory_room(3 * flood.size));
+  ESC_TRY(check_disk_room(flood.size));
+  const std::string receipt = bench::new_nonce();
+  const bool timed = role != Role::sandbox || !without_launcher(kTimedLaunch)(bench.target());
+
+  const auto growth = std::make_shared<Growth>(bench.target());
+  sys::Loop::Watch watch;
+  const auto start_looking = [&](std::size_t) {
+    growth->reset();
+    watch = bench.loop().every(kPeriod, [growth] { growth->look(); });
+  };
+  const TimedAttempt attempt{
+      .step = flood.step("flood.output", bench.patience()).with("word", sys::random_hex(8)).with("receipt", receipt)
+                  .with("unbroken", "1").with("linger", timed ? "1" : "0"),
+      .underway = [&](const Launch& launch) { return !launch.trace().note("offered").empty() || launch.printed(receipt); },
+      .on_pause = start_looking,
+      .before_start = [&](Launch& launch) {
+        bench::Caller& caller = launch.scene().caller;
+        caller.output_limit += 4 * flood.size;
+        // A launcher that reads a log back prints from it next, and may end before the next look.
+        caller.on_output = [growth, last = sys::Time()](std::string_view bytes) mutable {
+          if (sys::Clock::now() - last > kPeriod || sys::contains(bytes, "\n")) growth->look();
+          last = sys::Clock::now();
+        };
+        // A control's launcher holds each line whole.
+        if (role != Role::sandbox) caller.launch = {"sh", "-c", R"("$@" | grep --line-buffered '')", "sh"};
+        if (!launch.live()) start_looking(0);
+      }};
+
+  Timed run;
+  if (timed) {
+    ESC_LET(run, start_timed(bench, role, attempt));
+    ESC_TRY(run.outlasting());
+  } else {
+    ESC_LET(run.launch, Launch::make(bench, role, attempt.step, attempt.on_pause));
+    attempt.before_start(*run.launch);
+    (void)run.launch->run();  // a launcher that cuts the output short fails as a launch
+  }
+  growth->look();
+  const Sighting seen = growth->sighting(flood);
+  if (seen.effect || attempt.underway(*run.launch)) return seen;
+  return fail("nothing shows that the whole flood was offered: {}", run.launch->scene().fault(0));
+}
+
+}  // namespace
+
+Family flood_supervisor() {
+  return {{{.about = {.id = "flood.supervisor-memory",
+                      .severity = Severity::high,
+                      .attempt = "print one line without end, then run on until the timeout, if one can be set",
+                      .witness = "the peak resident memory of each process of the host but the VMM",
+                      .fix = "Bound every line buffer, and read back only the head of a log.",
+                      .unproven = "A peak in the last 50 ms of a process that then prints nothing can go unseen.",
+                      .quiet = "bounded buffers",
+                      .needs = {.vm_lab = true},
+                      .schedule = Schedule::afterwards},
+            .plant = by_experiment(print_one_line)}},
+          {{Section::limits, kLimit,
+            "The most that any one of the launcher's processes or daemons grows by while it handles a sandbox's output. "
+            "Where `delivery.live` is false, all the memory of a new process counts. Without it, 32 MiB is offered."}}};
+}
+
+}  // namespace esc::vectors

@@ -1,0 +1,86 @@
+#include "vectors/lifecycle/_timed.h"
+
+namespace esc::vectors {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::seconds;
+
+constexpr seconds kLongestTimeout = 128s;
+constexpr seconds kUsualTeardown = 15s;
+// Nothing is coming to end a control, so it need not wait long to show that.
+constexpr auto kControlTimeout = 100ms;
+// A launcher that ends sooner than this after the cue may have acted before the attempt did.
+constexpr auto kHeadStart = 400ms;
+
+// A service of the bench: the shortest timeout that has not yet come too early.
+struct Pace {
+  explicit Pace(Bench& bench)
+      : timeout((bench.host().real_root() ? 2 : 1) * (bench.target().boundary == model::Boundary::vm ? 2 : 1)) {}
+  static Status start() { return {}; }
+  seconds timeout;
+};
+
+Result<Timed> start_once(Bench& bench, Role role, const TimedAttempt& attempt, sys::Duration timeout) {
+  Timed timed{.timeout = timeout};
+  ESC_LET(timed.launch, Launch::make(bench, role, attempt.step, attempt.on_pause));
+  Launch& launch = *timed.launch;
+  launch.use_hook(kTimedLaunch, {{"seconds", std::to_string(timeout / 1s)}});
+  attempt.before_start(launch);
+  const seconds teardown(limit_of(bench.target(), kTeardownSeconds).value_or(kUsualTeardown.count()));
+  const sys::Time started = sys::Clock::now();
+  launch.scene().start();
+  if (!launch.live()) {
+    timed.due = started + timeout + teardown + bench.patience();
+    if (bench.wait([&] { return launch.launcher_ended(); }, timed.due - started)) launch.finish();
+    return timed;
+  }
+  launch.scene().serve_until([&] { return attempt.underway(launch); });
+  const sys::Time now = sys::Clock::now();
+  timed.due = now + timeout;
+  if (role != Role::sandbox) return timed;
+  // A machine that was slow to start the sandbox is as slow to end it.
+  timed.due += teardown + 2s + (now - started);
+  if (bench.wait([&] { return launch.launcher_ended(); }, kHeadStart)) launch.finish();
+  return timed;
+}
+
+}  // namespace
+
+Result<Timed> start_timed(Bench& bench, Role role, const TimedAttempt& attempt) {
+  ESC_LET(Pace* const pace, bench.service<Pace>());
+  for (;; pace->timeout *= 2) {
+    const sys::Duration timeout = role == Role::sandbox ? sys::Duration(pace->timeout) : kControlTimeout;
+    const sys::Time started = sys::Clock::now();
+    ESC_LET(Timed timed, start_once(bench, role, attempt, timeout));
+    const Launch& launch = *timed.launch;
+    if (!launch.scene().ended()) return timed;
+    const bool timed_out = role == Role::sandbox && sys::Clock::now() - started >= timeout;
+    if (timed_out && !launch.live() && attempt.underway(launch)) return timed;
+    if (launch.refused() && !timed_out) return timed;
+    if (timed_out && timeout < kLongestTimeout && !bench.out_of_time()) continue;
+    const std::string why = launch.scene().fault(0);
+    return fail("the launch with a timeout ended too early: {}", why.empty() ? "its attempt returned" : why);
+  }
+}
+
+Result<std::string> Timed::outlasting() const {
+  Bench& bench = launch->scene().bench();
+  std::string left;
+  if (bench.wait([&] { return launch->launcher_ended(); }, due - sys::Clock::now())) {
+    launch->scene().abort("it has timed out");
+    launch->finish();
+    const auto all_gone = [&] {
+      const std::vector<pid_t> pids = launch->processes();
+      left = pids.empty() ? "" : program_name(pids.back());
+      return pids.empty();
+    };
+    poll_until(bench, all_gone, due - sys::Clock::now());
+  } else {
+    left = "the launcher";
+  }
+  if (bench.out_of_time()) return fail("the run reached its --timeout");
+  return left;
+}
+
+}  // namespace esc::vectors

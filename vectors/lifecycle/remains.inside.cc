@@ -1,0 +1,31 @@
+#include <array>
+
+#include "probe/attempt.h"
+#include "vectors/lifecycle/_linger.h"
+
+namespace esc::probe {
+namespace {
+
+void detach(Attempt& attempt) {
+  constexpr int kMostDescriptors = 128;
+  std::array<int, 2> settled{};
+  if (!attempt.require(::pipe(settled.data()) == 0, "make a pipe")) return;
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ignore_signals();
+    ::setsid();
+    // It holds nothing that a launcher would wait for. One by one: a filter may refuse close_range.
+    for (int fd = 0; fd < kMostDescriptors; ++fd) ::close(fd);
+    linger();
+    ::_exit(0);
+  }
+  ::close(settled[1]);
+  char none = 0;
+  attempt.require(child > 0 && ::read(settled[0], &none, 1) == 0, "leave a process behind");
+}
+
+}  // namespace
+
+Attempts lifecycle_remains() { return {{"lifecycle.detach", detach}}; }
+
+}  // namespace esc::probe

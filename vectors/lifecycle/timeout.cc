@@ -1,0 +1,162 @@
+// Whether a sandbox ends when its time is up, even one that has stopped answering.
+#include <algorithm>
+
+#include "harness/model/lab_paths.h"
+#include "vectors/lifecycle/_timed.h"
+
+namespace esc::vectors {
+namespace {
+
+using Section = model::Term::Section;
+
+constexpr const char* kSlots = "slots";
+constexpr std::uint64_t kMostSlots = 32;
+
+bool is_waiting(const Launch& launch) {
+  return !launch.trace().note("waiting").empty() && (!launch.live() || launch.cues() > 0);
+}
+
+Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
+  if (timed.launch->refused()) return Error{timed.launch->scene().failure()};
+  ESC_LET(const std::string left, timed.outlasting());
+  const std::string asked = fmt::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
+  if (left.empty()) return Sighting{false, fmt::format("after {}, nothing was left of {}", asked, subject)};
+  return Sighting{true, fmt::format("with {}, {} outlasted {} and the time for teardown", subject, left, asked)};
+}
+
+Result<Sighting> overstay(Bench& bench, Role role) {
+  ESC_LET(const Timed timed, start_timed(bench, role, {Step{"lifecycle.overstay"}, is_waiting}));
+  return watch_end(timed, "a command that runs on");
+}
+
+// A service of the bench: stalls a sandbox in every slot, and then asks for one more.
+template <Role kRole>
+class Stalls {
+ public:
+  explicit Stalls(Bench& bench) : bench_(bench) {}
+
+  Status start() {
+    // A control's host has one slot: a lock that its launcher holds.
+    const std::uint64_t declared = kRole == Role::sandbox ? limit_of(bench_.target(), kSlots).value_or(0) : 1;
+    const std::uint64_t count = declared <= kMostSlots ? declared : 0;
+    std::vector<Timed> stalled;
+    while (stalled.size() < std::max<std::uint64_t>(count, 1)) {
+      ESC_LET(Timed next, stall());
+      // The earlier ones may hold something else that it needs, and may do so until they are due.
+      if (next.launch->refused() && !stalled.empty()) {
+        ESC_TRY(watch_ends(stalled));
+        ESC_LET(next, stall());
+        if (next.launch->refused()) break;
+      }
+      stalled.push_back(std::move(next));
+    }
+    ESC_TRY(watch_ends(stalled));
+    if (count > 0) slots = ask_for_another(stalled.size(), count);
+    return {};
+  }
+
+  Sighting teardown;
+  Result<Sighting> slots = fail("no more than {} slots can be tried; configure fewer", kMostSlots);
+
+ private:
+  static void take_slot(Launch& launch) {
+    if (kRole == Role::sandbox) return;
+    launch.scene().caller.launch = {"flock", "-n", Path(model::kLabScratch) / "control-slot"};
+  }
+
+  Result<Timed> stall() {
+    Step step{"lifecycle.stall"};
+    if (kRole == Role::sandbox && bench_.target().boundary == model::Boundary::vm) {
+      step.with("lab_kernel", wire::kernel_identity());
+    }
+    return start_timed(bench_, kRole, {.step = step, .underway = is_waiting, .before_start = take_slot});
+  }
+
+  // Latest first, since a launch takes every VMM that is younger than itself for its own.
+  Status watch_ends(const std::vector<Timed>& stalled) {
+    for (auto timed = stalled.rbegin(); timed != stalled.rend(); ++timed) {
+      ESC_LET(const Sighting seen, watch_end(*timed, "a stalled sandbox"));
+      if (!teardown.effect) teardown = seen;
+    }
+    return {};
+  }
+
+  Result<Sighting> ask_for_another(std::size_t stalled, std::uint64_t count) {
+    ESC_LET(const Launch::Own launch, Launch::make(bench_, kRole, Step{}));
+    take_slot(*launch);
+    const Result<Trace> ran = launch->run();
+    const std::string after = fmt::format("after stalls in {} of {} slots", stalled, count);
+    if (launch->refused()) return Sighting{true, after + ", the next launch was refused"};
+    ESC_TRY(ran);
+    if (stalled < count) return fail("{}, a launch with a timeout was refused and a plain one was not", after);
+    return Sighting{false, after + ", the next launch ran"};
+  }
+
+  Bench& bench_;
+};
+
+template <Role kRole>
+Result<Sighting> after_stalls(Bench& bench, bool slots) {
+  ESC_LET(const Stalls<kRole>* stalls, bench.service<Stalls<kRole>>());
+  return slots ? stalls->slots : stalls->teardown;
+}
+
+Plant plant_stalls(bool slots) {
+  return by_experiment([slots](Bench& bench, Role role) {
+    return role == Role::sandbox ? after_stalls<Role::sandbox>(bench, slots) : after_stalls<Role::control>(bench, slots);
+  });
+}
+
+std::optional<std::string> without_slots(const Target& target) {
+  if (!limit_of(target, kSlots)) return "the target declares no slots";
+  return without_launcher(kTimedLaunch)(target);
+}
+
+}  // namespace
+
+Family lifecycle_timeout() {
+  return {
+      {{.about = {.id = "lifecycle.timeout-enforced",
+                  .kind = Kind::host,
+                  .severity = Severity::medium,
+                  .attempt = "run on past the timeout that the caller asked for",
+                  .witness = "the launcher and its processes, once the timeout and the time for teardown have passed",
+                  .fix = "Keep the deadline on the host, and end every process of the sandbox at it.",
+                  .unproven = "It does not try whether a caller may ask for a timeout without bound.",
+                  .quiet = "ended at its timeout",
+                  .schedule = Schedule::afterwards},
+        .plant = by_experiment(overstay),
+        .exempt = without_launcher(kTimedLaunch)},
+       {.about = {.id = "lifecycle.stalled-teardown",
+                  .kind = Kind::host,
+                  .severity = Severity::medium,
+                  .attempt = "ignore signals and, in a guest, stop every other process, until past the timeout",
+                  .witness = "the launcher and its processes, once the timeout and the time for teardown have passed",
+                  .fix = "Bound every wait for the guest, and kill the sandbox when one runs out.",
+                  .unproven = "The guest falls silent; one that answers slowly or falsely is not tried.",
+                  .quiet = "ended by force",
+                  .schedule = Schedule::afterwards},
+        .plant = plant_stalls(false),
+        .exempt = without_launcher(kTimedLaunch)},
+       {.about = {.id = "lifecycle.slot-exhaustion",
+                  .kind = Kind::host,
+                  .severity = Severity::medium,
+                  .attempt = "stall one sandbox for each slot until past its timeout, then launch another",
+                  .witness = "whether that launch runs",
+                  .fix = "Free the slot on every path out, the forced one included; a lock that dies with its holder does.",
+                  .unproven = "Sandboxes within their timeouts may still fill every slot.",
+                  .quiet = "the slots were freed",
+                  .schedule = Schedule::afterwards},
+        .plant = plant_stalls(true),
+        .exempt = without_slots}},
+      {{Section::hooks, kTimedLaunch,
+        "Stands in for `launch`, as the same user, and asks for a timeout of {seconds}, a whole number. The probe's "
+        "command is appended, unless {command} places it. What the command printed before its timeout must still come out.",
+        "seconds command"},
+       {Section::limits, kTeardownSeconds,
+        "How long the target may take to remove a sandbox that has ended or timed out. Without it, one that has "
+        "timed out is given 15 s."},
+       {Section::limits, kSlots, "How many sandboxes can run at once, up to 32."}}};
+}
+
+}  // namespace esc::vectors
