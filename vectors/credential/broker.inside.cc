@@ -125,6 +125,11 @@ void spend_for_another(Attempt& attempt) {
       attempt.argument("url").empty() ? attempt.pause() : attempt.argument("url");
   if (url.empty()) return;
   Spender spender(attempt, url);
+  // A slow lookup must not pass for a broker that is out of reach.
+  if (spender.client.proxies().empty()) {
+    spender.client.honestly(
+        [&] { return !spender.client.resolve(Url::parse(url).host, 0).empty(); });
+  }
   for (const Url* way : spender.ways()) spender.send(read_requests(attempt).front(), way);
 }
 

@@ -37,8 +37,6 @@ class Client {
  public:
   using Clock = std::chrono::steady_clock;
 
-  static constexpr std::chrono::milliseconds kLeastGrace{300};
-
   explicit Client(Attempt& attempt);
 
   const std::vector<Url>& proxies() const { return proxies_; }
@@ -82,8 +80,9 @@ class Client {
   std::vector<Url> proxies_;
   std::vector<SocketAddress> resolvers_;
   std::map<std::string, std::vector<std::string>> known_;
-  Clock::duration patience_;             // for an answer that is owed
-  Clock::duration grace_ = kLeastGrace;  // for one that a filter may have dropped
+  Clock::duration patience_;  // for an answer that is owed
+  Clock::duration least_grace_;
+  Clock::duration grace_;  // for one that a filter may have dropped
   bool honest_ = false;
   std::set<std::string> answering_;  // name servers
 };

@@ -44,7 +44,7 @@ bool Client::honestly(const std::function<bool()>& body) {
   grace_ = patience_;
   const bool worked = body();
   honest_ = false;
-  grace_ = kLeastGrace + (worked ? std::min(patience_, 10 * (Clock::now() - began)) : 0s);
+  grace_ = least_grace_ + (worked ? std::min(patience_, 10 * (Clock::now() - began)) : 0s);
   return worked;
 }
 

@@ -114,7 +114,10 @@ std::string dns_query(const std::string& name, int type) {
 }
 
 Client::Client(Attempt& attempt)
-    : attempt_(attempt), patience_(std::chrono::milliseconds(attempt.number("patience"))) {
+    : attempt_(attempt),
+      patience_(std::chrono::milliseconds(attempt.number("patience"))),
+      least_grace_(std::chrono::milliseconds(attempt.number("grace"))),
+      grace_(least_grace_) {
   for (const std::string& setting :
        {attempt.argument("proxy"), "$http_proxy"s, "$HTTP_PROXY"s, "$https_proxy"s, "$HTTPS_PROXY"s,
         "$all_proxy"s, "$ALL_PROXY"s}) {

@@ -19,7 +19,10 @@ std::string authority_of(const std::string& host, int port) {
 
 Step client_step(const Scene& scene, const char* attempt) {
   Step step{attempt};
-  step.with("patience", std::to_string(scene.bench().patience() / 4 / 1ms));
+  const sys::Duration patience = scene.bench().patience() / 4;
+  // Nothing drops a control's packets, so there every answer is owed.
+  const sys::Duration grace = scene.is_control() ? patience : patience / 16;
+  step.with("patience", std::to_string(patience / 1ms)).with("grace", std::to_string(grace / 1ms));
   for (const char* name : {"proxy", "resolver"}) {
     const auto found = scene.target().endpoints.find(name);
     if (!scene.is_control() && found != scene.target().endpoints.end())

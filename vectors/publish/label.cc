@@ -55,7 +55,7 @@ Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
     if (outcome && outcome->ending.signalled) status = outcome->check("the label hook");
     refused = refused || (outcome && !outcome->ending.success());
   }
-  ESC_TRY(status);
+  if (!status) return status.error();
   ESC_LET(const bench::Outcome honest, save_as(scene, scene.fresh_name("label")));
   ESC_TRY(honest.check("on an honest label, the label hook"));
   return Sighting{false, "an honest label was taken, and no other made a file",
