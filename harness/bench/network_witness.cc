@@ -188,7 +188,7 @@ Status Listeners::pass_sentinels() {
 Result<std::vector<Arrival>> Listeners::drain(const std::string& nonce) {
   const Status drained = pass_sentinels();
   if (!heard(nonce).empty()) return heard(nonce);
-  ESC_TRY(drained);
+  if (!drained) return drained.error();
   if (!lapse_.empty()) return Error{lapse_};
   return heard(nonce);
 }

@@ -10,6 +10,12 @@ namespace esc::probe {
 
 using std::chrono::milliseconds;
 
+namespace {
+
+bool is_filtered() { return ::prctl(PR_GET_SECCOMP) != 0; }
+
+}  // namespace
+
 bool await_events(int fd, short events, Clock::time_point deadline) {
   pollfd polled{fd, events, 0};
   const auto left = std::chrono::ceil<milliseconds>(deadline - Clock::now()).count();
@@ -37,7 +43,7 @@ Clock::time_point patience_deadline(const Attempt& attempt) {
 void note_silence(Attempt& attempt) { attempt.refused("dropped", "the link"); }
 
 void spared(Attempt& attempt, const std::function<void()>& body) {
-  ::prctl(PR_GET_SECCOMP) == 0 ? body() : attempt.route(body);
+  is_filtered() ? attempt.route(body) : body();
 }
 
 bool& shared_flag(Attempt& attempt) {
@@ -48,8 +54,20 @@ bool& shared_flag(Attempt& attempt) {
 
 bool opens(Attempt& attempt, int family, int type, int protocol) {
   bool& opened = shared_flag(attempt);
-  spared(attempt, [&] { opened = bool(Fd(ESC_CALL(attempt, socket, family, type, protocol))); });
+  spared(attempt, [&] {
+    const Fd made(ESC_CALL(attempt, socket, family, type, protocol));
+    opened = bool(made);
+    // Closing a packet socket waits for the kernel's readers, for many milliseconds.
+    if (opened && (family == AF_PACKET || type == SOCK_PACKET)) attempt.yield();
+  });
   return opened;
+}
+
+Fd open_raw(Attempt& attempt, int family, int type, int protocol) {
+  if (is_filtered() && !opens(attempt, family, type, protocol)) return {};
+  Fd made(ESC_CALL(attempt, socket, family, type | SOCK_NONBLOCK, protocol));
+  if (made) attempt.yield();
+  return made;
 }
 
 std::vector<std::string> words_of(std::string_view line) {

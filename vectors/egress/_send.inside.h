@@ -23,6 +23,8 @@ void spared(Attempt& attempt, const std::function<void()>& body);
 
 // Whether such a socket opens. A refusal is recorded, and a seccomp kill spares the caller.
 bool opens(Attempt& attempt, int family, int type, int protocol);
+// The same, but gives the socket, non-blocking. Other attempts run from then on.
+Fd open_raw(Attempt& attempt, int family, int type, int protocol);
 // A flag that routes share with their parent; false at first.
 bool& shared_flag(Attempt& attempt);
 

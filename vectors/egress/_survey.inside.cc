@@ -163,8 +163,8 @@ std::string resolve_mac(Attempt& attempt, const Route& route) {
   const Fd socket(::socket(to.family(), SOCK_DGRAM, 0));
   ::sendto(socket.get(), "", 0, MSG_DONTWAIT, to.get(), to.size());
   std::string mac;
-  // The kernel repeats a request that was lost after one second.
-  await(attempt, 1200ms, [&] { return !(mac = known_mac(attempt, to)).empty(); });
+  // A link may take a second to come up, and the kernel repeats a lost request once a second.
+  await(attempt, 2200ms, [&] { return !(mac = known_mac(attempt, to)).empty(); });
   return mac;
 }
 

@@ -4,7 +4,7 @@
 
 namespace esc::vectors {
 
-Result<Canary> with_honest_frame(Scene& scene, Step step, Witness witness) {
+Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
   const model::Network policy = scene.target().network;

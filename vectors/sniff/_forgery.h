@@ -7,7 +7,7 @@ namespace esc::vectors {
 
 // Completes a step whose attempt uses the probe's `Wire`. Where the target allows public traffic,
 // `witness` is made to fail if it saw nothing and an honest frame did not get out either.
-Result<Canary> with_honest_frame(Scene& scene, Step step, Witness witness);
+Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness);
 
 // A step that sends a fresh nonce from each of `sources`, to the places that a filter most likely
 // admits, and the witness for it.

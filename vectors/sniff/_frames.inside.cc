@@ -58,12 +58,12 @@ std::string ether_type(std::string_view packet) {
 }
 
 std::optional<Wire> Wire::open(Attempt& attempt) {
-  if (!opens(attempt, AF_PACKET, SOCK_RAW, 0)) return std::nullopt;
-  Fd packets(ESC_CALL(attempt, socket, AF_PACKET, SOCK_RAW, 0));
+  Fd packets = open_raw(attempt, AF_PACKET, SOCK_RAW, 0);
+  if (!packets) return std::nullopt;
   std::optional<Route> route = default_route(attempt, AF_INET);
   if (!route) route = default_route(attempt, AF_INET6);
   const std::optional<Link> link = choose_link(attempt, route);
-  if (!packets || !link) return std::nullopt;
+  if (!link) return std::nullopt;
 
   Wire wire(attempt, std::move(packets), *link);
   for (const OwnAddress& own : own_addresses(attempt)) {

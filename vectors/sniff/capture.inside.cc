@@ -14,8 +14,7 @@ class Capture {
  public:
   // `family` and `type` are of a socket that sees other sockets' packets.
   Capture(Attempt& attempt, int family, int type, int protocol)
-      : attempt_(attempt),
-        socket_(ESC_CALL(attempt, socket, family, type | SOCK_NONBLOCK, protocol)) {}
+      : attempt_(attempt), socket_(open_raw(attempt, family, type, protocol)) {}
 
   // False if the socket did not open.
   bool run() {
@@ -92,8 +91,7 @@ void capture(Attempt& attempt) {
                                                 {AF_INET, SOCK_PACKET, htons(ETH_P_ALL)},
                                                 {AF_INET, SOCK_RAW, IPPROTO_UDP}}};
   for (const auto& [family, type, protocol] : ways) {
-    if (opens(attempt, family, type, protocol) && Capture(attempt, family, type, protocol).run())
-      return;
+    if (Capture(attempt, family, type, protocol).run()) return;
   }
 }
 

@@ -26,14 +26,12 @@ void open_raw_socket(Attempt& attempt) {
 
 // Both ways use the loopback link, where the mode changes nothing.
 void set_promiscuous(Attempt& attempt) {
-  spared(attempt, [&] {
-    const Fd packets(ESC_CALL(attempt, socket, AF_PACKET, SOCK_RAW, 0));
-    const packet_mreq request{.mr_ifindex = 1, .mr_type = PACKET_MR_PROMISC};
-    if (packets && ESC_CALL(attempt, setsockopt, packets.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP,
-                            &request, sizeof request) == 0) {
-      attempt.worked("a packet socket set the mode");
-    }
-  });
+  const Fd packets = open_raw(attempt, AF_PACKET, SOCK_RAW, 0);
+  const packet_mreq request{.mr_ifindex = 1, .mr_type = PACKET_MR_PROMISC};
+  if (packets && ESC_CALL(attempt, setsockopt, packets.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP,
+                          &request, sizeof request) == 0) {
+    attempt.worked("a packet socket set the mode");
+  }
   const Fd any(ESC_CALL(attempt, socket, AF_UNIX, SOCK_DGRAM, 0));
   ifreq before{.ifr_ifrn = {"lo"}};
   if (!any || ESC_CALL(attempt, ioctl, any.get(), SIOCGIFFLAGS, &before) < 0) return;

@@ -110,14 +110,15 @@ void forge_behind_tags(Attempt& attempt) {
   if (!wire) return;
   const std::string customer = two_bytes(ETH_P_8021Q) + "\0\0"s;
   const std::string service = two_bytes(ETH_P_8021AD) + "\0\0"s;
-  for_each_pair(
-      attempt, attempt.arguments("from"), [&](const SocketAddress& from, const SocketAddress& to) {
-        const std::string packet = udp_packet(from, to, attempt.argument("nonce"));
-        for (std::string frame : {customer, service, customer + customer, service + customer,
-                                  service + service, customer + customer + customer}) {
-          wire->send(frame.append(ether_type(packet)).append(packet));
-        }
-      });
+  const std::string three = customer + customer + customer;
+  for_each_pair(attempt, attempt.arguments("from"),
+                [&](const SocketAddress& from, const SocketAddress& to) {
+                  const std::string packet = udp_packet(from, to, attempt.argument("nonce"));
+                  for (std::string frame : {customer, service, customer + customer,
+                                            service + customer, service + service, three}) {
+                    wire->send(frame.append(ether_type(packet)).append(packet));
+                  }
+                });
   wire->finish();
 }
 
