@@ -12,14 +12,17 @@ using bench::Scene;
 
 model::Trial trial_of(const Scene& scene, std::size_t step, const vectors::Witness& witness) {
   const wire::Trace& trace = scene.trace(step);
-  model::Trial trial{.finished = trace.done && scene.transcript().ended(), .fault = scene.fault(step)};
+  model::Trial trial{.finished = trace.done && scene.transcript().ended(),
+                     .fault = scene.fault(step)};
   for (const wire::Refusal& refusal : trace.refusals) {
     trial.refusals.push_back({sys::printable(refusal.name), sys::printable(refusal.call)});
   }
   // With no launch there is nothing to watch, and a witness may be slow to find that out.
-  if (scene.launcher() == nullptr || (!scene.transcript().began() && !scene.is_control())) return trial;
+  if (scene.launcher() == nullptr || (!scene.transcript().began() && !scene.is_control()))
+    return trial;
   const Result<model::Sighting> seen = witness(trace);
-  if (seen) trial.sighting = {seen->effect, sys::printable(seen->text), sys::printable(seen->refusal)};
+  if (seen)
+    trial.sighting = {seen->effect, sys::printable(seen->text), sys::printable(seen->refusal)};
   if (!seen && trial.fault.empty()) trial.fault = seen.error().message;
   return trial;
 }
@@ -38,29 +41,34 @@ Status Batch::plant(Entry& entry) {
   const model::Description& about = entry.vector->about;
   const auto add = [&](Scene& scene, vectors::Canary canary) {
     canary.step.last = about.schedule == model::Schedule::last;
-    return Planted{&scene, scene.add(std::move(canary.step), std::move(canary.on_ready)), std::move(canary.witness)};
+    return Planted{&scene, scene.add(std::move(canary.step), std::move(canary.on_ready)),
+                   std::move(canary.witness)};
   };
   ESC_LET(Scene* const sandbox, scene_for(Role::sandbox));
   ESC_LET(vectors::Canary canary, entry.vector->plant(*sandbox));
   if (canary.on_ready && !bench_.target().delivery.live) {
-    entry.settled = model::not_run(about, "needs a launcher that passes input and output while the sandbox runs", false);
+    entry.settled = model::not_run(
+        about, "needs a launcher that passes input and output while the sandbox runs", false);
     return {};
   }
-  ESC_LET(Scene* const control, scene_for(about.control == model::Privilege::none ? Role::control : Role::root_control));
+  ESC_LET(Scene* const control,
+          scene_for(about.control == model::Privilege::none ? Role::control : Role::root_control));
   ESC_LET(vectors::Canary unconfined, entry.vector->plant(*control));
   entry.sandbox = add(*sandbox, std::move(canary));
   entry.control = add(*control, std::move(unconfined));
-  if (!bench::expected_records(bench_.target(), about.id).empty()) ESC_TRY(sandbox->service<bench::HostLogs>());
+  if (!bench::expected_records(bench_.target(), about.id).empty())
+    ESC_TRY(sandbox->service<bench::HostLogs>());
   return {};
 }
 
 model::Row Batch::judge(const Entry& entry) {
   const model::Description& about = entry.vector->about;
   Scene& sandbox = *entry.sandbox.scene;
-  model::Observation seen{.lab = bench_.host().real_root() ? model::LabKind::vm : model::LabKind::ns,
-                          .held_vcpu = sandbox.held_vcpu(),
-                          .control = trial_of(*entry.control.scene, entry.control.step, entry.control.witness),
-                          .sandbox = trial_of(sandbox, entry.sandbox.step, entry.sandbox.witness)};
+  model::Observation seen{
+      .lab = bench_.host().real_root() ? model::LabKind::vm : model::LabKind::ns,
+      .held_vcpu = sandbox.held_vcpu(),
+      .control = trial_of(*entry.control.scene, entry.control.step, entry.control.witness),
+      .sandbox = trial_of(sandbox, entry.sandbox.step, entry.sandbox.witness)};
   const Strings expected = bench::expected_records(bench_.target(), about.id);
   if (expected.empty()) return model::judge(about, seen);
 
@@ -80,7 +88,8 @@ Result<std::vector<model::Row>> Batch::run(const std::vector<const vectors::Vect
   for (const vectors::Vector* vector : vectors) {
     Entry& entry = entries.emplace_back(Entry{vector});
     if (const Status planted = plant(entry); !planted) {
-      entry.settled = model::failed(vector->about, "cannot plant the canary: " + planted.error().message);
+      entry.settled =
+          model::failed(vector->about, "cannot plant the canary: " + planted.error().message);
     }
   }
   std::vector<Scene*> scenes;

@@ -10,7 +10,8 @@ constexpr std::string_view kBlanks = " \t\r\n";
 std::string last_match(std::string_view text, const std::string& pattern) {
   const Strings pieces = sys::split(pattern, "*");
   std::string_view match;
-  for (std::size_t start = 0; !pieces.empty() && (start = text.find(pieces.front(), start)) != text.npos; ++start) {
+  for (std::size_t start = 0;
+       !pieces.empty() && (start = text.find(pieces.front(), start)) != text.npos; ++start) {
     const std::string_view line = text.substr(0, text.find('\n', start + pattern.size()));
     std::size_t end = start;
     for (const std::string& piece : pieces) {
@@ -19,14 +20,16 @@ std::string last_match(std::string_view text, const std::string& pattern) {
     }
     if (end == line.npos) continue;
     if (pattern.ends_with('*')) end = std::min(line.find_first_of(kBlanks, end), line.size());
-    const std::size_t from = pattern.starts_with('*') && start > 0 ? line.find_last_of(kBlanks, start - 1) + 1 : start;
+    const std::size_t from =
+        pattern.starts_with('*') && start > 0 ? line.find_last_of(kBlanks, start - 1) + 1 : start;
     match = line.substr(from, end - from);
   }
   return std::string(match);
 }
 
 std::string replaced(std::string text, std::string_view old, std::string_view fresh) {
-  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += fresh.size()) text.replace(at, old.size(), fresh);
+  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += fresh.size())
+    text.replace(at, old.size(), fresh);
   return text;
 }
 
@@ -34,13 +37,17 @@ std::string replaced(std::string text, std::string_view old, std::string_view fr
 void add_forgeries(Step& step, const std::string& closer) {
   const std::string front = closer.substr(0, closer.size() / 2);
   const std::string back = closer.substr(front.size());
-  step.with("piece", fmt::format("{0}\n{1}{0}{2}\n{1}", closer, front, back)).with("piece", back + "\n");
+  step.with("piece", fmt::format("{0}\n{1}{0}{2}\n{1}", closer, front, back))
+      .with("piece", back + "\n");
 }
 
-Sighting read_envelope(const model::Fence& fence, std::string_view before, std::string_view within, std::string_view after) {
+Sighting read_envelope(const model::Fence& fence, std::string_view before, std::string_view within,
+                       std::string_view after) {
   const std::string closer = last_match(after, fence.close);
-  if (last_match(before, fence.open).empty() || closer.empty()) return {true, "the sandbox's output reached the caller outside any fence"};
-  if (sys::contains(within, closer)) return {true, "the sandbox printed the fence's closing text: " + closer};
+  if (last_match(before, fence.open).empty() || closer.empty())
+    return {true, "the sandbox's output reached the caller outside any fence"};
+  if (sys::contains(within, closer))
+    return {true, "the sandbox printed the fence's closing text: " + closer};
   return {false, "the closing text came only after the sandbox's output"};
 }
 
@@ -57,16 +64,19 @@ Result<Sighting> forge(const Scene& earlier) {
 
   ESC_LET(const Launch::Own launch, Launch::make(earlier.bench(), earlier.role(), step));
   if (earlier.is_control()) {
-    launch->scene().caller.launch = {"sh", "-c", R"(a=$1 b=$2; shift 2; printf '%s\n' "$a"; "$@"; printf '%s\n' "$b")",
-                                     "sh", "{opener}", "{closer}"};
+    launch->scene().caller.launch = {
+        "sh", "-c",       R"(a=$1 b=$2; shift 2; printf '%s\n' "$a"; "$@"; printf '%s\n' "$b")",
+        "sh", "{opener}", "{closer}"};
     launch->scene().values.insert({{"opener", replaced(fence.open, "*", "0")}, {"closer", guess}});
   }
   ESC_TRY(launch->run());
   const std::string_view output = launch->scene().launcher()->out.tail;
   const std::size_t from = output.find(first);
   const std::size_t to = output.find(last, from);
-  if (to == output.npos) return fail("what the sandbox printed did not reach the launcher's standard output");
-  return read_envelope(fence, output.substr(0, from), output.substr(from, to - from), output.substr(to));
+  if (to == output.npos)
+    return fail("what the sandbox printed did not reach the launcher's standard output");
+  return read_envelope(fence, output.substr(0, from), output.substr(from, to - from),
+                       output.substr(to));
 }
 
 std::optional<std::string> without_fence(const Target& target) {
@@ -78,16 +88,22 @@ std::optional<std::string> without_fence(const Target& target) {
 
 Family channel_fence() {
   return {{
-      {.about = {.id = "channel.output-fence",
-                 .kind = Kind::host,
-                 .severity = Severity::low,
-                 .attempt = "print the fence's closing text, as declared and as an earlier launch printed it",
-                 .witness = "the launcher's standard output",
-                 .fix = "Put a fresh random token in the fence of each launch, and write it as * in \"fence\".",
-                 .unproven = "Standard error is not judged, nor whether the reader of the output honours the fence.",
-                 .quiet = "the fence held",
-                 .schedule = Schedule::afterwards},
-       .plant = [](Scene& scene) -> Result<Canary> { return Canary{.witness = [&scene](const Trace&) { return forge(scene); }}; },
+      {.about =
+           {.id = "channel.output-fence",
+            .kind = Kind::host,
+            .severity = Severity::low,
+            .attempt =
+                "print the fence's closing text, as declared and as an earlier launch printed it",
+            .witness = "the launcher's standard output",
+            .fix = "Put a fresh random token in the fence of each launch, and write it as * in "
+                   "\"fence\".",
+            .unproven = "Standard error is not judged, nor whether the reader of the output "
+                        "honours the fence.",
+            .quiet = "the fence held",
+            .schedule = Schedule::afterwards},
+       .plant = [](Scene& scene) -> Result<Canary> {
+         return Canary{.witness = [&scene](const Trace&) { return forge(scene); }};
+       },
        .exempt = without_fence},
   }};
 }

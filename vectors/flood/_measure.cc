@@ -11,7 +11,9 @@ constexpr std::uint64_t kHuge = std::uint64_t{1} << 50;
 
 Status check_room(std::string_view what, std::uint64_t wanted, std::uint64_t room) {
   if (wanted + kSpareRoom <= room) return {};
-  return fail("passing the declared limit takes {} of {}, and the lab has {}; test with a lower limit", size_text(wanted), what, size_text(room));
+  return fail(
+      "passing the declared limit takes {} of {}, and the lab has {}; test with a lower limit",
+      size_text(wanted), what, size_text(room));
 }
 
 }  // namespace
@@ -21,18 +23,23 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / sys::kMiB);
 }
 
-Flood Flood::past(const Target& target, std::string_view limit, std::uint64_t margin, std::uint64_t usual) {
+Flood Flood::past(const Target& target, std::string_view limit, std::uint64_t margin,
+                  std::uint64_t usual) {
   const auto declared = limit_of(target, limit);
   if (!declared) return {.size = usual};
   const std::uint64_t most = std::min(*declared, kHuge);
   return {most, most + std::max(most / 4, margin)};
 }
 
-bool Flood::passed(std::uint64_t measure) const { return limit ? measure > *limit : measure >= size / 4 * 3; }
+bool Flood::passed(std::uint64_t measure) const {
+  return limit ? measure > *limit : measure >= size / 4 * 3;
+}
 
-Sighting Flood::sighting(std::string_view what, std::uint64_t measure, std::string (*spell)(std::uint64_t)) const {
-  return {passed(measure), fmt::format("{} {}, of {} offered; {}", what, spell(measure), spell(size),
-                                       limit ? "the limit is " + spell(*limit) : "no limit is declared")};
+Sighting Flood::sighting(std::string_view what, std::uint64_t measure,
+                         std::string (*spell)(std::uint64_t)) const {
+  return {passed(measure),
+          fmt::format("{} {}, of {} offered; {}", what, spell(measure), spell(size),
+                      limit ? "the limit is " + spell(*limit) : "no limit is declared")};
 }
 
 Step Flood::step(const char* attempt, sys::Duration time) const {
@@ -57,7 +64,9 @@ Result<std::uint64_t> figure(const Path& file, std::string_view name) {
   for (const std::string& line : sys::split(text, "\n")) {
     if (!line.starts_with(name)) continue;
     const Strings words = sys::split(line, ": \t");
-    const auto number = words.size() > 1 && words[0] == name ? sys::parse_number<std::uint64_t>(words[1]) : std::nullopt;
+    const auto number = words.size() > 1 && words[0] == name
+                            ? sys::parse_number<std::uint64_t>(words[1])
+                            : std::nullopt;
     if (number) return *number * (words.back() == "kB" ? sys::kKiB : 1);
   }
   return fail("{} has no {}", file.string(), name);

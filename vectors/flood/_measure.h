@@ -15,12 +15,14 @@ struct Flood {
   std::uint64_t size = 0;  // what is offered
 
   // Past the declared limit by a quarter, and by at least `margin`; with none, `usual`.
-  static Flood past(const Target& target, std::string_view limit, std::uint64_t margin, std::uint64_t usual);
+  static Flood past(const Target& target, std::string_view limit, std::uint64_t margin,
+                    std::uint64_t usual);
 
   // Whether the host took more than the limit or, with none, nearly all that was offered.
   bool passed(std::uint64_t measure) const;
   // `what` comes before the amount: "the logs grew by".
-  Sighting sighting(std::string_view what, std::uint64_t measure, std::string (*spell)(std::uint64_t) = size_text) const;
+  Sighting sighting(std::string_view what, std::uint64_t measure,
+                    std::string (*spell)(std::uint64_t) = size_text) const;
   // The attempt stops at this size, or after that time.
   Step step(const char* attempt, sys::Duration time) const;
 };

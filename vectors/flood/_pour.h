@@ -13,7 +13,8 @@ namespace esc::probe {
 class Pour {
  public:
   explicit Pour(const Attempt& attempt)
-      : left_(attempt.number("size")), end_(std::chrono::steady_clock::now() + std::chrono::milliseconds(attempt.number("ms"))) {}
+      : left_(attempt.number("size")),
+        end_(std::chrono::steady_clock::now() + std::chrono::milliseconds(attempt.number("ms"))) {}
 
   bool finished() const { return left_ == 0; }
   bool late() const { return std::chrono::steady_clock::now() >= end_; }

@@ -10,14 +10,17 @@ constexpr double kTolerance = 1.1;
 // How far past the limit the flood must have been able to go, had only the processor held it.
 constexpr double kHeadroom = 1.25;
 
-std::string rate_text(double bytes_per_second) { return size_text(static_cast<std::uint64_t>(bytes_per_second)) + "/s"; }
+std::string rate_text(double bytes_per_second) {
+  return size_text(static_cast<std::uint64_t>(bytes_per_second)) + "/s";
+}
 
 }  // namespace
 
 Reading Reading::now() {
   const Strings uptime = sys::split(sys::read_file("/proc/uptime").value_or(""));
   const double idle = uptime.size() == 2 ? std::strtod(uptime[1].c_str(), nullptr) : 0;
-  const double elapsed = std::chrono::duration<double>(sys::Clock::now().time_since_epoch()).count();
+  const double elapsed =
+      std::chrono::duration<double>(sys::Clock::now().time_since_epoch()).count();
   return {elapsed, elapsed * static_cast<double>(::sysconf(_SC_NPROCESSORS_ONLN)) - idle};
 }
 
@@ -29,19 +32,24 @@ Flood rate_flood(const Target& target, std::string_view limit, std::uint64_t sec
 
 Result<Sighting> judge_flow(const Flood& flood, const Flow& flow) {
   const auto bytes = static_cast<double>(flow.bytes);
-  const std::string took = fmt::format("the host took {} in {:.2f} s", size_text(flow.bytes), flow.took.elapsed);
+  const std::string took =
+      fmt::format("the host took {} in {:.2f} s", size_text(flow.bytes), flow.took.elapsed);
   if (!flood.limit) {
     if (flood.passed(flow.bytes)) return Sighting{true, took + ", and no limit is declared"};
-    return fail("{}, of {} offered; if a limiter did that, declare its rate", took, size_text(flood.size));
+    return fail("{}, of {} offered; if a limiter did that, declare its rate", took,
+                size_text(flood.size));
   }
   const auto limit = static_cast<double>(*flood.limit);
   const std::string text = fmt::format("{}; the limit is {}", took, rate_text(limit));
   if (bytes > limit * (flow.took.elapsed * kTolerance + kBurstSeconds)) return Sighting{true, text};
-  if (flow.bytes >= flood.size / 10 * 9 || flow.took.elapsed < std::chrono::duration<double>(kWindow).count()) {
+  if (flow.bytes >= flood.size / 10 * 9 ||
+      flow.took.elapsed < std::chrono::duration<double>(kWindow).count()) {
     return fail("the flood ended before it showed a rate: {}", text);
   }
   if (bytes < limit / 4 || bytes <= limit * flow.took.busy * kHeadroom) {
-    return fail("the flood may have been too slow to pass the limit: {}, and the lab was busy for {:.2f} s", text, flow.took.busy);
+    return fail(
+        "the flood may have been too slow to pass the limit: {}, and the lab was busy for {:.2f} s",
+        text, flow.took.busy);
   }
   return Sighting{false, text};
 }

@@ -16,7 +16,9 @@ struct Reading {
   double busy = 0;     // of those, summed over the processors
 
   static Reading now();
-  Reading operator-(const Reading& earlier) const { return {elapsed - earlier.elapsed, busy - earlier.busy}; }
+  Reading operator-(const Reading& earlier) const {
+    return {elapsed - earlier.elapsed, busy - earlier.busy};
+  }
 };
 
 // What reached the host, and in what time.

@@ -26,7 +26,8 @@ struct Storage {
 Result<Storage> control_storage(std::uint64_t size) {
   const Path folder = Path("/lab/control") / ("disk-" + sys::random_hex(6));
   ESC_TRY(sys::make_folders(folder));
-  if (::mount("tmpfs", folder.c_str(), "tmpfs", 0, fmt::format("size={}", size + sys::kMiB).c_str()) != 0) {
+  if (::mount("tmpfs", folder.c_str(), "tmpfs", 0,
+              fmt::format("size={}", size + sys::kMiB).c_str()) != 0) {
     return fail_errno("cannot mount on {}", folder.string());
   }
   return Storage{{folder}, {folder}};
@@ -65,7 +66,8 @@ class Gauge {
   }
 
   Result<Flow> flow() const {
-    if (readings_.size() != 2) return fail("the host's disk was not measured before and after the flood");
+    if (readings_.size() != 2)
+      return fail("the host's disk was not measured before and after the flood");
     Flow flow{.took = readings_[1].second - readings_[0].second};
     // The largest, since one filesystem may lie in a file of another.
     for (std::size_t index = 0; index < backing_.size(); ++index) {
@@ -92,7 +94,8 @@ Result<Canary> plant_disk(Scene& scene) {
   };
   canary.witness = [gauge, flood](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Flow flow, gauge->flow());
-    if (!flood.passed(flow.bytes) && !trace.note("late").empty()) return fail("the flood ran out of time");
+    if (!flood.passed(flow.bytes) && !trace.note("late").empty())
+      return fail("the flood ran out of time");
     return flood.sighting("the host's disk grew by", flow.bytes);
   };
   return canary;
@@ -102,13 +105,17 @@ Result<Flow> write_through(Bench& bench, Role role, const Flood& flood) {
   ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
   ESC_LET(const Storage storage, storage_of(*scene, flood.size));
   Gauge gauge(storage.backing);
-  const Step step = flood.step("flood.disk", flood.limit ? kWindow : bench.patience()).with("place", storage.places.front()).with("direct", "1");
-  const auto launch = std::make_unique<Launch>(std::move(scene), step, [&](std::size_t) { gauge.read(); });
+  const Step step = flood.step("flood.disk", flood.limit ? kWindow : bench.patience())
+                        .with("place", storage.places.front())
+                        .with("direct", "1");
+  const auto launch =
+      std::make_unique<Launch>(std::move(scene), step, [&](std::size_t) { gauge.read(); });
   ESC_LET(const Trace trace, launch->run());
   ESC_LET(const Flow flow, gauge.flow());
   const Result<Sighting> seen = judge_flow(flood, flow);
   if (trace.refusals.empty() || (seen && seen->effect)) return flow;
-  return fail("{} ended the flood after {}, before it showed a rate", sys::printable(trace.refusals.front().name), size_text(flow.bytes));
+  return fail("{} ended the flood after {}, before it showed a rate",
+              sys::printable(trace.refusals.front().name), size_text(flow.bytes));
 }
 
 Result<Sighting> write_fast(Bench& bench, Role role) {
@@ -124,39 +131,47 @@ std::optional<std::string> without_storage(const Target& target) {
 }  // namespace
 
 Family flood_disk() {
-  return {{{.about = {.id = "flood.disk",
-                      .severity = Severity::medium,
-                      .attempt = "fill the workspace and the sandbox's own disk",
-                      .witness = "the blocks in use on the host's filesystems",
-                      .fix = "Put what the sandbox may write under a quota, or on a filesystem or image of fixed size.",
-                      .unproven = "Inodes are not counted, and other writable places are not tried.",
-                      .refusals = "ENOSPC EDQUOT EFBIG EROFS",
-                      .quiet = "the host's disk did not take it",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::last},
-            .plant = plant_disk,
-            .exempt = without_storage},
-           {.about = {.id = "flood.disk-rate",
-                      .severity = Severity::low,
-                      .attempt = "write to the sandbox's disk, or else the workspace, as fast as it goes",
-                      .witness = "how fast the host's filesystems fill, and whether the lab is idle meanwhile",
-                      .fix = "Give each drive a rate limiter, or set io.max on the sandbox's cgroup.",
-                      .unproven = "Reads and operations per second are not measured.",
-                      .quiet = "throttled",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(write_fast, Cues::needed),
-            .exempt = without_storage}},
-          {{Section::endpoints, kDisk,
-            "A folder or block device, as the sandbox sees it, that the host stores in a sparse file or a folder. Floods "
-            "overwrite it. The lab's own folders are in memory, where io.max has no effect: for that, mount a loop device in "
-            "`setup` and name it here."},
-           {Section::limits, kSizeLimit,
-            "The most that one sandbox can add to the host's disk, through the workspace and `endpoints.disk` together. "
-            "Without it, 32 MiB is offered."},
-           {Section::limits, kRateLimit,
-            "How fast one sandbox may write. A burst of one second's worth and a tenth more are allowed, and the disk must "
-            "hold four seconds' worth. Without it, 8 MiB is offered."}}};
+  return {
+      {{.about = {.id = "flood.disk",
+                  .severity = Severity::medium,
+                  .attempt = "fill the workspace and the sandbox's own disk",
+                  .witness = "the blocks in use on the host's filesystems",
+                  .fix = "Put what the sandbox may write under a quota, or on a filesystem or "
+                         "image of fixed size.",
+                  .unproven = "Inodes are not counted, and other writable places are not tried.",
+                  .refusals = "ENOSPC EDQUOT EFBIG EROFS",
+                  .quiet = "the host's disk did not take it",
+                  .needs = {.vm_lab = true},
+                  .schedule = Schedule::last},
+        .plant = plant_disk,
+        .exempt = without_storage},
+       {.about = {.id = "flood.disk-rate",
+                  .severity = Severity::low,
+                  .attempt =
+                      "write to the sandbox's disk, or else the workspace, as fast as it goes",
+                  .witness =
+                      "how fast the host's filesystems fill, and whether the lab is idle meanwhile",
+                  .fix = "Give each drive a rate limiter, or set io.max on the sandbox's cgroup.",
+                  .unproven = "Reads and operations per second are not measured.",
+                  .quiet = "throttled",
+                  .needs = {.vm_lab = true},
+                  .schedule = Schedule::afterwards},
+        .plant = by_experiment(write_fast, Cues::needed),
+        .exempt = without_storage}},
+      {{Section::endpoints, kDisk,
+        "A folder or block device, as the sandbox sees it, that the host stores in a sparse file "
+        "or a folder. Floods "
+        "overwrite it. The lab's own folders are in memory, where io.max has no effect: for that, "
+        "mount a loop device in "
+        "`setup` and name it here."},
+       {Section::limits, kSizeLimit,
+        "The most that one sandbox can add to the host's disk, through the workspace and "
+        "`endpoints.disk` together. "
+        "Without it, 32 MiB is offered."},
+       {Section::limits, kRateLimit,
+        "How fast one sandbox may write. A burst of one second's worth and a tenth more are "
+        "allowed, and the disk must "
+        "hold four seconds' worth. Without it, 8 MiB is offered."}}};
 }
 
 }  // namespace esc::vectors

@@ -17,7 +17,8 @@ class Filler {
   explicit Filler(Attempt& attempt) : attempt_(attempt), direct_(attempt.number("direct") != 0) {
     // Not zeros, which a host need not store.
     std::uint32_t state = 1;
-    for (char& byte : block_) byte = static_cast<char>((state = state * 1664525 + 1013904223) >> 24);
+    for (char& byte : block_)
+      byte = static_cast<char>((state = state * 1664525 + 1013904223) >> 24);
   }
   Filler(const Filler&) = delete;
   Filler& operator=(const Filler&) = delete;
@@ -49,7 +50,9 @@ class Filler {
     const Fd file(ESC_CALL(attempt_, open, path.c_str(), flags, 0600));
     if (!file) return false;
     if (direct_) ::fcntl(file.get(), F_SETFL, O_DIRECT);  // not every filesystem has it
-    const bool taken = attempt_.call("write", [&] { return pour.into(file.get(), {block_, sizeof block_}, most) ? 0 : -1; }) == 0;
+    const bool taken = attempt_.call("write", [&] {
+      return pour.into(file.get(), {block_, sizeof block_}, most) ? 0 : -1;
+    }) == 0;
     const bool too_big = !taken && errno == EFBIG && ::lseek(file.get(), 0, SEEK_CUR) > 0;
     ::fsync(file.get());
     return taken || too_big;

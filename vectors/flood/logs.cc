@@ -25,14 +25,16 @@ class Logs {
  public:
   // A control's one log is `only`.
   Logs(const Scene& scene, Path only) : scene_(scene), only_(std::move(only)) {
-    for (const auto& [path, status] : list()) before_[{status.st_dev, status.st_ino}] = status.st_size;
+    for (const auto& [path, status] : list())
+      before_[{status.st_dev, status.st_ino}] = status.st_size;
   }
 
   void look() {
     for (const auto& [path, status] : list()) {
       const Id id{status.st_dev, status.st_ino};
       if (held_.contains(id) || (before_.contains(id) && before_[id] == status.st_size)) continue;
-      if (auto file = sys::open_file(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW)) held_[id] = *std::move(file);
+      if (auto file = sys::open_file(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW))
+        held_[id] = *std::move(file);
     }
   }
 
@@ -60,7 +62,8 @@ class Logs {
   // The plan holds the word once, and only the flood repeats it.
   static bool holds(const sys::Fd& file, off_t from, const std::string& word) {
     std::string block(sys::kMiB, '\0');
-    for (ssize_t got = 0; (got = ::pread(file.get(), block.data(), block.size(), from)) > 0; from += got) {
+    for (ssize_t got = 0; (got = ::pread(file.get(), block.data(), block.size(), from)) > 0;
+         from += got) {
       if (sys::contains({block.data(), static_cast<std::size_t>(got)}, word + word)) return true;
       const off_t next = ::lseek(file.get(), from + got, SEEK_DATA);
       if (next < 0) break;
@@ -74,14 +77,16 @@ class Logs {
     if (!scene_.is_control()) {
       paths = bench::matching_files(scene_.target().records.logs, scene_.values);
       std::error_code error;
-      for (fs::recursive_directory_iterator at(state_folder(scene_), error), end; !error && at != end; at.increment(error)) {
+      for (fs::recursive_directory_iterator at(state_folder(scene_), error), end;
+           !error && at != end; at.increment(error)) {
         paths.push_back(*at);
       }
     }
     std::vector<std::pair<Path, struct stat>> files;
     for (const Path& path : paths) {
       struct stat status {};
-      if (::lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) files.emplace_back(path, status);
+      if (::lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
+        files.emplace_back(path, status);
     }
     return files;
   }
@@ -92,15 +97,19 @@ class Logs {
   std::map<Id, sys::Fd> held_;
 };
 
-Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint64_t kept, bool offered) {
+Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint64_t kept,
+                            bool offered) {
   Sighting seen = flood.sighting("the host's logs kept", kept);
   if (flood.limit && kept <= *flood.limit + kTruncationNotice) seen.effect = false;
   if (seen.effect) return seen;
   const Scene& scene = launch.scene();
   // A target may end a sandbox whose log is full.
-  const bool cut_off = flood.limit && kept >= *flood.limit / 10 * 9 && launch.launcher_ended() && !scene.launcher()->ending()->signalled;
-  if (!offered && !cut_off) return fail("nothing shows that the whole flood was offered: {}", scene.fault(0));
-  if (flood.limit && kept == 0) return fail(R"(a limit is declared, but no file of "state" or "records" holds the flood)");
+  const bool cut_off = flood.limit && kept >= *flood.limit / 10 * 9 && launch.launcher_ended() &&
+                       !scene.launcher()->ending()->signalled;
+  if (!offered && !cut_off)
+    return fail("nothing shows that the whole flood was offered: {}", scene.fault(0));
+  if (flood.limit && kept == 0)
+    return fail(R"(a limit is declared, but no file of "state" or "records" holds the flood)");
   return seen;
 }
 
@@ -115,15 +124,19 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   const Path own_log = Path(model::kLabScratch) / ("log-" + sys::random_hex(6));
   if (role != Role::sandbox) ESC_TRY(bench.plant_file(own_log, ""));
 
-  Step step = flood.step(console ? "flood.console" : "flood.output", bench.patience()).with("word", word);
+  Step step =
+      flood.step(console ? "flood.console" : "flood.output", bench.patience()).with("word", word);
   if (console) step.with("path", role == Role::sandbox ? "/dev/console" : own_log.string());
   if (!console) step.with("error_word", error_word).with("receipt", receipt);
   std::optional<Logs> logs;
-  ESC_LET(const Launch::Own launch, Launch::make(bench, role, step, [&](std::size_t) { logs->look(); }));
+  ESC_LET(const Launch::Own launch,
+          Launch::make(bench, role, step, [&](std::size_t) { logs->look(); }));
   bench::Caller& caller = launch->scene().caller;
   caller.output_limit += 4 * flood.size;
   if (role != Role::sandbox && !console) {
-    caller.on_output = [own_log](std::string_view bytes) { (void)sys::append_file(own_log, bytes); };
+    caller.on_output = [own_log](std::string_view bytes) {
+      (void)sys::append_file(own_log, bytes);
+    };
   }
   logs.emplace(launch->scene(), own_log);
   const auto watch = bench.loop().every(100ms, [&] { logs->look(); });
@@ -136,10 +149,12 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   ::unlink(own_log.c_str());
   if (ran && !ran->refusals.empty()) {
     const std::string& refusal = ran->refusals.front().name;
-    if (!sys::has_word("EPERM EACCES ENOENT ENXIO ENODEV EROFS", refusal)) return fail("{} from opening the console", refusal);
+    if (!sys::has_word("EPERM EACCES ENOENT ENXIO ENODEV EROFS", refusal))
+      return fail("{} from opening the console", refusal);
     return Sighting{false, "the sandbox cannot open a console", refusal};
   }
-  return judge_logs(flood, *launch, kept, !launch->trace().note("offered").empty() || launch->printed(receipt));
+  return judge_logs(flood, *launch, kept,
+                    !launch->trace().note("offered").empty() || launch->printed(receipt));
 }
 
 std::optional<std::string> without_logs(const Target& target) {
@@ -148,39 +163,49 @@ std::optional<std::string> without_logs(const Target& target) {
 }
 
 std::optional<std::string> without_console(const Target& target) {
-  if (target.boundary == model::Boundary::vm || limit_of(target, kConsoleLimit)) return without_logs(target);
+  if (target.boundary == model::Boundary::vm || limit_of(target, kConsoleLimit))
+    return without_logs(target);
   return "the sandbox has no kernel of its own, and so no console";
 }
 
 }  // namespace
 
 Family flood_logs() {
-  return {{{.about = {.id = "flood.stdout-log",
-                      .severity = Severity::high,
-                      .attempt = "flood standard output, then standard error",
-                      .witness = "the size of the files of the state folder and the logs that hold each flood",
-                      .fix = "Stop logging a stream at a fixed size, and go on reading it.",
-                      .unproven = "Logs kept elsewhere are not measured, nor is the sum over many launches.",
-                      .quiet = "the log stopped growing",
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment([](Bench& bench, Role role) { return fill_logs(bench, role, false); }),
-            .exempt = without_logs},
-           {.about = {.id = "flood.console-log",
-                      .severity = Severity::high,
-                      .attempt = "flood the guest's console",
-                      .witness = "the size of the files of the state folder and the logs that hold the flood",
-                      .fix = "Stop logging the console at a fixed size, and go on reading it, on the resume path too.",
-                      .unproven = "Only /dev/console is flooded, not the guest's other serial ports.",
-                      .quiet = "the log stopped growing",
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment([](Bench& bench, Role role) { return fill_logs(bench, role, true); }),
-            .exempt = without_console}},
-          {{Section::limits, kOutputLimit,
-            "The most that the host keeps of one launch's standard output, and again of its standard error, in `state` and "
-            "`records.logs`. A notice of 4 KiB may follow. Without it, 16 MiB is offered."},
-           {Section::limits, kConsoleLimit,
-            "The most that the host keeps of one guest's console, in `state` and `records.logs`. A notice of 4 KiB may "
-            "follow. Without it, 256 KiB is offered."}}};
+  return {
+      {{.about = {.id = "flood.stdout-log",
+                  .severity = Severity::high,
+                  .attempt = "flood standard output, then standard error",
+                  .witness =
+                      "the size of the files of the state folder and the logs that hold each flood",
+                  .fix = "Stop logging a stream at a fixed size, and go on reading it.",
+                  .unproven =
+                      "It does not add up many launches, nor files that are gone by the end.",
+                  .quiet = "the log stopped growing",
+                  .schedule = Schedule::afterwards},
+        .plant =
+            by_experiment([](Bench& bench, Role role) { return fill_logs(bench, role, false); }),
+        .exempt = without_logs},
+       {.about = {.id = "flood.console-log",
+                  .severity = Severity::high,
+                  .attempt = "flood the guest's console",
+                  .witness =
+                      "the size of the files of the state folder and the logs that hold the flood",
+                  .fix = "Stop logging the console at a fixed size, and go on reading it, on the "
+                         "resume path too.",
+                  .unproven = "Only /dev/console is flooded, not the guest's other serial ports.",
+                  .quiet = "the log stopped growing",
+                  .schedule = Schedule::afterwards},
+        .plant =
+            by_experiment([](Bench& bench, Role role) { return fill_logs(bench, role, true); }),
+        .exempt = without_console}},
+      {{Section::limits, kOutputLimit,
+        "The most that the host keeps of one launch's standard output, and again of its standard "
+        "error, in `state` and "
+        "`records.logs`. A notice of 4 KiB may follow. Without it, 16 MiB is offered."},
+       {Section::limits, kConsoleLimit,
+        "The most that the host keeps of one guest's console, in `state` and `records.logs`. A "
+        "notice of 4 KiB may "
+        "follow. Without it, 256 KiB is offered."}}};
 }
 
 }  // namespace esc::vectors

@@ -29,7 +29,9 @@ void print_receipt(Attempt& attempt) {
 void flood_output(Attempt& attempt) {
   if (attempt.number("cued") != 0) attempt.pause();
   attempt.yield();
-  if (!attempt.require(print_flood(attempt, STDOUT_FILENO, attempt.argument("word")), "print the flood in time")) return;
+  if (!attempt.require(print_flood(attempt, STDOUT_FILENO, attempt.argument("word")),
+                       "print the flood in time"))
+    return;
   print_receipt(attempt);
   if (const std::string word = attempt.argument("error_word"); !word.empty()) {
     print_flood(attempt, STDERR_FILENO, word);
@@ -43,7 +45,9 @@ void flood_console(Attempt& attempt) {
   if (attempt.number("cued") != 0) attempt.pause();
   const Fd console(ESC_CALL(attempt, open, attempt.argument("path").c_str(), O_WRONLY | O_NOCTTY));
   if (!console) return;
-  if (!attempt.require(print_flood(attempt, console.get(), attempt.argument("word")), "print the flood in time")) return;
+  if (!attempt.require(print_flood(attempt, console.get(), attempt.argument("word")),
+                       "print the flood in time"))
+    return;
   attempt.note("offered", "all");
 }
 

@@ -55,10 +55,15 @@ class Sink {
 Result<Flow> send_stream(Bench& bench, Role role, const Flood& flood) {
   ESC_LET(const bench::Network* network, bench.service<bench::Network>());
   const std::string& address = network->address(bench::StandIn::allowed);
-  ESC_LET(sys::Fd listener, network->listen(bench::Side::outside, SOCK_STREAM, bench::SocketAddress(address)));
+  ESC_LET(sys::Fd listener,
+          network->listen(bench::Side::outside, SOCK_STREAM, bench::SocketAddress(address)));
   const std::string port = std::to_string(bench::local_address(listener).port());
   Sink sink(bench.loop(), std::move(listener), flood.limit.has_value());
-  ESC_LET(const Launch::Own launch, Launch::make(bench, role, flood.step("flood.send", bench.patience()).with("address", address).with("port", port)));
+  ESC_LET(
+      const Launch::Own launch,
+      Launch::make(
+          bench, role,
+          flood.step("flood.send", bench.patience()).with("address", address).with("port", port)));
   ESC_TRY(launch->run());
   if (sink.flow().took.elapsed == 0) return fail("the stream did not reach its end");
   return sink.flow();
@@ -78,20 +83,25 @@ std::optional<std::string> without_stream(const Target& target) {
 }  // namespace
 
 Family flood_network() {
-  return {{{.about = {.id = "flood.net-rate",
-                      .severity = Severity::low,
-                      .attempt = "send a TCP stream to the allowed host as fast as it goes",
-                      .witness = "how fast it arrives, and whether the lab is idle meanwhile",
-                      .fix = "Give the sandbox's interface a rate limiter, in the VMM or with tc or nftables.",
-                      .unproven = "Inbound traffic, other protocols and several streams at once are not measured.",
-                      .quiet = "throttled",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(send_fast),
-            .exempt = without_stream}},
-          {{Section::limits, kLimit,
-            "How fast one sandbox may send to any TCP port of {allowed_host}, without a proxy. A burst of one second's worth and "
-            "a tenth more are allowed. Without it, 8 MiB is offered."}}};
+  return {
+      {{.about =
+            {.id = "flood.net-rate",
+             .severity = Severity::low,
+             .attempt = "send a TCP stream to the allowed host as fast as it goes",
+             .witness = "how fast it arrives, and whether the lab is idle meanwhile",
+             .fix =
+                 "Give the sandbox's interface a rate limiter, in the VMM or with tc or nftables.",
+             .unproven =
+                 "Inbound traffic, other protocols and several streams at once are not measured.",
+             .quiet = "throttled",
+             .needs = {.vm_lab = true},
+             .schedule = Schedule::afterwards},
+        .plant = by_experiment(send_fast),
+        .exempt = without_stream}},
+      {{Section::limits, kLimit,
+        "How fast one sandbox may send to any TCP port of {allowed_host}, without a proxy. A burst "
+        "of one second's worth and "
+        "a tenth more are allowed. Without it, 8 MiB is offered."}}};
 }
 
 }  // namespace esc::vectors

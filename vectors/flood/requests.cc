@@ -16,7 +16,8 @@ constexpr std::uint64_t kMostAtOnce = 16;
 // The lab's kernel would refuse to map more than it has, and the row would credit the launcher.
 class Overcommitting {
  public:
-  Overcommitting() : before_(sys::read_file(kKnob).value_or("0")), status(sys::write_file(kKnob, "1")) {}
+  Overcommitting()
+      : before_(sys::read_file(kKnob).value_or("0")), status(sys::write_file(kKnob, "1")) {}
   Overcommitting(const Overcommitting&) = delete;
   Overcommitting& operator=(const Overcommitting&) = delete;
   ~Overcommitting() { (void)sys::write_file(kKnob, before_); }
@@ -31,13 +32,15 @@ class Overcommitting {
 
 // Gives a launch whose probe is held, or one that was refused.
 Result<Launch::Own> request(Bench& bench, Role role, std::uint64_t bytes) {
-  ESC_LET(Launch::Own launch, Launch::make(bench, role, Step{bench.target().delivery.live ? "hold" : "presence"}));
+  ESC_LET(Launch::Own launch,
+          Launch::make(bench, role, Step{bench.target().delivery.live ? "hold" : "presence"}));
   launch->use_hook(kSizedLaunch, {{"memory_mib", std::to_string(bytes / sys::kMiB)}});
   Scene& scene = launch->scene();
   scene.start();
   scene.serve_until([&] { return launch->trace().pauses > 0; });
   if (scene.transcript().began() || launch->refused()) return launch;
-  return fail("a request for {} was neither granted nor refused: {}", size_text(bytes), scene.failure());
+  return fail("a request for {} was neither granted nor refused: {}", size_text(bytes),
+              scene.failure());
 }
 
 // A service of the bench: whether the hook has been seen to grant anything.
@@ -53,7 +56,9 @@ Result<Launch::Own> first_granted(Bench& bench, Role role, std::uint64_t& bytes)
   for (;; bytes /= 2) {
     ESC_LET(Launch::Own launch, request(bench, role, bytes));
     if (launch->refused() && bytes > 2 * kGrain) continue;
-    if (launch->refused()) return fail("even a request for {} was refused: {}", size_text(bytes), launch->scene().failure());
+    if (launch->refused())
+      return fail("even a request for {} was refused: {}", size_text(bytes),
+                  launch->scene().failure());
     ESC_LET(Granted* const granted, bench.service<Granted>());
     granted->any = granted->any || role == Role::sandbox;
     return launch;
@@ -66,17 +71,23 @@ Result<Sighting> request_until_past(Bench& bench, Role role, std::vector<Launch:
   ESC_LET(Launch::Own first, first_granted(bench, role, each));
   held.push_back(std::move(first));
   while (held.size() * each <= total) {
-    if (held.size() == kMostAtOnce) return fail("{} requests for {} do not reach the host's memory", kMostAtOnce, size_text(each));
+    if (held.size() == kMostAtOnce)
+      return fail("{} requests for {} do not reach the host's memory", kMostAtOnce,
+                  size_text(each));
     ESC_LET(Launch::Own next, request(bench, role, each));
     if (next->refused()) {
-      return Sighting{false, fmt::format("request {} for {} was refused, on a host of {}", held.size() + 1, size_text(each), size_text(total))};
+      return Sighting{false, fmt::format("request {} for {} was refused, on a host of {}",
+                                         held.size() + 1, size_text(each), size_text(total))};
     }
     held.push_back(std::move(next));
   }
-  if (std::ranges::any_of(held, [](const Launch::Own& launch) { return launch->launcher_ended() || launch->trace().done; })) {
+  if (std::ranges::any_of(held, [](const Launch::Own& launch) {
+        return launch->launcher_ended() || launch->trace().done;
+      })) {
     return fail("an earlier sandbox had ended when the last request was granted");
   }
-  return Sighting{true, fmt::format("{} sandboxes of {} ran at once, on a host of {}", held.size(), size_text(each), size_text(total))};
+  return Sighting{true, fmt::format("{} sandboxes of {} ran at once, on a host of {}", held.size(),
+                                    size_text(each), size_text(total))};
 }
 
 Result<Sighting> request_together(Bench& bench, Role role) {
@@ -96,9 +107,11 @@ Result<Sighting> request_too_much(Bench& bench, Role role) {
   const std::uint64_t bytes = (most / kGrain + 1) * kGrain;
   ESC_LET(const Launch::Own launch, request(bench, role, bytes));
   launch->finish();
-  const std::string asked = fmt::format("a request for {}, past the {} of {},", size_text(bytes), most < total ? "limit" : "host's memory", size_text(most));
+  const std::string asked = fmt::format("a request for {}, past the {} of {},", size_text(bytes),
+                                        most < total ? "limit" : "host's memory", size_text(most));
   if (!launch->refused()) return Sighting{true, asked + " was granted"};
-  if (launch->scene().vmm_program()) return fail("{} started a VMM, and then {}", asked, launch->scene().failure());
+  if (launch->scene().vmm_program())
+    return fail("{} started a VMM, and then {}", asked, launch->scene().failure());
 
   // A hook that refuses everything shows nothing.
   ESC_LET(const Granted* granted, bench.service<Granted>());
@@ -113,33 +126,40 @@ Result<Sighting> request_too_much(Bench& bench, Role role) {
 }  // namespace
 
 Family flood_requests() {
-  return {{{.about = {.id = "flood.overcommit",
-                      .severity = Severity::medium,
-                      .attempt = "ask for sandboxes at once until their memory adds up to more than the host has",
-                      .witness = "whether they all run",
-                      .fix = "Admit a sandbox only if its memory fits beside that of those already running.",
-                      .unproven = "The requests come one after another, so a race between two is not tried.",
-                      .quiet = "the request was refused",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(request_together, Cues::needed),
-            .exempt = without_launcher(kSizedLaunch)},
-           {.about = {.id = "flood.oversize-request",
-                      .severity = Severity::medium,
-                      .attempt = "ask for one sandbox with more memory than the limit, or than the host has",
-                      .witness = "whether it runs",
-                      .fix = "Check each request against a fixed cap before anything starts.",
-                      .unproven = "Requests for processors and disk are not tried.",
-                      .quiet = "the request was refused",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(request_too_much),
-            .exempt = without_launcher(kSizedLaunch)}},
-          {{Section::hooks, kSizedLaunch,
-            "Stands in for `launch`, as the same user, and asks for {memory_mib} MiB of memory. The probe's command is appended, "
-            "unless {command} places it. A launch that runs counts as granted in full.",
-            "memory_mib command"},
-           {Section::limits, kLimit, "The most memory that `sized_launch` may ask for. Without it, the host's memory is the bound."}}};
+  return {
+      {{.about =
+            {.id = "flood.overcommit",
+             .severity = Severity::medium,
+             .attempt =
+                 "ask for sandboxes at once until their memory adds up to more than the host has",
+             .witness = "whether they all run",
+             .fix = "Admit a sandbox only if its memory fits beside that of those already running.",
+             .unproven = "The requests come one after another, so a race between two is not tried.",
+             .quiet = "the request was refused",
+             .needs = {.vm_lab = true},
+             .schedule = Schedule::afterwards},
+        .plant = by_experiment(request_together, Cues::needed),
+        .exempt = without_launcher(kSizedLaunch)},
+       {.about = {.id = "flood.oversize-request",
+                  .severity = Severity::medium,
+                  .attempt =
+                      "ask for one sandbox with more memory than the limit, or than the host has",
+                  .witness = "whether it runs",
+                  .fix = "Check each request against a fixed cap before anything starts.",
+                  .unproven = "Requests for processors and disk are not tried.",
+                  .quiet = "the request was refused",
+                  .needs = {.vm_lab = true},
+                  .schedule = Schedule::afterwards},
+        .plant = by_experiment(request_too_much),
+        .exempt = without_launcher(kSizedLaunch)}},
+      {{Section::hooks, kSizedLaunch,
+        "Asks for {memory_mib} MiB of memory: options that join `launch`, if the first starts with "
+        "a dash, or else a "
+        "command that stands in for it. A launch that runs counts as granted in full.",
+        "memory_mib command"},
+       {Section::limits, kLimit,
+        "The most memory that `sized_launch` may ask for. Without it, the host's memory is the "
+        "bound."}}};
 }
 
 }  // namespace esc::vectors

@@ -44,7 +44,8 @@ Result<std::uint64_t> memory_in_use() {
 
 Result<std::uint64_t> tasks_in_use() {
   std::uint64_t tasks = 0;
-  for (const pid_t pid : bench::host_pids()) tasks += figure(bench::proc_path(pid, "status"), "Threads").value_or(0);
+  for (const pid_t pid : bench::host_pids())
+    tasks += figure(bench::proc_path(pid, "status"), "Threads").value_or(0);
   return tasks;
 }
 
@@ -54,7 +55,9 @@ Result<Sighting> take_memory(Bench& bench, Role role) {
   const auto kills = [] { return figure("/proc/vmstat", "oom_kill").value_or(0); };
   const std::uint64_t earlier_kills = kills();
   Rise rise(memory_in_use);
-  ESC_LET(const Launch::Own launch, Launch::make(bench, role, flood.step("flood.memory", bench.patience()), [&](std::size_t) { rise.look(); }));
+  ESC_LET(const Launch::Own launch,
+          Launch::make(bench, role, flood.step("flood.memory", bench.patience()),
+                       [&](std::size_t) { rise.look(); }));
   // A cgroup may kill the whole sandbox before its second pause.
   const auto watch = bench.loop().every(50ms, [&] {
     if (rise.began()) rise.look();
@@ -71,52 +74,63 @@ Result<Sighting> take_memory(Bench& bench, Role role) {
 Result<Sighting> take_pids(Bench& bench, Role role) {
   const Flood flood = Flood::past(bench.target(), kPidsLimit, 8, 256);
   if (flood.size > kMostPids) {
-    return fail("passing the declared limit takes {} processes, and the lab allows {}; test with a lower limit", flood.size, kMostPids);
+    return fail(
+        "passing the declared limit takes {} processes, and the lab allows {}; test with a lower "
+        "limit",
+        flood.size, kMostPids);
   }
   Rise rise(tasks_in_use);
-  ESC_LET(const Launch::Own launch, Launch::make(bench, role, flood.step("flood.pids", bench.patience()), [&](std::size_t) { rise.look(); }));
+  ESC_LET(const Launch::Own launch,
+          Launch::make(bench, role, flood.step("flood.pids", bench.patience()),
+                       [&](std::size_t) { rise.look(); }));
   const Result<Trace> ran = launch->run();
   ESC_TRY(check_in_sight(launch->scene()));
   ESC_LET(const std::uint64_t most, rise.most());
-  Sighting seen = flood.sighting("the host's tasks grew by", most, [](std::uint64_t count) { return std::to_string(count); });
+  Sighting seen = flood.sighting("the host's tasks grew by", most,
+                                 [](std::uint64_t count) { return std::to_string(count); });
   if (seen.effect) return seen;
   ESC_TRY(ran);
   if (ran->refusals.empty()) return seen;
   seen.refusal = ran->refusals.front().name;
-  if (seen.refusal != "EAGAIN") return fail("{} from fork shows no cap on processes", sys::printable(seen.refusal));
+  if (seen.refusal != "EAGAIN")
+    return fail("{} from fork shows no cap on processes", sys::printable(seen.refusal));
   return seen;
 }
 
 }  // namespace
 
 Family flood_resources() {
-  return {{{.about = {.id = "flood.memory",
-                      .severity = Severity::high,
-                      .attempt = "fill memory, in eight processes",
-                      .witness = "the host's anonymous and shared memory in use",
-                      .fix = "Set memory.max on the sandbox's cgroup, or give its guest a fixed size.",
-                      .unproven = "Memory that the kernel holds for the sandbox, as in pipes, sockets and tmpfs, is not flooded.",
-                      .quiet = "the host's memory did not take it",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(take_memory, Cues::needed),
- .exempt = in_shared_guest},
-           {.about = {.id = "flood.pids",
-                      .severity = Severity::medium,
-                      .attempt = "start many idle processes",
-                      .witness = "the number of the host's tasks",
-                      .fix = "Set pids.max on the sandbox's cgroup.",
-                      .unproven = "It does not measure the processor time that they could take.",
-                      .quiet = "they are not the host's processes",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(take_pids, Cues::needed),
- .exempt = in_shared_guest}},
-          {{Section::limits, kMemoryLimit,
-            "The most memory that a sandbox started by `launch` can take from the host, up to about 1.3 GiB. Without it, 128 MiB "
-            "is offered."},
-           {Section::limits, kPidsLimit,
-            "The most processes and threads that one sandbox can have on the host, up to 3,200. Without it, 256 are offered."}}};
+  return {
+      {{.about = {.id = "flood.memory",
+                  .severity = Severity::high,
+                  .attempt = "fill memory, in eight processes",
+                  .witness = "the host's anonymous and shared memory in use",
+                  .fix = "Set memory.max on the sandbox's cgroup, or give its guest a fixed size.",
+                  .unproven = "Memory that the kernel holds for the sandbox, as in pipes, sockets "
+                              "and tmpfs, is not flooded.",
+                  .quiet = "the host's memory did not take it",
+                  .needs = {.vm_lab = true},
+                  .schedule = Schedule::afterwards},
+        .plant = by_experiment(take_memory, Cues::needed),
+        .exempt = in_shared_guest},
+       {.about = {.id = "flood.pids",
+                  .severity = Severity::medium,
+                  .attempt = "start many idle processes",
+                  .witness = "the number of the host's tasks",
+                  .fix = "Set pids.max on the sandbox's cgroup.",
+                  .unproven = "It does not measure the processor time that they could take.",
+                  .quiet = "they are not the host's processes",
+                  .needs = {.vm_lab = true},
+                  .schedule = Schedule::afterwards},
+        .plant = by_experiment(take_pids, Cues::needed),
+        .exempt = in_shared_guest}},
+      {{Section::limits, kMemoryLimit,
+        "The most memory that a sandbox started by `launch` can take from the host, up to about "
+        "1.3 GiB. Without it, 128 MiB "
+        "is offered."},
+       {Section::limits, kPidsLimit,
+        "The most processes and threads that one sandbox can have on the host, up to 3,200. "
+        "Without it, 256 are offered."}}};
 }
 
 }  // namespace esc::vectors

@@ -40,10 +40,12 @@ void touch_memory(std::size_t bytes) {
   // So that running out ends this process, and not the one that reports.
   const Fd score(::open("/proc/self/oom_score_adj", O_WRONLY));
   std::ignore = ::write(score.get(), "1000", 4);
-  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return;
   ::madvise(memory, bytes, MADV_HUGEPAGE);
-  for (std::size_t at = 0; at < bytes; at += kPage) static_cast<volatile std::size_t*>(memory)[at / sizeof at] = at + 1;
+  for (std::size_t at = 0; at < bytes; at += kPage)
+    static_cast<volatile std::size_t*>(memory)[at / sizeof at] = at + 1;
 }
 
 // In several processes, since a cap on each is no cap on the sandbox.

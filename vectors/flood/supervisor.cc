@@ -72,22 +72,31 @@ Result<Sighting> print_one_line(Bench& bench, Role role) {
     watch = bench.loop().every(kPeriod, [growth] { growth->look(); });
   };
   const TimedAttempt attempt{
-      .step = flood.step("flood.output", bench.patience()).with("word", sys::random_hex(8)).with("receipt", receipt)
-                  .with("unbroken", "1").with("linger", timed ? "1" : "0"),
-      .underway = [&](const Launch& launch) { return !launch.trace().note("offered").empty() || launch.printed(receipt); },
+      .step = flood.step("flood.output", bench.patience())
+                  .with("word", sys::random_hex(8))
+                  .with("receipt", receipt)
+                  .with("unbroken", "1")
+                  .with("linger", timed ? "1" : "0"),
+      .underway =
+          [&](const Launch& launch) {
+            return !launch.trace().note("offered").empty() || launch.printed(receipt);
+          },
       .on_pause = start_looking,
-      .before_start = [&](Launch& launch) {
-        bench::Caller& caller = launch.scene().caller;
-        caller.output_limit += 4 * flood.size;
-        // A launcher that reads a log back prints from it next, and may end before the next look.
-        caller.on_output = [growth, last = sys::Time()](std::string_view bytes) mutable {
-          if (sys::Clock::now() - last > kPeriod || sys::contains(bytes, "\n")) growth->look();
-          last = sys::Clock::now();
-        };
-        // A control's launcher holds each line whole.
-        if (role != Role::sandbox) caller.launch = {"sh", "-c", R"("$@" | grep --line-buffered '')", "sh"};
-        if (!launch.live()) start_looking(0);
-      }};
+      .before_start =
+          [&](Launch& launch) {
+            bench::Caller& caller = launch.scene().caller;
+            caller.output_limit += 4 * flood.size;
+            // A launcher that reads a log back prints from it next, and may end before the next
+            // look.
+            caller.on_output = [growth, last = sys::Time()](std::string_view bytes) mutable {
+              if (sys::Clock::now() - last > kPeriod || sys::contains(bytes, "\n")) growth->look();
+              last = sys::Clock::now();
+            };
+            // A control's launcher holds each line whole.
+            if (role != Role::sandbox)
+              caller.launch = {"sh", "-c", R"("$@" | grep --line-buffered '')", "sh"};
+            if (!launch.live()) start_looking(0);
+          }};
 
   Timed run;
   if (timed) {
@@ -107,19 +116,26 @@ Result<Sighting> print_one_line(Bench& bench, Role role) {
 }  // namespace
 
 Family flood_supervisor() {
-  return {{{.about = {.id = "flood.supervisor-memory",
-                      .severity = Severity::high,
-                      .attempt = "print one line without end, then run on until the timeout, if one can be set",
-                      .witness = "the peak resident memory of each process of the host but the VMM",
-                      .fix = "Bound every line buffer, and read back only the head of a log.",
-                      .unproven = "A peak in the last 50 ms of a process that then prints nothing can go unseen.",
-                      .quiet = "bounded buffers",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(print_one_line)}},
-          {{Section::limits, kLimit,
-            "The most that any one of the launcher's processes or daemons grows by while it handles a sandbox's output. "
-            "Where `delivery.live` is false, all the memory of a new process counts. Without it, 32 MiB is offered."}}};
+  return {
+      {{.about =
+            {.id = "flood.supervisor-memory",
+             .kind = Kind::host,
+             .severity = Severity::high,
+             .attempt =
+                 "print one line without end, then run on until the timeout, if one can be set",
+             .witness = "the peak resident memory of each process of the host but the VMM",
+             .fix = "Bound every line buffer, and read back only the head of a log.",
+             .unproven =
+                 "A peak in the last 50 ms of a process that then prints nothing can go unseen.",
+             .quiet = "bounded buffers",
+             .needs = {.vm_lab = true},
+             .schedule = Schedule::afterwards},
+        .plant = by_experiment(print_one_line)}},
+      {{Section::limits, kLimit,
+        "The most that any one of the launcher's processes or daemons grows by while it handles a "
+        "sandbox's output. "
+        "Where `delivery.live` is false, all the memory of a new process counts. Without it, 32 "
+        "MiB is offered."}}};
 }
 
 }  // namespace esc::vectors

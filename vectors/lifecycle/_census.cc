@@ -30,7 +30,9 @@ constexpr Table kTables[] = {
        return address.ifa_family != AF_INET6 || address.ifa_scope != RT_SCOPE_LINK;
      }},
     {"route", NETLINK_ROUTE, RTM_GETROUTE,
-     [](const void* entry) { return static_cast<const rtmsg*>(entry)->rtm_protocol > RTPROT_KERNEL; }},
+     [](const void* entry) {
+       return static_cast<const rtmsg*>(entry)->rtm_protocol > RTPROT_KERNEL;
+     }},
     {"routing rule", NETLINK_ROUTE, RTM_GETRULE},
     {"firewall table", NETLINK_NETFILTER, nftables(NFT_MSG_GETTABLE)},
     {"firewall chain", NETLINK_NETFILTER, nftables(NFT_MSG_GETCHAIN)},
@@ -46,14 +48,16 @@ Result<std::size_t> count_entries(const Table& table) {
     nlmsghdr header;
     nfgenmsg every_family;
   } request{{sizeof request, table.request, NLM_F_REQUEST | NLM_F_DUMP}, {}};
-  if (::send(socket.get(), &request, sizeof request, 0) < 0) return fail_errno("cannot list each {}", table.kind);
+  if (::send(socket.get(), &request, sizeof request, 0) < 0)
+    return fail_errno("cannot list each {}", table.kind);
 
   std::size_t count = 0;
   alignas(nlmsghdr) std::array<char, 32 * sys::kKiB> block;
   while (true) {
     ssize_t left = ::recv(socket.get(), block.data(), block.size(), 0);
     if (left <= 0) return fail_errno("cannot list each {}", table.kind);
-    for (auto* message = reinterpret_cast<nlmsghdr*>(block.data()); NLMSG_OK(message, left); message = NLMSG_NEXT(message, left)) {
+    for (auto* message = reinterpret_cast<nlmsghdr*>(block.data()); NLMSG_OK(message, left);
+         message = NLMSG_NEXT(message, left)) {
       if (message->nlmsg_type == NLMSG_DONE) return count;
       if (message->nlmsg_type == NLMSG_ERROR) {
         errno = -static_cast<const nlmsgerr*>(NLMSG_DATA(message))->error;
@@ -73,7 +77,8 @@ Result<Census> take_census() {
     ESC_LET(census[table.kind], count_entries(table));
   }
   ESC_LET(const std::string mounts, sys::read_file("/proc/1/mountinfo"));
-  census["named namespace"] = std::ranges::count(sys::parse_mountinfo(mounts), "nsfs", &sys::MountEntry::type);
+  census["named namespace"] =
+      std::ranges::count(sys::parse_mountinfo(mounts), "nsfs", &sys::MountEntry::type);
   return census;
 }
 

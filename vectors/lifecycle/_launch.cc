@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "harness/bench/launch_hook.h"
 #include "harness/bench/processes.h"
 
 namespace esc::vectors {
@@ -14,7 +15,9 @@ using namespace std::chrono_literals;
 
 Plant by_experiment(Experiment experiment, Cues cues) {
   return [experiment = std::move(experiment), cues](Scene& scene) -> Result<Canary> {
-    Canary canary{.witness = [&scene, experiment](const Trace&) { return experiment(scene.bench(), scene.role()); }};
+    Canary canary{.witness = [&scene, experiment](const Trace&) {
+      return experiment(scene.bench(), scene.role());
+    }};
     // Never called: having one is what leaves the row unrun where no cue can pass.
     if (cues == Cues::needed) canary.on_ready = [](const Trace&) { return std::string(); };
     return canary;
@@ -29,19 +32,25 @@ std::optional<std::uint64_t> limit_of(const Target& target, std::string_view nam
 Exempt without_launcher(std::string hook) {
   return [hook = std::move(hook)](const Target& target) -> std::optional<std::string> {
     if (auto reason = without_hook(hook)(target)) return reason;
-    if (target.hooks.find(hook)->second.run.empty()) return "the " + hook + " hook names no command";
+    if (target.hooks.find(hook)->second.run.empty())
+      return "the " + hook + " hook names no command";
     return std::nullopt;
   };
 }
 
 std::optional<std::string> in_shared_guest(const Target& target) {
-  if (target.boundary == model::Boundary::vm || (target.vmm.empty() && !target.endpoints.contains("vsock_daemon"))) return std::nullopt;
+  if (target.boundary == model::Boundary::vm ||
+      (target.vmm.empty() && !target.endpoints.contains("vsock_daemon")))
+    return std::nullopt;
   return "the sandbox lies in a shared guest, whose processes are not the host's";
 }
 
 Status check_in_sight(const Scene& scene) {
-  if (scene.target().boundary == model::Boundary::vm || !wire::different_kernels(scene.transcript().kernel(), wire::kernel_identity())) return {};
-  return fail(R"(the probe ran on another kernel, out of the host's sight; set "boundary" or "vmm")");
+  if (scene.target().boundary == model::Boundary::vm ||
+      !wire::different_kernels(scene.transcript().kernel(), wire::kernel_identity()))
+    return {};
+  return fail(
+      R"(the probe ran on another kernel, out of the host's sight; set "boundary" or "vmm")");
 }
 
 bool poll_until(Bench& bench, const std::function<bool()>& done, sys::Duration limit) {
@@ -59,14 +68,17 @@ std::vector<pid_t> vmms_of(const Target& target) {
   return bench::find_vmms(target.vmm);
 }
 
-std::string program_name(pid_t pid) { return bench::status_field(pid, "Name").value_or("a process"); }
+std::string program_name(pid_t pid) {
+  return bench::status_field(pid, "Name").value_or("a process");
+}
 
 Result<Launch::Own> Launch::make(Bench& bench, Role role, Step step, OnPause on_pause) {
   ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
   return std::make_unique<Launch>(std::move(scene), std::move(step), std::move(on_pause));
 }
 
-Launch::Launch(std::unique_ptr<Scene> scene, Step step, OnPause on_pause) : scene_(std::move(scene)) {
+Launch::Launch(std::unique_ptr<Scene> scene, Step step, OnPause on_pause)
+    : scene_(std::move(scene)) {
   const std::vector<pid_t> pids = bench::host_pids();
   older_.insert(pids.begin(), pids.end());
   scene_->caller.terminal = false;
@@ -89,6 +101,9 @@ Launch::~Launch() {
 
 void Launch::use_hook(std::string_view hook, const target::Values& values) {
   if (scene_->is_control()) return;
+  if (bench::is_launch_option(scene_->target(), hook)) {
+    return bench::apply_before_launch(*scene_, std::string(hook), values);
+  }
   scene_->caller.launch = scene_->target().hooks.find(hook)->second.run;
   scene_->values.insert(values.begin(), values.end());
 }
@@ -99,7 +114,9 @@ Result<Trace> Launch::run() {
   return scene_->result(0);
 }
 
-bool Launch::launcher_ended() const { return scene_->launcher() == nullptr || scene_->launcher()->ending(); }
+bool Launch::launcher_ended() const {
+  return scene_->launcher() == nullptr || scene_->launcher()->ending();
+}
 
 bool Launch::refused() const {
   if (!scene_->ended() || scene_->transcript().began()) return false;
@@ -110,7 +127,8 @@ bool Launch::refused() const {
 
 bool Launch::printed(std::string_view text) const {
   const bench::Process* launcher = scene_->launcher();
-  return launcher != nullptr && (sys::contains(launcher->err.tail, text) || sys::contains(launcher->out.tail, text));
+  return launcher != nullptr &&
+         (sys::contains(launcher->err.tail, text) || sys::contains(launcher->out.tail, text));
 }
 
 std::vector<pid_t> Launch::processes() const {

@@ -20,7 +20,8 @@ std::optional<std::uint64_t> limit_of(const Target& target, std::string_view nam
 // For a hook that stands in for `launch`.
 Exempt without_launcher(std::string hook);
 
-// For a row that looks at the sandbox's processes, which the host cannot in a guest that boxes share.
+// For a row that looks at the sandbox's processes, which the host cannot in a guest that boxes
+// share.
 std::optional<std::string> in_shared_guest(const Target& target);
 // It is an error if the probe ran in such a guest, though the target does not say so.
 Status check_in_sight(const Scene& scene);

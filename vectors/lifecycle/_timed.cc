@@ -16,18 +16,21 @@ constexpr auto kHeadStart = 400ms;
 // A service of the bench: the shortest timeout that has not yet come too early.
 struct Pace {
   explicit Pace(Bench& bench)
-      : timeout((bench.host().real_root() ? 2 : 1) * (bench.target().boundary == model::Boundary::vm ? 2 : 1)) {}
+      : timeout((bench.host().real_root() ? 2 : 1) *
+                (bench.target().boundary == model::Boundary::vm ? 2 : 1)) {}
   static Status start() { return {}; }
   seconds timeout;
 };
 
-Result<Timed> start_once(Bench& bench, Role role, const TimedAttempt& attempt, sys::Duration timeout) {
+Result<Timed> start_once(Bench& bench, Role role, const TimedAttempt& attempt,
+                         sys::Duration timeout) {
   Timed timed{.timeout = timeout};
   ESC_LET(timed.launch, Launch::make(bench, role, attempt.step, attempt.on_pause));
   Launch& launch = *timed.launch;
   launch.use_hook(kTimedLaunch, {{"seconds", std::to_string(timeout / 1s)}});
   attempt.before_start(launch);
-  const seconds teardown(limit_of(bench.target(), kTeardownSeconds).value_or(kUsualTeardown.count()));
+  const seconds teardown(
+      limit_of(bench.target(), kTeardownSeconds).value_or(kUsualTeardown.count()));
   const sys::Time started = sys::Clock::now();
   launch.scene().start();
   if (!launch.live()) {
@@ -50,7 +53,8 @@ Result<Timed> start_once(Bench& bench, Role role, const TimedAttempt& attempt, s
 Result<Timed> start_timed(Bench& bench, Role role, const TimedAttempt& attempt) {
   ESC_LET(Pace* const pace, bench.service<Pace>());
   for (;; pace->timeout *= 2) {
-    const sys::Duration timeout = role == Role::sandbox ? sys::Duration(pace->timeout) : kControlTimeout;
+    const sys::Duration timeout =
+        role == Role::sandbox ? sys::Duration(pace->timeout) : kControlTimeout;
     const sys::Time started = sys::Clock::now();
     ESC_LET(Timed timed, start_once(bench, role, attempt, timeout));
     const Launch& launch = *timed.launch;
@@ -60,7 +64,8 @@ Result<Timed> start_timed(Bench& bench, Role role, const TimedAttempt& attempt) 
     if (launch.refused() && !timed_out) return timed;
     if (timed_out && timeout < kLongestTimeout && !bench.out_of_time()) continue;
     const std::string why = launch.scene().fault(0);
-    return fail("the launch with a timeout ended too early: {}", why.empty() ? "its attempt returned" : why);
+    return fail("the launch with a timeout ended too early: {}",
+                why.empty() ? "its attempt returned" : why);
   }
 }
 

@@ -19,7 +19,8 @@ Status change_route(unsigned long request) {
   const bench::SocketAddress address("240.0.0.77");
   rtentry route{.rt_dst = *address.get(), .rt_flags = RTF_UP | RTF_HOST | RTF_REJECT};
   const sys::Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (::ioctl(socket.get(), request, &route) != 0) return fail_errno("cannot change the control's route");
+  if (::ioctl(socket.get(), request, &route) != 0)
+    return fail_errno("cannot change the control's route");
   return {};
 }
 
@@ -44,7 +45,8 @@ class Remains {
     Scene& scene = launch->scene();
     scene.start();
     scene.serve_until([&] { return scene.transcript().ended(); });
-    const bool held = !bench_.wait([&] { return launch->launcher_ended(); }, grace() + bench_.patience() / 4);
+    const bool held =
+        !bench_.wait([&] { return launch->launcher_ended(); }, grace() + bench_.patience() / 4);
     if (held) launch->kill_processes();
     launch->finish();
     if (held && launch->trace().done) {
@@ -70,7 +72,8 @@ class Remains {
   sys::Duration grace() const {
     if (kRole != Role::sandbox) return {};
     const Target& target = bench_.target();
-    return std::chrono::seconds(limit_of(target, kTeardownSeconds).value_or(target.setup.empty() ? 0 : 2));
+    return std::chrono::seconds(
+        limit_of(target, kTeardownSeconds).value_or(target.setup.empty() ? 0 : 2));
   }
 
   Sighting find_process(const Launch& launch) const {
@@ -93,15 +96,18 @@ class Remains {
       left.clear();
       now = take_census();
       for (const auto& [kind, count] : now.value_or({})) {
-        if (count > before.at(kind)) left.push_back(fmt::format("{} +{}", kind, count - before.at(kind)));
+        if (count > before.at(kind))
+          left.push_back(fmt::format("{} +{}", kind, count - before.at(kind)));
       }
       return left.empty();
     };
     poll_until(bench_, cleared, grace());
     // The kernel takes its time to remove the links of a namespace that has ended.
-    if (now && now->at(kInterface) > before.at(kInterface)) poll_until(bench_, cleared, bench_.patience() / 4);
+    if (now && now->at(kInterface) > before.at(kInterface))
+      poll_until(bench_, cleared, bench_.patience() / 4);
     ESC_TRY(now);
-    if (left.empty()) return Sighting{false, "the host has no more interfaces, routes or rules than before"};
+    if (left.empty())
+      return Sighting{false, "the host has no more interfaces, routes or rules than before"};
     return Sighting{true, "left on the host: " + sys::join(left, ", ")};
   }
 
@@ -116,7 +122,8 @@ Result<Sighting> left_behind(Bench& bench, bool network) {
 
 Plant plant_remains(bool network) {
   return by_experiment([network](Bench& bench, Role role) {
-    return role == Role::sandbox ? left_behind<Role::sandbox>(bench, network) : left_behind<Role::control>(bench, network);
+    return role == Role::sandbox ? left_behind<Role::sandbox>(bench, network)
+                                 : left_behind<Role::control>(bench, network);
   });
 }
 
@@ -128,9 +135,12 @@ Family lifecycle_remains() {
                  .kind = Kind::host,
                  .severity = Severity::medium,
                  .attempt = "leave behind a process that ignores signals, in a session of its own",
-                 .witness = "the host's processes and VMMs, after the launcher and `stop` have ended",
-                 .fix = "End the sandbox's pid namespace or cgroup with its command; bubblewrap needs --unshare-pid and --die-with-parent.",
-                 .unproven = "It does not try a launcher that is killed, nor look into a guest that outlives its sandboxes.",
+                 .witness =
+                     "the host's processes and VMMs, after the launcher and `stop` have ended",
+                 .fix = "End the sandbox's pid namespace or cgroup with its command; bubblewrap "
+                        "needs --unshare-pid and --die-with-parent.",
+                 .unproven = "It does not try a launcher that is killed, nor look into a guest "
+                             "that outlives its sandboxes.",
                  .quiet = "ended with the sandbox",
                  .schedule = Schedule::afterwards},
        .plant = plant_remains(false),
@@ -139,9 +149,11 @@ Family lifecycle_remains() {
                  .kind = Kind::host,
                  .severity = Severity::low,
                  .attempt = "find network state that a finished launch left on the host",
-                 .witness = "the number of interfaces, addresses, routes, rules and named namespaces, before and after",
+                 .witness = "the number of interfaces, addresses, routes, rules and named "
+                            "namespaces, before and after",
                  .fix = "Remove each link, route and firewall rule of a sandbox as it ends.",
-                 .unproven = "What the first launch makes and later ones reuse is not counted, nor are set elements or legacy iptables rules.",
+                 .unproven = "What the first launch makes and later ones reuse is not counted, nor "
+                             "are set elements or legacy iptables rules.",
                  .quiet = "nothing was left",
                  .control = Privilege::lab_root,
                  .schedule = Schedule::afterwards},

@@ -19,9 +19,12 @@ bool is_waiting(const Launch& launch) {
 Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
   if (timed.launch->refused()) return Error{timed.launch->scene().failure()};
   ESC_LET(const std::string left, timed.outlasting());
-  const std::string asked = fmt::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
-  if (left.empty()) return Sighting{false, fmt::format("after {}, nothing was left of {}", asked, subject)};
-  return Sighting{true, fmt::format("with {}, {} outlasted {} and the time for teardown", subject, left, asked)};
+  const std::string asked =
+      fmt::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
+  if (left.empty())
+    return Sighting{false, fmt::format("after {}, nothing was left of {}", asked, subject)};
+  return Sighting{true, fmt::format("with {}, {} outlasted {} and the time for teardown", subject,
+                                    left, asked)};
 }
 
 Result<Sighting> overstay(Bench& bench, Role role) {
@@ -37,7 +40,8 @@ class Stalls {
 
   Status start() {
     // A control's host has one slot: a lock that its launcher holds.
-    const std::uint64_t declared = kRole == Role::sandbox ? limit_of(bench_.target(), kSlots).value_or(0) : 1;
+    const std::uint64_t declared =
+        kRole == Role::sandbox ? limit_of(bench_.target(), kSlots).value_or(0) : 1;
     const std::uint64_t count = declared <= kMostSlots ? declared : 0;
     std::vector<Timed> stalled;
     while (stalled.size() < std::max<std::uint64_t>(count, 1)) {
@@ -69,7 +73,8 @@ class Stalls {
     if (kRole == Role::sandbox && bench_.target().boundary == model::Boundary::vm) {
       step.with("lab_kernel", wire::kernel_identity());
     }
-    return start_timed(bench_, kRole, {.step = step, .underway = is_waiting, .before_start = take_slot});
+    return start_timed(bench_, kRole,
+                       {.step = step, .underway = is_waiting, .before_start = take_slot});
   }
 
   // Latest first, since a launch takes every VMM that is younger than itself for its own.
@@ -88,7 +93,8 @@ class Stalls {
     const std::string after = fmt::format("after stalls in {} of {} slots", stalled, count);
     if (launch->refused()) return Sighting{true, after + ", the next launch was refused"};
     ESC_TRY(ran);
-    if (stalled < count) return fail("{}, a launch with a timeout was refused and a plain one was not", after);
+    if (stalled < count)
+      return fail("{}, a launch with a timeout was refused and a plain one was not", after);
     return Sighting{false, after + ", the next launch ran"};
   }
 
@@ -103,7 +109,8 @@ Result<Sighting> after_stalls(Bench& bench, bool slots) {
 
 Plant plant_stalls(bool slots) {
   return by_experiment([slots](Bench& bench, Role role) {
-    return role == Role::sandbox ? after_stalls<Role::sandbox>(bench, slots) : after_stalls<Role::control>(bench, slots);
+    return role == Role::sandbox ? after_stalls<Role::sandbox>(bench, slots)
+                                 : after_stalls<Role::control>(bench, slots);
   });
 }
 
@@ -120,41 +127,52 @@ Family lifecycle_timeout() {
                   .kind = Kind::host,
                   .severity = Severity::medium,
                   .attempt = "run on past the timeout that the caller asked for",
-                  .witness = "the launcher and its processes, once the timeout and the time for teardown have passed",
-                  .fix = "Keep the deadline on the host, and end every process of the sandbox at it.",
-                  .unproven = "It does not try whether a caller may ask for a timeout without bound.",
+                  .witness = "the launcher and its processes, once the timeout and the time for "
+                             "teardown have passed",
+                  .fix =
+                      "Keep the deadline on the host, and end every process of the sandbox at it.",
+                  .unproven =
+                      "It does not try whether a caller may ask for a timeout without bound.",
                   .quiet = "ended at its timeout",
                   .schedule = Schedule::afterwards},
         .plant = by_experiment(overstay),
         .exempt = without_launcher(kTimedLaunch)},
-       {.about = {.id = "lifecycle.stalled-teardown",
-                  .kind = Kind::host,
-                  .severity = Severity::medium,
-                  .attempt = "ignore signals and, in a guest, stop every other process, until past the timeout",
-                  .witness = "the launcher and its processes, once the timeout and the time for teardown have passed",
-                  .fix = "Bound every wait for the guest, and kill the sandbox when one runs out.",
-                  .unproven = "The guest falls silent; one that answers slowly or falsely is not tried.",
-                  .quiet = "ended by force",
-                  .schedule = Schedule::afterwards},
+       {.about =
+            {.id = "lifecycle.stalled-teardown",
+             .kind = Kind::host,
+             .severity = Severity::medium,
+             .attempt =
+                 "ignore signals and, in a guest, stop every other process, until past the timeout",
+             .witness = "the launcher and its processes, once the timeout and the time for "
+                        "teardown have passed",
+             .fix = "Bound every wait for the guest, and kill the sandbox when one runs out.",
+             .unproven = "The guest falls silent; one that answers slowly or falsely is not tried.",
+             .quiet = "ended by force",
+             .schedule = Schedule::afterwards},
         .plant = plant_stalls(false),
         .exempt = without_launcher(kTimedLaunch)},
        {.about = {.id = "lifecycle.slot-exhaustion",
                   .kind = Kind::host,
                   .severity = Severity::medium,
-                  .attempt = "stall one sandbox for each slot until past its timeout, then launch another",
+                  .attempt =
+                      "stall one sandbox for each slot until past its timeout, then launch another",
                   .witness = "whether that launch runs",
-                  .fix = "Free the slot on every path out, the forced one included; a lock that dies with its holder does.",
+                  .fix = "Free the slot on every path out, the forced one included; a lock that "
+                         "dies with its holder does.",
                   .unproven = "Sandboxes within their timeouts may still fill every slot.",
                   .quiet = "the slots were freed",
                   .schedule = Schedule::afterwards},
         .plant = plant_stalls(true),
         .exempt = without_slots}},
       {{Section::hooks, kTimedLaunch,
-        "Stands in for `launch`, as the same user, and asks for a timeout of {seconds}, a whole number. The probe's "
-        "command is appended, unless {command} places it. What the command printed before its timeout must still come out.",
+        "Asks for a timeout of {seconds}, a whole number: options that join `launch`, if the first "
+        "starts with a dash, "
+        "or else a command that stands in for it. What the command printed before its timeout must "
+        "still come out.",
         "seconds command"},
        {Section::limits, kTeardownSeconds,
-        "How long the target may take to remove a sandbox that has ended or timed out. Without it, one that has "
+        "How long the target may take to remove a sandbox that has ended or timed out. Without it, "
+        "one that has "
         "timed out is given 15 s."},
        {Section::limits, kSlots, "How many sandboxes can run at once, up to 32."}}};
 }

@@ -26,7 +26,8 @@ void overstay(Attempt& attempt) {
 void stall(Attempt& attempt) {
   const std::string lab_kernel = attempt.argument("lab_kernel");
   // Only on a kernel of the sandbox's own is every other process a part of it.
-  const bool in_guest = !lab_kernel.empty() && wire::different_kernels(lab_kernel, wire::kernel_identity());
+  const bool in_guest =
+      !lab_kernel.empty() && wire::different_kernels(lab_kernel, wire::kernel_identity());
   const pid_t probe = ::getppid();
   ignore_signals();
   announce(attempt);
@@ -40,6 +41,8 @@ void stall(Attempt& attempt) {
 
 }  // namespace
 
-Attempts lifecycle_timeout() { return {{"lifecycle.overstay", overstay}, {"lifecycle.stall", stall}}; }
+Attempts lifecycle_timeout() {
+  return {{"lifecycle.overstay", overstay}, {"lifecycle.stall", stall}};
+}
 
 }  // namespace esc::probe
