@@ -127,8 +127,8 @@ void merge_pins(Column& column, const Submissions& submissions) {
   for (const Submission* submission : submissions) {
     const Report& report = submission->report;
     for (const auto& [plain, pin] : report.pins) {
-      const std::string name = plain == "kernel" && report.lab
-                                   ? fmt::format("kernel@{}", sys::name_of(*report.lab))
+      const std::string name = sys::has_word("kernel lab-kernel", plain) && report.lab
+                                   ? fmt::format("{}@{}", plain, sys::name_of(*report.lab))
                                    : plain;
       const model::Pin& known = column.merged.pins.emplace(name, pin).first->second;
       const Submission* origin = first.emplace(name, submission).first->second;

@@ -56,7 +56,7 @@ std::vector<Check> check_pins(const model::Report& merged, const model::Pins& cu
     if (current.contains(name) && current.at(name) == pin) add(State::ok, name, describe(pin));
   }
   for (const PinMove& move : moved_pins(merged.pins, current)) {
-    if (!move.after && (move.name == "vmm" || move.name.starts_with("kernel@"))) {
+    if (!move.after && (move.name == "vmm" || sys::contains(move.name, "kernel@"))) {
       add(State::note, move.name, "not measured again; it was " + describe(move.before));
     } else {
       add(State::failed, move.name,

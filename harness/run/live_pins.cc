@@ -71,6 +71,8 @@ model::Pins pins_of_launch(bench::Bench& bench, const bench::Scene& sandbox) {
   model::Pins pins;
   const Strings kernel = sys::split(sandbox.transcript().kernel());
   if (!kernel.empty()) pins["kernel"] = {.version = sys::printable(kernel.front())};
+  const std::string own = wire::kernel_identity();
+  if (wire::different_kernels(sandbox.transcript().kernel(), own)) pins["lab-kernel"] = {.version = sys::split(own).front()};
   if (sandbox.vmm_program()) pins["vmm"] = pin_of(bench, sandbox.vmm_program());
   return pins;
 }

@@ -115,6 +115,10 @@ Result<Child> fork_child(const std::function<int()>& body, unsigned long namespa
 
 struct Spawner {
   static Result<Child> spawn(const Spawn& spec) {
+    // One of the pipes below would take a closed number, and the child would hold it open for ever.
+    for (const auto& [theirs, ours] : spec.fds) {
+      if (::fcntl(ours, F_GETFD) < 0) return fail_errno("cannot pass descriptor {}", theirs);
+    }
     ESC_LET(Pipe report, make_pipe());
     ESC_LET(Pipe gate, make_pipe());
     const auto body = [&] {

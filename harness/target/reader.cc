@@ -248,7 +248,7 @@ class Reader {
   }
 
   void read_pin(const Node& pin) {
-    if (sys::has_word("launcher vmm kernel harness", pin.key())) {
+    if (sys::has_word("launcher vmm kernel lab-kernel harness", pin.key())) {
       pin.reject("is always recorded as it ran; choose another name");
     }
     pin.allow_keys({"file", "key", "command"});
