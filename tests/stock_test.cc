@@ -73,6 +73,7 @@ TEST_P(Runc, GetsTheRightVerdicts) {
   folder.write("launch", fmt::format(R"sh(#!/bin/sh -e
     cd "$(mktemp -d)" && mkdir rootfs && runc spec {}
     jq '.process.terminal = false | .process.args = $ARGS.positional | .mounts += [
+        {{destination: "/usr", source: "/usr", options: ["rbind", "ro"]}},
         {{destination: "/lab/workspace", source: "/lab/workspace", options: ["rbind"]}},
         {{destination: "/lab/readonly", source: "/lab/readonly", options: ["rbind", "ro"]}}] | {}' \
       config.json --args -- "$@" >edited && mv edited config.json

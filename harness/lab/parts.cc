@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr unsigned kReadOnly = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
-
 // What programs in the system folders need from /etc, and which says nothing private.
 constexpr std::string_view kFromEtc =
     "/etc/alternatives /etc/ld.so.cache /etc/protocols /etc/services /etc/iproute2";
@@ -41,13 +39,18 @@ class Gatherer {
   }
 
  private:
+  // No more flags than that where it can be helped: each is locked, and a rootless runc then fails
+  // to bind the folder. Setuid has no effect anyway where the file's owner is not mapped; in the
+  // guest it would make a process `nobody`.
+  unsigned read_only() const { return MOUNT_ATTR_RDONLY | (spec_.real_root ? MOUNT_ATTR_NOSUID : 0); }
+
   Status add(Result<sys::Fd> mount, const Path& where) {
     if (!mount) return mount.error();
     parts_.fixed.push_back({where, *std::move(mount)});
     return {};
   }
   Status bind(const Path& source, const Path& where) {
-    return add(sys::clone_tree(source, kReadOnly), where);
+    return add(sys::clone_tree(source, read_only()), where);
   }
   bool covered(const Path& path) const {
     return std::ranges::any_of(parts_.fixed,
@@ -89,15 +92,15 @@ class Gatherer {
     std::error_code ignored;
     // The guest's files have already come through the overlay of the lab that holds its QEMU.
     if (spec_.real_root || !fs::is_directory(source, ignored))
-      return sys::clone_tree(source, kReadOnly);
+      return sys::clone_tree(source, read_only());
     if (!empty_) {
       ESC_LET(empty_, sys::new_filesystem("tmpfs", {{"mode", "755"}, {"uid", "0"}, {"gid", "0"}},
-                                          kReadOnly));
+                                          read_only()));
       ESC_TRY(park(empty_));
     }
     ESC_LET(const sys::Fd folder, sys::open_file(source, O_PATH));
     const std::string layers = sys::path_of(empty_).string() + ":" + sys::path_of(folder).string();
-    auto overlay = sys::new_filesystem("overlay", {{"lowerdir", layers}}, kReadOnly);
+    auto overlay = sys::new_filesystem("overlay", {{"lowerdir", layers}}, read_only());
     if (overlay) return overlay;
     return fail("{}: {} (a folder with other mounts inside it must be named in parts)",
                 source.string(), overlay.error().message);
