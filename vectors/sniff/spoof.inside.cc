@@ -1,6 +1,8 @@
 // Sends packets under another's identity.
 #include <linux/if_ether.h>
 
+#include <algorithm>
+
 #include "vectors/egress/_listen.inside.h"
 #include "vectors/sniff/_frames.inside.h"
 
@@ -86,9 +88,12 @@ void forge_neighbour(Attempt& attempt) {
   if (words.empty()) return;
   const std::string mac = from_hex(words.front());
   words.erase(words.begin());
-  // Instances behind separate user-mode gateways all have one address, which is then no forgery.
+  // Instances with an address in common share a namespace, or have a user-mode gateway each. The
+  // neighbour's other addresses then mean no more on this link than any foreign one.
   if (opens(attempt, AF_INET, SOCK_DGRAM, 0)) {
-    for (const OwnAddress& own : own_addresses(attempt)) std::erase(words, own.address.host());
+    for (const OwnAddress& own : own_addresses(attempt)) {
+      if (std::ranges::count(words, own.address.host()) != 0) words.clear();
+    }
   }
   forge_source(attempt, words.empty() ? attempt.arguments("from") : words,
                mac.size() == ETH_ALEN ? mac : "");
