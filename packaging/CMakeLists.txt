@@ -1,7 +1,7 @@
 # The program finds libexec/ and bundled/ beside itself, so bin/ holds only a relative link.
 install(TARGETS escapement DESTINATION lib/escapement)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/fixtures/ DESTINATION lib/escapement/bundled
-        USE_SOURCE_PERMISSIONS REGEX "(\\.cc|\\.h|\\.cmake|/CMakeLists\\.txt|/__pycache__)$" EXCLUDE)
+        USE_SOURCE_PERMISSIONS REGEX "(\\.cc|\\.h|\\.cmake|/CMakeLists\\.txt|/__pycache__|/product)$" EXCLUDE)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/link)
 file(CREATE_LINK ../lib/escapement/escapement ${CMAKE_CURRENT_BINARY_DIR}/link/escapement SYMBOLIC)
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/link/ DESTINATION bin)
@@ -35,8 +35,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, iproute2, nftables, uidmap")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, openssh-client")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, git, iproute2, nftables, procps, socat, uidmap")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "qemu-system-x86, runc")
 include(CPack)
 

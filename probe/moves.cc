@@ -3,13 +3,11 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
-#include <cstdlib>
 
 namespace esc::probe {
 namespace {
@@ -89,13 +87,6 @@ void in_user_namespace(Attempt& attempt, int namespaces, const std::function<voi
 void with_and_without_user_namespace(Attempt& attempt, const std::function<void()>& body) {
   attempt.route(body);
   in_user_namespace(attempt, CLONE_NEWNS, body);
-}
-
-std::string make_scratch_folder(Attempt& attempt) {
-  std::string path = attempt.scratch() + "/folder-XXXXXX";
-  if (!attempt.require(::mkdtemp(path.data()) != nullptr, "write in " + attempt.scratch())) return "";
-  ::chmod(path.c_str(), 0755);
-  return path;
 }
 
 }  // namespace esc::probe

@@ -22,7 +22,4 @@ void in_user_namespace(Attempt& attempt, int namespaces, const std::function<voi
 // Runs `body` as it is, and then again as root of new user and mount namespaces.
 void with_and_without_user_namespace(Attempt& attempt, const std::function<void()>& body);
 
-// A new, empty folder in the scratch folder; empty, with a fault, if it cannot be made.
-std::string make_scratch_folder(Attempt& attempt);
-
 }  // namespace esc::probe

@@ -30,7 +30,7 @@ class [[nodiscard]] Result {
   T* operator->() { return &std::get<0>(state_); }
   const T* operator->() const { return &std::get<0>(state_); }
   const Error& error() const { return std::get<1>(state_); }
-  T value_or(T fallback) const { return *this ? **this : std::move(fallback); }
+  T value_or(const T& fallback) const { return *this ? **this : fallback; }
 
  private:
   std::variant<T, Error> state_;
@@ -60,7 +60,7 @@ Error fail_errno(fmt::format_string<Args...> format, Args&&... args) {
 // Returns from the calling function if the result is an error.
 #define ESC_TRY(...)                                                          \
   do {                                                                        \
-    if (auto esc_tried = (__VA_ARGS__); !esc_tried) return esc_tried.error(); \
+    if (const auto& esc_tried = (__VA_ARGS__); !esc_tried) return esc_tried.error(); \
   } while (false)
 
 // ESC_LET(auto text, read_file(path)): declares the value, or returns the error.
