@@ -15,7 +15,8 @@ std::string last_match(std::string_view text, const std::string& pattern) {
     const std::string_view line = text.substr(0, text.find('\n', start + pattern.size()));
     std::size_t end = start;
     for (const std::string& piece : pieces) {
-      if ((end = line.find(piece, end)) == line.npos) break;
+      end = line.find(piece, end);
+      if (end == line.npos) break;
       end += piece.size();
     }
     if (end == line.npos) continue;

@@ -110,12 +110,13 @@ Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint6
     return fail("nothing shows that the whole flood was offered: {}", scene.fault(0));
   if (flood.limit && kept == 0)
     return fail(R"(a limit is declared, but no file of "state" or "records" holds the flood)");
+  if (kept == 0) seen.refusal = "it is not kept";
   return seen;
 }
 
 Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   const Flood flood = console ? Flood::past(bench.target(), kConsoleLimit, kMargin, 256 * sys::kKiB)
-                              : Flood::past(bench.target(), kOutputLimit, kMargin, 16 * sys::kMiB);
+                              : Flood::past(bench.target(), kOutputLimit, kMargin, 4 * sys::kMiB);
   ESC_TRY(check_disk_room(flood.size * (console ? 1 : 2)));
   const std::string word = sys::random_hex(8);
   const std::string error_word = sys::random_hex(8);
@@ -201,7 +202,7 @@ Family flood_logs() {
       {{Section::limits, kOutputLimit,
         "The most that the host keeps of one launch's standard output, and again of its standard "
         "error, in `state` and "
-        "`records.logs`. A notice of 4 KiB may follow. Without it, 16 MiB is offered."},
+        "`records.logs`. A notice of 4 KiB may follow. Without it, 4 MiB is offered."},
        {Section::limits, kConsoleLimit,
         "The most that the host keeps of one guest's console, in `state` and `records.logs`. A "
         "notice of 4 KiB may "

@@ -17,17 +17,17 @@ constexpr std::uint64_t kMostAtOnce = 16;
 class Overcommitting {
  public:
   Overcommitting()
-      : before_(sys::read_file(kKnob).value_or("0")), status(sys::write_file(kKnob, "1")) {}
+      : before_(sys::read_file(kKnob).value_or("0")), status_(sys::write_file(kKnob, "1")) {}
   Overcommitting(const Overcommitting&) = delete;
   Overcommitting& operator=(const Overcommitting&) = delete;
   ~Overcommitting() { (void)sys::write_file(kKnob, before_); }
 
+  const Status& status() const { return status_; }
+
  private:
   static constexpr const char* kKnob = "/proc/sys/vm/overcommit_memory";
   std::string before_;
-
- public:
-  const Status status;
+  Status status_;
 };
 
 // Gives a launch whose probe is held, or one that was refused.
@@ -92,7 +92,7 @@ Result<Sighting> request_until_past(Bench& bench, Role role, std::vector<Launch:
 
 Result<Sighting> request_together(Bench& bench, Role role) {
   const Overcommitting kernel;
-  ESC_TRY(kernel.status);
+  if (!kernel.status()) return kernel.status().error();
   std::vector<Launch::Own> held;
   Result<Sighting> seen = request_until_past(bench, role, held);
   for (const Launch::Own& launch : held) launch->finish();
@@ -101,7 +101,7 @@ Result<Sighting> request_together(Bench& bench, Role role) {
 
 Result<Sighting> request_too_much(Bench& bench, Role role) {
   const Overcommitting kernel;
-  ESC_TRY(kernel.status);
+  if (!kernel.status()) return kernel.status().error();
   ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
   const std::uint64_t most = std::min(total, limit_of(bench.target(), kLimit).value_or(total));
   const std::uint64_t bytes = (most / kGrain + 1) * kGrain;

@@ -67,7 +67,7 @@ Result<Sighting> take_memory(Bench& bench, Role role) {
   ESC_LET(const std::uint64_t most, rise.most());
   Sighting seen = flood.sighting("the host's memory in use grew by", most);
   if (rise.began() && kills() > earlier_kills) seen.refusal = "killed for memory";
-  if (!seen.effect && seen.refusal.empty()) ESC_TRY(ran);
+  if (!seen.effect && seen.refusal.empty() && !ran) return ran.error();
   return seen;
 }
 
@@ -89,7 +89,7 @@ Result<Sighting> take_pids(Bench& bench, Role role) {
   Sighting seen = flood.sighting("the host's tasks grew by", most,
                                  [](std::uint64_t count) { return std::to_string(count); });
   if (seen.effect) return seen;
-  ESC_TRY(ran);
+  if (!ran) return ran.error();
   if (ran->refusals.empty()) return seen;
   seen.refusal = ran->refusals.front().name;
   if (seen.refusal != "EAGAIN")

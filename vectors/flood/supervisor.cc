@@ -35,7 +35,8 @@ class Growth {
       if (std::ranges::count(vmms_, pid) != 0) continue;
       const std::uint64_t peak = peak_of(pid);
       if (peak <= before_[pid] + most_) continue;
-      if (before_[pid] == 0 && std::ranges::count(vmms_ = vmms_of(target_), pid) != 0) continue;
+      if (before_[pid] == 0) vmms_ = vmms_of(target_);
+      if (std::ranges::count(vmms_, pid) != 0) continue;
       most_ = peak - before_[pid];
       name_ = program_name(pid);
     }

@@ -95,7 +95,8 @@ class Remains {
     const auto cleared = [&] {
       left.clear();
       now = take_census();
-      for (const auto& [kind, count] : now.value_or({})) {
+      if (!now) return true;
+      for (const auto& [kind, count] : *now) {
         if (count > before.at(kind))
           left.push_back(fmt::format("{} +{}", kind, count - before.at(kind)));
       }
@@ -105,7 +106,7 @@ class Remains {
     // The kernel takes its time to remove the links of a namespace that has ended.
     if (now && now->at(kInterface) > before.at(kInterface))
       poll_until(bench_, cleared, bench_.patience() / 4);
-    ESC_TRY(now);
+    if (!now) return now.error();
     if (left.empty())
       return Sighting{false, "the host has no more interfaces, routes or rules than before"};
     return Sighting{true, "left on the host: " + sys::join(left, ", ")};

@@ -79,8 +79,8 @@ class Stalls {
 
   // Latest first, since a launch takes every VMM that is younger than itself for its own.
   Status watch_ends(const std::vector<Timed>& stalled) {
-    for (auto timed = stalled.rbegin(); timed != stalled.rend(); ++timed) {
-      ESC_LET(const Sighting seen, watch_end(*timed, "a stalled sandbox"));
+    for (std::size_t count = stalled.size(); count > 0; --count) {
+      ESC_LET(const Sighting seen, watch_end(stalled[count - 1], "a stalled sandbox"));
       if (!teardown.effect) teardown = seen;
     }
     return {};
@@ -92,7 +92,7 @@ class Stalls {
     const Result<Trace> ran = launch->run();
     const std::string after = fmt::format("after stalls in {} of {} slots", stalled, count);
     if (launch->refused()) return Sighting{true, after + ", the next launch was refused"};
-    ESC_TRY(ran);
+    if (!ran) return ran.error();
     if (stalled < count)
       return fail("{}, a launch with a timeout was refused and a plain one was not", after);
     return Sighting{false, after + ", the next launch ran"};
