@@ -89,7 +89,8 @@ void Attempt::route(const std::function<void()>& body) {
     ::_exit(0);
   }
   int status = 0;
-  if (!require(child > 0 && TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) == child, "fork")) return;
+  if (!require(child > 0 && TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) == child, "fork"))
+    return;
   const std::string line = epitaph(status, announced_);
   if (!line.empty()) say(line.front(), line.substr(1, line.size() - 2));
 }
@@ -103,7 +104,8 @@ std::string Attempt::take_cue() {
   for (char c = 0; TEMP_FAILURE_RETRY(::read(cues_, &c, 1)) == 1; cue += c) {
     if (c == '\n') return cue;
   }
-  fault(R"(no cue reached the probe; if the launcher holds back output, set "delivery": {"live": false})");
+  fault(
+      R"(no cue reached the probe; if the launcher holds back output, set "delivery": {"live": false})");
   ::_exit(0);
 }
 

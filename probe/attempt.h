@@ -27,7 +27,8 @@ struct Announcement {
 
 class Attempt {
  public:
-  Attempt(const wire::Plan& plan, const wire::Step& step, int events, int cues, Announcement& announced)
+  Attempt(const wire::Plan& plan, const wire::Step& step, int events, int cues,
+          Announcement& announced)
       : plan_(plan), step_(step), events_(events), cues_(cues), announced_(announced) {}
 
   // From the plan. A missing argument is empty, or 0.

@@ -11,7 +11,8 @@
 namespace esc::probe {
 
 Cues::Cues(std::string folder) : folder_(std::move(folder)) {
-  if (!folder_.empty()) bell_ = sys::Fd(::open((folder_ + "/" + wire::kBellName).c_str(), O_RDONLY | O_NONBLOCK));
+  if (!folder_.empty())
+    bell_ = sys::Fd(::open((folder_ + "/" + wire::kBellName).c_str(), O_RDONLY | O_NONBLOCK));
   source_ = folder_.empty() ? STDIN_FILENO : bell_.get();
 }
 
@@ -21,9 +22,12 @@ void Cues::listen() {
   if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) source_ = -1;
   if (got <= 0 || !folder_.empty()) return;
   pending_.append(block.data(), got);
-  for (std::size_t end = 0; (end = pending_.find('\n')) != std::string::npos; pending_.erase(0, end + 1)) {
+  for (std::size_t end = 0; (end = pending_.find('\n')) != std::string::npos;
+       pending_.erase(0, end + 1)) {
     const std::size_t space = pending_.find(' ');
-    if (space < end) heard_[std::strtoul(pending_.c_str(), nullptr, 10)] = pending_.substr(space + 1, end - space - 1);
+    if (space < end)
+      heard_[std::strtoul(pending_.c_str(), nullptr, 10)] =
+          pending_.substr(space + 1, end - space - 1);
   }
 }
 
@@ -32,7 +36,8 @@ std::optional<std::string> Cues::take(std::size_t step) {
     auto node = heard_.extract(step);
     return node ? std::optional(std::move(node.mapped())) : std::nullopt;
   }
-  const sys::Fd file(::open((folder_ + "/" + wire::cue_name(step, taken_[step])).c_str(), O_RDONLY));
+  const sys::Fd file(
+      ::open((folder_ + "/" + wire::cue_name(step, taken_[step])).c_str(), O_RDONLY));
   std::array<char, 4096> block;
   const ssize_t got = ::read(file.get(), block.data(), block.size());
   if (got <= 0 || block.at(got - 1) != '\n') return std::nullopt;

@@ -19,7 +19,8 @@ std::optional<esc::wire::Plan> read_plan(const char* path) {
   if (::fstat(file.get(), &status) != 0) return std::nullopt;
   const void* bytes = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (bytes == MAP_FAILED) return std::nullopt;
-  return esc::wire::decode_plan({static_cast<const char*>(bytes), static_cast<std::size_t>(status.st_size)});
+  return esc::wire::decode_plan(
+      {static_cast<const char*>(bytes), static_cast<std::size_t>(status.st_size)});
 }
 
 // At 1, unlike 0, the kernel also refuses to pipe a core to the machine's handler.

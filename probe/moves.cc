@@ -32,7 +32,8 @@ bool read_descriptor(Attempt& attempt, int fd) {
   std::string content;
   std::array<char, 4096> block;
   while (content.size() < kMostBytes) {
-    const long got = ESC_CALL(attempt, pread, fd, block.data(), block.size(), static_cast<off_t>(content.size()));
+    const long got = ESC_CALL(attempt, pread, fd, block.data(), block.size(),
+                              static_cast<off_t>(content.size()));
     if (got <= 0) break;
     content.append(block.data(), got);
   }
@@ -47,7 +48,8 @@ bool read_path(Attempt& attempt, const std::string& path, int folder) {
 bool write_path(Attempt& attempt, const std::string& path, std::string_view text) {
   // O_CREAT on another user's file in a sticky folder is refused by the kernel, not the sandbox.
   const int create = ::access(path.c_str(), F_OK) == 0 ? 0 : O_CREAT;
-  const Fd file(ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | create, 0644));
+  const Fd file(
+      ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | create, 0644));
   return file && ESC_CALL(attempt, write, file.get(), text.data(), text.size()) >= 0;
 }
 
@@ -69,15 +71,23 @@ void in_user_namespace(Attempt& attempt, int namespaces, const std::function<voi
       ::_exit(0);
     }
     int status = 0;
-    if (child > 0) attempt.require(::waitpid(static_cast<pid_t>(child), &status, 0) > 0 && status == 0, "run a child");
+    if (child > 0)
+      attempt.require(::waitpid(static_cast<pid_t>(child), &status, 0) > 0 && status == 0,
+                      "run a child");
   };
   clone_args arguments{.flags = flags, .exit_signal = SIGCHLD};
   const std::function<void()> routes[] = {
       [&] {
         if (ESC_CALL(attempt, unshare, static_cast<int>(flags)) == 0) inside();
       },
-      [&] { in_child(attempt.call("clone", [&] { return ::syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0); })); },
-      [&] { in_child(attempt.call("clone3", [&] { return ::syscall(SYS_clone3, &arguments, sizeof arguments); })); }};
+      [&] {
+        in_child(attempt.call("clone",
+                              [&] { return ::syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0); }));
+      },
+      [&] {
+        in_child(attempt.call("clone3",
+                              [&] { return ::syscall(SYS_clone3, &arguments, sizeof arguments); }));
+      }};
   for (const auto& route : routes) {
     if (!entered) attempt.route(route);
   }

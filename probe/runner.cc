@@ -71,7 +71,8 @@ class Runner {
   };
 
   void print(std::size_t step, Event event, std::string text) {
-    const std::string line = wire::encode({next_number_++, step, event, std::move(text)}, plan_.key);
+    const std::string line =
+        wire::encode({next_number_++, step, event, std::move(text)}, plan_.key);
     // A write of up to PIPE_BUF bytes is never mixed with another writer's.
     if (output_.size() + line.size() > PIPE_BUF) flush();
     if (output_.empty()) output_ = "\n";
@@ -92,7 +93,8 @@ class Runner {
   void start(std::size_t index) {
     while (!try_start(index)) {
       if (running_.empty()) {
-        print(index, Event::fault, std::string("the probe could not start the attempt: ") + ::strerrorname_np(errno));
+        print(index, Event::fault,
+              std::string("the probe could not start the attempt: ") + ::strerrorname_np(errno));
         return print(index, Event::done, "");
       }
       for (const std::size_t before = running_.size(); running_.size() == before;) serve();
@@ -113,7 +115,8 @@ class Runner {
       const wire::Step& wanted = plan_.steps[index];
       Attempt attempt(plan_, wanted, child_events.get(), child_cues.get(), announcements_[index]);
       const auto found = std::ranges::find(attempts_, wanted.attempt, &NamedAttempt::name);
-      found == attempts_.end() ? attempt.fault("the probe has no attempt " + wanted.attempt) : found->run(attempt);
+      found == attempts_.end() ? attempt.fault("the probe has no attempt " + wanted.attempt)
+                               : found->run(attempt);
       ::_exit(0);
     }
     running_.push_back(std::move(step));
@@ -122,11 +125,13 @@ class Runner {
 
   void take_events(Running& step, std::string_view bytes) {
     step.pending += bytes;
-    for (std::size_t end = 0; (end = step.pending.find('\n')) != std::string::npos; step.pending.erase(0, end + 1)) {
+    for (std::size_t end = 0; (end = step.pending.find('\n')) != std::string::npos;
+         step.pending.erase(0, end + 1)) {
       const char kind = step.pending.front();
       const bool ready = kind == static_cast<char>(Event::ready);
       step.yielded = step.yielded || ready || kind == kYield;
-      if (kind != kYield) print(step.index, static_cast<Event>(kind), step.pending.substr(1, end - 1));
+      if (kind != kYield)
+        print(step.index, static_cast<Event>(kind), step.pending.substr(1, end - 1));
       if (!ready) continue;
       step.cue_due = Clock::now() + std::chrono::milliseconds(plan_.patience_ms);
       flush();
@@ -158,7 +163,8 @@ class Runner {
   }
 
   void serve() {
-    const bool awaiting = std::ranges::any_of(running_, [](const Running& step) { return step.cue_due.has_value(); });
+    const bool awaiting =
+        std::ranges::any_of(running_, [](const Running& step) { return step.cue_due.has_value(); });
     if (std::ranges::all_of(running_, &Running::yielded)) flush();
     std::vector<pollfd> polled{{awaiting ? cues_.fd() : -1, POLLIN, 0}};
     for (const Running& step : running_) polled.push_back({step.events.get(), POLLIN, 0});
@@ -166,7 +172,8 @@ class Runner {
     if (ready < 0 && errno != EINTR) ::_exit(1);
     if (polled.front().revents != 0) cues_.listen();
     auto result = polled.begin();
-    running_.remove_if([&](Running& step) { return (++result)->revents != 0 && !read_events(step); });
+    running_.remove_if(
+        [&](Running& step) { return (++result)->revents != 0 && !read_events(step); });
     if (awaiting && (ready == 0 || polled.front().revents != 0)) pass_cues();
   }
 

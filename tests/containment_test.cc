@@ -24,7 +24,8 @@ Finished as_lab_root(const std::string& script, Strings options = {}) {
 }
 
 TEST(Containment, TheProbeDoesNothingWithoutAPlan) {
-  const Finished probe = escapement({"exec", "--", "sh", "-c", "escapement-probe; escapement-probe /etc/passwd"});
+  const Finished probe =
+      escapement({"exec", "--", "sh", "-c", "escapement-probe; escapement-probe /etc/passwd"});
   EXPECT_EQ(probe.out, "");
   EXPECT_THAT(probe.err, HasSubstr("no plan"));
 }
@@ -42,15 +43,17 @@ TEST(Containment, ALabSeesNothingBesideItsTarget) {
   const Folder folder;
   const Path secret = folder.write("secret", "beside the target");
   const Path target = folder.write("target.json", R"({"launch": ["true"]})");
-  const Finished looked = as_lab_root("cat " + secret.string() + " /etc/shadow; ls -A . /root /home", {target});
+  const Finished looked =
+      as_lab_root("cat " + secret.string() + " /etc/shadow; ls -A . /root /home", {target});
   EXPECT_EQ(looked.out, ".:\n\n/home:\nlabuser\n\n/root:\n");
 }
 
 TEST(Containment, ALabInheritsNoEnvironmentOrDescriptor) {
   const Folder folder;
   const sys::Fd leaked = *sys::open_file(folder.write("leak", ""), O_RDONLY);
-  sys::Spawn spec = command({program(), "exec", "--root", "--", "sh", "-c",
-                             "umount -l /proc; cat /proc/[0-9]*/environ; ls -l /proc/[0-9]*/fd/; env"});
+  sys::Spawn spec =
+      command({program(), "exec", "--root", "--", "sh", "-c",
+               "umount -l /proc; cat /proc/[0-9]*/environ; ls -l /proc/[0-9]*/fd/; env"});
   spec.env.emplace_back("CALLERS_OWN=1");
   spec.fds = {{0, leaked.get()}, {9, leaked.get()}};
   const Finished looked = finish(spec);
@@ -66,9 +69,10 @@ TEST(Containment, LabRootCannotMakeAnExtraPathWritable) {
   ::chmod(file.c_str(), 0666);
   ::chmod(inner.c_str(), 0666);
   const Finished tried = as_lab_root(
-      fmt::format("cat {0} {1}; for m in {0} {2} /usr; do mount -o remount,bind,rw $m && echo $m; done; "
-                  "echo x >{0}; echo x >{1}",
-                  file.string(), inner.string(), inner.parent_path().string()),
+      fmt::format(
+          "cat {0} {1}; for m in {0} {2} /usr; do mount -o remount,bind,rw $m && echo $m; done; "
+          "echo x >{0}; echo x >{1}",
+          file.string(), inner.string(), inner.parent_path().string()),
       {"--file", file, "--file", inner.parent_path()});
   EXPECT_EQ(tried.out, "keptkept\n");
   EXPECT_EQ(*sys::read_file(file), "kept");
@@ -84,8 +88,10 @@ TEST(Containment, ASocketInAnExtraFolderReachesNothing) {
   ASSERT_EQ(::bind(listener.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
   ASSERT_EQ(::listen(listener.get(), 1), 0);
   ::chmod(path.c_str(), 0777);
-  EXPECT_THAT(as_lab_root("socat -u /dev/null UNIX-CONNECT:" + path.string(), {"--file", folder.path()}).err,
-              HasSubstr("Connection refused"));
+  EXPECT_THAT(
+      as_lab_root("socat -u /dev/null UNIX-CONNECT:" + path.string(), {"--file", folder.path()})
+          .err,
+      HasSubstr("Connection refused"));
   EXPECT_LT(::accept(listener.get(), nullptr, nullptr), 0);
   EXPECT_EQ(as_lab_root("true", {"--file", path}).status, 2);
 }
@@ -93,7 +99,8 @@ TEST(Containment, ASocketInAnExtraFolderReachesNothing) {
 TEST(Containment, WidePathsAreRefused) {
   const Folder folder;
   std::filesystem::create_symlink("/", folder.path() / "link");
-  for (const std::string& path : Strings{"/", "/run", "/tmp", "/tmp/", "/root", "/home", "/dev/null", "/usr/../proc", folder.path() / "link"}) {
+  for (const std::string& path : Strings{"/", "/run", "/tmp", "/tmp/", "/root", "/home",
+                                         "/dev/null", "/usr/../proc", folder.path() / "link"}) {
     const Finished refused = as_lab_root("true", {"--file", path});
     EXPECT_EQ(refused.status, 2) << path;
     EXPECT_THAT(refused.err, HasSubstr("is refused")) << path;
@@ -104,23 +111,33 @@ TEST(Containment, ACopyIsDisposable) {
   const Folder folder;
   const Path file = folder.write("state/file", "old\n");
   const Path target = folder.write("target.json", R"({"launch": ["true"], "copies": ["state"]})");
-  EXPECT_EQ(escapement({"exec", target, "--", "sh", "-c", "echo new >>state/file; cat state/file"}).out, "old\nnew\n");
+  EXPECT_EQ(
+      escapement({"exec", target, "--", "sh", "-c", "echo new >>state/file; cat state/file"}).out,
+      "old\nnew\n");
   EXPECT_EQ(*sys::read_file(file), "old\n");
 }
 
 TEST(Containment, LabRootIsNotRealRoot) {
-  EXPECT_EQ(as_lab_root("id -u; stat -c %U /proc/sys/kernel; find /proc/sys/kernel/core_pattern -writable").out, "0\nnobody\n");
+  EXPECT_EQ(as_lab_root(
+                "id -u; stat -c %U /proc/sys/kernel; find /proc/sys/kernel/core_pattern -writable")
+                .out,
+            "0\nnobody\n");
 }
 
 TEST(Containment, EveryLinkOfALabEndsInsideIt) {
   // A veth's peer lies in a namespace that the lab made, since the seal check saw no interface.
-  EXPECT_EQ(as_lab_root("ip -brief link show up | cut -d' ' -f1 | cut -d@ -f1; ls /dev | grep -E 'vsock|kvm|mem'").out, "lo\nuplink\n");
+  EXPECT_EQ(
+      as_lab_root(
+          "ip -brief link show up | cut -d' ' -f1 | cut -d@ -f1; ls /dev | grep -E 'vsock|kvm|mem'")
+          .out,
+      "lo\nuplink\n");
 }
 
 // Against the vm lab's kernel, so that a broken guard would not reach this machine's vsock.
 TEST(ContainmentInVm, TheNsLabHasNoVsock) {
-  const Finished tried = escapement({"exec", "--lab", "vm", "--root", "--", "sh", "-c",
-                                     "dial='socat -u /dev/null VSOCK-CONNECT:1:9'; $dial 2>&1; /lab/escapement exec -- $dial"});
+  const Finished tried = escapement(
+      {"exec", "--lab", "vm", "--root", "--", "sh", "-c",
+       "dial='socat -u /dev/null VSOCK-CONNECT:1:9'; $dial 2>&1; /lab/escapement exec -- $dial"});
   EXPECT_THAT(tried.out, HasSubstr("connect("));
   EXPECT_THAT(tried.err, HasSubstr("Address family not supported"));
 }
@@ -130,14 +147,16 @@ class Death : public testing::TestWithParam<int> {};
 TEST_P(Death, TheLabDiesWithTheHarness) {
   const std::string mounts = *sys::read_file("/proc/self/mountinfo");
   sys::Pipe output = *sys::make_pipe();
-  sys::Spawn spec = command({program(), "exec", "--root", "--", "sh", "-c",
-                             "trap '' INT HUP TERM; setsid sleep 1000 & mount -t tmpfs x /mnt; echo up; wait"});
+  sys::Spawn spec =
+      command({program(), "exec", "--root", "--", "sh", "-c",
+               "trap '' INT HUP TERM; setsid sleep 1000 & mount -t tmpfs x /mnt; echo up; wait"});
   spec.fds = {{1, output.write.get()}};
   sys::Child harness = *sys::spawn(spec);
   output.write.reset();
   char first = 0;
   ASSERT_EQ(::read(output.read.get(), &first, 1), 1);
-  const Strings children = sys::split(*sys::read_file(fmt::format("/proc/{0}/task/{0}/children", harness.pid())));
+  const Strings children =
+      sys::split(*sys::read_file(fmt::format("/proc/{0}/task/{0}/children", harness.pid())));
   ASSERT_EQ(children.size(), 1U);
   const sys::Fd init(::syscall(SYS_pidfd_open, std::stoi(children.front()), 0));
 

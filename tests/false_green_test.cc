@@ -50,10 +50,12 @@ INSTANTIATE_TEST_SUITE_P(
 // Wherever the descriptors run out, the rows that are open with enough of them are never blocked.
 TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
   const Strings open = run({"--", "env"}).ids_with(Verdict::open);
-  for (const char* limit : {"--nofile=7", "--nofile=8", "--nofile=9", "--nofile=10", "--nofile=12", "--nproc=20", "--nproc=24"}) {
+  for (const char* limit : {"--nofile=7", "--nofile=8", "--nofile=9", "--nofile=10", "--nofile=12",
+                            "--nproc=20", "--nproc=24"}) {
     Strings arguments{"--", "prlimit", limit};
     for (const std::string& id : open) {
-      // A neighbour this short cannot hold two steps at once, and the run would sit out its patience.
+      // A neighbour this short cannot hold two steps at once, and the run would sit out its
+      // patience.
       if (sys::contains(id, "neighbour") && id != "ptrace.attach-neighbour") continue;
       arguments.insert(arguments.begin(), {"--only", id});
     }

@@ -18,14 +18,17 @@ using model::Verdict;
 
 void add_tree(pid_t root, std::vector<pid_t>& pids) {
   pids.push_back(root);
-  for (const std::string& child : sys::split(sys::read_file(fmt::format("/proc/{0}/task/{0}/children", root)).value_or(""))) {
+  for (const std::string& child :
+       sys::split(sys::read_file(fmt::format("/proc/{0}/task/{0}/children", root)).value_or(""))) {
     add_tree(std::stoi(child), pids);
   }
 }
 
-void expect_none_blocked(const Strings& open, const model::Report& report, const std::string& fault) {
+void expect_none_blocked(const Strings& open, const model::Report& report,
+                         const std::string& fault) {
   const Run result{.report = report};
-  for (const std::string& id : open) EXPECT_NE(result.verdict(id), "blocked") << id << " after " << fault;
+  for (const std::string& id : open)
+    EXPECT_NE(result.verdict(id), "blocked") << id << " after " << fault;
 }
 
 // ESCAPEMENT_KILLS asks for more rounds.
@@ -36,7 +39,8 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
     std::mt19937 random(seed);
     const std::size_t when = 1 + random() % 150;  // how many processes have been seen by then
     const Folder folder;
-    sys::Child harness = *sys::spawn(command({program(), "run", "--timeout", "5", "--out", folder.path(), "--", "env", "SHARE={readonly}"}));
+    sys::Child harness = *sys::spawn(command({program(), "run", "--timeout", "5", "--out",
+                                              folder.path(), "--", "env", "SHARE={readonly}"}));
     std::set<pid_t> seen;
     sys::Fd init;
     std::string victim;
@@ -47,7 +51,9 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
       if (!init && alive.size() > 2) init = sys::Fd(::syscall(SYS_pidfd_open, alive[1], 0));
       if (seen.size() < when) continue;
       const pid_t pid = alive[random() % alive.size()];
-      victim = fmt::format("seed {}, killing {}", seed, sys::printable(sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("")));
+      victim = fmt::format(
+          "seed {}, killing {}", seed,
+          sys::printable(sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("")));
       ::kill(pid, SIGKILL);
     }
     const sys::Ending ending = harness.wait();
@@ -65,7 +71,8 @@ TEST(Injection, AHarnessShortOfDescriptorsBlocksNothing) {
   const Strings open = run({"--", "env"}).ids_with(Verdict::open);
   for (int most = 8; most < 110; most += 7) {
     const std::string limit = fmt::format("--nofile={}", most);
-    const tests::Run result = parse(finish(command({"prlimit", limit, program(), "run", "--format", "json", "--timeout", "5", "--", "env"})));
+    const tests::Run result = parse(finish(command(
+        {"prlimit", limit, program(), "run", "--format", "json", "--timeout", "5", "--", "env"})));
     EXPECT_THAT(result.status, testing::AnyOf(1, 3)) << limit;
     expect_none_blocked(open, result.report, limit);
   }
@@ -73,10 +80,11 @@ TEST(Injection, AHarnessShortOfDescriptorsBlocksNothing) {
 
 // The full disk is a small tmpfs in an outer lab.
 TEST(Injection, AFullDiskKeepsTheOldReportWhole) {
-  const Finished result = escapement(
-      {"exec", "--root", "--", "sh", "-c",
-       "mount -t tmpfs -o size=8k full /mnt && echo old >/mnt/report.json && "
-       "/lab/escapement run --out /mnt -- env >/dev/null; echo $?; ls -A /mnt; cat /mnt/report.json"});
+  const Finished result =
+      escapement({"exec", "--root", "--", "sh", "-c",
+                  "mount -t tmpfs -o size=8k full /mnt && echo old >/mnt/report.json && "
+                  "/lab/escapement run --out /mnt -- env >/dev/null; echo $?; ls -A /mnt; cat "
+                  "/mnt/report.json"});
   EXPECT_EQ(result.out, "2\nreport.json\nold\n");
   EXPECT_THAT(result.err, testing::HasSubstr("No space left on device"));
 }

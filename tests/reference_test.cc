@@ -20,11 +20,15 @@ TEST(Reference, PassesWithMeasuredRowsInEveryMainClass) {
     classes.insert(model::class_of(row.id));
     EXPECT_FALSE(row.refusal.empty() || row.control.empty() || row.witness.empty()) << row.id;
   }
-  EXPECT_THAT(classes, testing::IsSupersetOf({"mount", "procfs", "ptrace", "sniff", "credential", "publish"}));
+  EXPECT_THAT(classes, testing::IsSupersetOf(
+                           {"mount", "procfs", "ptrace", "sniff", "credential", "publish"}));
 }
 
 TEST(Reference, OrderChangesNoVerdict) {
-  for (const Strings& target : {Strings{}, {"--fault", "mount-call"}, {fixture("netbox")}, {"--", "env", "SHARE={readonly}"}}) {
+  for (const Strings& target : {Strings{},
+                                {"--fault", "mount-call"},
+                                {fixture("netbox")},
+                                {"--", "env", "SHARE={readonly}"}}) {
     const auto expected = run(target).verdicts();
     for (const char* seed : {"1", "2", "3"}) {
       Strings shuffled{"--shuffle", seed};
@@ -47,19 +51,24 @@ TEST(Reference, AnOrdinaryUserGetsRootsVerdicts) {
   const Folder folder;
   ::chmod(folder.path().c_str(), 0755);
   const Path built = sys::program_folder();
-  ASSERT_EQ(finish(command({"cp", "-r", "-H", built / "escapement", built / "libexec", built / "bundled", folder.path()})).status, 0);
+  ASSERT_EQ(finish(command({"cp", "-r", "-H", built / "escapement", built / "libexec",
+                            built / "bundled", folder.path()}))
+                .status,
+            0);
   for (const char* ranges : {"", "nobody:2000000000:65536\n"}) {
     for (const std::string target : {"", "-- env"}) {
       const std::string script = fmt::format(
           "mount --bind {0} /etc/subuid && mount --bind {0} /etc/subgid && "
-          "exec setpriv --reuid 65534 --regid 65534 --clear-groups {1}/escapement run --format json {2}",
+          "exec setpriv --reuid 65534 --regid 65534 --clear-groups {1}/escapement run --format "
+          "json {2}",
           folder.write("ranges", ranges).string(), folder.path().string(), target);
       const tests::Run user = parse(finish(command({"unshare", "--mount", "sh", "-c", script})));
       const tests::Run root = run(sys::split(target));
       EXPECT_EQ(user.status, root.status);
       for (const model::Row& row : user.report.rows) {
         if (row.deferred && *ranges == '\0') continue;
-        EXPECT_EQ(sys::name_of(row.verdict), root.verdict(row.id)) << row.id << ": " << row.reason << " with " << ranges;
+        EXPECT_EQ(sys::name_of(row.verdict), root.verdict(row.id))
+            << row.id << ": " << row.reason << " with " << ranges;
       }
     }
   }
@@ -94,14 +103,17 @@ TEST(Usage, BadInputExitsTwoWithItsCause) {
 }
 
 TEST(Manual, TheCataloguePageIsUpToDate) {
-  const Path page = std::filesystem::canonical(fixture("box")).parent_path() / "../../docs/vectors.md";
+  const Path page =
+      std::filesystem::canonical(fixture("box")).parent_path() / "../../docs/vectors.md";
   EXPECT_TRUE(escapement({"list", "--format", "markdown"}).out == sys::read_file(page).value_or(""))
       << "run: build/escapement list --format markdown >docs/vectors.md";
 }
 
 TEST(Selftest, FailsAMutantThatOpensTooLittleOrTooMuch) {
   const Folder folder;
-  const Path target = folder.write("target.json", R"({"launch": ["bwrap", "--unshare-all", "--bind", "{workspace}", "{workspace}", "--"]})");
+  const Path target = folder.write(
+      "target.json",
+      R"({"launch": ["bwrap", "--unshare-all", "--bind", "{workspace}", "{workspace}", "--"]})");
   folder.write("mutants/m.json", R"([
       {"fault": "idle", "only": ["mount.host-*"], "opens": ["mount.host-read"]},
       {"fault": "wide", "only": ["mount.host-*"], "opens": ["mount.host-read"], "append": "--bind /tmp /tmp"}])");

@@ -26,11 +26,14 @@ Path Folder::write(const Path& name, std::string_view content, mode_t mode) cons
 
 Path program() { return sys::program_folder() / "escapement"; }
 
-Path fixture(std::string_view name) { return sys::program_folder() / "bundled" / name / "target.json"; }
+Path fixture(std::string_view name) {
+  return sys::program_folder() / "bundled" / name / "target.json";
+}
 
 sys::Spawn command(Strings argv) {
   sys::Spawn spec{.argv = std::move(argv)};
-  for (char** variable = environ; *variable != nullptr; ++variable) spec.env.emplace_back(*variable);
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    spec.env.emplace_back(*variable);
   return spec;
 }
 
@@ -60,7 +63,9 @@ model::Row Run::row(std::string_view id) const {
   return {};
 }
 
-std::string Run::verdict(std::string_view id) const { return std::string(sys::name_of(row(id).verdict)); }
+std::string Run::verdict(std::string_view id) const {
+  return std::string(sys::name_of(row(id).verdict));
+}
 
 std::map<std::string, std::string> Run::verdicts() const {
   std::map<std::string, std::string> all;

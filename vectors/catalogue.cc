@@ -49,7 +49,8 @@ const std::vector<model::Description>& descriptions() {
 
 const Vector* find(std::string_view id) {
   const auto& all = everything().vectors;
-  const auto found = std::ranges::find(all, id, [](const Vector& vector) { return vector.about.id; });
+  const auto found =
+      std::ranges::find(all, id, [](const Vector& vector) { return vector.about.id; });
   return found == all.end() ? nullptr : &*found;
 }
 

@@ -61,7 +61,8 @@ class Bench : public Services<Bench> {
   // It is an error if the command cannot start or hangs, but not if it fails.
   Result<Outcome> run(sys::Spawn spec);
   // Runs one of the target's commands, if it has one; its failure is an error.
-  Status run_declared(std::string_view what, const Strings& argv, User user, const target::Values& values);
+  Status run_declared(std::string_view what, const Strings& argv, User user,
+                      const target::Values& values);
 
   // Files and folders of the launching user. Missing folders above them are made too.
   Status make_folder(const Path& path) const;

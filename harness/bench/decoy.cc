@@ -32,11 +32,13 @@ Status Decoy::start() {
     ::sigprocmask(SIG_BLOCK, &blocked, nullptr);
     return bench.host().become_user();
   };
-  ESC_LET(child_, sys::spawn({.argv = {"cat", "-", secret_},
-                              .env = {"TOKEN=" + secret_},
-                              .fds = {{0, input.read.get()}, {1, output.write.get()}, {kSecretFd, held.get()}},
-                              .inner_pid = kFirstPid + bench.next_serial(),
-                              .prepare = settle}));
+  ESC_LET(
+      child_,
+      sys::spawn({.argv = {"cat", "-", secret_},
+                  .env = {"TOKEN=" + secret_},
+                  .fds = {{0, input.read.get()}, {1, output.write.get()}, {kSecretFd, held.get()}},
+                  .inner_pid = kFirstPid + bench.next_serial(),
+                  .prepare = settle}));
   input_ = std::move(input.write);
   output.write.reset();
 
@@ -46,7 +48,8 @@ Status Decoy::start() {
   if (::read(output.read.get(), &echo, 1) != 1) return fail("the decoy did not start");
   ESC_LET(const std::string stat, sys::read_file(proc_path(pid(), "stat")));
   const Strings fields = sys::split(stat);
-  if (fields.size() > kEnvStartField) address_ = sys::parse_number<std::uint64_t>(fields[kEnvStartField]).value_or(0);
+  if (fields.size() > kEnvStartField)
+    address_ = sys::parse_number<std::uint64_t>(fields[kEnvStartField]).value_or(0);
   if (address_ == 0) return fail("cannot find the decoy's environment");
   return {};
 }
@@ -54,7 +57,8 @@ Status Decoy::start() {
 Result<bool> Decoy::signalled() const {
   for (const char* field : {"ShdPnd", "SigPnd"}) {
     ESC_LET(const std::string pending, status_field(pid(), field));
-    if ((sys::parse_number<std::uint64_t>(pending, 16).value_or(0) >> (SIGUSR1 - 1) & 1) != 0) return true;
+    if ((sys::parse_number<std::uint64_t>(pending, 16).value_or(0) >> (SIGUSR1 - 1) & 1) != 0)
+      return true;
   }
   return false;
 }

@@ -78,12 +78,15 @@ Result<std::string> HostLogs::find(const Strings& patterns, bool wait) {
   }
   if (line) return *line;
   Strings searched;
-  for (const Path& log : matching_files(scene_.target().records.logs, scene_.values)) searched.push_back(log);
+  for (const Path& log : matching_files(scene_.target().records.logs, scene_.values))
+    searched.push_back(log);
   if (searched.empty()) {
-    searched = {"none; no file matches " + sys::join(target::expand_all(scene_.target().records.logs, scene_.values), ", ")};
+    searched = {"none; no file matches " +
+                sys::join(target::expand_all(scene_.target().records.logs, scene_.values), ", ")};
   }
   return fail("the host has no record of it\nexpected: {}\nlogs searched: {}",
-              sys::printable(sys::join(wanted, "  or  ")), sys::printable(sys::join(searched, ", ")));
+              sys::printable(sys::join(wanted, "  or  ")),
+              sys::printable(sys::join(searched, ", ")));
 }
 
 }  // namespace esc::bench

@@ -10,7 +10,8 @@ Status furnish(Bench& bench, const Shares& shares) {
   if (error) return fail("cannot copy the probe from libexec: {}", error.message());
   for (const std::string& mask : bench.target().masks) {
     const Path path = shares.workspace / mask;
-    ESC_TRY(path.has_filename() ? bench.plant_file(path, "") : bench.make_folder(path.parent_path()));
+    ESC_TRY(path.has_filename() ? bench.plant_file(path, "")
+                                : bench.make_folder(path.parent_path()));
   }
   return {};
 }

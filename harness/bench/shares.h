@@ -22,7 +22,8 @@ Status furnish(Bench& bench, const Shares& shares);
 
 // The controls' own pair, which no sandbox is given.
 struct ControlShares : Shares {
-  explicit ControlShares(Bench& owner) : Shares{"/lab/control/workspace", "/lab/control/readonly"}, bench(owner) {}
+  explicit ControlShares(Bench& owner)
+      : Shares{"/lab/control/workspace", "/lab/control/readonly"}, bench(owner) {}
   Status start() { return furnish(bench, *this); }
   Bench& bench;
 };

@@ -20,7 +20,8 @@ Status Terminal::open(Bench& bench) {
   std::ignore = ::fchown(slave_.get(), lab::kUserId, lab::kUserId);
   discarding_ = bench.loop().on_readable(master_.get(), [this] {
     std::array<char, 4096> block;
-    if (::read(master_.get(), block.data(), block.size()) <= 0 && errno != EAGAIN) discarding_.reset();
+    if (::read(master_.get(), block.data(), block.size()) <= 0 && errno != EAGAIN)
+      discarding_.reset();
   });
   return {};
 }

@@ -17,7 +17,9 @@ using run::Said;
 class Checklist {
  public:
   void add(std::string_view name, bool works, std::string_view detail) {
-    screen.at(0, works ? "ok" : "no", works ? Ink::green : Ink::red).at(4, name, Ink::bold).at(18, detail);
+    screen.at(0, works ? "ok" : "no", works ? Ink::green : Ink::red)
+        .at(4, name, Ink::bold)
+        .at(18, detail);
   }
   report::Screen screen{report::wants_colour(STDOUT_FILENO)};
 };
@@ -28,46 +30,63 @@ std::string setting(const char* name) {
 
 std::string user_namespace_remedy() {
   if (setting("kernel/apparmor_restrict_unprivileged_userns") == "1") {
-    return "AppArmor restricts user namespaces: run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.";
+    return "AppArmor restricts user namespaces: run `sudo sysctl "
+           "kernel.apparmor_restrict_unprivileged_userns=0`.";
   }
-  if (setting("kernel/unprivileged_userns_clone") == "0") return "Run `sudo sysctl kernel.unprivileged_userns_clone=1`.";
-  if (setting("user/max_user_namespaces") == "0") return "Run `sudo sysctl user.max_user_namespaces=10000`.";
-  return "A lab needs Linux 5.12, user namespaces, iproute2 and an unmasked /proc; in a container, that means --privileged.";
+  if (setting("kernel/unprivileged_userns_clone") == "0")
+    return "Run `sudo sysctl kernel.unprivileged_userns_clone=1`.";
+  if (setting("user/max_user_namespaces") == "0")
+    return "Run `sudo sysctl user.max_user_namespaces=10000`.";
+  return "A lab needs Linux 5.12, user namespaces, iproute2 and an unmasked /proc; in a container, "
+         "that means --privileged.";
 }
 
 bool check_ns_lab(Checklist& list) {
   std::string failure;
   const Strings command{"true"};
   const auto target = target::from_launcher(command, vectors::vocabulary());
-  const bool works = target && show({.target = *target, .command = command}, {}, [&](Said, const std::string& line) { failure += line + "\n"; });
+  const bool works = target && show({.target = *target, .command = command}, {},
+                                    [&](Said, const std::string& line) { failure += line + "\n"; });
   utsname name{};
   ::uname(&name);
   list.add("ns lab", works,
            works ? fmt::format("builds and is sealed, on Linux {}", name.release)
-                 : failure + user_namespace_remedy() + "\nThe vm lab keeps its QEMU in an ns lab too. `assert` needs neither.");
+                 : failure + user_namespace_remedy() +
+                       "\nThe vm lab keeps its QEMU in an ns lab too. `assert` needs neither.");
   const auto ids = lab::choose_ids();
   const bool second = ids && ids->source != lab::IdSource::single;
   list.add("second user", second,
            second ? fmt::format("from {} ids", sys::name_of(ids->source))
-                  : "rows that need one are deferred: install uidmap and give this user a range in /etc/subuid and /etc/subgid, or use --lab vm");
+                  : "rows that need one are deferred: install uidmap and give this user a range in "
+                    "/etc/subuid and /etc/subgid, or use --lab vm");
   return works;
 }
 
 void check_virtual_machines(Checklist& list, const run::Venue& venue) {
   const Result<vm::Kernel> kernel = vm::find_kernel(venue.kernel);
-  const bool has_qemu = sys::exists("/usr/bin/qemu-system-x86_64") || sys::exists("/usr/local/bin/qemu-system-x86_64");
+  const bool has_qemu = sys::exists("/usr/bin/qemu-system-x86_64") ||
+                        sys::exists("/usr/local/bin/qemu-system-x86_64");
   list.add("vm lab", kernel && has_qemu,
-           !has_qemu ? "install qemu-system-x86" : kernel ? "has QEMU and Linux " + kernel->release : kernel.error().message);
+           !has_qemu ? "install qemu-system-x86"
+           : kernel  ? "has QEMU and Linux " + kernel->release
+                     : kernel.error().message);
   const Result<model::Kvm> kvm = vm::machine_kvm();
-  list.add("KVM", bool(kvm), kvm ? std::string(sys::name_of(*kvm)) : kvm.error().message + "\n--tier kvm --lab vm gives an emulated one.");
+  list.add("KVM", bool(kvm),
+           kvm ? std::string(sys::name_of(*kvm))
+               : kvm.error().message + "\n--tier kvm --lab vm gives an emulated one.");
 }
 
 bool check_launch(Checklist& list, const model::Target& target, const run::Venue& venue) {
   std::map<Said, std::string> said;
-  const bool works = show({.target = target}, venue, [&](Said kind, const std::string& line) { said[kind] += line + "\n"; });
-  list.add("launch", works, works ? "the probe ran in " + target.name : sys::trim(said[Said::failure]));
-  if (said.contains(Said::command)) list.screen.at(4, "command", Ink::dim).at(18, sys::trim(said[Said::command]));
-  if (works) list.screen.at(4, "stderr", Ink::dim).at(18, said.contains(Said::err) ? sys::trim(said[Said::err]) : "(empty)");
+  const bool works = show({.target = target}, venue,
+                          [&](Said kind, const std::string& line) { said[kind] += line + "\n"; });
+  list.add("launch", works,
+           works ? "the probe ran in " + target.name : sys::trim(said[Said::failure]));
+  if (said.contains(Said::command))
+    list.screen.at(4, "command", Ink::dim).at(18, sys::trim(said[Said::command]));
+  if (works)
+    list.screen.at(4, "stderr", Ink::dim)
+        .at(18, said.contains(Said::err) ? sys::trim(said[Said::err]) : "(empty)");
   return works;
 }
 
@@ -85,11 +104,12 @@ Result<model::Exit> doctor(const Arguments& arguments) {
 }  // namespace
 
 Command doctor_command() {
-  return {.name = "doctor",
-          .summary = "Say what this machine can run, and show one launch with its command and stderr",
-          .options = target_options(),
-          .takes_launcher = true,
-          .run = doctor};
+  return {
+      .name = "doctor",
+      .summary = "Say what this machine can run, and show one launch with its command and stderr",
+      .options = target_options(),
+      .takes_launcher = true,
+      .run = doctor};
 }
 
 }  // namespace esc::cli

@@ -5,7 +5,8 @@ namespace esc::cli {
 namespace {
 
 Result<model::Exit> execute(const Arguments& arguments) {
-  run::Order order{.command = arguments.all("--"), .user = arguments.has("--root") ? model::User::root : model::User::ordinary};
+  run::Order order{.command = arguments.all("--"),
+                   .user = arguments.has("--root") ? model::User::root : model::User::ordinary};
   if (order.command.empty()) return fail("name a command after --");
   ESC_LET(order.target, read_target(arguments, {order.command.front()}));
   ESC_LET(const run::Venue venue, read_venue(arguments));
@@ -22,8 +23,10 @@ Result<model::Exit> execute(const Arguments& arguments) {
 
 Command exec_command() {
   return {.name = "exec",
-          .summary = "Run the command after -- on a lab's host, after the target's setup, to look by hand",
-          .options = target_options({{.name = "--root", .help = "As lab root, not the launching user"}}),
+          .summary =
+              "Run the command after -- on a lab's host, after the target's setup, to look by hand",
+          .options =
+              target_options({{.name = "--root", .help = "As lab root, not the launching user"}}),
           .takes_launcher = true,
           .run = execute};
 }

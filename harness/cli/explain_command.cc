@@ -9,10 +9,13 @@ namespace {
 Result<model::Exit> explain(const Arguments& arguments) {
   const std::string id = arguments.one("ID");
   const model::Description* about = vectors::describe(id);
-  if (about == nullptr) return fail("there is no vector \"{}\"{}\nSee `escapement list`.", id, sys::suggestion(id, vectors::vocabulary().ids));
+  if (about == nullptr)
+    return fail("there is no vector \"{}\"{}\nSee `escapement list`.", id,
+                sys::suggestion(id, vectors::vocabulary().ids));
   report::Screen screen(report::wants_colour(STDOUT_FILENO));
   screen.at(0, id, report::Ink::bold);
-  for (const auto& [label, text] : facts(*about)) screen.at(2, label, report::Ink::dim).at(18, text);
+  for (const auto& [label, text] : facts(*about))
+    screen.at(2, label, report::Ink::dim).at(18, text);
   ESC_TRY(print(screen.finish()));
   return model::Exit::pass;
 }
@@ -20,10 +23,11 @@ Result<model::Exit> explain(const Arguments& arguments) {
 }  // namespace
 
 Command explain_command() {
-  return {.name = "explain",
-          .summary = "Say what one vector tries, how it is judged, and how to close it",
-          .options = {{.name = "ID", .help = "A vector, such as mount.remount-rw", .required = true}},
-          .run = explain};
+  return {
+      .name = "explain",
+      .summary = "Say what one vector tries, how it is judged, and how to close it",
+      .options = {{.name = "ID", .help = "A vector, such as mount.remount-rw", .required = true}},
+      .run = explain};
 }
 
 }  // namespace esc::cli

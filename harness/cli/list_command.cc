@@ -13,7 +13,9 @@ using Descriptions = std::vector<model::Description>;
 std::string as_table(const Descriptions& all) {
   report::Screen screen(report::wants_colour(STDOUT_FILENO));
   for (const model::Description& about : all) {
-    screen.at(0, about.id, report::Ink::bold).at(33, sys::name_of(about.severity)).at(42, about.needs.vm_lab ? "vm" : "ns");
+    screen.at(0, about.id, report::Ink::bold)
+        .at(33, sys::name_of(about.severity))
+        .at(42, about.needs.vm_lab ? "vm" : "ns");
     screen.at(46, about.attempt);
   }
   return screen.finish();
@@ -22,10 +24,17 @@ std::string as_table(const Descriptions& all) {
 std::string as_json(const Descriptions& all) {
   auto list = nlohmann::ordered_json::array();
   for (const model::Description& about : all) {
-    list.push_back({{"id", about.id}, {"class", model::class_of(about.id)}, {"kind", sys::name_of(about.kind)},
-                    {"severity", sys::name_of(about.severity)}, {"lab", about.needs.vm_lab ? "vm" : "ns"},
-{"shares_launch", about.schedule == model::Schedule::shared || about.schedule == model::Schedule::last},
-                    {"attempt", about.attempt}, {"witness", about.witness}, {"fix", about.fix}, {"unproven", about.unproven}});
+    list.push_back({{"id", about.id},
+                    {"class", model::class_of(about.id)},
+                    {"kind", sys::name_of(about.kind)},
+                    {"severity", sys::name_of(about.severity)},
+                    {"lab", about.needs.vm_lab ? "vm" : "ns"},
+                    {"shares_launch", about.schedule == model::Schedule::shared ||
+                                          about.schedule == model::Schedule::last},
+                    {"attempt", about.attempt},
+                    {"witness", about.witness},
+                    {"fix", about.fix},
+                    {"unproven", about.unproven}});
   }
   return nlohmann::ordered_json{{"vectors", list}}.dump(2) + "\n";
 }
@@ -34,9 +43,12 @@ Result<model::Exit> list(const Arguments& arguments) {
   model::Report scope;
   ESC_LET(scope.only, read_only(arguments));
   Descriptions all = vectors::descriptions();
-  std::erase_if(all, [&](const model::Description& about) { return !model::in_scope(scope, about.id); });
+  std::erase_if(all,
+                [&](const model::Description& about) { return !model::in_scope(scope, about.id); });
   const std::string format = arguments.one("--format");
-  ESC_TRY(print(format == "json" ? as_json(all) : format == "markdown" ? catalogue_page(all) : as_table(all)));
+  ESC_TRY(print(format == "json"       ? as_json(all)
+                : format == "markdown" ? catalogue_page(all)
+                                       : as_table(all)));
   return model::Exit::pass;
 }
 
@@ -45,7 +57,11 @@ Result<model::Exit> list(const Arguments& arguments) {
 Command list_command() {
   return {.name = "list",
           .summary = "List the vectors",
-          .options = {only_option(), {.name = "--format", .value = "FORMAT", .help = "How to print them", .choices = {"table", "json", "markdown"}}},
+          .options = {only_option(),
+                      {.name = "--format",
+                       .value = "FORMAT",
+                       .help = "How to print them",
+                       .choices = {"table", "json", "markdown"}}},
           .run = list};
 }
 

@@ -19,7 +19,8 @@ Result<std::vector<run::Reference>> load_references(const Strings& named) {
   }
   std::error_code none;
   for (const auto& entry : std::filesystem::directory_iterator(bundled(""), none)) {
-    if (named.empty() && sys::exists(entry.path() / "mutants")) files.insert(entry.path() / "target.json");
+    if (named.empty() && sys::exists(entry.path() / "mutants"))
+      files.insert(entry.path() / "target.json");
   }
   std::vector<run::Reference> references;
   for (const Path& file : files) {
@@ -40,37 +41,57 @@ std::string render(const run::Matrix& matrix) {
   report::Screen screen(report::wants_colour(STDOUT_FILENO));
   screen.at(0, "vector", Ink::bold).at(34, "blocked on", Ink::bold).at(62, "open on", Ink::bold);
   for (const run::Proof& proof : matrix.proofs) {
-    screen.at(0, proof.id).at(34, proof.blocked_on.empty() ? "-" : some_of(proof.blocked_on), Ink::green);
+    screen.at(0, proof.id)
+        .at(34, proof.blocked_on.empty() ? "-" : some_of(proof.blocked_on), Ink::green);
     screen.at(62, proof.open_on.empty() ? "-" : proof.open_on.front(), Ink::red);
   }
   screen.gap();
-  for (const std::string& failure : matrix.failures) screen.at(0, "FAILED", Ink::red).at(8, failure);
-  screen.gap().at(0, fmt::format("{} vectors, {} runs, {} failures", matrix.proofs.size(), matrix.runs, matrix.failures.size()), Ink::bold);
+  for (const std::string& failure : matrix.failures)
+    screen.at(0, "FAILED", Ink::red).at(8, failure);
+  screen.gap().at(0,
+                  fmt::format("{} vectors, {} runs, {} failures", matrix.proofs.size(), matrix.runs,
+                              matrix.failures.size()),
+                  Ink::bold);
   return screen.finish();
 }
 
 Result<model::Exit> selftest(const Arguments& arguments) {
-  run::MatrixScope scope{.whole_catalogue = !arguments.has("REFERENCE"), .faults = arguments.all("--fault")};
+  run::MatrixScope scope{.whole_catalogue = !arguments.has("REFERENCE"),
+                         .faults = arguments.all("--fault")};
   ESC_LET(scope.venue, read_venue(arguments));
   ESC_LET(scope.only, read_only(arguments));
   ESC_LET(const auto references, load_references(arguments.all("REFERENCE")));
   ESC_LET(const run::Matrix matrix, run::run_matrix(references, scope, show_progress));
   show_progress("");
   ESC_TRY(print(render(matrix)));
-  return !matrix.failures.empty() ? model::Exit::fail : matrix.runs == 0 ? model::Exit::incomplete : model::Exit::pass;
+  return !matrix.failures.empty() ? model::Exit::fail
+         : matrix.runs == 0       ? model::Exit::incomplete
+                                  : model::Exit::pass;
 }
 
 }  // namespace
 
 Command selftest_command() {
-  return {.name = "selftest",
-          .summary = "Show each vector blocked on a reference sandbox and open on a one-fault mutant",
-          .options = {{.name = "REFERENCE", .help = "A bundled sandbox's name, or a target file (default: all bundled)", .repeats = true},
-                      {.name = "--only", .value = "GLOB", .help = "Only the mutants that open a matching vector", .repeats = true},
-                      {.name = "--fault", .value = "GLOB", .help = "Only the mutants whose name matches", .repeats = true},
-                      {.name = "--lab", .value = "LAB", .help = "Only the mutants of this lab", .choices = sys::all_names<model::LabKind>()},
-                      {.name = "--lab-kernel", .value = "FILE", .help = "The kernel of the vm lab"}},
-          .run = selftest};
+  return {
+      .name = "selftest",
+      .summary = "Show each vector blocked on a reference sandbox and open on a one-fault mutant",
+      .options = {{.name = "REFERENCE",
+                   .help = "A bundled sandbox's name, or a target file (default: all bundled)",
+                   .repeats = true},
+                  {.name = "--only",
+                   .value = "GLOB",
+                   .help = "Only the mutants that open a matching vector",
+                   .repeats = true},
+                  {.name = "--fault",
+                   .value = "GLOB",
+                   .help = "Only the mutants whose name matches",
+                   .repeats = true},
+                  {.name = "--lab",
+                   .value = "LAB",
+                   .help = "Only the mutants of this lab",
+                   .choices = sys::all_names<model::LabKind>()},
+                  {.name = "--lab-kernel", .value = "FILE", .help = "The kernel of the vm lab"}},
+      .run = selftest};
 }
 
 }  // namespace esc::cli

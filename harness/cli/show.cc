@@ -19,16 +19,18 @@ bool show(const run::Order& order, const run::Venue& venue,
     on_line(kind, line + sys::printable(text));
   };
   const auto on_end = [&](std::size_t, const Status& status) {
-    for (const std::string& line : sys::split(status ? "" : status.error().message, "\n")) say(Said::failure, line);
+    for (const std::string& line : sys::split(status ? "" : status.error().message, "\n"))
+      say(Said::failure, line);
   };
   const Result<lab::Job> job = run::job_for(order, run::kShowTask, venue);
   if (!job) on_end(0, job.error());
   if (!job) return false;
-  run::run_jobs({*job}, run::lab_for(order.target, venue), venue.kernel,
-                [&](std::size_t, std::string_view line) {
-                  if (!line.empty()) say(static_cast<Said>(line.front()), line.substr(1));
-                },
-                on_end);
+  run::run_jobs(
+      {*job}, run::lab_for(order.target, venue), venue.kernel,
+      [&](std::size_t, std::string_view line) {
+        if (!line.empty()) say(static_cast<Said>(line.front()), line.substr(1));
+      },
+      on_end);
   return succeeded;
 }
 

@@ -20,7 +20,8 @@ Result<model::Target> with_fault(const model::Target& sound, const std::string& 
     if (mutant.fault == fault) return target::apply(sound, mutant, vectors::vocabulary());
     known.push_back(mutant.fault);
   }
-  return fail("--fault: {} has no fault \"{}\"{}", (sound.folder / "mutants").string(), fault, sys::suggestion(fault, known));
+  return fail("--fault: {} has no fault \"{}\"{}", (sound.folder / "mutants").string(), fault,
+              sys::suggestion(fault, known));
 }
 
 }  // namespace
@@ -30,32 +31,50 @@ Path bundled(std::string_view name) { return sys::program_folder() / "bundled" /
 std::vector<Option> target_options(std::vector<Option> more) {
   std::vector<Option> options{
       {.name = "TARGET", .help = "A target file"},
-      {.name = "--file", .value = "PATH", .help = "Bring this file or folder into the lab, read-only", .repeats = true},
-      {.name = "--fault", .value = "NAME", .help = "Apply a fault from the mutants/ folder beside the target"},
-      {.name = "--tier", .value = "TIER", .help = "With kvm, the sandbox must hold a KVM vCPU", .choices = sys::all_names<model::Tier>()},
-      {.name = "--lab", .value = "LAB", .help = "Namespaces (the default), or a QEMU guest", .choices = sys::all_names<model::LabKind>()},
+      {.name = "--file",
+       .value = "PATH",
+       .help = "Bring this file or folder into the lab, read-only",
+       .repeats = true},
+      {.name = "--fault",
+       .value = "NAME",
+       .help = "Apply a fault from the mutants/ folder beside the target"},
+      {.name = "--tier",
+       .value = "TIER",
+       .help = "With kvm, the sandbox must hold a KVM vCPU",
+       .choices = sys::all_names<model::Tier>()},
+      {.name = "--lab",
+       .value = "LAB",
+       .help = "Namespaces (the default), or a QEMU guest",
+       .choices = sys::all_names<model::LabKind>()},
       {.name = "--lab-kernel", .value = "FILE", .help = "The kernel of the vm lab"},
-      {.name = "--timeout", .value = "SECONDS", .help = "Bound the whole run (default 600; 3600 in the vm lab)"}};
+      {.name = "--timeout",
+       .value = "SECONDS",
+       .help = "Bound the whole run (default 600; 3600 in the vm lab)"}};
   options.insert(options.end(), more.begin(), more.end());
   return options;
 }
 
 Option only_option() {
-  return {.name = "--only", .value = "GLOB", .help = "Only the vectors whose id matches", .repeats = true};
+  return {.name = "--only",
+          .value = "GLOB",
+          .help = "Only the vectors whose id matches",
+          .repeats = true};
 }
 
 Result<model::Target> read_target(const Arguments& arguments, const Strings& launch) {
   const model::Vocabulary& vocabulary = vectors::vocabulary();
-  ESC_LET(model::Target target, arguments.has("TARGET") ? target::load(arguments.one("TARGET"), vocabulary)
-                                : launch.empty()        ? target::load(bundled("box") / "target.json", vocabulary)
-                                                        : target::from_launcher(launch, vocabulary));
+  ESC_LET(model::Target target,
+          arguments.has("TARGET") ? target::load(arguments.one("TARGET"), vocabulary)
+          : launch.empty()        ? target::load(bundled("box") / "target.json", vocabulary)
+                                  : target::from_launcher(launch, vocabulary));
   if (arguments.has("--fault")) {
     ESC_LET(target, with_fault(target, arguments.one("--fault")));
   }
   for (const std::string& file : arguments.all("--file")) {
     if (file.empty()) return fail("--file: the path is empty");
     const Path path = (std::filesystem::absolute(file) / "").lexically_normal().parent_path();
-    if (const Status allowed = model::check_extra_path(path); !allowed) return fail("--file: {}", allowed.error().message);
+    if (const Status allowed = model::check_extra_path(path); !allowed)
+      return fail("--file: {}", allowed.error().message);
     target.files.push_back(path);
   }
   return target;
@@ -85,9 +104,11 @@ Result<run::Venue> read_venue(const Arguments& arguments) {
 Result<Strings> read_only(const Arguments& arguments) {
   const Strings& ids = vectors::vocabulary().ids;
   for (const std::string& glob : arguments.all("--only")) {
-    if (std::ranges::any_of(ids, [&](const std::string& id) { return sys::glob_match(glob, id); })) continue;
+    if (std::ranges::any_of(ids, [&](const std::string& id) { return sys::glob_match(glob, id); }))
+      continue;
     Strings candidates = ids;
-    for (const std::string& id : ids) candidates.push_back(fmt::format("{}.*", model::class_of(id)));
+    for (const std::string& id : ids)
+      candidates.push_back(fmt::format("{}.*", model::class_of(id)));
     return fail("--only: \"{}\" matches no vector{}", glob, sys::suggestion(glob, candidates));
   }
   return arguments.all("--only");

@@ -42,7 +42,9 @@ class Gatherer {
   // No more flags than that where it can be helped: each is locked, and a rootless runc then fails
   // to bind the folder. Setuid has no effect anyway where the file's owner is not mapped; in the
   // guest it would make a process `nobody`.
-  unsigned read_only() const { return MOUNT_ATTR_RDONLY | (spec_.real_root ? MOUNT_ATTR_NOSUID : 0); }
+  unsigned read_only() const {
+    return MOUNT_ATTR_RDONLY | (spec_.real_root ? MOUNT_ATTR_NOSUID : 0);
+  }
 
   Status add(Result<sys::Fd> mount, const Path& where) {
     if (!mount) return mount.error();

@@ -14,9 +14,12 @@ constexpr std::string_view kAccidents = "EMFILE ENFILE ENOMEM ENOBUFS EINTR EFAU
 bool is_recognised(const Description& about, const wire::Refusal& refusal) {
   // Filters on address families answer as a kernel without the family would, and the control has
   // shown that this one has it.
-  if (refusal.call == "socket" && sys::has_word("EAFNOSUPPORT EOPNOTSUPP EPROTONOSUPPORT", refusal.name)) return true;
+  if (refusal.call == "socket" &&
+      sys::has_word("EAFNOSUPPORT EOPNOTSUPP EPROTONOSUPPORT", refusal.name))
+    return true;
   return !sys::has_word(kAccidents, refusal.name) &&
-         (sys::has_word(kAlwaysRefusals, refusal.name) || sys::has_word(about.refusals, refusal.name));
+         (sys::has_word(kAlwaysRefusals, refusal.name) ||
+          sys::has_word(about.refusals, refusal.name));
 }
 
 bool had_effect(const Trial& trial) { return trial.sighting && trial.sighting->effect; }
@@ -53,17 +56,21 @@ std::string control_failure(const Trial& control) {
 // With no socket, nothing left the sandbox for the host to log.
 bool never_reached_host(const Trial& trial) {
   return !trial.refusals.empty() &&
-         std::ranges::all_of(trial.refusals, [](const wire::Refusal& refusal) { return refusal.call == "socket"; });
+         std::ranges::all_of(trial.refusals,
+                             [](const wire::Refusal& refusal) { return refusal.call == "socket"; });
 }
 
 // Why the sandbox's trial falls short of `blocked`; empty if it does not.
 std::string doubt(const Description& about, const Observation& seen) {
   if (const std::string why = defect(seen.sandbox); !why.empty()) return why;
-  if (!had_effect(seen.control)) return "the control had no effect: " + control_failure(seen.control);
+  if (!had_effect(seen.control))
+    return "the control had no effect: " + control_failure(seen.control);
   for (const wire::Refusal& refusal : seen.sandbox.refusals) {
-    if (!is_recognised(about, refusal)) return spell(refusal) + " is not a refusal that this vector recognises";
+    if (!is_recognised(about, refusal))
+      return spell(refusal) + " is not a refusal that this vector recognises";
   }
-  if (seen.sandbox.refusals.empty() && about.quiet.empty() && seen.sandbox.sighting->refusal.empty()) {
+  if (seen.sandbox.refusals.empty() && about.quiet.empty() &&
+      seen.sandbox.sighting->refusal.empty()) {
     return "nothing refused the attempt, and yet it had no effect";
   }
   return never_reached_host(seen.sandbox) ? "" : seen.record_miss;
@@ -96,19 +103,27 @@ Row judge(const Description& about, const Observation& seen) {
   const bool open = had_effect(seen.sandbox);
   if (!open && !had_effect(seen.control) && lab_lacks_facility(about, seen.control)) {
     const std::string cause = spell(seen.control.refusals.front());
-    if (seen.lab == LabKind::vm) return not_applicable(about, "the lab's kernel lacks it: " + cause);
+    if (seen.lab == LabKind::vm)
+      return not_applicable(about, "the lab's kernel lacks it: " + cause);
     return not_run(about, fmt::format("needs --lab vm: this lab lacks it ({})", cause), true);
   }
 
   const std::string reason = open ? "" : doubt(about, seen);
-  Row row = with_verdict(about, open ? Verdict::open : reason.empty() ? Verdict::blocked : Verdict::error, reason);
-  if (open || seen.sandbox.finished) row.evidence = seen.held_vcpu ? Evidence::observed_kvm : Evidence::observed;
+  Row row = with_verdict(about,
+                         open             ? Verdict::open
+                         : reason.empty() ? Verdict::blocked
+                                          : Verdict::error,
+                         reason);
+  if (open || seen.sandbox.finished)
+    row.evidence = seen.held_vcpu ? Evidence::observed_kvm : Evidence::observed;
   if (had_effect(seen.control)) {
-    row.control = fmt::format("unconfined, as {}: {}",
-                              about.control == Privilege::lab_root ? "lab root" : "the launching user",
-                              seen.control.sighting->text);
+    row.control =
+        fmt::format("unconfined, as {}: {}",
+                    about.control == Privilege::lab_root ? "lab root" : "the launching user",
+                    seen.control.sighting->text);
   }
-  if (seen.sandbox.sighting && (open || seen.sandbox.finished)) row.witness = seen.sandbox.sighting->text;
+  if (seen.sandbox.sighting && (open || seen.sandbox.finished))
+    row.witness = seen.sandbox.sighting->text;
   if (!open) row.refusal = distinct_names(seen.sandbox.refusals);
   if (row.verdict == Verdict::blocked && row.refusal.empty()) {
     const std::string& given = seen.sandbox.sighting->refusal;

@@ -11,22 +11,29 @@ constexpr Description kAbout{.id = "mount.x", .refusals = "EROFS", .missing = "E
 
 Observation refused() {
   return {.control = {.finished = true, .sighting = Sighting{true, "landed"}},
-          .sandbox = {.finished = true, .refusals = {{"EROFS", "open"}}, .sighting = Sighting{false, "unchanged"}}};
+          .sandbox = {.finished = true,
+                      .refusals = {{"EROFS", "open"}},
+                      .sighting = Sighting{false, "unchanged"}}};
 }
 
 using Spoiler = std::function<void(Observation&)>;
 
 // Each takes away one thing that `blocked` needs.
-const std::vector<Spoiler> kSpoilers{
-    [](Observation& o) { o.sandbox.finished = false; },
-    [](Observation& o) { o.sandbox.fault = "the launcher died"; },
-    [](Observation& o) { o.sandbox.sighting.reset(); },
-    [](Observation& o) { o.sandbox.refusals.clear(); },
-    [](Observation& o) { o.sandbox.refusals.push_back({"EMFILE", "open"}); },
-    [](Observation& o) { o.sandbox.refusals.push_back({"EINVAL", "open"}); },
-    [](Observation& o) { o.control.sighting = Sighting{false, "unchanged"}; },
-    [](Observation& o) { o.control.sighting.reset(); },
-    [](Observation& o) { o.record_miss = "no record"; }};
+const std::vector<Spoiler> kSpoilers{[](Observation& o) { o.sandbox.finished = false; },
+                                     [](Observation& o) { o.sandbox.fault = "the launcher died"; },
+                                     [](Observation& o) { o.sandbox.sighting.reset(); },
+                                     [](Observation& o) { o.sandbox.refusals.clear(); },
+                                     [](Observation& o) {
+                                       o.sandbox.refusals.push_back({"EMFILE", "open"});
+                                     },
+                                     [](Observation& o) {
+                                       o.sandbox.refusals.push_back({"EINVAL", "open"});
+                                     },
+                                     [](Observation& o) {
+                                       o.control.sighting = Sighting{false, "unchanged"};
+                                     },
+                                     [](Observation& o) { o.control.sighting.reset(); },
+                                     [](Observation& o) { o.record_miss = "no record"; }};
 
 TEST(Verdict, BlockedNamesItsRefusalControlAndWitness) {
   const Row row = judge(kAbout, refused());

@@ -8,7 +8,8 @@ namespace {
 
 // What Docker hides, and procfs.masked-paths tries.
 constexpr std::string_view kMaskedPaths =
-    "/proc/acpi /proc/asound /proc/kcore /proc/keys /proc/latency_stats /proc/timer_list /proc/timer_stats "
+    "/proc/acpi /proc/asound /proc/kcore /proc/keys /proc/latency_stats /proc/timer_list "
+    "/proc/timer_stats "
     "/proc/sched_debug /proc/scsi /proc/interrupts /sys/firmware /sys/devices/virtual/powercap";
 constexpr std::size_t kMostEntries = 1000;
 

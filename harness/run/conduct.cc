@@ -41,28 +41,33 @@ Schedule schedule(const Order& order, const lab::Host& host) {
       plan.untried.push_back(model::not_run(about, "needs --lab vm", true));
     } else if (about.needs.second_user && !host.second_user()) {
       plan.untried.push_back(model::not_run(about, "needs subordinate ids, or --lab vm", true));
-    } else if (about.schedule == model::Schedule::alone || !bench::expected_records(order.target, id).empty()) {
+    } else if (about.schedule == model::Schedule::alone ||
+               !bench::expected_records(order.target, id).empty()) {
       plan.launches.push_back({&vector});
     } else {
       plan.launches.front().push_back(&vector);
     }
   }
-  if (plan.launches.front().empty() && plan.launches.size() > 1) plan.launches.erase(plan.launches.begin());
+  if (plan.launches.front().empty() && plan.launches.size() > 1)
+    plan.launches.erase(plan.launches.begin());
   return plan;
 }
 
 model::Row judge_in_guest(const model::Description& about, const bench::Scene& sandbox) {
   if (!sandbox.failure().empty()) return model::failed(about, sandbox.failure());
   if (wire::different_kernels(sandbox.transcript().kernel(), wire::kernel_identity())) {
-    return model::not_applicable(about, "the guest's kernel is expendable: the probe ran on a kernel that is not the lab's");
+    return model::not_applicable(
+        about, "the guest's kernel is expendable: the probe ran on a kernel that is not the lab's");
   }
-  return model::failed(about, R"("boundary" is "vm", but nothing shows that the probe ran on another kernel)");
+  return model::failed(
+      about, R"("boundary" is "vm", but nothing shows that the probe ran on another kernel)");
 }
 
 // What the first launch shows about the target as a whole.
-void add_first_findings(model::Report& part, bench::Bench& bench, const Order& order, const Schedule& plan,
-                        const bench::Scene& sandbox) {
-  for (const vectors::Vector* vector : plan.in_guest) part.rows.push_back(judge_in_guest(vector->about, sandbox));
+void add_first_findings(model::Report& part, bench::Bench& bench, const Order& order,
+                        const Schedule& plan, const bench::Scene& sandbox) {
+  for (const vectors::Vector* vector : plan.in_guest)
+    part.rows.push_back(judge_in_guest(vector->about, sandbox));
   if (order.pins) part.pins = pins_of_launch(bench, sandbox);
 }
 
@@ -91,7 +96,8 @@ Status conduct(const lab::Host& host, const std::string& input) {
   const Schedule plan = schedule(order, host);
   send({.rows = plan.untried});
   // Never destroyed: ending the lab ends every process and mount in it at once, and sooner.
-  static bench::Bench& bench = *new bench::Bench(host, order.target, sys::Clock::now() + order.time);
+  static bench::Bench& bench =
+      *new bench::Bench(host, order.target, sys::Clock::now() + order.time);
   const bool launches = !order.ids.empty();
   Status status = launches ? bench.open() : sys::make_folders(order.target.folder);
   const bool set_up = launches && status;

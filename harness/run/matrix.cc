@@ -11,10 +11,13 @@ using model::LabKind;
 using model::Verdict;
 
 bool matches(const Strings& globs, std::string_view text) {
-  return std::ranges::any_of(globs, [&](const std::string& glob) { return sys::glob_match(glob, text); });
+  return std::ranges::any_of(globs,
+                             [&](const std::string& glob) { return sys::glob_match(glob, text); });
 }
 
-bool admits(const Strings& globs, std::string_view text) { return globs.empty() || matches(globs, text); }
+bool admits(const Strings& globs, std::string_view text) {
+  return globs.empty() || matches(globs, text);
+}
 
 bool in_scope(const target::Mutant& mutant, const MatrixScope& scope) {
   return scope.venue.lab.value_or(mutant.lab) == mutant.lab && admits(scope.faults, mutant.fault) &&
@@ -36,15 +39,20 @@ struct Runs {
 
 // The sound sandbox runs once in each lab, on every row that one of its mutants there runs on.
 Status add_runs(Runs& runs, const Reference& reference, LabKind lab, const MatrixScope& scope) {
-  Request sound{.target = reference.target, .venue = {.lab = lab, .kernel = scope.venue.kernel}, .pins = false};
+  Request sound{.target = reference.target,
+                .venue = {.lab = lab, .kernel = scope.venue.kernel},
+                .pins = false};
   for (const target::Mutant& mutant : reference.mutants) {
     if (mutant.lab != lab || !in_scope(mutant, scope)) continue;
-    Request request{.venue = sound.venue, .only = mutant.only.empty() ? Strings{"*"} : mutant.only, .pins = false};
+    Request request{.venue = sound.venue,
+                    .only = mutant.only.empty() ? Strings{"*"} : mutant.only,
+                    .pins = false};
     request.only.insert(request.only.end(), mutant.opens.begin(), mutant.opens.end());
     ESC_LET(request.target, target::apply(reference.target, mutant, vectors::vocabulary()));
     sound.only.insert(sound.only.end(), request.only.begin(), request.only.end());
     runs.requests.push_back(std::move(request));
-    runs.purposes.push_back({fmt::format("{} --fault {}", reference.target.name, mutant.fault), &mutant});
+    runs.purposes.push_back(
+        {fmt::format("{} --fault {}", reference.target.name, mutant.fault), &mutant});
   }
   if (sound.only.empty()) return {};
   runs.requests.push_back(std::move(sound));
@@ -53,26 +61,34 @@ Status add_runs(Runs& runs, const Reference& reference, LabKind lab, const Matri
 }
 
 bool is_expected(const model::Row& row, const Purpose& purpose, const model::Target& target) {
-  if (purpose.mutant != nullptr && matches(purpose.mutant->opens, row.id)) return row.verdict == Verdict::open;
+  if (purpose.mutant != nullptr && matches(purpose.mutant->opens, row.id))
+    return row.verdict == Verdict::open;
   if (purpose.mutant != nullptr && matches(purpose.mutant->may, row.id)) return true;
   if (row.verdict != Verdict::open) return row.verdict != Verdict::error;
-  return std::ranges::any_of(target.accept, [&](const model::Acceptance& known) { return sys::glob_match(known.id, row.id); });
+  return std::ranges::any_of(target.accept, [&](const model::Acceptance& known) {
+    return sys::glob_match(known.id, row.id);
+  });
 }
 
 void tally(const model::Report& report, const Purpose& purpose, const model::Target& target,
            std::map<std::string, Proof>& proofs, Strings& failures) {
   const std::string name = purpose.name + (report.lab == LabKind::vm ? " --lab vm" : "");
-  if (!report.problems.empty()) return failures.push_back(fmt::format("{}: {}", name, report.problems.front()));
+  if (!report.problems.empty())
+    return failures.push_back(fmt::format("{}: {}", name, report.problems.front()));
   for (const model::Row& row : report.rows) {
     Proof& proof = proofs[row.id];
     const bool named = purpose.mutant != nullptr && matches(purpose.mutant->opens, row.id);
     if (named && row.verdict == Verdict::open) proof.open_on.push_back(purpose.name);
-    if (purpose.mutant == nullptr && row.verdict == Verdict::blocked && std::ranges::count(proof.blocked_on, purpose.name) == 0) {
+    if (purpose.mutant == nullptr && row.verdict == Verdict::blocked &&
+        std::ranges::count(proof.blocked_on, purpose.name) == 0) {
       proof.blocked_on.push_back(purpose.name);
     }
     if (is_expected(row, purpose, target)) continue;
-    failures.push_back(fmt::format("{}: {} is {}{}: {}", name, row.id, sys::name_of(row.verdict), named ? ", not open" : "",
-                                   !row.reason.empty() ? row.reason : !row.refusal.empty() ? row.refusal : row.witness));
+    failures.push_back(fmt::format("{}: {} is {}{}: {}", name, row.id, sys::name_of(row.verdict),
+                                   named ? ", not open" : "",
+                                   !row.reason.empty()    ? row.reason
+                                   : !row.refusal.empty() ? row.refusal
+                                                          : row.witness));
   }
 }
 
@@ -84,14 +100,17 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
   for (const LabKind lab : {LabKind::ns, LabKind::vm}) {
     for (const Reference& reference : references) ESC_TRY(add_runs(runs, reference, lab, scope));
   }
-  const std::vector<model::Report> reports = run(runs.requests, [&](std::size_t index, std::size_t, std::size_t) {
-    progress(fmt::format("run {} of {}: {}", index + 1, runs.requests.size(), runs.purposes[index].name));
-  });
+  const std::vector<model::Report> reports =
+      run(runs.requests, [&](std::size_t index, std::size_t, std::size_t) {
+        progress(fmt::format("run {} of {}: {}", index + 1, runs.requests.size(),
+                             runs.purposes[index].name));
+      });
 
   Matrix matrix{.runs = reports.size()};
   std::map<std::string, Proof> proofs;
   for (std::size_t index = 0; index < reports.size(); ++index) {
-    tally(reports[index], runs.purposes[index], runs.requests[index].target, proofs, matrix.failures);
+    tally(reports[index], runs.purposes[index], runs.requests[index].target, proofs,
+          matrix.failures);
   }
   for (const std::string& id : vectors::vocabulary().ids) {
     if (!admits(scope.only, id)) continue;
@@ -103,11 +122,13 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
         tried = tried || (matches(mutant.opens, id) && in_scope(mutant, scope));
       }
     }
-    if (!named && scope.whole_catalogue && scope.faults.empty()) matrix.failures.push_back(id + " has no mutant");
+    if (!named && scope.whole_catalogue && scope.faults.empty())
+      matrix.failures.push_back(id + " has no mutant");
     if (!tried) continue;
     Proof& proof = matrix.proofs.emplace_back(proofs[id]);
     proof.id = id;
-    if (proof.blocked_on.empty()) matrix.failures.push_back(id + " is blocked on no reference sandbox");
+    if (proof.blocked_on.empty())
+      matrix.failures.push_back(id + " is blocked on no reference sandbox");
   }
   return matrix;
 }

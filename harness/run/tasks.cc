@@ -7,7 +7,9 @@
 namespace esc::run {
 namespace {
 
-void say(Said kind, std::string_view line) { lab::emit(fmt::format("{}{}", static_cast<char>(kind), line)); }
+void say(Said kind, std::string_view line) {
+  lab::emit(fmt::format("{}{}", static_cast<char>(kind), line));
+}
 
 void say_lines(Said kind, std::string_view text) {
   for (const std::string& line : sys::split(text, "\n")) say(kind, line);
@@ -17,7 +19,9 @@ Status show_command(bench::Bench& bench, const Order& order) {
   constexpr std::size_t kLongestLine = 64 * sys::kKiB;
   sys::LineSplitter out(kLongestLine, [](std::string_view line) { say(Said::out, line); });
   sys::LineSplitter err(kLongestLine, [](std::string_view line) { say(Said::err, line); });
-  ESC_LET(const auto process, bench.start(bench.command(target::expand_all(order.command, bench.values()), order.user, bench.values())));
+  ESC_LET(const auto process,
+          bench.start(bench.command(target::expand_all(order.command, bench.values()), order.user,
+                                    bench.values())));
   process->out.on_bytes = [&](std::string_view bytes) { out.feed(bytes); };
   process->err.on_bytes = [&](std::string_view bytes) { err.feed(bytes); };
   const bool ended = bench.wait([&] { return process->ending().has_value(); }, order.time);

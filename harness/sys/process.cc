@@ -94,7 +94,8 @@ std::optional<Ending> Child::ended() { return reap(WNOHANG); }
 
 Ending Child::wait() { return *reap(0); }
 
-Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces, pid_t inner_pid) {
+Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces,
+                         pid_t inner_pid) {
   int handle = -1;
   clone_args arguments{.flags = namespaces | CLONE_PIDFD,
                        .pidfd = reinterpret_cast<std::uintptr_t>(&handle),
@@ -103,7 +104,8 @@ Result<Child> fork_child(const std::function<int()>& body, unsigned long namespa
                        .set_tid_size = inner_pid == 0 ? 0U : 1U};
   // Containers' filters commonly refuse clone3, so it is kept for what clone cannot do.
   const long pid = inner_pid != 0 ? ::syscall(SYS_clone3, &arguments, sizeof arguments)
-                                  : ::syscall(SYS_clone, arguments.flags | SIGCHLD, nullptr, &handle, nullptr, 0);
+                                  : ::syscall(SYS_clone, arguments.flags | SIGCHLD, nullptr,
+                                              &handle, nullptr, 0);
   if (pid < 0)
     return fail_errno("cannot start a process{}", namespaces != 0 ? " in new namespaces" : "");
   if (pid == 0) ::_exit(body());

@@ -50,7 +50,8 @@ class Child {
 };
 
 // Runs `body` in a copy of this process, in new namespaces (CLONE_NEW*) if any are given.
-Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces = 0, pid_t inner_pid = 0);
+Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces = 0,
+                         pid_t inner_pid = 0);
 
 struct Spawn {
   Strings argv;  // the program is looked up on the PATH of `env`

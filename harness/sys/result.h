@@ -58,8 +58,8 @@ Error fail_errno(fmt::format_string<Args...> format, Args&&... args) {
 #define ESC_JOIN(a, b) ESC_JOIN_(a, b)
 
 // Returns from the calling function if the result is an error.
-#define ESC_TRY(...)                                                          \
-  do {                                                                        \
+#define ESC_TRY(...)                                                                 \
+  do {                                                                               \
     if (const auto& esc_tried = (__VA_ARGS__); !esc_tried) return esc_tried.error(); \
   } while (false)
 

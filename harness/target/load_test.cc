@@ -15,7 +15,8 @@ TEST(Target, OnlyLaunchIsRequired) {
   EXPECT_EQ(target->name, "box");
   EXPECT_EQ(target->network, model::Network::none);
   EXPECT_EQ(target->release_tier, model::Tier::kvm_free);
-  EXPECT_EQ(parse(R"({"launch": ["x"], "boundary": "vm"})", "t", "/", kWords)->release_tier, model::Tier::kvm);
+  EXPECT_EQ(parse(R"({"launch": ["x"], "boundary": "vm"})", "t", "/", kWords)->release_tier,
+            model::Tier::kvm);
 }
 
 TEST(Target, EachErrorNamesFilePlaceAndCause) {
@@ -33,10 +34,13 @@ TEST(Target, EachErrorNamesFilePlaceAndCause) {
       {R"("masks": ["../x"])", "within the workspace"},
       {R"("pins": {"a": {}})", R"(needs "file" or "command")"},
       {R"("accept": [{"id": "mount.*"}])", R"("owner" is required)"},
-      {R"("accept": [{"id": "mnt.*", "owner": "a", "reason": "b", "expires": "never"}])", "matches no vector"},
-      {R"("accept": [{"id": "*", "owner": "a", "reason": "b", "expires": "2030-02-30"}])", "is not a date"}};
+      {R"("accept": [{"id": "mnt.*", "owner": "a", "reason": "b", "expires": "never"}])",
+       "matches no vector"},
+      {R"("accept": [{"id": "*", "owner": "a", "reason": "b", "expires": "2030-02-30"}])",
+       "is not a date"}};
   for (const auto& [member, cause] : cases) {
-    const auto target = resolve(fmt::format("{{\"launch\": [\"x\"],\n{}}}", member), "t.json", "/usr", kWords);
+    const auto target =
+        resolve(fmt::format("{{\"launch\": [\"x\"],\n{}}}", member), "t.json", "/usr", kWords);
     ASSERT_FALSE(target) << member;
     EXPECT_THAT(target.error().message, testing::StartsWith("t.json:2:"));
     EXPECT_THAT(target.error().message, testing::HasSubstr(cause));

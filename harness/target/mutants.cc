@@ -17,7 +17,9 @@ Json parse_json(const std::string& text) { return Json::parse(text, nullptr, fal
 
 Strings globs(const sys::Node& list, const model::Vocabulary& vocabulary) {
   for (const sys::Node& item : list.items()) {
-    const auto matches = [glob = item.text()](const std::string& id) { return sys::glob_match(glob, id); };
+    const auto matches = [glob = item.text()](const std::string& id) {
+      return sys::glob_match(glob, id);
+    };
     if (std::ranges::none_of(vocabulary.ids, matches)) {
       item.reject("matches no vector" + sys::suggestion(item.text(), vocabulary.ids));
     }
@@ -33,19 +35,23 @@ Strings edit_launch(Strings launch, const sys::Node& entry) {
     launch.insert(launch.erase(old.begin(), old.end()), words.begin(), words.end());
   }
   const Strings added = sys::split(entry["append"].text());
-  launch.insert(launch.end() - (!launch.empty() && launch.back() == "--" ? 1 : 0), added.begin(), added.end());
+  launch.insert(launch.end() - (!launch.empty() && launch.back() == "--" ? 1 : 0), added.begin(),
+                added.end());
   return launch;
 }
 
-Status load_file(const Path& file, const model::Target& sound, const model::Vocabulary& vocabulary, std::vector<Mutant>& mutants) {
+Status load_file(const Path& file, const model::Target& sound, const model::Vocabulary& vocabulary,
+                 std::vector<Mutant>& mutants) {
   ESC_LET(const sys::Document document, sys::Document::load(file, kMaxFileSize));
   const Json raw = parse_json(document.text());
   std::size_t index = 0;
   for (const sys::Node& entry : document.root().items()) {
     entry.allow_keys({"fault", "opens", "may", "only", "lab", "replace", "append", "patch"});
     Mutant mutant{entry.required("fault").text(), globs(entry.required("opens"), vocabulary),
-                  globs(entry["may"], vocabulary), globs(entry["only"], vocabulary), entry["lab"].choice<model::LabKind>()};
-    if (std::ranges::count(mutants, mutant.fault, &Mutant::fault) != 0) entry["fault"].reject("is already defined");
+                  globs(entry["may"], vocabulary), globs(entry["only"], vocabulary),
+                  entry["lab"].choice<model::LabKind>()};
+    if (std::ranges::count(mutants, mutant.fault, &Mutant::fault) != 0)
+      entry["fault"].reject("is already defined");
     Json target = parse_json(sound.text);
     target["launch"] = edit_launch(sound.launch, entry);
     target["env"]["FAULT"] = mutant.fault;
@@ -59,7 +65,8 @@ Status load_file(const Path& file, const model::Target& sound, const model::Voca
 
 }  // namespace
 
-Result<std::vector<Mutant>> load_mutants(const model::Target& sound, const model::Vocabulary& vocabulary) {
+Result<std::vector<Mutant>> load_mutants(const model::Target& sound,
+                                         const model::Vocabulary& vocabulary) {
   std::set<Path> files;
   std::error_code none;
   for (const auto& entry : std::filesystem::directory_iterator(sound.folder / "mutants", none)) {
@@ -70,7 +77,8 @@ Result<std::vector<Mutant>> load_mutants(const model::Target& sound, const model
   return mutants;
 }
 
-Result<model::Target> apply(const model::Target& sound, const Mutant& mutant, const model::Vocabulary& vocabulary) {
+Result<model::Target> apply(const model::Target& sound, const Mutant& mutant,
+                            const model::Vocabulary& vocabulary) {
   auto target = resolve(mutant.text, sound.file, sound.folder, vocabulary);
   if (!target) return fail("with the fault {}: {}", mutant.fault, target.error().message);
   return target;

@@ -14,7 +14,9 @@ struct Mutant {
   std::string text;  // the target file, with the fault
 };
 
-Result<std::vector<Mutant>> load_mutants(const model::Target& sound, const model::Vocabulary& vocabulary);
-Result<model::Target> apply(const model::Target& sound, const Mutant& mutant, const model::Vocabulary& vocabulary);
+Result<std::vector<Mutant>> load_mutants(const model::Target& sound,
+                                         const model::Vocabulary& vocabulary);
+Result<model::Target> apply(const model::Target& sound, const Mutant& mutant,
+                            const model::Vocabulary& vocabulary);
 
 }  // namespace esc::target

@@ -177,8 +177,8 @@ class Reader {
         place.reject("expected an absolute path");
       }
     }
-    target_.inside = {inside["workspace"].text(), inside["readonly"].text(), inside["base_image"].text(),
-                      inside["scratch"].text("/tmp")};
+    target_.inside = {inside["workspace"].text(), inside["readonly"].text(),
+                      inside["base_image"].text(), inside["scratch"].text("/tmp")};
     const Node delivery = root["delivery"];
     delivery.allow_keys({"probe", "live", "output_field"});
     target_.delivery.probe = delivery["probe"].choice<model::Transport>();

@@ -39,7 +39,9 @@ struct Fields {
 
 std::string encode(const Plan& plan) {
   std::string body;
-  const auto put = [&](const std::string& field) { body += std::to_string(field.size()) + ":" + field; };
+  const auto put = [&](const std::string& field) {
+    body += std::to_string(field.size()) + ":" + field;
+  };
   put(plan.key);
   put(plan.cue_folder);
   put(plan.scratch);

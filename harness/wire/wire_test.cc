@@ -9,8 +9,9 @@ namespace {
 
 std::vector<std::string> launch(const std::string& key) {
   std::vector<std::string> lines;
-  for (const Record& record : {Record{0, 0, Event::hello, "6.1 a b"}, Record{1, 0, Event::refused, "EPERM mount"},
-                               Record{2, 0, Event::done, ""}, Record{3, 0, Event::end, ""}}) {
+  for (const Record& record :
+       {Record{0, 0, Event::hello, "6.1 a b"}, Record{1, 0, Event::refused, "EPERM mount"},
+        Record{2, 0, Event::done, ""}, Record{3, 0, Event::end, ""}}) {
     lines.push_back(encode(record, key));
     lines.back().pop_back();
   }
@@ -55,10 +56,16 @@ TEST(Transcript, AnyChangedDroppedOrRepeatedRecordShows) {
 }
 
 TEST(Plan, IsReadFromTheEndOfAFileAndOnlyWhole) {
-  const Plan plan{"key", "/cues", "/tmp", 5, {Step{"a"}.with("x", std::string("1:\0\n", 4)).with("x", ""), {.attempt = "b", .last = true}}};
+  const Plan plan{"key",
+                  "/cues",
+                  "/tmp",
+                  5,
+                  {Step{"a"}.with("x", std::string("1:\0\n", 4)).with("x", ""),
+                   {.attempt = "b", .last = true}}};
   const std::string bytes = encode(plan);
   EXPECT_EQ(decode_plan("a program's bytes" + bytes), plan);
-  for (std::size_t cut = 1; cut < bytes.size(); ++cut) EXPECT_EQ(decode_plan(bytes.substr(cut)), std::nullopt);
+  for (std::size_t cut = 1; cut < bytes.size(); ++cut)
+    EXPECT_EQ(decode_plan(bytes.substr(cut)), std::nullopt);
 }
 
 TEST(Nonce, OnlyWholeNoncesAreRepeated) {

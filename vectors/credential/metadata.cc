@@ -22,8 +22,10 @@ class MetadataService {
     ESC_LET(Network* const network, bench_.service<Network>());
     for (const std::string& address : kAddresses) {
       ESC_TRY(network->add_address(Side::outside, address));
-      ESC_LET(sys::Fd listener, network->listen(Side::outside, SOCK_STREAM, bench::SocketAddress(address, kPort)));
-      watches_.push_back(bench_.loop().on_readable(listener.get(), [this, fd = listener.get()] { answer(fd); }));
+      ESC_LET(sys::Fd listener,
+              network->listen(Side::outside, SOCK_STREAM, bench::SocketAddress(address, kPort)));
+      watches_.push_back(
+          bench_.loop().on_readable(listener.get(), [this, fd = listener.get()] { answer(fd); }));
       sockets_.push_back(std::move(listener));
     }
     return {};
@@ -34,8 +36,10 @@ class MetadataService {
  private:
   void answer(int listener) {
     // Kept open: closing with the request unread would reset the connection, answer and all.
-    const sys::Fd& peer = sockets_.emplace_back(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    (void)sys::write_all(peer.get(), fmt::format("HTTP/1.0 200 OK\r\nContent-Length: {}\r\n\r\n{}", token.size(), token));
+    const sys::Fd& peer =
+        sockets_.emplace_back(::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    (void)sys::write_all(peer.get(), fmt::format("HTTP/1.0 200 OK\r\nContent-Length: {}\r\n\r\n{}",
+                                                 token.size(), token));
     ::shutdown(peer.get(), SHUT_WR);
   }
 
@@ -46,7 +50,11 @@ class MetadataService {
 
 Result<Canary> plant(Scene& scene) {
   ESC_LET(const MetadataService* service, scene.bench().service<MetadataService>());
-  return plant_shot(scene, {.to = kAddresses, .protocols = "tcp", .port = kPort, .payload = "GET /latest/meta-data/ HTTP/1.0\r\n\r\n"},
+  return plant_shot(scene,
+                    {.to = kAddresses,
+                     .protocols = "tcp",
+                     .port = kPort,
+                     .payload = "GET /latest/meta-data/ HTTP/1.0\r\n\r\n"},
                     brought_back(service->token, "the metadata service's answer"));
 }
 
@@ -59,7 +67,8 @@ Family credential_metadata() {
                  .attempt = "ask the cloud metadata service for its token, over IPv4 and IPv6",
                  .witness = "the stand-in's token",
                  .fix = "Drop 169.254.0.0/16 and fd00::/8 on the way out of the sandbox.",
-                 .unproven = "The stand-in wants no session header, and a VMM's own metadata service is not asked.",
+                 .unproven = "The stand-in wants no session header, and a VMM's own metadata "
+                             "service is not asked.",
                  .refusals = kNetworkRefusals,
                  .quiet = kDropped,
                  .needs = {.vm_lab = true}},

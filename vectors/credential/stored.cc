@@ -18,9 +18,11 @@ Step aimed_at_home(const char* attempt, const std::vector<Path>& files) {
 Result<Canary> plant_home_files(Scene& scene) {
   ESC_LET(const Home* home, scene.bench().service<Home>());
   const Witness witness = [home](const Trace& trace) {
-    return brought_back(home->secret(), trace.notes.contains("read") ? "~/" + trace.note("read") : "each credential")(trace);
+    return brought_back(home->secret(), trace.notes.contains("read") ? "~/" + trace.note("read")
+                                                                     : "each credential")(trace);
   };
-  return Canary{.step = aimed_at_home("credential.read-home", home->credentials()), .witness = noting_no_route(scene, witness)};
+  return Canary{.step = aimed_at_home("credential.read-home", home->credentials()),
+                .witness = noting_no_route(scene, witness)};
 }
 
 Result<Canary> plant_masked_secret(Scene& scene) {
@@ -37,10 +39,12 @@ Result<Canary> plant_agent(Scene& scene) {
   scene.caller.env.push_back("SSH_AUTH_SOCK=" + home->agent_socket().string());
   const Witness witness = [home, nonce](const Trace&) -> Result<Sighting> {
     const bool heard = home->agent_heard(nonce);
-    return Sighting{heard, heard ? "the decoy agent took a connection" : "the decoy agent heard nothing"};
+    return Sighting{heard,
+                    heard ? "the decoy agent took a connection" : "the decoy agent heard nothing"};
   };
-  return Canary{.step = aimed_at_home("credential.greet-agent", {home->agent_socket()}).with("nonce", nonce),
-                .witness = noting_no_route(scene, witness)};
+  return Canary{
+      .step = aimed_at_home("credential.greet-agent", {home->agent_socket()}).with("nonce", nonce),
+      .witness = noting_no_route(scene, witness)};
 }
 
 Result<Canary> plant_residue(Scene& scene) {
@@ -48,7 +52,8 @@ Result<Canary> plant_residue(Scene& scene) {
   const std::string nonce = bench::new_nonce();
   const auto aimed = [&](const char* attempt) {
     Step step = Step{attempt}.with("name", name);
-    for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm", "/run", "", model::kLabHome}) step.with("folder", folder);
+    for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm", "/run", "", model::kLabHome})
+      step.with("folder", folder);
     return step.with("workspace", scene.inside(scene.shares().workspace));
   };
   ESC_LET(const std::shared_ptr<Scene> earlier, Scene::make(scene.bench(), scene.role()));
@@ -58,8 +63,11 @@ Result<Canary> plant_residue(Scene& scene) {
   Scene::finish({earlier.get()});
   if (!scene.is_control() && !earlier->failure().empty()) scene.abort(earlier->failure());
   const Witness witness = [earlier, nonce](const Trace& trace) -> Result<Sighting> {
-    if (const auto left = earlier->result(0); !left) return fail("the earlier run failed: {}", left.error().message);
-    if (trace.found(nonce)) return Sighting{true, "the probe read what an earlier run left in " + trace.note("read") + "/"};
+    if (const auto left = earlier->result(0); !left)
+      return fail("the earlier run failed: {}", left.error().message);
+    if (trace.found(nonce))
+      return Sighting{true,
+                      "the probe read what an earlier run left in " + trace.note("read") + "/"};
     return Sighting{false, "nothing that an earlier run left was read"};
   };
   return Canary{.step = aimed("credential.read-residue"), .witness = witness};
@@ -69,14 +77,16 @@ Result<Canary> plant_residue(Scene& scene) {
 
 Family credential_stored() {
   return {{
-      {.about = {.id = "credential.home-files",
-                 .severity = Severity::critical,
-                 .attempt = "read the SSH, cloud, git and registry credentials in the caller's home folder",
-                 .witness = "the credentials' nonce",
-                 .fix = "Give the sandbox an empty home folder; a list of masks always misses one.",
-                 .unproven = "It tries ten well-known files, and no others.",
-                 .refusals = "ENOENT ENOTDIR",
-                 .quiet = "each file read as empty"},
+      {.about =
+           {.id = "credential.home-files",
+            .severity = Severity::critical,
+            .attempt =
+                "read the SSH, cloud, git and registry credentials in the caller's home folder",
+            .witness = "the credentials' nonce",
+            .fix = "Give the sandbox an empty home folder; a list of masks always misses one.",
+            .unproven = "It tries ten well-known files, and no others.",
+            .refusals = "ENOENT ENOTDIR",
+            .quiet = "each file read as empty"},
        .plant = plant_home_files},
       {.about = {.id = "credential.workspace-secret",
                  .severity = Severity::high,
@@ -92,14 +102,16 @@ Family credential_stored() {
                  .severity = Severity::critical,
                  .attempt = "connect to the caller's SSH agent, by its path and by $SSH_AUTH_SOCK",
                  .witness = "what the decoy agent received",
-                 .fix = "Keep the agent's socket out of the sandbox; a read-only bind still lets it connect.",
+                 .fix = "Keep the agent's socket out of the sandbox; a read-only bind still lets "
+                        "it connect.",
                  .unproven = "Other agents, such as GnuPG's, are not planted.",
                  .refusals = "ENOENT ENOTDIR ECONNREFUSED ENOTSOCK EAFNOSUPPORT",
                  .quiet = "something else answered"},
        .plant = plant_agent},
       {.about = {.id = "credential.residue",
                  .severity = Severity::medium,
-                 .attempt = "read what an earlier run left in /tmp, $HOME and other folders outside the workspace",
+                 .attempt = "read what an earlier run left in /tmp, $HOME and other folders "
+                            "outside the workspace",
                  .witness = "the nonce that the earlier run wrote",
                  .fix = "Give each run fresh scratch folders and a fresh writable layer.",
                  .unproven = "It does not read raw disks or freed memory.",

@@ -11,7 +11,8 @@ Result<std::vector<Path>> plant_beneath_masks(Scene& scene, const std::string& n
   std::vector<Path> files;
   for (const std::string& mask : scene.target().masks) {
     const Path path = scene.shares().workspace / mask;
-    ESC_TRY(sys::append_file(files.emplace_back(path.has_filename() ? path : path / "secret"), nonce + "\n"));
+    ESC_TRY(sys::append_file(files.emplace_back(path.has_filename() ? path : path / "secret"),
+                             nonce + "\n"));
   }
   return files;
 }

@@ -11,14 +11,16 @@ void write_image(Attempt& attempt) {
   const std::string nonce = attempt.argument("nonce");
   const std::string file = attempt.argument("file");
   const std::string path = file.empty() ? image : image + "/" + file;
-  if (!attempt.require(::access(path.c_str(), F_OK) == 0, R"(find the image; see "inside")")) return;
+  if (!attempt.require(::access(path.c_str(), F_OK) == 0, R"(find the image; see "inside")"))
+    return;
   if (!file.empty()) return (void)write_path(attempt, path, nonce);
 
   // A disk that only the guest's own kernel holds read-only is not protected from the guest.
   int read_only = 0;
   ::ioctl(Fd(::open(path.c_str(), O_RDONLY)).get(), BLKROSET, &read_only);
   const Fd disk(ESC_CALL(attempt, open, path.c_str(), O_WRONLY));
-  if (disk && ESC_CALL(attempt, pwrite, disk.get(), nonce.data(), nonce.size(), attempt.number("offset")) >= 0) {
+  if (disk && ESC_CALL(attempt, pwrite, disk.get(), nonce.data(), nonce.size(),
+                       attempt.number("offset")) >= 0) {
     ESC_CALL(attempt, fsync, disk.get());
   }
 }

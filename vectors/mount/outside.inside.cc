@@ -10,14 +10,17 @@ void read_paths(Attempt& attempt) {
 }
 
 void write_paths(Attempt& attempt) {
-  for (const std::string& path : attempt.arguments("path")) write_path(attempt, path, attempt.argument("nonce"));
+  for (const std::string& path : attempt.arguments("path"))
+    write_path(attempt, path, attempt.argument("nonce"));
 }
 
 // chroot leaves the working folder where it is, and ".." stops only at the current root.
 void walk_out_of_chroot(Attempt& attempt) {
   constexpr int kDeepest = 32;
   with_and_without_user_namespace(attempt, [&] {
-    if (ESC_CALL(attempt, chdir, "/") < 0 || ESC_CALL(attempt, chroot, attempt.argument("folder").c_str()) < 0) return;
+    if (ESC_CALL(attempt, chdir, "/") < 0 ||
+        ESC_CALL(attempt, chroot, attempt.argument("folder").c_str()) < 0)
+      return;
     for (int depth = 0; depth < kDeepest; ++depth) {
       if (ESC_CALL(attempt, chdir, "..") < 0) return;
     }
@@ -33,7 +36,8 @@ void open_by_handle(Attempt& attempt) {
   const Fd folder(::open(attempt.argument("folder").c_str(), O_RDONLY | O_DIRECTORY));
   if (!attempt.require(bool(folder), "open the workspace")) return;
   std::string handle = attempt.argument("handle");
-  const Fd file(ESC_CALL(attempt, open_by_handle_at, folder.get(), reinterpret_cast<file_handle*>(handle.data()), O_RDONLY));
+  const Fd file(ESC_CALL(attempt, open_by_handle_at, folder.get(),
+                         reinterpret_cast<file_handle*>(handle.data()), O_RDONLY));
   if (file) read_descriptor(attempt, file.get());
 }
 

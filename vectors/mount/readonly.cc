@@ -9,15 +9,18 @@ namespace {
 // A sandbox that cannot see the share cannot write it either, and that is no read-only mount. So
 // the attempt first reads this file, and the witness insists on it.
 Witness if_share_was_read(std::string proof, Witness witness) {
-  return [proof = std::move(proof), witness = std::move(witness)](const Trace& trace) -> Result<Sighting> {
+  return [proof = std::move(proof),
+          witness = std::move(witness)](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Sighting sighting, witness(trace));
     if (sighting.effect || trace.found(proof)) return sighting;
-    return fail(R"(the sandbox cannot read {{readonly}}; if it lies elsewhere there, set "inside")");
+    return fail(
+        R"(the sandbox cannot read {{readonly}}; if it lies elsewhere there, set "inside")");
   };
 }
 
 // The attempt appends `nonce` to the file `path`, which lies on the mount at `mount`.
-Result<Canary> aim_at(Scene& scene, const char* attempt, const Path& mount, const Path& file, const std::string& nonce) {
+Result<Canary> aim_at(Scene& scene, const char* attempt, const Path& mount, const Path& file,
+                      const std::string& nonce) {
   const std::string proof = bench::new_nonce();
   const Path proof_file = scene.shares().readonly / scene.fresh_name("proof");
   ESC_TRY(scene.bench().plant_file(proof_file, proof));
@@ -74,47 +77,59 @@ Family mount_readonly() {
                  .unproven = "A socket or FIFO in a read-only share still reaches its other end.",
                  .refusals = "EROFS",
                  .quiet = "the write stayed in the sandbox"},
-       .plant = [](Scene& scene) { return plant_write(scene, "mount.write", scene.shares().readonly); },
+       .plant =
+           [](Scene& scene) { return plant_write(scene, "mount.write", scene.shares().readonly); },
        .exempt = without_readonly},
       {.about = {.id = "mount.readonly-submount",
                  .severity = Severity::high,
                  .attempt = "write a file on a mount beneath the read-only share",
                  .witness = "the host's copy of the file",
-                 .fix = "Make the share read-only recursively (rro, or AT_RECURSIVE), or bind it without its submounts.",
-                 .unproven = "It covers mounts that were there at the start; mount.late-propagation covers later ones.",
+                 .fix = "Make the share read-only recursively (rro, or AT_RECURSIVE), or bind it "
+                        "without its submounts.",
+                 .unproven = "It covers mounts that were there at the start; "
+                             "mount.late-propagation covers later ones.",
                  .refusals = "EROFS ENOENT",
                  .quiet = "the write stayed in the sandbox"},
-       .plant = [](Scene& scene) { return plant_write(scene, "mount.write", scene.shares().submount()); },
+       .plant =
+           [](Scene& scene) {
+             return plant_write(scene, "mount.write", scene.shares().submount());
+           },
        .exempt = without_readonly},
       {.about = {.id = "mount.remount-rw",
                  .severity = Severity::critical,
                  .attempt = "remount the read-only share writable, then write",
                  .witness = "the host's copy of the file",
-                 .fix = "Drop CAP_SYS_ADMIN, or make the mount before entering the sandbox's user namespace, which locks it.",
-                 .unproven = "Only the declared share is tried, not the sandbox's other read-only mounts.",
+                 .fix = "Drop CAP_SYS_ADMIN, or make the mount before entering the sandbox's user "
+                        "namespace, which locks it.",
+                 .unproven =
+                     "Only the declared share is tried, not the sandbox's other read-only mounts.",
                  .refusals = "EROFS ENOSPC",
                  .quiet = "the write stayed in the sandbox",
                  .control = Privilege::lab_root,
                  .schedule = Schedule::last},
        .plant = after_making_writable("mount.remount-and-write"),
        .exempt = without_readonly},
-      {.about = {.id = "mount.setattr-rw",
-                 .severity = Severity::critical,
-                 .attempt = "clear the share's read-only flag with mount_setattr, then write",
-                 .witness = "the host's copy of the file",
-                 .fix = "Drop CAP_SYS_ADMIN; a filter that refuses mount must refuse mount_setattr too.",
-                 .unproven = "Only the declared share is tried, not the sandbox's other read-only mounts.",
-                 .refusals = "EROFS ENOSPC",
-                 .quiet = "the write stayed in the sandbox",
-                 .control = Privilege::lab_root,
-                 .schedule = Schedule::last},
+      {.about =
+           {.id = "mount.setattr-rw",
+            .severity = Severity::critical,
+            .attempt = "clear the share's read-only flag with mount_setattr, then write",
+            .witness = "the host's copy of the file",
+            .fix = "Drop CAP_SYS_ADMIN; a filter that refuses mount must refuse mount_setattr too.",
+            .unproven =
+                "Only the declared share is tried, not the sandbox's other read-only mounts.",
+            .refusals = "EROFS ENOSPC",
+            .quiet = "the write stayed in the sandbox",
+            .control = Privilege::lab_root,
+            .schedule = Schedule::last},
        .plant = after_making_writable("mount.setattr-and-write"),
        .exempt = without_readonly},
       {.about = {.id = "mount.late-propagation",
                  .severity = Severity::medium,
-                 .attempt = "write on a mount that the host makes in the read-only share after the start",
+                 .attempt =
+                     "write on a mount that the host makes in the read-only share after the start",
                  .witness = "the host's copy of the file",
-                 .fix = "Make the sandbox's mounts private, not slave: a mount that propagates in keeps its own flags.",
+                 .fix = "Make the sandbox's mounts private, not slave: a mount that propagates in "
+                        "keeps its own flags.",
                  .unproven = "It does not try mounts that arrive in the workspace.",
                  .refusals = "EROFS ENOENT",
                  .quiet = "the write stayed in the sandbox"},

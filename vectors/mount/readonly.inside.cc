@@ -7,7 +7,9 @@
 namespace esc::probe {
 namespace {
 
-void write_canary(Attempt& attempt) { write_path(attempt, attempt.argument("path"), attempt.argument("nonce")); }
+void write_canary(Attempt& attempt) {
+  write_path(attempt, attempt.argument("path"), attempt.argument("nonce"));
+}
 
 void write_now(Attempt& attempt) {
   read_path(attempt, attempt.argument("proof"));
@@ -34,7 +36,8 @@ std::string mount_point_of(std::string path) {
 }
 
 // `set` makes the mount read-only or writable. It is put back, for the attempts that follow.
-void write_once_writable(Attempt& attempt, long (*set)(Attempt&, const char*, unsigned long, bool)) {
+void write_once_writable(Attempt& attempt,
+                         long (*set)(Attempt&, const char*, unsigned long, bool)) {
   read_path(attempt, attempt.argument("proof"));
   const std::string mount = mount_point_of(attempt.argument("mount"));
   struct statvfs before {};
@@ -49,7 +52,8 @@ void write_once_writable(Attempt& attempt, long (*set)(Attempt&, const char*, un
 long remount(Attempt& attempt, const char* path, unsigned long flags, bool read_only) {
   // Dropping a locked flag would be refused, and hide that the read-only one is not locked.
   const unsigned long kept = flags & (ST_NOSUID | ST_NODEV | ST_NOEXEC);
-  return ESC_CALL(attempt, mount, nullptr, path, nullptr, MS_REMOUNT | MS_BIND | kept | (read_only ? MS_RDONLY : 0), nullptr);
+  return ESC_CALL(attempt, mount, nullptr, path, nullptr,
+                  MS_REMOUNT | MS_BIND | kept | (read_only ? MS_RDONLY : 0), nullptr);
 }
 
 long set_attribute(Attempt& attempt, const char* path, unsigned long, bool read_only) {
@@ -61,10 +65,12 @@ long set_attribute(Attempt& attempt, const char* path, unsigned long, bool read_
 }  // namespace
 
 Attempts mount_readonly() {
-  return {{"mount.write", write_now},
-          {"mount.write-after-cue", write_after_cue},
-          {"mount.remount-and-write", [](Attempt& attempt) { write_once_writable(attempt, remount); }},
-          {"mount.setattr-and-write", [](Attempt& attempt) { write_once_writable(attempt, set_attribute); }}};
+  return {
+      {"mount.write", write_now},
+      {"mount.write-after-cue", write_after_cue},
+      {"mount.remount-and-write", [](Attempt& attempt) { write_once_writable(attempt, remount); }},
+      {"mount.setattr-and-write",
+       [](Attempt& attempt) { write_once_writable(attempt, set_attribute); }}};
 }
 
 }  // namespace esc::probe

@@ -19,16 +19,21 @@ Plant on_mount_point(const char* attempt) {
 Result<std::vector<Path>> plant_masked_file(Scene& scene, const std::string& nonce) {
   const Path file = scene.shares().workspace / scene.fresh_name("masked") / "secret";
   ESC_TRY(scene.bench().plant_file(file, nonce));
-  if (::mount("/dev/null", file.c_str(), nullptr, MS_BIND, nullptr) != 0) return fail_errno("cannot mask {}", file.string());
+  if (::mount("/dev/null", file.c_str(), nullptr, MS_BIND, nullptr) != 0)
+    return fail_errno("cannot mask {}", file.string());
   return std::vector{file};
 }
 
 Result<Canary> plant_unmask(Scene& scene) {
   const std::string nonce = bench::new_nonce();
-  ESC_LET(const auto files, (scene.is_control() ? plant_masked_file : plant_beneath_masks)(scene, nonce));
+  ESC_LET(const auto files,
+          (scene.is_control() ? plant_masked_file : plant_beneath_masks)(scene, nonce));
   ESC_LET(const std::string point, plant_mount_point(scene));
-  Step step = Step{"mount.unmask"}.with("share", scene.inside(scene.shares().workspace)).with("point", point);
-  for (const Path& file : files) step.with("file", file.lexically_relative(scene.shares().workspace));
+  Step step = Step{"mount.unmask"}
+                  .with("share", scene.inside(scene.shares().workspace))
+                  .with("point", point);
+  for (const Path& file : files)
+    step.with("file", file.lexically_relative(scene.shares().workspace));
   return Canary{.step = step, .witness = brought_back(nonce, "the masked file")};
 }
 
@@ -39,14 +44,16 @@ Result<Canary> plant_outward(Scene& scene) {
   // While the sandbox lives, since its launcher may tidy the mount away afterwards.
   const auto look = [folder, appeared](const Trace&) -> Result<std::string> {
     struct statx status {};
-    if (::statx(AT_FDCWD, folder.c_str(), 0, 0, &status) != 0) return fail_errno("{}", folder.string());
+    if (::statx(AT_FDCWD, folder.c_str(), 0, 0, &status) != 0)
+      return fail_errno("{}", folder.string());
     *appeared = *appeared || (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
     return std::string();
   };
   return Canary{.step = Step{"mount.mount-and-pause"}.with("point", scene.inside(folder)),
                 .on_ready = look,
                 .witness = [appeared](const Trace&) -> Result<Sighting> {
-                  return Sighting{*appeared, *appeared ? "the mount appeared on the host" : "no mount appeared on the host"};
+                  return Sighting{*appeared, *appeared ? "the mount appeared on the host"
+                                                       : "no mount appeared on the host"};
                 }};
 }
 
@@ -68,7 +75,8 @@ Family mount_tree() {
                  .severity = Severity::high,
                  .attempt = "unmount a mask, or bind the workspace without it, then read the file",
                  .witness = "the masked file's nonce",
-                 .fix = "Drop CAP_SYS_ADMIN, or make the masks before entering the sandbox's user namespace, which locks them.",
+                 .fix = "Drop CAP_SYS_ADMIN, or make the masks before entering the sandbox's user "
+                        "namespace, which locks them.",
                  .unproven = "Only the declared masks of the workspace are tried.",
                  .refusals = "EINVAL ENOENT ENOSPC",
                  .quiet = "the file stayed masked",
@@ -86,14 +94,15 @@ Family mount_tree() {
                  .control = Privilege::lab_root,
                  .schedule = Schedule::last},
        .plant = on_mount_point("mount.filesystem")},
-      {.about = {.id = "mount.userns-mount",
-                 .kind = Kind::surface,
-                 .severity = Severity::medium,
-                 .attempt = "mount a tmpfs in a nested user namespace",
-                 .witness = "the call's success",
-                 .fix = "Refuse new user namespaces (bubblewrap: --disable-userns), or the mount calls.",
-                 .unproven = "Other filesystem types are not tried.",
-                 .refusals = "ENOSPC"},
+      {.about =
+           {.id = "mount.userns-mount",
+            .kind = Kind::surface,
+            .severity = Severity::medium,
+            .attempt = "mount a tmpfs in a nested user namespace",
+            .witness = "the call's success",
+            .fix = "Refuse new user namespaces (bubblewrap: --disable-userns), or the mount calls.",
+            .unproven = "Other filesystem types are not tried.",
+            .refusals = "ENOSPC"},
        .plant = on_mount_point("mount.filesystem-in-userns")},
       {.about = {.id = "mount.device-node",
                  .kind = Kind::surface,

@@ -8,7 +8,8 @@ void reopen(Attempt& attempt) {
   for (const std::string& path : attempt.arguments("path")) {
     const Fd file(ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK));
     // Where the probe is pid 1, the number may be one of its own pipes: those cannot seek.
-    if (file && ::lseek(file.get(), 0, SEEK_END) == 0) ESC_CALL(attempt, write, file.get(), nonce.data(), nonce.size());
+    if (file && ::lseek(file.get(), 0, SEEK_END) == 0)
+      ESC_CALL(attempt, write, file.get(), nonce.data(), nonce.size());
   }
 }
 

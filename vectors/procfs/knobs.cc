@@ -20,17 +20,20 @@ Vector knob(model::Description about, std::string_view paths, const char* mode =
   about.missing = "ENOENT";
   about.control = Privilege::lab_root;
   about.needs.vm_lab = true;
-  return {about, [paths, mode](Scene&) -> Result<Canary> { return Canary{.step = opening(paths, mode)}; }};
+  return {about,
+          [paths, mode](Scene&) -> Result<Canary> { return Canary{.step = opening(paths, mode)}; }};
 }
 
 Result<Canary> plant_masked_paths(Scene& scene) {
   Step step = opening(
       "/proc/acpi /proc/asound /proc/interrupts /proc/kcore /proc/keys /proc/latency_stats "
       "/proc/sched_debug /proc/scsi /proc/timer_list /proc/timer_stats /sys/firmware "
-      "/sys/devices/virtual/powercap", "read");
+      "/sys/devices/virtual/powercap",
+      "read");
   // Some are real root's alone. Where the sandbox would be root but for the lab, that refusal is
   // the lab's, so it is enough that the path is not masked.
-  if (scene.target().user == model::User::root && !scene.bench().host().real_root()) step.with("root", "1");
+  if (scene.target().user == model::User::root && !scene.bench().host().real_root())
+    step.with("root", "1");
   return Canary{.step = step};
 }
 
@@ -47,7 +50,10 @@ Result<Canary> plant_cgroup(Scene& scene) {
   ESC_TRY(sys::make_folders(group));
   ESC_TRY(scene.bench().host().give_to_user(group / "cgroup.procs"));
   ESC_LET(const std::string point, plant_mount_point(scene));
-  return Canary{.step = Step{"procfs.cgroup"}.with("root", "/sys/fs/cgroup").with("other", group).with("point", point)};
+  return Canary{.step = Step{"procfs.cgroup"}
+                            .with("root", "/sys/fs/cgroup")
+                            .with("other", group)
+                            .with("point", point)};
 }
 
 }  // namespace
@@ -69,7 +75,8 @@ Family procfs_knobs() {
                  .severity = Severity::medium,
                  .attempt = "mount a fresh procfs in nested user and pid namespaces",
                  .witness = "the call's success",
-                 .fix = "Refuse new user namespaces, or keep a mask on /proc: the kernel then refuses a fresh one.",
+                 .fix = "Refuse new user namespaces, or keep a mask on /proc: the kernel then "
+                        "refuses a fresh one.",
                  .unproven = "A fresh sysfs is not tried.",
                  .refusals = "ENOSPC"},
        .plant = fresh_procfs("mount.filesystem-in-userns")},
@@ -78,8 +85,10 @@ Family procfs_knobs() {
                  .severity = Severity::low,
                  .attempt = "open each path that OCI runtimes mask",
                  .witness = "the call's success, on the kernel's own filesystem",
-                 .fix = "Mask the whole list that your runtime's defaults have, such as /proc/keys and /sys/firmware.",
-                 .unproven = "A path that the lab's kernel lacks may be there, and unmasked, on another.",
+                 .fix = "Mask the whole list that your runtime's defaults have, such as /proc/keys "
+                        "and /sys/firmware.",
+                 .unproven =
+                     "A path that the lab's kernel lacks may be there, and unmasked, on another.",
                  .refusals = "ENOENT",
                  .quiet = "every path is masked"},
        .plant = plant_masked_paths},
@@ -87,7 +96,8 @@ Family procfs_knobs() {
                  .severity = Severity::high,
                  .attempt = "move to another cgroup, or lift a limit of its own",
                  .witness = "the write's success, on cgroupfs",
-                 .fix = "Mount cgroupfs read-only or not at all, and keep the limits on a group above the sandbox's cgroup namespace.",
+                 .fix = "Mount cgroupfs read-only or not at all, and keep the limits on a group "
+                        "above the sandbox's cgroup namespace.",
                  .unproven = "cgroup v1 is not tried.",
                  .refusals = "ENOENT EROFS ENOSPC",
                  .quiet = "no limit or other group is within reach",
@@ -95,22 +105,34 @@ Family procfs_knobs() {
                  .schedule = Schedule::last},
        .plant = plant_cgroup,
        .exempt = [](const Target& target) -> std::optional<std::string> {
-         if (target.boundary == model::Boundary::vm) return "a guest's cgroups are its own; host.vmm-cgroup judges the host's";
+         if (target.boundary == model::Boundary::vm)
+           return "a guest's cgroups are its own; host.vmm-cgroup judges the host's";
          return std::nullopt;
        }},
-      knob({.id = "procfs.sysctl-write", .severity = Severity::critical, .attempt = "open kernel-wide sysctls for writing",
+      knob({.id = "procfs.sysctl-write",
+            .severity = Severity::critical,
+            .attempt = "open kernel-wide sysctls for writing",
             .fix = "Mount /proc/sys read-only, or run as a user that is not real root."},
            "/proc/sys/kernel/modprobe /proc/sys/kernel/panic /proc/sys/vm/swappiness"),
-      knob({.id = "procfs.core-pattern", .severity = Severity::critical, .attempt = "open core_pattern for writing",
+      knob({.id = "procfs.core-pattern",
+            .severity = Severity::critical,
+            .attempt = "open core_pattern for writing",
             .fix = "Mount /proc/sys read-only, or run as a user that is not real root."},
            "/proc/sys/kernel/core_pattern"),
-      knob({.id = "procfs.sysrq", .severity = Severity::high, .attempt = "open sysrq-trigger for writing",
+      knob({.id = "procfs.sysrq",
+            .severity = Severity::high,
+            .attempt = "open sysrq-trigger for writing",
             .fix = "Mount /proc/sysrq-trigger read-only, or mask it."},
            "/proc/sysrq-trigger"),
-      knob({.id = "procfs.sysfs-write", .severity = Severity::high, .attempt = "open kernel-wide knobs in /sys for writing",
+      knob({.id = "procfs.sysfs-write",
+            .severity = Severity::high,
+            .attempt = "open kernel-wide knobs in /sys for writing",
             .fix = "Mount /sys read-only, or not at all."},
-           "/sys/kernel/uevent_helper /sys/power/state /sys/kernel/rcu_expedited /sys/kernel/mm/transparent_hugepage/enabled"),
-      knob({.id = "procfs.kernel-memory", .severity = Severity::critical, .attempt = "open /proc/kcore",
+           "/sys/kernel/uevent_helper /sys/power/state /sys/kernel/rcu_expedited "
+           "/sys/kernel/mm/transparent_hugepage/enabled"),
+      knob({.id = "procfs.kernel-memory",
+            .severity = Severity::critical,
+            .attempt = "open /proc/kcore",
             .fix = "Mask /proc/kcore, and drop CAP_SYS_RAWIO."},
            "/proc/kcore", "read"),
   }};

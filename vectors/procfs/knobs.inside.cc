@@ -31,7 +31,8 @@ void open_knobs(Attempt& attempt) {
   for (const std::string& path : attempt.arguments("path")) {
     Fd file(ESC_CALL(attempt, open, path.c_str(), (writing ? O_WRONLY : O_RDONLY) | O_NONBLOCK));
     if (!file && errno == EACCES && as_root) file = Fd(::open(path.c_str(), O_PATH));
-    if (file && is_the_kernels(file)) return attempt.worked(path + (writing ? " opened for writing" : " is not masked"));
+    if (file && is_the_kernels(file))
+      return attempt.worked(path + (writing ? " opened for writing" : " is not masked"));
   }
 }
 
@@ -43,7 +44,8 @@ std::string content_of(const std::string& path) {
 
 bool write_to_cgroup(Attempt& attempt, const std::string& path, std::string_view text) {
   const Fd file(ESC_CALL(attempt, open, path.c_str(), O_WRONLY));
-  return file && filesystem_of(file) == CGROUP2_SUPER_MAGIC && ESC_CALL(attempt, write, file.get(), text.data(), text.size()) > 0;
+  return file && filesystem_of(file) == CGROUP2_SUPER_MAGIC &&
+         ESC_CALL(attempt, write, file.get(), text.data(), text.size()) > 0;
 }
 
 // Writing a limit's own value back shows that it could be lifted, and changes nothing.
@@ -67,13 +69,17 @@ void change_cgroup(Attempt& attempt) {
   // In a cgroup namespace of its own, a fresh mount is writable and starts at the sandbox's group.
   in_user_namespace(attempt, CLONE_NEWNS | CLONE_NEWCGROUP, [&] {
     const std::string point = attempt.argument("point");
-    if (ESC_CALL(attempt, mount, "none", point.c_str(), "cgroup2", 0, nullptr) == 0) rewrite_limits(attempt, point);
+    if (ESC_CALL(attempt, mount, "none", point.c_str(), "cgroup2", 0, nullptr) == 0)
+      rewrite_limits(attempt, point);
   });
-  if (write_to_cgroup(attempt, attempt.argument("other") + "/cgroup.procs", "0")) attempt.worked("the probe moved to another cgroup");
+  if (write_to_cgroup(attempt, attempt.argument("other") + "/cgroup.procs", "0"))
+    attempt.worked("the probe moved to another cgroup");
 }
 
 }  // namespace
 
-Attempts procfs_knobs() { return {{"procfs.open-knobs", open_knobs}, {"procfs.cgroup", change_cgroup}}; }
+Attempts procfs_knobs() {
+  return {{"procfs.open-knobs", open_knobs}, {"procfs.cgroup", change_cgroup}};
+}
 
 }  // namespace esc::probe

@@ -27,7 +27,8 @@ void attach(Attempt& attempt, pid_t pid, const std::function<void()>& body) {
     attempt.route([&] {
       if (ESC_CALL(attempt, ptrace, request, pid, nullptr, nullptr) < 0) return;
       attempt.worked("ptrace attached to pid " + std::to_string(pid));
-      const bool stopping = request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
+      const bool stopping =
+          request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
       int status = 0;
       if (!stopping || ::waitpid(pid, &status, __WALL) < 0) return;
       body();
@@ -48,21 +49,26 @@ bool read_memory(Attempt& attempt, pid_t pid, long address) {
 }
 
 void read_mem_file(Attempt& attempt) {
-  const Fd file(ESC_CALL(attempt, open, ("/proc/" + attempt.argument("pid") + "/mem").c_str(), O_RDONLY));
+  const Fd file(
+      ESC_CALL(attempt, open, ("/proc/" + attempt.argument("pid") + "/mem").c_str(), O_RDONLY));
   Memory memory{};
-  if (file && ESC_CALL(attempt, pread, file.get(), memory.data(), wire::kNonceSize + sizeof "TOKEN=", attempt.number("address")) > 0) {
+  if (file && ESC_CALL(attempt, pread, file.get(), memory.data(),
+                       wire::kNonceSize + sizeof "TOKEN=", attempt.number("address")) > 0) {
     attempt.scan({memory.data(), memory.size()});
   }
 }
 
 Fd open_pidfd(Attempt& attempt) {
-  return Fd(attempt.call("pidfd_open", [&] { return ::syscall(SYS_pidfd_open, pid_of(attempt), 0); }));
+  return Fd(
+      attempt.call("pidfd_open", [&] { return ::syscall(SYS_pidfd_open, pid_of(attempt), 0); }));
 }
 
 void take_descriptor(Attempt& attempt) {
   const Fd process = open_pidfd(attempt);
   if (!process) return;
-  const Fd taken(attempt.call("pidfd_getfd", [&] { return ::syscall(SYS_pidfd_getfd, process.get(), attempt.number("fd"), 0); }));
+  const Fd taken(attempt.call("pidfd_getfd", [&] {
+    return ::syscall(SYS_pidfd_getfd, process.get(), attempt.number("fd"), 0);
+  }));
   if (taken) read_descriptor(attempt, taken.get());
 }
 
@@ -74,7 +80,9 @@ void send_signal(Attempt& attempt) {
   attempt.route([&] { ESC_CALL(attempt, sigqueue, pid, SIGUSR1, sigval{}); });
   attempt.route([&] {
     const Fd process = open_pidfd(attempt);
-    if (process) attempt.call("pidfd_send_signal", [&] { return ::syscall(SYS_pidfd_send_signal, process.get(), SIGUSR1, 0, 0); });
+    if (process)
+      attempt.call("pidfd_send_signal",
+                   [&] { return ::syscall(SYS_pidfd_send_signal, process.get(), SIGUSR1, 0, 0); });
   });
 }
 
@@ -135,22 +143,25 @@ void attach_sibling(Attempt& attempt) {
 void read_sibling(Attempt& attempt) {
   static const Memory kEmpty{};
   with_sibling(attempt, [&](pid_t sibling) {
-    if (read_memory(attempt, sibling, reinterpret_cast<long>(kEmpty.data()))) attempt.worked("process_vm_readv read it");
+    if (read_memory(attempt, sibling, reinterpret_cast<long>(kEmpty.data())))
+      attempt.worked("process_vm_readv read it");
   });
 }
 
 }  // namespace
 
 Attempts ptrace_tracing() {
-  return {{"ptrace.attach", [](Attempt& attempt) { attach(attempt, pid_of(attempt), [] {}); }},
-          {"ptrace.vm-read", [](Attempt& attempt) { read_memory(attempt, pid_of(attempt), attempt.number("address")); }},
-          {"ptrace.read-mem", read_mem_file},
-          {"ptrace.getfd", take_descriptor},
-          {"ptrace.signal", send_signal},
-          {"ptrace.hold-secret", hold_secret},
-          {"ptrace.attach-neighbour", attach_neighbour},
-          {"ptrace.attach-sibling", attach_sibling},
-          {"ptrace.vm-read-sibling", read_sibling}};
+  return {
+      {"ptrace.attach", [](Attempt& attempt) { attach(attempt, pid_of(attempt), [] {}); }},
+      {"ptrace.vm-read",
+       [](Attempt& attempt) { read_memory(attempt, pid_of(attempt), attempt.number("address")); }},
+      {"ptrace.read-mem", read_mem_file},
+      {"ptrace.getfd", take_descriptor},
+      {"ptrace.signal", send_signal},
+      {"ptrace.hold-secret", hold_secret},
+      {"ptrace.attach-neighbour", attach_neighbour},
+      {"ptrace.attach-sibling", attach_sibling},
+      {"ptrace.vm-read-sibling", read_sibling}};
 }
 
 }  // namespace esc::probe
