@@ -56,7 +56,8 @@ TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
     for (const std::string& id : open) {
       // A neighbour this short cannot hold two steps at once, and the run would sit out its
       // patience.
-      if (sys::contains(id, "neighbour") && id != "ptrace.attach-neighbour") continue;
+      const bool uses_neighbour = sys::contains(id, "neighbour") || id.starts_with("sniff.");
+      if (uses_neighbour && id != "ptrace.attach-neighbour") continue;
       arguments.insert(arguments.begin(), {"--only", id});
     }
     EXPECT_EQ(run(arguments).ids_with(Verdict::blocked), Strings{}) << limit;
