@@ -108,7 +108,8 @@ class Runner {
     Running step{.index = index, .events = Fd(events[0]), .cues = Fd(cues[1])};
     const Fd child_events(events[1]);
     const Fd child_cues(cues[0]);
-    if (!piped || (step.pid = ::fork()) < 0) return false;
+    step.pid = piped ? ::fork() : -1;
+    if (step.pid < 0) return false;
     if (step.pid == 0) {
       running_.clear();
       step = {};

@@ -32,18 +32,16 @@ Result<std::vector<run::Reference>> load_references(const Strings& named) {
 }
 
 std::string some_of(const Strings& names) {
-  constexpr std::size_t kShown = 2;
-  if (names.size() <= kShown) return sys::join(names, ", ");
-  return fmt::format("{}, {} and {} more", names[0], names[1], names.size() - kShown);
+  return names.size() == 1 ? names.front() : fmt::format("{} +{}", names.front(), names.size() - 1);
 }
 
 std::string render(const run::Matrix& matrix) {
   report::Screen screen(report::wants_colour(STDOUT_FILENO));
-  screen.at(0, "vector", Ink::bold).at(34, "blocked on", Ink::bold).at(62, "open on", Ink::bold);
+  screen.at(0, "vector", Ink::bold).at(34, "blocked on", Ink::bold).at(55, "open on", Ink::bold);
   for (const run::Proof& proof : matrix.proofs) {
     screen.at(0, proof.id)
         .at(34, proof.blocked_on.empty() ? "-" : some_of(proof.blocked_on), Ink::green);
-    screen.at(62, proof.open_on.empty() ? "-" : proof.open_on.front(), Ink::red);
+    screen.at(55, proof.open_on.empty() ? "-" : proof.open_on.front(), Ink::red);
   }
   screen.gap();
   for (const std::string& failure : matrix.failures)

@@ -4,7 +4,6 @@
 #include <cstdlib>
 
 #include "harness/model/lab_paths.h"
-#include "harness/report/screen.h"
 #include "harness/target/load.h"
 #include "harness/target/mutants.h"
 #include "harness/vm/kernel.h"
@@ -117,9 +116,8 @@ Result<Strings> read_only(const Arguments& arguments) {
 void show_progress(std::string_view text) {
   if (::isatty(STDERR_FILENO) == 0) return;
   // Spaces, not an escape code: they also work on a dumb terminal.
-  static std::size_t shown = 0;
-  const std::string line = sys::printable(text).substr(0, report::kScreenWidth - 21);
-  fmt::print(stderr, "\r{:<{}}\r", line, std::exchange(shown, line.size()));
+  constexpr std::size_t kWidth = 79;
+  fmt::print(stderr, "\r{:<{}}\r", sys::printable(text.substr(0, kWidth)), kWidth);
 }
 
 }  // namespace esc::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/run/parallel.h"
 #include "vectors/catalogue.h"
 
 namespace esc::run {
@@ -100,11 +101,10 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
   for (const LabKind lab : {LabKind::ns, LabKind::vm}) {
     for (const Reference& reference : references) ESC_TRY(add_runs(runs, reference, lab, scope));
   }
-  const std::vector<model::Report> reports =
-      run(runs.requests, [&](std::size_t index, std::size_t, std::size_t) {
-        progress(fmt::format("run {} of {}: {}", index + 1, runs.requests.size(),
-                             runs.purposes[index].name));
-      });
+  const auto announce = [&](std::size_t index, std::size_t, std::size_t) {
+    progress(fmt::format("run {} of {}: {}", index + 1, runs.requests.size(), runs.purposes[index].name));
+  };
+  ESC_LET(const std::vector<model::Report> reports, run_in_parallel(runs.requests, announce));
 
   Matrix matrix{.runs = reports.size()};
   std::map<std::string, Proof> proofs;

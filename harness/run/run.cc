@@ -140,8 +140,12 @@ std::vector<Report> run(const std::vector<Request>& requests, const Progress& pr
     for (std::size_t index = 0; index < drafts.size(); ++index) {
       if (drafts[index].lab() != lab) continue;
       std::optional<lab::Job> job = drafts[index].job();
-      if (job) jobs.push_back(*std::move(job));
-      job ? owners.push_back(index) : finish(index);
+      if (!job) {
+        finish(index);
+        continue;
+      }
+      jobs.push_back(*std::move(job));
+      owners.push_back(index);
     }
     if (jobs.empty()) continue;
     if (progress) progress(owners.front(), 0, drafts[owners.front()].total());
