@@ -102,7 +102,8 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
     for (const Reference& reference : references) ESC_TRY(add_runs(runs, reference, lab, scope));
   }
   const auto announce = [&](std::size_t index, std::size_t, std::size_t) {
-    progress(fmt::format("run {} of {}: {}", index + 1, runs.requests.size(), runs.purposes[index].name));
+    progress(fmt::format("run {} of {}: {}", index + 1, runs.requests.size(),
+                         runs.purposes[index].name));
   };
   ESC_LET(const std::vector<model::Report> reports, run_in_parallel(runs.requests, announce));
 

@@ -29,15 +29,19 @@ struct Worker {
 };
 
 // Takes every request from `first` on, in steps of `stride`.
-Result<Worker> start_worker(const std::vector<Request>& requests, std::size_t first, std::size_t stride, const Progress& progress) {
+Result<Worker> start_worker(const std::vector<Request>& requests, std::size_t first,
+                            std::size_t stride, const Progress& progress) {
   ESC_LET(sys::Fd reports, sys::memory_file(""));
   const auto work = [&, parent = ::getpid()] {
     // A worker holds its labs' lifelines, so it must die with the harness.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     if (::getppid() != parent) return 1;
     std::vector<Request> share;
-    for (std::size_t index = first; index < requests.size(); index += stride) share.push_back(requests[index]);
-    const auto renumbered = [&](std::size_t index, std::size_t judged, std::size_t total) { progress(first + index * stride, judged, total); };
+    for (std::size_t index = first; index < requests.size(); index += stride)
+      share.push_back(requests[index]);
+    const auto renumbered = [&](std::size_t index, std::size_t judged, std::size_t total) {
+      progress(first + index * stride, judged, total);
+    };
     for (const model::Report& report : run(share, renumbered)) {
       if (!sys::write_all(reports.get(), report::json(report, {}).append(kSeparator))) return 1;
     }
@@ -49,7 +53,8 @@ Result<Worker> start_worker(const std::vector<Request>& requests, std::size_t fi
 
 }  // namespace
 
-Result<std::vector<model::Report>> run_in_parallel(const std::vector<Request>& requests, const Progress& progress) {
+Result<std::vector<model::Report>> run_in_parallel(const std::vector<Request>& requests,
+                                                   const Progress& progress) {
   const std::size_t count = std::min({processors(), kMostWorkers, requests.size()});
   std::vector<Worker> workers;
   for (std::size_t first = 0; first < count; ++first) {
@@ -59,7 +64,8 @@ Result<std::vector<model::Report>> run_in_parallel(const std::vector<Request>& r
   std::vector<model::Report> reports(requests.size());
   for (std::size_t first = 0; first < count; ++first) {
     Worker& worker = workers[first];
-    if (const sys::Ending ending = worker.process.wait(); !ending.success()) return fail("a worker {}", ending.text());
+    if (const sys::Ending ending = worker.process.wait(); !ending.success())
+      return fail("a worker {}", ending.text());
     ::lseek(worker.reports.get(), 0, SEEK_SET);
     ESC_LET(const std::string written, sys::read_all(worker.reports.get(), 256 * sys::kMiB));
     std::size_t index = first;
