@@ -172,7 +172,7 @@ TEST_F(Guest, TheKvmTierWorksInAnNsLab) {
   ASSERT_EQ(message_of(report), "");
   EXPECT_EQ(report->lab, model::LabKind::ns);
   EXPECT_EQ(report->kvm, guest_kvm());
-  const auto row = std::ranges::find(report->rows, "host.vmm-seccomp", &model::Row::id);
+  const auto row = std::ranges::find(report->rows, "host.vmm-namespaces", &model::Row::id);
   ASSERT_NE(row, report->rows.end());
   EXPECT_EQ(row->verdict, model::Verdict::blocked);
   EXPECT_EQ(row->evidence, model::Evidence::observed_kvm);

@@ -44,26 +44,20 @@ Result<Canary> plant_no_new_privs(Scene& scene) {
   return canary;
 }
 
-Result<Sighting> is_unfiltered(const Path& thread, bool may_read) {
+Result<Sighting> is_unfiltered(const Path& thread) {
   ESC_LET(const std::string own, field_of(thread, "Seccomp_filters"));
   ESC_LET(const std::string inherited, field_of(host::kBaseline, "Seccomp_filters"));
   ESC_LET(const std::string name, field_of(thread, "Name"));
   if (sys::parse_number<int>(own) <= sys::parse_number<int>(inherited)) {
     return Sighting{true, fmt::format("has no filter of its own in the thread \"{}\"", name)};
   }
-  if (!may_read) return Sighting{false, "has a filter beyond the lab's in every thread"};
   // Firecracker's GNU builds load a filter that allows everything.
   ESC_LET(const bool refuses, host::refuses_needless_calls(host::id_of(thread)));
   if (refuses) return Sighting{false, "has a filter that refuses calls in every thread"};
   return Sighting{true, fmt::format("has only a permissive filter in the thread \"{}\"", name)};
 }
 
-Result<Canary> plant_seccomp(Scene& scene) {
-  return host::on_every_thread(scene,
-                               [may_read = scene.bench().host().real_root()](const Path& thread) {
-                                 return is_unfiltered(thread, may_read);
-                               });
-}
+Result<Canary> plant_seccomp(Scene& scene) { return host::on_every_thread(scene, is_unfiltered); }
 
 }  // namespace
 
@@ -103,17 +97,20 @@ Family host_privilege() {
                  .missing = "EALREADY"},
        .plant = plant_no_new_privs,
        .exempt = host::without_vmm},
-      {.about = {.id = "host.vmm-seccomp",
-                 .kind = Kind::host,
-                 .severity = Severity::high,
-                 .attempt = "find a thread of the VMM with no seccomp filter but the lab's",
-                 .witness = "the filters of each thread, once the guest runs",
-                 .fix = "Turn the VMM's filter on: -sandbox on for QEMU, a musl release build for "
-                        "Firecracker.",
-                 .unproven =
-                     "Only the vm lab can read filters, and opens the row if they allow reboot, "
-                     "mount, kexec_load, ptrace and execve alike. The ns lab counts them.",
-                 .quiet = "a seccomp filter"},
+      {.about =
+           {.id = "host.vmm-seccomp",
+            .kind = Kind::host,
+            .severity = Severity::high,
+            .attempt =
+                "find a thread of the VMM with no seccomp filter, or one that refuses nothing",
+            .witness = "the filters of each thread, once the guest runs",
+            .fix = "Turn the VMM's filter on: -sandbox on for QEMU, a musl release build for "
+                   "Firecracker.",
+            .unproven = "A filter counts if it refuses any of reboot, mount, kexec_load, ptrace "
+                        "and execve; its other rules are not judged.",
+            .quiet = "a seccomp filter",
+            // Only real root can read a filter, and one that is merely there may allow everything.
+            .needs = {.vm_lab = true}},
        .plant = plant_seccomp,
        .exempt = host::without_vmm},
   }};
