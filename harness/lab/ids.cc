@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 
@@ -25,6 +26,14 @@ id_t to_id(const std::string& text) { return sys::parse_number<id_t>(text).value
 bool is_real_root() {
   struct stat status {};
   return ::stat("/proc/sys/kernel", &status) != 0 || status.st_uid == ::geteuid();
+}
+
+bool can_gain_privilege(const char* program) {
+  struct statvfs filesystem {};
+  struct stat status {};
+  return ::statvfs(program, &filesystem) == 0 && (filesystem.f_flag & ST_NOSUID) == 0 &&
+         ::stat(program, &status) == 0 && status.st_uid == 0 &&
+         ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0;
 }
 
 Status map_subordinate(const char* tool, pid_t pid, IdRange range, id_t own) {
@@ -78,10 +87,7 @@ Result<Ids> choose_ids() {
   if (const passwd* account = ::getpwuid(::geteuid())) owners.emplace_back(account->pw_name);
   const auto users = subordinate_range(read_or_empty("/etc/subuid"), owners);
   const auto groups = subordinate_range(read_or_empty("/etc/subgid"), owners);
-  // newuidmap gains its privilege at `exec`, which no_new_privs forbids.
-  const bool can_map =
-      sys::exists("/usr/bin/newuidmap") && ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0;
-  if (users && groups && can_map && ::geteuid() != 0)
+  if (users && groups && can_gain_privilege("/usr/bin/newuidmap") && ::geteuid() != 0)
     return Ids{IdSource::subordinate, *users, *groups};
   return Ids{IdSource::single, {::geteuid(), 1}, {::getegid(), 1}};
 }
