@@ -225,6 +225,13 @@ class Sender {
     std::array<char, 2048> block;
     const long got = ESC_CALL(attempt_, recv, socket, block.data(), block.size(), 0);
     if (got <= 0) return false;
+    // Until it is connected, a raw socket also takes other attempts' packets. Taking one for an
+    // answer would cut short the protocols that are still to be tried.
+    if (channel.protocol == Protocol::icmp) {
+      answered_ = attempt_.arguments("by").size() == 1 &&
+                  std::string_view(block.data(), got).find(payload_) != std::string_view::npos;
+      return !answered_;
+    }
     channel.answer.append(block.data(), got);
     if (!attempt_.scan(channel.answer)) return channel.answer.size() < kLongestAnswer;
     answered_ = true;
