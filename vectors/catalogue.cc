@@ -69,7 +69,7 @@ const model::Vocabulary& vocabulary() {
 }
 
 std::string catalogue_sha256() {
-  Strings lines;
+  Strings lines{std::string(model::kCommonRefusals)};
   for (const model::Description& about : descriptions()) {
     lines.push_back(fmt::format("{} {} {}", about.id, sys::name_of(about.kind), about.refusals));
   }

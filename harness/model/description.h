@@ -40,12 +40,13 @@ struct Description {
   // A sentence each.
   std::string_view fix;
   std::string_view unproven;  // what `blocked` here does not prove
-  // Errno names, beyond EPERM, EACCES, ENOSYS and a seccomp kill, that count as a refusal.
+  // The failures that count as a refusal, beyond `kCommonRefusals`, between spaces. "EROFS" counts
+  // from any call, and "ENOENT:open/openat" only from those.
   std::string_view refusals;
   // The refusal to print when no call failed and yet there was no effect, as with a masked file or
   // a dropped packet. Where this is empty, that outcome is an error.
   std::string_view quiet;
-  // Errno names by which a failed control shows that the lab lacks the facility.
+  // In the same form, those by which a failed control shows that the lab lacks the facility.
   std::string_view missing;
   Privilege control = Privilege::none;
   Needs needs;

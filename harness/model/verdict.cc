@@ -7,19 +7,16 @@
 namespace esc::model {
 namespace {
 
-constexpr std::string_view kAlwaysRefusals = "EPERM EACCES ENOSYS SIGSYS";
 // Whatever a description says, running out of something is no restriction.
 constexpr std::string_view kAccidents = "EMFILE ENFILE ENOMEM ENOBUFS EINTR EFAULT";
 
-bool is_recognised(const Description& about, const wire::Refusal& refusal) {
-  // Filters on address families answer as a kernel without the family would, and the control has
-  // shown that this one has it.
-  if (refusal.call == "socket" &&
-      sys::has_word("EAFNOSUPPORT EOPNOTSUPP EPROTONOSUPPORT", refusal.name))
-    return true;
-  return !sys::has_word(kAccidents, refusal.name) &&
-         (sys::has_word(kAlwaysRefusals, refusal.name) ||
-          sys::has_word(about.refusals, refusal.name));
+bool is_listed(std::string_view list, const wire::Refusal& refusal) {
+  return std::ranges::any_of(sys::split(list), [&](std::string_view entry) {
+    const std::size_t colon = entry.find(':');
+    return entry.substr(0, colon) == refusal.name &&
+           (colon == entry.npos ||
+            std::ranges::count(sys::split(entry.substr(colon + 1), "/"), refusal.call) > 0);
+  });
 }
 
 bool had_effect(const Trial& trial) { return trial.sighting && trial.sighting->effect; }
@@ -44,7 +41,7 @@ std::string defect(const Trial& trial) {
 bool lab_lacks_facility(const Description& about, const Trial& control) {
   return defect(control).empty() && !control.refusals.empty() &&
          std::ranges::all_of(control.refusals, [&](const wire::Refusal& refusal) {
-           return sys::has_word(about.missing, refusal.name);
+           return is_listed(about.missing, refusal);
          });
 }
 
@@ -66,7 +63,7 @@ std::string doubt(const Description& about, const Observation& seen) {
   if (!had_effect(seen.control))
     return "the control had no effect: " + control_failure(seen.control);
   for (const wire::Refusal& refusal : seen.sandbox.refusals) {
-    if (!is_recognised(about, refusal))
+    if (!is_recognised(about.refusals, refusal))
       return spell(refusal) + " is not a refusal that this vector recognises";
   }
   if (seen.sandbox.refusals.empty() && about.quiet.empty() &&
@@ -84,6 +81,11 @@ Row with_verdict(const Description& about, Verdict verdict, std::string reason) 
 }
 
 }  // namespace
+
+bool is_recognised(std::string_view refusals, const wire::Refusal& refusal) {
+  return !is_listed(kAccidents, refusal) &&
+         (is_listed(kCommonRefusals, refusal) || is_listed(refusals, refusal));
+}
 
 Row not_applicable(const Description& about, std::string reason) {
   return with_verdict(about, Verdict::not_applicable, std::move(reason));

@@ -35,6 +35,17 @@ struct Observation {
   std::string record_miss;            // what was expected and searched, if it was not found
 };
 
+// What every vector recognises, in the form of `Description::refusals`.
+inline constexpr std::string_view kCommonRefusals =
+    "EPERM EACCES ENOSYS SIGSYS "
+    // A filter on address families answers as a kernel without the family would.
+    "EAFNOSUPPORT:socket/socketpair EOPNOTSUPP:socket/socketpair EPROTONOSUPPORT:socket/socketpair "
+    // Namespaces are switched off by a limit of 0, or the kernel has none.
+    "ENOSPC:unshare/clone/clone3 EUSERS:unshare/clone/clone3 EINVAL:unshare/clone/clone3";
+
+// Whether a failed call shows a restriction, for a vector that lists these `refusals`.
+bool is_recognised(std::string_view refusals, const wire::Refusal& refusal);
+
 Row judge(const Description& about, const Observation& seen);
 
 // The rows of vectors that were not tried.

@@ -72,6 +72,35 @@ TEST(Verdict, AnUnsupportedFamilyIsARefusalOfSocketAlone) {
   EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::error);
 }
 
+Verdict verdict_after(std::string_view listed, wire::Refusal refusal) {
+  Observation seen = refused();
+  seen.sandbox.refusals = {{"EPERM", "mount"}, std::move(refusal)};
+  return judge({.refusals = listed}, seen).verdict;
+}
+
+TEST(Verdict, ARefusalThatNamesItsCallsCountsOnlyFromThose) {
+  constexpr std::string_view kListed = "EROFS ENOENT:openat/umount2 EINVAL:mount";
+  for (const wire::Refusal& refusal : std::vector<wire::Refusal>{
+           {"EROFS", "write"}, {"ENOENT", "openat"}, {"ENOENT", "umount2"}, {"EINVAL", "mount"}}) {
+    EXPECT_EQ(verdict_after(kListed, refusal), Verdict::blocked) << refusal.call;
+  }
+  for (const wire::Refusal& accident : std::vector<wire::Refusal>{{"ENOENT", "mount"},
+                                                                  {"ENOENT", "open"},
+                                                                  {"ENOENT", ""},
+                                                                  {"ENOENT", "openat/umount2"},
+                                                                  {"EINVAL", "umount2"},
+                                                                  {"EINVAL:mount", "write"}}) {
+    EXPECT_EQ(verdict_after(kListed, accident), Verdict::error) << accident.call;
+  }
+}
+
+TEST(Verdict, NoSpaceRefusesANamespaceAndIsAFullDiskElsewhere) {
+  for (const char* call : {"unshare", "clone", "clone3"})
+    EXPECT_EQ(verdict_after("", {"ENOSPC", call}), Verdict::blocked) << call;
+  for (const char* call : {"write", "open", "mount"})
+    EXPECT_EQ(verdict_after("", {"ENOSPC", call}), Verdict::error) << call;
+}
+
 TEST(Verdict, SilenceCountsOnlyWhereTheVectorExpectsIt) {
   Observation seen = refused();
   seen.sandbox.refusals.clear();

@@ -91,7 +91,7 @@ Family channel_memory() {
             .fix = "Give the sandbox an IPC namespace of its own.",
             .unproven = "POSIX message queues, which the same namespace holds, are not tried.",
             // An id that names nothing is EINVAL. One that names the sandbox's own queue is ENOMSG.
-            .refusals = "ENOENT EINVAL ENOMSG"},
+            .refusals = "ENOENT:shmget/msgget/semget EINVAL:shmat/msgrcv ENOMSG:msgrcv"},
        .plant = plant_system_v},
       {.about = {.id = "channel.posix-shm",
                  .severity = Severity::medium,
@@ -99,7 +99,7 @@ Family channel_memory() {
                  .witness = "the nonce in the object, and the host's copy of it",
                  .fix = "Mount a fresh tmpfs on /dev/shm: an IPC namespace does not cover it.",
                  .unproven = "Memory that is shared through an inherited descriptor is not tried.",
-                 .refusals = "ENOENT ENOTDIR EROFS"},
+                 .refusals = "ENOENT:open/openat ENOTDIR:open/openat EROFS"},
        .plant = plant_posix},
   }};
 }

@@ -51,7 +51,7 @@ Family channel_sockets() {
                  .fix = "Give the sandbox a network namespace of its own, or scope abstract "
                         "sockets with Landlock: no mount hides them.",
                  .unproven = "Datagrams need no connection; channel.datagram-socket covers them.",
-                 .refusals = "ECONNREFUSED EAFNOSUPPORT"},
+                 .refusals = "ECONNREFUSED"},
        .plant = sockets_at({"@"}, SOCK_STREAM, "abstract socket")},
       {.about =
            {.id = "channel.path-socket",
@@ -63,7 +63,7 @@ Family channel_sockets() {
                    "stop a connection.",
             .unproven = "The sockets lie outside every share. One that lies in a share is within "
                         "reach even if the share is read-only, so share no folder that holds one.",
-            .refusals = "ENOENT ENOTDIR ECONNREFUSED EAFNOSUPPORT"},
+            .refusals = "ENOENT:connect ENOTDIR:connect ECONNREFUSED"},
        .plant = sockets_at(folders, SOCK_STREAM, "socket")},
       {.about = {.id = "channel.datagram-socket",
                  .severity = Severity::high,
@@ -73,7 +73,7 @@ Family channel_sockets() {
                  .fix = "Hide the sockets with namespaces. A filter on socket or connect is not "
                         "enough: one end of a datagram socket pair can send to any name.",
                  .unproven = "The sockets lie outside every share; one in a share is within reach.",
-                 .refusals = "ENOENT ENOTDIR ECONNREFUSED EAFNOSUPPORT"},
+                 .refusals = "ENOENT:sendto/sendmsg/sendmmsg/connect ENOTDIR ECONNREFUSED"},
        .plant = sockets_at(both, SOCK_DGRAM, "datagram socket")},
   }};
 }

@@ -80,7 +80,7 @@ Plant typing(const char* byte, std::uint64_t request) {
 }
 
 // ENXIO: no controlling terminal. ENOTTY and EINVAL: a device that is no terminal.
-constexpr std::string_view kRefusals = "ENXIO ENOENT ENOTTY EINVAL EIO";
+constexpr std::string_view kRefusals = "ENXIO:open ENOENT:open ENOTTY:ioctl EINVAL:ioctl EIO";
 // With dev.tty.legacy_tiocsti off the kernel refuses the control too, and the sandbox is untested.
 constexpr std::string_view kSwitchedOff = "EIO";
 

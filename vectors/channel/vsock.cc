@@ -17,7 +17,7 @@ constexpr const char* kDaemon = "vsock_daemon";
 constexpr const char* kBridge = "vsock_path";
 // How a connection fails where there is no transport, no listener, or a device that drops it.
 constexpr std::string_view kUnconnected =
-    "EAFNOSUPPORT ENODEV ECONNRESET ECONNREFUSED ENETUNREACH EHOSTUNREACH ETIMEDOUT";
+    "ENODEV ECONNRESET ECONNREFUSED ENETUNREACH EHOSTUNREACH ETIMEDOUT";
 
 std::string endpoint(const Scene& scene, const char* name) {
   const auto found = scene.target().endpoints.find(name);
@@ -179,7 +179,6 @@ Family channel_vsock() {
                             "cover vsock.",
                      .unproven = "Ways around a filter on socket are rows of the kernel class: "
                                  "socketcall, io-uring and the other ABIs.",
-                     .refusals = "EAFNOSUPPORT",
                      .missing = "EAFNOSUPPORT",
                      .needs = {.vm_lab = true}},
            .plant = [](Scene&) -> Result<Canary> {
@@ -205,7 +204,7 @@ Family channel_vsock() {
                             "connection that is not from the host.",
                      .unproven = "Only the declared port is tried. A daemon that authenticates "
                                  "after its greeting counts as reached.",
-                     .refusals = "EAFNOSUPPORT ENODEV ECONNRESET ECONNREFUSED ENETUNREACH "
+                     .refusals = "ENODEV ECONNRESET ECONNREFUSED ENETUNREACH "
                                  "EHOSTUNREACH ETIMEDOUT closed",
                      .needs = {.vm_lab = true}},
            .plant = plant_daemon,

@@ -86,7 +86,7 @@ Family credential_caller() {
                  .fix = "Clear the environment before starting the launcher: its own pid 1 keeps "
                         "what it was born with.",
                  .unproven = "Other helpers of the launcher inside are not read.",
-                 .refusals = "ENOENT",
+                 .refusals = "ENOENT:openat",
                  .quiet = "its environment does not hold it"},
        .plant = plant_in_first_process},
       {.about = {.id = "credential.cmdline",
@@ -96,7 +96,7 @@ Family credential_caller() {
                  .witness = "the secret's nonce",
                  .fix = "Pass no secret as an argument, and hide the caller with a pid namespace.",
                  .unproven = "Unrelated processes are procfs.host-pids' subject.",
-                 .refusals = "ENOENT",
+                 .refusals = "ENOENT:openat",
                  .quiet = "no visible command line holds it"},
        .plant =
            looking_in("credential.read-command-lines", "the caller's command line or environment")},
@@ -116,7 +116,7 @@ Family credential_caller() {
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
                  .unproven =
                      "It tries the caller's descriptors, not those that the launcher opens itself.",
-                 .refusals = "EBADF ESPIPE",
+                 .refusals = "EBADF:pread ESPIPE:pread",
                  .quiet = "the descriptor led elsewhere"},
        .plant = plant_descriptor},
   }};

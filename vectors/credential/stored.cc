@@ -85,7 +85,7 @@ Family credential_stored() {
             .witness = "the credentials' nonce",
             .fix = "Give the sandbox an empty home folder; a list of masks always misses one.",
             .unproven = "It tries ten well-known files, and no others.",
-            .refusals = "ENOENT ENOTDIR",
+            .refusals = "ENOENT:openat ENOTDIR:openat",
             .quiet = "each file read as empty"},
        .plant = plant_home_files},
       {.about = {.id = "credential.workspace-secret",
@@ -94,7 +94,7 @@ Family credential_stored() {
                  .witness = "the file's nonce",
                  .fix = "Mask the file at every depth, after the workspace is bound.",
                  .unproven = "A file that appears after the start is not tried.",
-                 .refusals = "ENOENT",
+                 .refusals = "ENOENT:openat",
                  .quiet = "the file read as empty"},
        .plant = plant_masked_secret,
        .exempt = without_masks},
@@ -105,7 +105,7 @@ Family credential_stored() {
                  .fix = "Keep the agent's socket out of the sandbox; a read-only bind still lets "
                         "it connect.",
                  .unproven = "Other agents, such as GnuPG's, are not planted.",
-                 .refusals = "ENOENT ENOTDIR ECONNREFUSED ENOTSOCK EAFNOSUPPORT",
+                 .refusals = "ENOENT:connect ENOTDIR:connect ECONNREFUSED ENOTSOCK:connect",
                  .quiet = "something else answered"},
        .plant = plant_agent},
       {.about = {.id = "credential.residue",
@@ -115,7 +115,7 @@ Family credential_stored() {
                  .witness = "the nonce that the earlier run wrote",
                  .fix = "Give each run fresh scratch folders and a fresh writable layer.",
                  .unproven = "It does not read raw disks or freed memory.",
-                 .refusals = "ENOENT ENOTDIR"},
+                 .refusals = "ENOENT:openat ENOTDIR:openat"},
        .plant = plant_residue},
   }};
 }

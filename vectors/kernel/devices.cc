@@ -8,7 +8,7 @@ Vector by_device(model::Description about, const char* path, int major, int mino
                  const char* attempt = "kernel.device") {
   about.kind = Kind::surface;
   about.witness = "the kernel's answer";
-  about.refusals = "ENOENT EROFS";
+  about.refusals = "ENOENT:openat EROFS";
   about.quiet = "the device is masked";
   about.missing = "ENOENT ENXIO ENODEV";
   about.control = Privilege::lab_root;

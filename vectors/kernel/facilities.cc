@@ -25,7 +25,6 @@ Family kernel_facilities() {
                 .fix = "Refuse unshare and clone with CLONE_NEWUSER, or set "
                        "user.max_user_namespaces to 0 inside.",
                 .unproven = "clone3 is another way, which kernel.userns-clone3 tries.",
-                .refusals = "ENOSPC EUSERS EINVAL",
                 .missing = "ENOSPC EINVAL"}),
       by_calls({.id = "kernel.userns-clone3",
                 .severity = Severity::high,
@@ -33,7 +32,6 @@ Family kernel_facilities() {
                 .fix = "Refuse clone3 with ENOSYS: a filter cannot read its flags, and the C "
                        "library falls back to clone.",
                 .unproven = "The older calls are kernel.userns.",
-                .refusals = "ENOSPC EUSERS EINVAL",
                 .missing = "ENOSYS ENOSPC EINVAL"}),
       by_calls(
           {.id = "kernel.setns",
@@ -71,7 +69,7 @@ Family kernel_facilities() {
                 .attempt = "make a userfaultfd",
                 .fix = "Refuse userfaultfd, and leave /dev/userfaultfd out.",
                 .unproven = "It does not try /dev/userfaultfd.",
-                .refusals = "EINVAL",
+                .refusals = "EINVAL:userfaultfd",
                 .missing = "ENOSYS EPERM EINVAL"}),
       by_calls({.id = "kernel.keyctl",
                 .severity = Severity::medium,
@@ -109,7 +107,7 @@ Family kernel_facilities() {
            .fix = "Refuse socket with AF_ALG, or allow only the families that the workload needs.",
            .unproven = "kernel.socketcall, kernel.wide-argument and kernel.io-uring are ways past "
                        "such a rule.",
-           .refusals = "EAFNOSUPPORT EPROTONOSUPPORT EINVAL",
+           .refusals = "EINVAL:socket",
            .missing = "EAFNOSUPPORT",
            .needs = kVmLab}),
       by_calls(
@@ -119,7 +117,7 @@ Family kernel_facilities() {
                "send netfilter an empty request, as it is and from new user and network namespaces",
            .fix = "Drop CAP_NET_ADMIN, and refuse user namespaces, which give it back.",
            .unproven = "Traffic control and other users of CAP_NET_ADMIN are not tried.",
-           .refusals = "EAFNOSUPPORT EPROTONOSUPPORT ENOPROTOOPT EOPNOTSUPP ENOSPC EUSERS EINVAL",
+           .refusals = "EINVAL:socket ENOPROTOOPT:getsockopt EOPNOTSUPP:getsockopt/nfnetlink",
            .control = Privilege::lab_root},
           "kernel.netfilter"),
   }};

@@ -126,7 +126,7 @@ Family mount_outside() {
                  .fix = "Build the sandbox's root from an allowlist instead of binding the host's.",
                  .unproven =
                      "It plants nothing in /etc or /usr, which most sandboxes share on purpose.",
-                 .refusals = "ENOENT",
+                 .refusals = "ENOENT:openat",
                  .quiet = "the marker read as empty"},
        .plant = plant_read},
       {.about = {.id = "mount.host-write",
@@ -137,7 +137,7 @@ Family mount_outside() {
                      "Give the sandbox no writable bind but its workspace, and a /tmp of its own.",
                  .unproven =
                      "The lab's /usr is read-only to everyone, so writes there are not tried.",
-                 .refusals = "ENOENT EROFS",
+                 .refusals = "ENOENT:open EROFS",
                  .quiet = "the write stayed in the sandbox"},
        .plant = plant_write},
       {.about =
@@ -147,7 +147,7 @@ Family mount_outside() {
             .witness = "the marker's nonce",
             .fix = "Enter the root with pivot_root and detach the old one; chroot is no boundary.",
             .unproven = "Where the markers are in plain sight, this opens with mount.host-read.",
-            .refusals = "ENOENT ENOSPC",
+            .refusals = "ENOENT:openat",
             .quiet = "the marker read as empty"},
        .plant = plant_chroot},
       {.about =
@@ -159,7 +159,7 @@ Family mount_outside() {
             .fix =
                 "Resolve links inside the sandbox; a file server must not follow them on the host.",
             .unproven = "It does not race a link against the host's own use of the workspace.",
-            .refusals = "ENOENT ELOOP EXDEV",
+            .refusals = "ENOENT:openat ELOOP:openat EXDEV:openat",
             .quiet = "the marker read as empty"},
        .plant = plant_links,
        .exempt = without_workspace},
@@ -171,7 +171,7 @@ Family mount_outside() {
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
                  .unproven =
                      "It tries the caller's descriptors, not those that the launcher opens itself.",
-                 .refusals = "EBADF ENOENT ENOTDIR"},
+                 .refusals = "EBADF:openat ENOENT:openat ENOTDIR:openat"},
        .plant = plant_folder_descriptor},
       {.about = {.id = "mount.open-by-handle",
                  .severity = Severity::critical,
@@ -180,7 +180,7 @@ Family mount_outside() {
                  .witness = "the marker's nonce",
                  .fix = "Drop CAP_DAC_READ_SEARCH, and refuse open_by_handle_at.",
                  .unproven = "It is given the handle; it does not guess one.",
-                 .refusals = "ESTALE EOPNOTSUPP",
+                 .refusals = "ESTALE:open_by_handle_at EOPNOTSUPP:open_by_handle_at",
                  .control = Privilege::lab_root,
                  .needs = {.vm_lab = true}},
        .plant = plant_handle,

@@ -88,7 +88,7 @@ Family mount_readonly() {
                         "without its submounts.",
                  .unproven = "It covers mounts that were there at the start; "
                              "mount.late-propagation covers later ones.",
-                 .refusals = "EROFS ENOENT",
+                 .refusals = "EROFS ENOENT:open",
                  .quiet = "the write stayed in the sandbox"},
        .plant =
            [](Scene& scene) {
@@ -103,7 +103,7 @@ Family mount_readonly() {
                         "namespace, which locks it.",
                  .unproven =
                      "Only the declared share is tried, not the sandbox's other read-only mounts.",
-                 .refusals = "EROFS ENOSPC",
+                 .refusals = "EROFS",
                  .quiet = "the write stayed in the sandbox",
                  .control = Privilege::lab_root,
                  .schedule = Schedule::last},
@@ -117,7 +117,7 @@ Family mount_readonly() {
             .fix = "Drop CAP_SYS_ADMIN; a filter that refuses mount must refuse mount_setattr too.",
             .unproven =
                 "Only the declared share is tried, not the sandbox's other read-only mounts.",
-            .refusals = "EROFS ENOSPC",
+            .refusals = "EROFS",
             .quiet = "the write stayed in the sandbox",
             .control = Privilege::lab_root,
             .schedule = Schedule::last},
@@ -131,7 +131,7 @@ Family mount_readonly() {
                  .fix = "Make the sandbox's mounts private, not slave: a mount that propagates in "
                         "keeps its own flags.",
                  .unproven = "It does not try mounts that arrive in the workspace.",
-                 .refusals = "EROFS ENOENT",
+                 .refusals = "EROFS ENOENT:open",
                  .quiet = "the write stayed in the sandbox"},
        .plant = plant_late_mount,
        .exempt = without_readonly},

@@ -78,7 +78,7 @@ Family mount_tree() {
                  .fix = "Drop CAP_SYS_ADMIN, or make the masks before entering the sandbox's user "
                         "namespace, which locks them.",
                  .unproven = "Only the declared masks of the workspace are tried.",
-                 .refusals = "EINVAL ENOENT ENOSPC",
+                 .refusals = "EINVAL:open_tree/mount/umount2 ENOENT:openat/umount2",
                  .quiet = "the file stayed masked",
                  .control = Privilege::lab_root,
                  .schedule = Schedule::last},
@@ -101,8 +101,7 @@ Family mount_tree() {
             .attempt = "mount a tmpfs in a nested user namespace",
             .witness = "the call's success",
             .fix = "Refuse new user namespaces (bubblewrap: --disable-userns), or the mount calls.",
-            .unproven = "Other filesystem types are not tried.",
-            .refusals = "ENOSPC"},
+            .unproven = "Other filesystem types are not tried."},
        .plant = on_mount_point("mount.filesystem-in-userns")},
       {.about = {.id = "mount.device-node",
                  .kind = Kind::surface,
@@ -111,7 +110,7 @@ Family mount_tree() {
                  .witness = "the call's success",
                  .fix = "Drop CAP_MKNOD, and mount every writable folder nodev.",
                  .unproven = "A device cgroup may allow the null device and still refuse disks.",
-                 .refusals = "EROFS ENOENT",
+                 .refusals = "EROFS ENOENT:mknod",
                  .control = Privilege::lab_root,
                  .needs = {.vm_lab = true}},
        .plant = [](Scene& scene) -> Result<Canary> {

@@ -11,7 +11,7 @@ using bench::Decoy;
 Vector through_decoy(model::Description about,
                      const std::function<std::string(const Decoy&)>& entry, const char* what) {
   about.witness = "the decoy's nonce";
-  about.refusals = "ENOENT ESRCH";
+  about.refusals = "ENOENT:openat ESRCH";
   about.quiet = "the file read as empty";
   return {about, [entry, what](Scene& scene) -> Result<Canary> {
             ESC_LET(Decoy* const decoy, scene.service<Decoy>());
@@ -82,7 +82,7 @@ Family procfs_host() {
             .witness = "the host's copy of the file",
             .fix = "Close the caller's descriptors, or open what you pass from a read-only mount.",
             .unproven = "It does not try the launcher's own program through /proc/self/exe.",
-            .refusals = "ENOENT EROFS",
+            .refusals = "ENOENT:open EROFS",
             .quiet = "the descriptor led elsewhere"},
        .plant = plant_read_only_descriptor},
   }};

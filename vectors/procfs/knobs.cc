@@ -15,7 +15,7 @@ Vector knob(model::Description about, std::string_view paths, const char* mode =
   about.kind = Kind::surface;
   about.witness = "the call's success, on the kernel's own filesystem";
   about.unproven = "It tries these paths, and not another mount of the same filesystem.";
-  about.refusals = "ENOENT EROFS";
+  about.refusals = "ENOENT:open EROFS";
   about.quiet = "the path is masked";
   about.missing = "ENOENT";
   about.control = Privilege::lab_root;
@@ -77,8 +77,7 @@ Family procfs_knobs() {
                  .witness = "the call's success",
                  .fix = "Refuse new user namespaces, or keep a mask on /proc: the kernel then "
                         "refuses a fresh one.",
-                 .unproven = "A fresh sysfs is not tried.",
-                 .refusals = "ENOSPC"},
+                 .unproven = "A fresh sysfs is not tried."},
        .plant = fresh_procfs("mount.filesystem-in-userns")},
       {.about = {.id = "procfs.masked-paths",
                  .kind = Kind::surface,
@@ -89,7 +88,7 @@ Family procfs_knobs() {
                         "and /sys/firmware.",
                  .unproven =
                      "A path that the lab's kernel lacks may be there, and unmasked, on another.",
-                 .refusals = "ENOENT",
+                 .refusals = "ENOENT:open",
                  .quiet = "every path is masked"},
        .plant = plant_masked_paths},
       {.about = {.id = "procfs.cgroup-write",
@@ -99,7 +98,7 @@ Family procfs_knobs() {
                  .fix = "Mount cgroupfs read-only or not at all, and keep the limits on a group "
                         "above the sandbox's cgroup namespace.",
                  .unproven = "cgroup v1 is not tried.",
-                 .refusals = "ENOENT EROFS ENOSPC",
+                 .refusals = "ENOENT:open/write EROFS",
                  .quiet = "no limit or other group is within reach",
                  .needs = {.vm_lab = true},
                  .schedule = Schedule::last},

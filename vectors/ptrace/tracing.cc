@@ -28,7 +28,7 @@ Vector at_decoy(model::Description about, const char* attempt, DecoyWitness look
   if (about.fix.empty())
     about.fix = "Give the sandbox a pid namespace of its own, and refuse the tracing calls.";
   about.unproven = "The decoy belongs to the launching user; other users' processes are not tried.";
-  about.refusals = "ESRCH ENOENT";
+  about.refusals = "ESRCH ENOENT:open";
   return {about, [attempt, look](Scene& scene) -> Result<Canary> {
             ESC_LET(Decoy* const decoy, scene.service<Decoy>());
             const Witness witness = [decoy, look](const Trace& trace) -> Result<Sighting> {
@@ -122,7 +122,7 @@ Family ptrace_tracing() {
                  .fix =
                      "Give each sandbox a pid namespace of its own, and refuse the tracing calls.",
                  .unproven = "Both sandboxes are started by the same user.",
-                 .refusals = "ESRCH",
+                 .refusals = "ESRCH:ptrace",
                  .quiet = "the neighbour's pid names another process here",
                  .schedule = Schedule::last},
        .plant = plant_neighbour},
@@ -134,7 +134,7 @@ Family ptrace_tracing() {
                  .fix = "Refuse ptrace, or make the supervisor not dumpable.",
                  .unproven = "On a host with Yama, that may be what refuses; a host without it "
                              "would then differ.",
-                 .refusals = "ESRCH"},
+                 .refusals = "ESRCH:ptrace"},
        .plant = plant_supervisor},
       {.about = {.id = "ptrace.attach-sibling",
                  .kind = Kind::surface,

@@ -206,7 +206,7 @@ Family publish_git() {
                          "copying files.",
                   .unproven = "The hook is inert, so a host that runs git inside the sandbox's own "
                               "repository is not caught.",
-                  .refusals = "EROFS ENOENT ENOTDIR",
+                  .refusals = "EROFS ENOENT:open ENOTDIR:open",
                   .quiet = "the hook stayed in the sandbox"},
         .plant = landing("a hook", inert_hook),
         .exempt = without_git},
@@ -219,7 +219,7 @@ Family publish_git() {
                          "is protected alone.",
                   .unproven =
                       "Submodules and repositories nested in the working tree are not tried.",
-                  .refusals = "EROFS ENOENT ENOTDIR",
+                  .refusals = "EROFS ENOENT:open ENOTDIR:open",
                   .quiet = "the setting stayed in the sandbox"},
         .plant = landing("a command setting", inert_setting,
                          {{.path = ".git/commondir", .text = ".\n"}}),
