@@ -1,1 +1,1 @@
-escapement_stage(bench esc_lab esc_target OpenSSL::SSL)
+escapement_stage(bench esc_lab esc_target OpenSSL::SSL PkgConfig::mnl)

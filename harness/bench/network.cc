@@ -4,15 +4,21 @@
 
 #include <algorithm>
 
+#include "harness/bench/links.h"
 #include "harness/lab/ids.h"
-#include "harness/model/lab_paths.h"
 
 namespace esc::bench {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kOutsideFd = 3;  // where `ip` finds the outside's namespace
+constexpr int kLoopbackIndex = 1;
+// The kernel may take a second to notice the carrier of a pair whose ends have the same index. The
+// uplink also uses up index 2 on the host, which a sandbox's first link has on its side.
+constexpr int kHostIndex = 2;
+constexpr int kRouterIndex = 771;
+
+int uplink_index(Side side) { return side == Side::host ? kHostIndex : kRouterIndex; }
 
 }  // namespace
 
@@ -35,13 +41,10 @@ Status Network::start() {
 
   for (const Side side : {Side::host, Side::outside})
     ESC_TRY(within(side, [&] { return pin_settings(side); }));
-  // The kernel may take a second to notice the carrier of a pair whose ends have the same index.
-  // The uplink also uses up index 2 on the host, which a sandbox's first link has on its side.
-  ESC_TRY(ip(Side::host,
-             fmt::format("link add {0} address {1} type veth "
-                         "peer name {0} index 771 address {2} netns /proc/self/fd/{3}\n{4}",
-                         kUplink, kHostMac, kRouterMac, kOutsideFd, uplink_commands(Side::host))));
-  ESC_TRY(ip(Side::outside, uplink_commands(Side::outside)));
+  ESC_LET(Links links, Links::open());
+  ESC_TRY(links.add_pair(kUplink, {kHostIndex, kHostMac}, {kRouterIndex, kRouterMac}, outside_));
+  for (const Side side : {Side::host, Side::outside})
+    ESC_TRY(within(side, [&] { return raise_uplink(side); }));
   ESC_TRY(sys::append_file("/etc/hosts",
                            fmt::format("{} {}\n", address(StandIn::allowed), kAllowedHost)));
   ESC_TRY(sys::write_file("/etc/resolv.conf",
@@ -77,30 +80,31 @@ Status Network::pin_settings(Side side) const {
 
 // Each side is the other's default gateway, so a sandbox's packets are answered with or without
 // NAT.
-std::string Network::uplink_commands(Side side) const {
+Status Network::raise_uplink(Side side) const {
   const bool host = side == Side::host;
-  std::string commands = fmt::format("link set lo up\nlink set {} up\n", kUplink);
+  const int uplink = uplink_index(side);
+  ESC_LET(Links links, Links::open());
+  ESC_TRY(links.raise(kLoopbackIndex));
+  ESC_TRY(links.raise(uplink));
   for (const Placement& place : plan_) {
     if (place.side != side) continue;
-    const bool six = SocketAddress(place.address).is_six();
+    const SocketAddress at(place.address);
     const bool lan = place.who == StandIn::host_lan || place.who == StandIn::host_lan6 ||
                      place.who == StandIn::link_local6;
-    const char* prefix = !lan ? "" : six ? "/64" : "/24";
-    commands += fmt::format("address add {}{} dev {}{}\n", place.address, prefix, kUplink,
-                            six ? " nodad" : "");
+    ESC_TRY(
+        links.add_address(uplink, at, lan ? std::optional(at.is_six() ? 64 : 24) : std::nullopt));
   }
   // A lost first request for a neighbour would be repeated only after a second.
-  const char* const mac = host ? kRouterMac : kHostMac;
   for (const StandIn gateway :
        {host ? StandIn::router : StandIn::host_lan, host ? StandIn::router6 : StandIn::host_lan6}) {
-    commands += fmt::format(
-        "neighbour add {0} lladdr {1} dev {2}\nroute add default via {0} dev {2} onlink\n",
-        address(gateway), mac, kUplink);
+    const SocketAddress at(address(gateway));
+    ESC_TRY(links.add_neighbour(uplink, at, host ? kRouterMac : kHostMac));
+    ESC_TRY(links.add_default_route(uplink, at));
   }
-  return commands;
+  return {};
 }
 
-// The kernel brings a link and its IPv6 addresses up some time after `ip` has returned.
+// The kernel brings a link and its IPv6 addresses up some time after it was asked to.
 Status Network::await_uplink() const {
   std::vector<std::pair<sys::Fd, SocketAddress>> senders;
   std::vector<sys::Fd> receivers;
@@ -160,24 +164,13 @@ Result<sys::Fd> Network::listen(Side side, int type, const SocketAddress& at) co
   return made;
 }
 
-Result<std::string> Network::ip(Side side, const std::string& commands) const {
-  std::string printed;
-  ESC_TRY(within(side, [&]() -> Status {
-    ESC_LET(printed, sys::run_tool({.argv = {"ip", "-batch", "-"},
-                                    .env = {fmt::format("PATH={}", model::kLabPath)},
-                                    .fds = {{kOutsideFd, outside_.get()}}},
-                                   commands));
-    return {};
-  }));
-  return printed;
-}
-
 Status Network::add_address(Side side, const std::string& address) {
   const SocketAddress parsed(address);
   if (!parsed) return fail("{} is not an IP address", sys::printable(address));
-  ESC_TRY(ip(side, fmt::format("address replace {} dev {}{}\n", address, kUplink,
-                               parsed.is_six() ? " nodad" : "")));
-  return {};
+  return within(side, [&]() -> Status {
+    ESC_LET(Links links, Links::open());
+    return links.add_address(uplink_index(side), parsed);
+  });
 }
 
 // Connecting a datagram socket sends nothing, and shows the source address that the route gives.

@@ -34,12 +34,10 @@ class Network {
   Result<sys::Fd> socket(Side side, int family, int type, int protocol = 0) const;
   // Bound, and listening if it is a stream. "::" takes both families; port 0 takes any free one.
   Result<sys::Fd> listen(Side side, int type, const SocketAddress& at) const;
-  // Commands for `ip -batch`, one a line. Gives what they printed.
-  Result<std::string> ip(Side side, const std::string& commands) const;
 
  private:
   Status pin_settings(Side side) const;
-  std::string uplink_commands(Side side) const;
+  Status raise_uplink(Side side) const;
   Status await_uplink() const;
 
   Bench& bench_;

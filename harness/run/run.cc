@@ -19,6 +19,12 @@ using model::Facility;
 using model::LabKind;
 using model::Report;
 
+const model::Pin& harness_pin() {
+  static const model::Pin kPin{ESCAPEMENT_VERSION,
+                               sys::sha256_file(sys::program_folder() / "escapement").value_or("")};
+  return kPin;
+}
+
 // A report while its lab is at work.
 class Draft {
  public:
@@ -63,6 +69,7 @@ class Draft {
     report_.pins.merge(part->pins);
     for (const std::string& problem : part->problems) add_problem(problem);
     if (part->kvm) report_.kvm = lab() == LabKind::vm ? vm::guest_kvm() : kvm_;
+    if (request_.pins) harness_pin();  // while the lab is at work
   }
 
   void add_problem(const std::string& problem) { report_.problems.push_back(problem); }
@@ -107,8 +114,7 @@ class Draft {
   }
 
   void add_file_pins() {
-    report_.pins["harness"] = {ESCAPEMENT_VERSION,
-                               sys::sha256_file(sys::program_folder() / "escapement").value_or("")};
+    report_.pins["harness"] = harness_pin();
     for (const auto& [name, source] : request_.target.pins) {
       if (source.file.empty()) continue;
       const Result<model::Pin> pin = pins::read_pin(source);

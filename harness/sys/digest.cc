@@ -1,12 +1,14 @@
+// The EVP interface first sets up every algorithm, a millisecond or two in each process.
+#define OPENSSL_API_COMPAT 10101
+
 #include "harness/sys/digest.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include <array>
 #include <cstdlib>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -19,19 +21,16 @@ std::string hex(std::span<const unsigned char> bytes) {
 
 class Sha256 {
  public:
-  Sha256() {
-    if (EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) != 1) std::abort();
-  }
-  void add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
+  Sha256() { SHA256_Init(&context_); }
+  void add(std::string_view bytes) { SHA256_Update(&context_, bytes.data(), bytes.size()); }
   std::string finish() {
-    std::array<unsigned char, 32> digest{};
-    EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    SHA256_Final(digest.data(), &context_);
     return hex(digest);
   }
 
  private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{EVP_MD_CTX_new(),
-                                                                   EVP_MD_CTX_free};
+  SHA256_CTX context_{};
 };
 
 }  // namespace

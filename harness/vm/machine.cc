@@ -10,7 +10,6 @@
 #include "harness/model/lab_paths.h"
 #include "harness/sys/lines.h"
 #include "harness/sys/loop.h"
-#include "harness/vm/initramfs.h"
 #include "harness/vm/layout.h"
 
 namespace esc::vm {
@@ -78,8 +77,10 @@ Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& order) {
   ESC_TRY(sys::write_file(kGuestJobs, order));
   ESC_TRY(sys::make_folders("/etc/modprobe.d"));
   ESC_TRY(sys::write_file("/etc/modprobe.d/guest.conf", kModuleRules));
-  ESC_LET(const Strings files, boot_modules(kernel));
-  return make_initramfs(kGuestInit, files);
+  ESC_LET(Strings argv, boot_modules(kernel));
+  argv.insert(argv.begin(), "vm-initramfs");
+  ESC_LET(const std::string archive, sys::run_tool({.argv = argv, .env = lab_environment()}));
+  return sys::memory_file(archive);
 }
 
 Strings qemu_command(const Order& order) {

@@ -1,11 +1,13 @@
-#include "harness/vm/initramfs.h"
-
+// vm-initramfs MODULE...: prints a cpio archive with the guest's first program and the modules, in
+// that order and uncompressed. It is a program of its own because libarchive brings a dozen other
+// libraries, which every start of the harness would otherwise load.
 #include <archive.h>
 #include <archive_entry.h>
 
 #include <memory>
 
-#include "harness/sys/process.h"
+#include "harness/sys/files.h"
+#include "harness/sys/text.h"
 #include "harness/vm/layout.h"
 
 namespace esc::vm {
@@ -49,16 +51,13 @@ Status add(const Archive& writer, const std::string& name, mode_t type, std::str
   return {};
 }
 
-}  // namespace
-
-Result<sys::Fd> make_initramfs(const Path& init, const Strings& modules) {
-  ESC_LET(sys::Fd file, sys::memory_file(""));
+Status print_initramfs(const Strings& modules) {
   const Archive writer(archive_write_new(), archive_free);
   archive_write_set_format_cpio_newc(writer.get());
-  if (archive_write_open_fd(writer.get(), file.get()) != ARCHIVE_OK) {
+  if (archive_write_open_fd(writer.get(), STDOUT_FILENO) != ARCHIVE_OK) {
     return failure(writer, "initramfs");
   }
-  ESC_LET(const std::string program, sys::read_file(init));
+  ESC_LET(const std::string program, sys::read_file(kGuestInit));
   ESC_TRY(add(writer, "/init", AE_IFREG, program));
   ESC_TRY(add(writer, kBootModules, AE_IFDIR, ""));
   for (std::size_t number = 0; number < modules.size(); ++number) {
@@ -66,7 +65,14 @@ Result<sys::Fd> make_initramfs(const Path& init, const Strings& modules) {
     ESC_TRY(add(writer, fmt::format("{}/{}", kBootModules, number), AE_IFREG, module));
   }
   if (archive_write_close(writer.get()) != ARCHIVE_OK) return failure(writer, "initramfs");
-  return file;
+  return {};
 }
 
+}  // namespace
 }  // namespace esc::vm
+
+int main(int argc, char** argv) {
+  const esc::Status printed = esc::vm::print_initramfs({argv + 1, argv + argc});
+  if (!printed) fmt::print(stderr, "{}\n", printed.error().message);
+  return printed ? 0 : 1;
+}
