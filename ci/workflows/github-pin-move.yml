@@ -25,8 +25,8 @@ jobs:
       # Build your sandbox here, in . and in base.
       - name: Run the old pins, whose open rows do not fail this job
         run: escapement run base/sandbox/target.json --out escapes/old || test $? = 1
-      - name: Run the new pins
-        run: escapement run sandbox/target.json --out escapes/new
+      - name: Run the new pins, whose open rows are for the comparison to judge
+        run: escapement run sandbox/target.json --out escapes/new || test $? = 1
       - if: ${{ !cancelled() }}
         run: >-
           escapement diff escapes/old/report.json escapes/new/report.json

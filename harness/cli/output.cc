@@ -96,9 +96,10 @@ Result<model::Exit> conclude(const model::Report& report, const Arguments& argum
   const gate::Diff diff =
       gate::compare(*std::move(baseline), report, {.partial = true}, gate::today());
   ESC_TRY(emit_beside_report(diff, arguments));
-  if (gate::exit_code(diff) != model::Exit::pass) return model::Exit::fail;
-  // The last line must not say PASS of a run that does not.
-  if (exit != model::Exit::pass && chosen_format(arguments) == Format::table) {
+  const model::Exit compared = gate::exit_code(diff);
+  if (compared == model::Exit::fail || exit == model::Exit::pass) return compared;
+  // The last line must say what the exit code does.
+  if (exit != compared && chosen_format(arguments) == Format::table) {
     ESC_TRY(print(report::conclusion(report, gate::today()).text + "\n"));
   }
   return exit;

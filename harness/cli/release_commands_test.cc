@@ -98,6 +98,9 @@ TEST_F(Release, DiffShowsThePinBesideTheRow) {
   EXPECT_EQ(run("diff new.json old.json --expect-change launcher"), Exit::pass);
   EXPECT_EQ(run("diff new.json old.json --expect-change kernel"), Exit::fail);
   EXPECT_EQ(run("diff old.json absent.json"), Exit::bad_input);
+  report.rows[0].verdict = Verdict::error;
+  write("broken.json", report);
+  EXPECT_EQ(run("diff broken.json broken.json"), Exit::incomplete);
 }
 
 TEST_F(Release, ASignoffHoldsUntilAByteChanges) {
@@ -189,6 +192,9 @@ TEST_F(Release, AFirstRunBecomesAPassingBaseline) {
   EXPECT_EQ(run(again + " --baseline baseline.json"), Exit::pass) << said;
   EXPECT_EQ(run("init --accept-from first/report.json"), Exit::pass);
   EXPECT_EQ(read("target.json"), edited);
+
+  write("broken.json", samples::report_of({samples::row(kVector, Verdict::error)}));
+  EXPECT_EQ(run(again + " --baseline broken.json"), Exit::incomplete) << said;
 
   // An acceptance does not excuse a row that the baseline had blocked.
   write("better.json", samples::report_of({samples::blocked(kVector)}));

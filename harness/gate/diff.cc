@@ -83,7 +83,20 @@ void note_differences(Diff& diff) {
   note(before.catalogue_sha256 != after.catalogue_sha256, "the catalogue changed");
   note(before.tier != after.tier || before.lab != after.lab,
        "the reports come from different tiers or labs");
-  for (const std::string& problem : after.problems) note(true, "in the new run, " + problem);
+  const std::size_t unknown = std::ranges::count_if(before.rows, is_undecided);
+  note(unknown != 0,
+       fmt::format("the old report left {} of its rows undecided, so a loss there may not show",
+                   unknown));
+}
+
+void note_gaps(Diff& diff) {
+  for (const std::string& problem : diff.after.problems) {
+    diff.gaps.push_back("in the new run, " + problem);
+  }
+  for (const auto& [age, report] : {std::pair("old", &diff.before), {"new", &diff.after}}) {
+    if (std::ranges::any_of(report->rows, is_measured)) continue;
+    diff.gaps.push_back(fmt::format("nothing was measured in the {} report", age));
+  }
 }
 
 }  // namespace
@@ -91,6 +104,8 @@ void note_differences(Diff& diff) {
 std::size_t Diff::count(Change change) const {
   return std::ranges::count(flips, change, &Flip::change);
 }
+
+std::size_t Diff::undecided() const { return std::ranges::count_if(after.rows, is_undecided); }
 
 std::vector<PinMove> moved_pins(const model::Pins& before, const model::Pins& after) {
   std::map<std::string, PinMove> all;
@@ -115,14 +130,15 @@ Diff compare(model::Report before, model::Report after, const DiffOptions& optio
   Diff diff{.before = std::move(before), .after = std::move(after)};
   diff.moves = moved_pins(diff.before.pins, diff.after.pins);
   note_differences(diff);
+  note_gaps(diff);
   compare_rows(diff, options.partial, today);
   for (const std::string& name : options.expect_change) check_expected(diff, name);
   return diff;
 }
 
 model::Exit exit_code(const Diff& diff) {
-  return diff.problems.empty() && diff.count(Change::regression) == 0 ? model::Exit::pass
-                                                                      : model::Exit::fail;
+  if (!diff.problems.empty() || diff.count(Change::regression) != 0) return model::Exit::fail;
+  return diff.gaps.empty() && diff.undecided() == 0 ? model::Exit::pass : model::Exit::incomplete;
 }
 
 }  // namespace esc::gate

@@ -36,9 +36,12 @@ struct Diff {
   std::vector<Flip> flips;  // worst first
   std::size_t unchanged = 0;
   Strings problems;  // any fails the comparison
+  Strings gaps;      // any makes it incomplete, as does an undecided row of the new report
   Strings warnings;
 
   std::size_t count(Change change) const;
+  // The rows of the new report that are in scope, and `error` or `not-run`.
+  std::size_t undecided() const;
 };
 
 struct DiffOptions {

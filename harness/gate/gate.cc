@@ -44,6 +44,8 @@ bool is_measured(const model::Row& row) {
   return row.verdict == Verdict::open || row.verdict == Verdict::blocked;
 }
 
+bool is_undecided(const model::Row& row) { return is_incomplete(standing(row, Date())); }
+
 Standing standing(const model::Row& row, Date today) {
   switch (row.verdict) {
     case Verdict::open:
@@ -83,7 +85,7 @@ void apply_acceptances(model::Report& report, const std::vector<Acceptance>& acc
 model::Exit exit_code(const model::Report& report, Date today) {
   const auto stand = [&](const model::Row& row) { return standing(row, today); };
   if (std::ranges::any_of(report.rows, fails, stand)) return model::Exit::fail;
-  if (!report.problems.empty() || std::ranges::any_of(report.rows, is_incomplete, stand) ||
+  if (!report.problems.empty() || std::ranges::any_of(report.rows, is_undecided) ||
       std::ranges::none_of(report.rows, is_measured)) {
     return model::Exit::incomplete;
   }

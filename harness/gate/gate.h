@@ -21,6 +21,8 @@ inline bool is_incomplete(Standing standing) {
 }
 // Open or blocked.
 bool is_measured(const model::Row& row);
+// Error, or not-run and not deferred.
+bool is_undecided(const model::Row& row);
 
 // An expiry that cannot be read has passed.
 bool holds(const model::Acceptance& acceptance, model::Date today);

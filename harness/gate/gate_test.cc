@@ -95,12 +95,40 @@ TEST(Diff, ClassifiesEachFlip) {
       {{open}, {}, Change::changed},
       {{}, {accepted("a.a", "never")}, Change::changed}};
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    const Diff diff = compare(report_of(cases[i].before), report_of(cases[i].after), {}, kToday);
+    const auto measured = [](std::vector<Row> rows) {
+      rows.push_back(blocked("z.z"));
+      return report_of(rows);
+    };
+    const Diff diff = compare(measured(cases[i].before), measured(cases[i].after), {}, kToday);
     ASSERT_EQ(diff.flips.size(), 1U) << "case " << i;
     EXPECT_EQ(diff.flips[0].change, cases[i].change) << "case " << i;
     EXPECT_EQ(exit_code(diff), cases[i].change == Change::regression ? Exit::fail : Exit::pass);
   }
   EXPECT_EQ(compare(report_of({open}), report_of({open}), {}, kToday).unchanged, 1U);
+}
+
+TEST(Diff, IsIncompleteWhereARegressionCouldHide) {
+  const Row error = row("a.a", Verdict::error);
+  const Row sound = blocked("a.b");
+  const std::vector<std::tuple<std::vector<Row>, std::vector<Row>, Exit>> cases{
+      {{error}, {error}, Exit::incomplete},
+      {{}, {}, Exit::incomplete},
+      {{deferred("a.a")}, {deferred("a.a")}, Exit::incomplete},
+      {{error}, {blocked("a.a")}, Exit::incomplete},
+      {{accepted("a.a", "never")}, {}, Exit::incomplete},
+      {{error, sound}, {error, sound}, Exit::incomplete},
+      {{accepted("a.a", "never"), sound}, {error, sound}, Exit::incomplete},
+      {{sound}, {row("a.a", Verdict::not_run), sound}, Exit::incomplete},
+      {{error, sound}, {error}, Exit::fail},
+      {{error, sound}, {blocked("a.a"), sound}, Exit::pass},
+      {{sound}, {deferred("a.a"), sound}, Exit::pass}};
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const auto& [before, after, exit] = cases[i];
+    EXPECT_EQ(exit_code(compare(report_of(before), report_of(after), {}, kToday)), exit) << i;
+  }
+  model::Report troubled = report_of({sound});
+  troubled.problems = {"teardown failed"};
+  EXPECT_EQ(exit_code(compare(report_of({sound}), troubled, {}, kToday)), Exit::incomplete);
 }
 
 TEST(Diff, APartialRunLosesOnlyRowsInItsScope) {

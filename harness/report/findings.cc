@@ -67,9 +67,10 @@ std::vector<Suite> suites(const gate::Diff& diff, Date today) {
   for (const Row& row : diff.after.rows) {
     if (regressions.contains(row.id)) continue;
     Finding& found = suite.findings.emplace_back(finding(row, today));
-    if (found.outcome != Outcome::passed) found.outcome = Outcome::skipped;
+    if (row.verdict == model::Verdict::open) found.outcome = Outcome::skipped;
   }
   add_problems(suite, "problem", Outcome::failed, diff.problems);
+  add_problems(suite, "gap", Outcome::undecided, diff.gaps);
   return {suite};
 }
 

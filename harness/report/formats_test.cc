@@ -34,7 +34,7 @@ Report varied() {
 Report hostile() {
   const std::string bad =
       std::string("\x1b[2J\xff\xc3\0\r\xe2\x80\xae", 11) +
-      "</dd></script><img src=x>\"' ]]> &#27; |cell| [a](http://b) `c`\n::error::x " +
+      "</dd></script><img src=x>\"' ]]> &#27; |cell| [a](http://b) `c`\n::error::x ##[error]x " +
       std::string(150, 'w');
   Report report = varied();
   report.target = report.target_file = report.release = report.created = bad;
@@ -155,6 +155,7 @@ TEST(Table, FitsTheScreen) {
       EXPECT_LE(display_width(line), kScreenWidth) << line;
       // A CI runner would take such a line for a command.
       EXPECT_FALSE(sys::trim(line).starts_with("::")) << line;
+      EXPECT_FALSE(sys::contains(line, "##[")) << line;
     }
   }
 }
@@ -190,6 +191,17 @@ TEST(Markdown, FitsAStepSummary) {
   const std::string text = render(report, Format::markdown, kToday);
   EXPECT_LE(text.size(), kMaxMarkdownSize);
   EXPECT_TRUE(sys::contains(text, "Cut to fit"));
+}
+
+TEST(Formats, AnIncompleteComparisonSaysSoInEach) {
+  const Report broken = report_of({row("a.a", Verdict::error)});
+  const gate::Diff diff = gate::compare(broken, broken, {}, kToday);
+  for (const std::string_view name : names(Format{})) {
+    EXPECT_PRED2(sys::contains, render(diff, *sys::from_name<Format>(name), kToday),
+                 "nothing was measured in the new report");
+  }
+  EXPECT_PRED2(sys::contains, table(diff, kToday, false), "INCOMPLETE: 0 regressions");
+  EXPECT_PRED2(sys::contains, render(diff, Format::junit, kToday), R"(failures="0" errors="3")");
 }
 
 TEST(Junit, CountsEachOutcome) {

@@ -105,7 +105,7 @@ std::string json(const gate::Diff& diff, model::Date) {
   Json object = envelope(gate::exit_code(diff));
   add_heading(object["old"], diff.before);
   add_heading(object["new"], diff.after);
-  object["problems"] = texts(diff.problems);
+  object["problems"] = texts(problems_of(diff));
   object["warnings"] = texts(diff.warnings);
   object["regressions"] = diff.count(gate::Change::regression);
   object["unchanged"] = diff.unchanged;

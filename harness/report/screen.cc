@@ -22,6 +22,12 @@ std::size_t width_of(unsigned char byte) {
   return byte >= 0x80 && byte < 0xc0 ? 0 : 1;
 }
 
+// GitHub's runner takes "##[" for a command wherever in a line it stands.
+std::string without_commands(std::string text) {
+  for (std::size_t at = 0; (at = text.find("##[", at)) != text.npos;) text.insert(at + 2, "\\");
+  return text;
+}
+
 // The bytes of the longest start of `line` that fits, ending at a space where there is one.
 std::size_t fitting(std::string_view line, std::size_t room) {
   std::size_t end = 0;
@@ -48,9 +54,9 @@ std::size_t display_width(std::string_view text) {
 
 Screen& Screen::at(std::size_t column, std::string_view text, Ink ink) {
   column = std::min(column, kLastColumn);
-  for (const std::string& whole : sys::split(printable_lines(text), "\n")) {
+  for (const std::string& whole : sys::split(without_commands(printable_lines(text)), "\n")) {
     for (std::string_view line = whole; !line.empty();) {
-      // GitHub's runner takes a line of output that begins with "::" for a command.
+      // GitHub's runner takes a line that begins with "::" for a command too.
       const std::string guard = sys::trim(line).starts_with("::") ? "\\" : "";
       const std::size_t end = fitting(line, kScreenWidth - column - guard.size());
       put(column, guard + std::string(line.substr(0, end)), ink);

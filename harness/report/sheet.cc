@@ -75,7 +75,7 @@ Sheet sheet(const gate::Diff& diff, Date today) {
   Sheet made{.title = "Changes in " + diff.after.target,
              .created = diff.after.created,
              .conclusion = conclusion(diff),
-             .problems = diff.problems,
+             .problems = problems_of(diff),
              .warnings = diff.warnings,
              .moves = diff.moves,
              .columns = {{"old", setting(diff.before), &diff.before},

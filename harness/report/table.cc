@@ -253,7 +253,7 @@ std::string table(const gate::Diff& diff, Date today, bool colour) {
       screen.at(kNameColumn + 2, flip.after->reason, Ink::dim);
     }
   }
-  put_remarks(screen.gap(), diff.warnings, diff.problems);
+  put_remarks(screen.gap(), diff.warnings, problems_of(diff));
   put_conclusion(screen, conclusion(diff));
   return screen.finish();
 }

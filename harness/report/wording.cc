@@ -29,6 +29,11 @@ std::string summarise(const std::vector<Row>& rows, bool with_zeros) {
   return sys::join(parts, ", ");
 }
 
+std::string_view result_word(Exit exit) {
+  if (exit == Exit::pass) return "PASS";
+  return exit == Exit::incomplete ? "INCOMPLETE" : "FAIL";
+}
+
 }  // namespace
 
 std::string printable_lines(std::string_view bytes) {
@@ -131,6 +136,12 @@ std::string move_phrase(const gate::PinMove& move) {
   return gate::describe(move.before) + " -> " + gate::describe(move.after);
 }
 
+Strings problems_of(const gate::Diff& diff) {
+  Strings all = diff.problems;
+  all.insert(all.end(), diff.gaps.begin(), diff.gaps.end());
+  return all;
+}
+
 std::string_view result_name(Exit exit) {
   if (exit == Exit::pass) return "pass";
   return exit == Exit::incomplete ? "incomplete" : "fail";
@@ -138,15 +149,13 @@ std::string_view result_name(Exit exit) {
 
 Conclusion conclusion(const model::Report& report, model::Date today) {
   const Exit exit = gate::exit_code(report, today);
-  const auto count = [&](bool (*test)(Standing)) -> std::size_t {
-    return std::ranges::count_if(report.rows,
-                                 [&](const Row& row) { return test(gate::standing(row, today)); });
-  };
   if (exit == Exit::pass) return {exit, "PASS: every row in scope is blocked, n-a or accepted"};
   if (exit == Exit::fail) {
-    return {exit, "FAIL: " + counted(count(gate::fails), "row") + " open and not accepted"};
+    const auto fails = [&](const Row& row) { return gate::fails(gate::standing(row, today)); };
+    return {exit, "FAIL: " + counted(std::ranges::count_if(report.rows, fails), "row") +
+                      " open and not accepted"};
   }
-  if (const std::size_t undecided = count(gate::is_incomplete); undecided != 0) {
+  if (const std::size_t undecided = std::ranges::count_if(report.rows, gate::is_undecided)) {
     return {exit, "INCOMPLETE: " + counted(undecided, "row") + " in scope could not be decided"};
   }
   return {exit, report.problems.empty() ? "INCOMPLETE: nothing was measured"
@@ -156,12 +165,13 @@ Conclusion conclusion(const model::Report& report, model::Date today) {
 Conclusion conclusion(const gate::Diff& diff) {
   using gate::Change;
   const Exit exit = gate::exit_code(diff);
-  return {exit, fmt::format("{}: {}, {}, {}, {} unchanged; {} moved",
-                            exit == Exit::pass ? "PASS" : "FAIL",
+  const std::size_t undecided = diff.undecided();
+  return {exit, fmt::format("{}: {}, {}, {}, {} unchanged; {} moved{}", result_word(exit),
                             counted(diff.count(Change::regression), "regression"),
                             counted(diff.count(Change::improvement), "improvement"),
                             counted(diff.count(Change::changed), "other change"), diff.unchanged,
-                            counted(diff.moves.size(), "pin"))};
+                            counted(diff.moves.size(), "pin"),
+                            undecided == 0 ? "" : "; " + counted(undecided, "row") + " undecided")};
 }
 
 Conclusion conclusion(const gate::Signoff& signoff, model::Date today) {
@@ -177,9 +187,8 @@ Conclusion conclusion(const gate::Signoff& signoff, model::Date today) {
                               counted(signoff.targets.size(), "target"),
                               emulated ? ", on EMULATED KVM" : "")};
   }
-  return {exit, fmt::format("{}: release {} is not signed off, because of {}",
-                            exit == Exit::fail ? "FAIL" : "INCOMPLETE", signoff.release,
-                            sys::join(refused, ", "))};
+  return {exit, fmt::format("{}: release {} is not signed off, because of {}", result_word(exit),
+                            signoff.release, sys::join(refused, ", "))};
 }
 
 Conclusion conclusion(const std::vector<gate::Check>& checks) {

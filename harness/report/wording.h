@@ -64,6 +64,9 @@ std::string flip_phrase(const gate::Flip& flip, model::Date today);
 // "0.8.0 -> 0.12.0"
 std::string move_phrase(const gate::PinMove& move);
 
+// Those that fail the comparison, then those that leave it incomplete.
+Strings problems_of(const gate::Diff& diff);
+
 std::string_view result_name(model::Exit exit);
 
 struct Conclusion {
