@@ -16,22 +16,40 @@ struct Entry {
   std::string key;  // with its section: "upstream.commit"
   std::string value;
   std::size_t line = 0;
+  bool whole = true;  // the value ends in its line
 };
 
 std::string dotted(const std::string& section, std::string_view key) {
   return section.empty() ? std::string(key) : fmt::format("{}.{}", section, key);
 }
 
+bool is_quoted(std::string_view text) { return text.starts_with('"') || text.starts_with('\''); }
+
+// Past the end if the string is not closed.
+std::size_t closing_quote(std::string_view text) {
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != text[0]) {
+    end += text[0] == '"' && text[end] == '\\' ? 2 : 1;
+  }
+  return end;
+}
+
 // A quoted string's content, or bare text up to a comment.
 std::string unquote(std::string_view text) {
-  if (text.starts_with('"') || text.starts_with('\'')) {
-    std::size_t end = 1;
-    while (end < text.size() && text[end] != text[0])
-      end += text[0] == '"' && text[end] == '\\' ? 2 : 1;
-    return std::string(text.substr(1, end - 1));
-  }
+  if (is_quoted(text)) return std::string(text.substr(1, closing_quote(text) - 1));
   if (text.starts_with('#')) return "";
   return std::string(sys::trim(text.substr(0, std::min(text.find(" #"), text.find("\t#")))));
+}
+
+// Whether the value goes on in the next line. Its first would stay the same while it changed.
+bool goes_on(std::string_view value) {
+  if (value.ends_with('\\')) return true;
+  if (is_quoted(value)) return closing_quote(value) >= value.size();
+  const std::string bare = unquote(value);
+  const auto among = [&](std::string_view marks) {
+    return std::ranges::count_if(bare, [&](char c) { return sys::contains(marks, {&c, 1}); });
+  };
+  return among("[{(") > among("]})");
 }
 
 std::string bare_name(std::string_view text) {
@@ -65,11 +83,10 @@ std::vector<Entry> line_entries(std::string_view text) {
     const std::string_view value = sys::trim(line.substr(equals + 1));
     if (value.starts_with(R"(""")") || value.starts_with("'''")) {
       if (!sys::contains(value.substr(3), value.substr(0, 3))) closer = value.substr(0, 3);
+      entries.push_back({dotted(section, key), "", number, /*whole=*/false});
       continue;
     }
-    // The first line of a longer list would stay the same while the list changed.
-    if (value.starts_with('[') && !sys::contains(value, "]")) continue;
-    entries.push_back({dotted(section, key), unquote(value), number});
+    entries.push_back({dotted(section, key), unquote(value), number, !goes_on(value)});
     if (key == "name" && std::exchange(unnamed_table, false)) section += "." + unquote(value);
   }
   return entries;
@@ -84,6 +101,10 @@ Result<std::string> line_value(std::string_view text, const std::string& key,
   for (const Entry& entry : entries) {
     keys.push_back(entry.key);
     if (exact ? entry.key != key : !entry.key.ends_with("." + key)) continue;
+    if (!entry.whole) {
+      return fail("{}:{}: \"{}\" is not a value of one line; pin the whole file", name, entry.line,
+                  key);
+    }
     if (found != nullptr && found->value != entry.value) {
       return fail("{}:{}: \"{}\" is ambiguous: {} on line {} has another value than {} here", name,
                   entry.line, key, found->key, found->line, entry.key);

@@ -42,7 +42,11 @@ TEST(LockFile, NamesWhatIsWrong) {
       {"commit=abc", "comit", R"(x.lock: no key "comit"; did you mean "commit"?)"},
       {"[a]\nv=1\n[b]\nv=2", "v", R"(x.lock:4: "v" is ambiguous)"},
       {"\nv= # later", "v", R"(x.lock:2: "v" is empty)"},
-      {"v = [\n 1,\n]", "v", R"(x.lock: no key "v")"},
+      {"v = [\n 1,\n]", "v", R"(x.lock:1: "v" is not a value of one line)"},
+      {"v=(a\n b)", "v", R"(x.lock:1: "v" is not a value of one line)"},
+      {"v=\"a\nb\"", "v", R"(x.lock:1: "v" is not a value of one line)"},
+      {"v = a \\\n b", "v", R"(x.lock:1: "v" is not a value of one line)"},
+      {"v = [[1],\n [2]]", "v", R"(x.lock:1: "v" is not a value of one line)"},
       {R"({"a": {"rev": "x"}})", "a.ref", R"(x.lock:1:2: a: no key "ref")"},
       {R"({"a": {"rev": "x"}})", "a", "x.lock:1:2: a: expected a string"},
       {R"({"a": )", "a", "x.lock:1:"}};

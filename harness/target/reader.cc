@@ -51,6 +51,15 @@ class Reader {
     return value;
   }
 
+  // A null would read as an empty value: for a path, the target's whole folder.
+  static std::vector<Node> items(const Node& list) {
+    std::vector<Node> all = list.items();
+    for (const Node& item : all) {
+      if (!item) item.reject("expected a value, found null");
+    }
+    return all;
+  }
+
   static std::string nonempty(const Node& node) {
     std::string value = node.text();
     if (node && sys::trim(value).empty()) node.reject("is empty");
@@ -106,7 +115,7 @@ class Reader {
       }
       target_.env[variable.key()] = text(variable);
     }
-    for (const Node& need : root["needs"].items()) {
+    for (const Node& need : items(root["needs"])) {
       target_.needs.insert(need.choice<model::Facility>());
     }
   }
@@ -119,9 +128,9 @@ class Reader {
     target_.state = text(root["state"]);
     target_.vmm = nonempty(root["vmm"]);
     target_.base_image = text(root["base_image"]);
-    for (const Node& mask : root["masks"].items()) {
+    for (const Node& mask : items(root["masks"])) {
       const Path relative = Path(nonempty(mask)).lexically_normal();
-      if (relative.is_absolute() || relative.string().starts_with("..")) {
+      if (relative.is_absolute() || sys::within(relative, "..")) {
         mask.reject("expected a path within the workspace, relative to it");
       }
       target_.masks.push_back(relative);
@@ -140,7 +149,7 @@ class Reader {
     }
     network.allow_keys({"allow"});
     target_.network = model::Network::allowlist;
-    for (const Node& host : network.required("allow").items()) {
+    for (const Node& host : items(network.required("allow"))) {
       target_.allowed_hosts.push_back(text(host));
     }
     if (!mentions(target_.allowed_hosts, "allowed_host")) {
@@ -149,8 +158,8 @@ class Reader {
   }
 
   void read_paths(const Node& root) {
-    for (const Node& file : root["files"].items()) target_.files.push_back(lab_path(file));
-    for (const Node& copy : root["copies"].items()) {
+    for (const Node& file : items(root["files"])) target_.files.push_back(lab_path(file));
+    for (const Node& copy : items(root["copies"])) {
       if (copy.type() == JsonType::string) {
         const Path from = lab_path(copy);
         target_.copies.push_back({from, from});
@@ -159,7 +168,7 @@ class Reader {
       copy.allow_keys({"from", "to"});
       target_.copies.push_back({lab_path(copy.required("from")), text(copy.required("to"))});
     }
-    for (const Node& policy : root["policies"].items()) {
+    for (const Node& policy : items(root["policies"])) {
       if (policy.text() == "{ruleset}") {
         target_.setup_ruleset = true;
       } else {
@@ -217,6 +226,7 @@ class Reader {
   }
 
   void read_hook(const Node& hook) {
+    if (!hook) return;
     std::string_view extra;
     for (const model::Term& term : vocabulary_.terms) {
       if (term.section == Section::hooks && term.name == hook.key()) extra = term.placeholders;
@@ -232,14 +242,14 @@ class Reader {
   void read_records(const Node& records) {
     if (!records) return;
     records.allow_keys({"logs", "expect"});
-    for (const Node& log : records.required("logs").items()) {
+    for (const Node& log : items(records.required("logs"))) {
       target_.records.logs.push_back(text(log));
     }
     for (const Node& entry : records["expect"].members()) {
       check_glob(entry, entry.key());
       Strings& patterns = target_.records.expect[entry.key()];
       for (const Node& pattern :
-           entry.type() == JsonType::string ? std::vector{entry} : entry.items()) {
+           entry.type() == JsonType::string ? std::vector{entry} : items(entry)) {
         nonempty(pattern);
         patterns.push_back(text(pattern));
       }
