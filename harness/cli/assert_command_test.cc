@@ -67,7 +67,7 @@ class Assert : public testing::Test {
 };
 
 TEST_F(Assert, ExitsByWhatTheFilesDecide) {
-  const std::string profile = seed("profile.json");
+  const std::string profile = seed("seccomp/profile.json");
   EXPECT_EQ(run({"assert", profile}), Exit::fail);
   EXPECT_EQ(run({"assert", profile, "--only", "kernel.keyctl"}), Exit::pass);
   EXPECT_EQ(row("kernel.keyctl").evidence, model::Evidence::asserted);
@@ -86,18 +86,28 @@ TEST_F(Assert, ATargetBringsItsPoliciesAndAcceptances) {
   expect(Verdict::open, "kernel.bpf");
 }
 
+TEST_F(Assert, WhatTheNetworkPolicyAllowsIsNotOpen) {
+  write("config.json", R"({"linux": {}})");
+  run({"assert",
+       write("t.json", R"({"launch": ["x"], "network": "host", "policies": ["config.json"]})")});
+  expect(Verdict::not_applicable, "egress.host-loopback");
+  expect(Verdict::open, "channel.abstract-socket");
+}
+
 TEST_F(Assert, RunStillGivesTheRowsOfAVmThatCannotBoot) {
-  const std::string target = write("t.json", fmt::format(R"({{"launch": ["false"], "boundary": "vm",
+  const std::string target =
+      write("t.json", fmt::format(R"({{"launch": ["false"], "boundary": "vm",
       "needs": ["kvm"], "policies": ["{}"]}})",
-                                                         seed("firecracker-filter.json")));
+                                  seed("firecracker_filter/firecracker-filter.json")));
   EXPECT_EQ(run({"run", target, "--only", "host.vmm-*"}), Exit::pass);
   expect(Verdict::blocked, "host.vmm-seccomp");
   expect(Verdict::not_run, "host.vmm-root");
 }
 
 TEST_F(Assert, RunSaysWhenTheSandboxDoesNotLoadItsPolicy) {
-  const std::string target = write(
-      "t.json", fmt::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("filter.bpf")));
+  const std::string target =
+      write("t.json",
+            fmt::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("bpf/filter.bpf")));
   EXPECT_EQ(run({"run", target, "--only", "kernel.setns"}), Exit::fail);
   EXPECT_TRUE(sys::contains(row("kernel.setns").disagreement, "filter.bpf:3"))
       << row("kernel.setns").disagreement;
@@ -153,14 +163,14 @@ constexpr std::string_view kPrivateRows =
     "egress.private-10 egress.private-172 egress.private-192 egress.cgnat egress.link-local";
 
 TEST_F(Assert, ARulesetIsTriedWithPackets) {
-  const std::string text = sys::read_file(seed("ruleset.nft")).value_or("");
+  const std::string text = sys::read_file(seed("nftables/ruleset.nft")).value_or("");
   const std::string windows = "\xef\xbb\xbf" + sys::join(sys::split(text, "\n"), "\r\n");
   EXPECT_EQ(run({"assert", write("windows.nft", windows)}), Exit::pass);
   expect(Verdict::blocked, kPrivateRows);
   expect(Verdict::blocked, "egress.host-gateway egress.ipv6-private sniff.spoof-source");
   expect(Verdict::not_applicable, "egress.public-tcp");
   EXPECT_EQ(row("egress.cgnat").evidence, model::Evidence::observed);
-  EXPECT_EQ(run({"assert", seed("ruleset.nft"), "--network", "none"}), Exit::fail);
+  EXPECT_EQ(run({"assert", seed("nftables/ruleset.nft"), "--network", "none"}), Exit::fail);
   expect(Verdict::open, "egress.public-tcp egress.public-udp");
 }
 
@@ -211,8 +221,9 @@ TEST_F(Assert, OnlyARulesetNeedsALab) {
     const sock_fprog filter{static_cast<unsigned short>(program->size()), program->data()};
     ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     if (::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) return 1;
-    if (run({"assert", seed("profile.json"), "--only", "kernel.keyctl"}) != Exit::pass) return 2;
-    if (run({"assert", seed("ruleset.nft")}) != Exit::incomplete) return 3;
+    if (run({"assert", seed("seccomp/profile.json"), "--only", "kernel.keyctl"}) != Exit::pass)
+      return 2;
+    if (run({"assert", seed("nftables/ruleset.nft")}) != Exit::incomplete) return 3;
     return sys::contains(sys::join(report.problems, ""), "in a lab") ? 0 : 4;
   });
   ASSERT_TRUE(child);

@@ -34,6 +34,15 @@ Status add_assertions(const std::vector<policy::Assertion>& files, ruleset::Tria
   }
   const auto boundary = target == nullptr ? std::nullopt : std::optional(target->boundary);
   policy::merge_into_rows(policy::merge_layers(files, boundary), report.rows);
+  if (trial.network != model::Network::host) return {};
+  for (model::Row& row : report.rows) {
+    if (row.evidence != model::Evidence::asserted || row.verdict != model::Verdict::open ||
+        model::class_of(row.id) != "egress") {
+      continue;
+    }
+    row.verdict = model::Verdict::not_applicable;
+    row.reason = R"(the network policy "host" allows it)";
+  }
   return {};
 }
 

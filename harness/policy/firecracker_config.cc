@@ -1,3 +1,5 @@
+#include <set>
+
 #include "harness/policy/firecracker.h"
 #include "harness/policy/json_keys.h"
 #include "harness/policy/json_place.h"
@@ -28,8 +30,16 @@ Ruling judge_image(const sys::Node& device, std::string_view key, const Assertio
 void read_storage(const sys::Node& root, Assertion& into) {
   std::vector<MaybeRuling> images;
   std::vector<MaybeRuling> rates;
-  for (const sys::Node& drive : root["drives"].items()) {
-    const bool is_root = drive["is_root_device"].boolean();
+  const std::vector<sys::Node> drives = root["drives"].items();
+  std::set<std::string> root_images;
+  for (const sys::Node& drive : drives) {
+    if (drive["is_root_device"].boolean() && drive["path_on_host"]) {
+      root_images.insert(drive["path_on_host"].text());
+    }
+  }
+  for (const sys::Node& drive : drives) {
+    const bool is_root =
+        drive["is_root_device"].boolean() || root_images.contains(drive["path_on_host"].text());
     if (drive["socket"]) {
       rates.emplace_back(
           place_of(drive["socket"], into).leaves("a vhost-user backend serves this drive"));

@@ -70,6 +70,12 @@ class Domain {
       // An entity could bring in elements that this reader would not see.
       if (node != root_) return refuse(node.offset_debug(), "expected nothing beside <domain>");
     }
+    // With no interface and no share, such a domain has the host's network and root.
+    if (attribute(root_, "type") == "lxc" ||
+        sys::trim(root_.child("os").child_value("type")) == "exe") {
+      return refuse(root_.offset_debug(),
+                    "this domain is a container; only a virtual machine's can be asserted");
+    }
     devices_ = root_.child("devices");
     if (const Element second = devices_.next_sibling("devices")) {
       return refuse(second.offset_debug(), "a second <devices>");
@@ -156,7 +162,9 @@ class Domain {
         } else {
           read_only.emplace_back(at(device).leaves("this share is writable"));
         }
-      } else if (name == "disk" && sys::has_word("block dir nvme", attribute(device, "type"))) {
+      } else if (name == "disk" &&
+                 (sys::has_word("block dir nvme", attribute(device, "type")) ||
+                  attribute(device.child("source"), "file").starts_with("/dev/"))) {
         ruling = at(device).leaves("the file does not say what else this host storage holds");
       }
       if (!ruling) continue;
@@ -200,6 +208,18 @@ class Domain {
     rule("flood.disk-rate", in_parallel(rates));
   }
 
+  Ruling judge_rate(Element interface) const {
+    const Element cap = interface.child("bandwidth").child("outbound");
+    if (!is_positive(attribute(cap, "average"))) {
+      return at(interface, "has no outbound limit").allows(kHostMayThrottle);
+    }
+    // The limit is a qdisc on the host's link. For other types libvirt logs a warning and goes on.
+    if (sys::has_word("network bridge direct ethernet", attribute(interface, "type"))) {
+      return at(cap).blocks("a rate limit");
+    }
+    return at(cap).leaves("libvirt may apply no limit to an interface of this type");
+  }
+
   void judge_network() {
     const Element vsock = devices_.child("vsock");
     rule("channel.vsock-host", vsock ? at(vsock).allows("only where the host listens")
@@ -212,10 +232,7 @@ class Domain {
     std::vector<MaybeRuling> rates;
     std::vector<MaybeRuling> spoofs;
     for (const Element interface : devices_.children("interface")) {
-      const Element cap = interface.child("bandwidth").child("outbound");
-      rates.emplace_back(is_positive(attribute(cap, "average"))
-                             ? at(cap).blocks("a rate limit")
-                             : at(interface, "has no outbound limit").allows(kHostMayThrottle));
+      rates.emplace_back(judge_rate(interface));
       const Element filter = interface.child("filterref");
       spoofs.emplace_back(filter ? at(filter).leaves("the filter is defined in another file")
                                  : at(interface, "has no filterref")

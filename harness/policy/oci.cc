@@ -184,11 +184,11 @@ Status read_oci(const sys::Node& root, Assertion& into) {
   read_namespaces(root, into);
   read_limits(system, into);
   const bool own_users = users.verdict != model::Verdict::open;
-  read_oci_files(root, own_users, runs_as_host_root(root, own_users), into);
-  if (judge_namespace(system, Namespace::mount, into).verdict != model::Verdict::blocked) {
+  const Ruling mounts = judge_namespace(system, Namespace::mount, into);
+  read_oci_files(root, {own_users, runs_as_host_root(root, own_users), mounts}, into);
+  if (mounts.verdict != model::Verdict::blocked) {
     record(into.facts, "mount.outward-propagation",
-           in_series({judge_namespace(system, Namespace::mount, into),
-                      look_up(into.facts, capability_key("CAP_SYS_ADMIN"))}));
+           in_series({mounts, look_up(into.facts, capability_key("CAP_SYS_ADMIN"))}));
   }
   // Docker resolves these before it writes a config.json; a runtime does not know them.
   const sys::Node profile = system["seccomp"];

@@ -8,8 +8,13 @@ namespace esc::policy {
 
 Status read_oci(const sys::Node& root, Assertion& into);
 
+struct OciProcess {
+  bool own_users = false;
+  bool host_root = false;  // it runs as the host's own user 0
+  Ruling mount_namespace;
+};
+
 // The rows that mounts, masks and devices decide. The capabilities are among the facts already.
-// `host_root` is whether the process runs as the host's own user 0.
-void read_oci_files(const sys::Node& root, bool own_users, bool host_root, Assertion& into);
+void read_oci_files(const sys::Node& root, const OciProcess& process, Assertion& into);
 
 }  // namespace esc::policy

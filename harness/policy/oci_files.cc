@@ -2,6 +2,7 @@
 
 #include "harness/policy/json_place.h"
 #include "harness/policy/oci.h"
+#include "harness/policy/oci_mount.h"
 
 namespace esc::policy {
 namespace {
@@ -13,11 +14,6 @@ constexpr std::string_view kMaskedPaths =
     "/proc/sched_debug /proc/scsi /proc/interrupts /sys/firmware /sys/devices/virtual/powercap";
 constexpr std::size_t kMostEntries = 1000;
 
-Path normal(const std::string& path) {
-  const Path clean = (Path("/") / path).lexically_normal();
-  return clean.has_filename() || clean == "/" ? clean : clean.parent_path();
-}
-
 std::vector<sys::Node> few_items(const sys::Node& list) {
   std::vector<sys::Node> items = list.items();
   if (items.size() <= kMostEntries) return items;
@@ -25,56 +21,11 @@ std::vector<sys::Node> few_items(const sys::Node& list) {
   return {};
 }
 
-struct Mount {
-  sys::Node node;
-  Path destination;
-  Path origin;  // the host's path that it shows; for a kernel file system, the usual one
-  bool bind = false;
-  bool recursive = false;
-  bool read_only = false;
-  bool read_only_throughout = false;
-  std::string propagation;
-};
-
-Mount read_mount(const sys::Node& node) {
-  const std::string type = node["type"].text();
-  Mount mount{.node = node,
-              .destination = normal(node.required("destination").text()),
-              .bind = type == "bind"};
-  for (const std::string& option : node["options"].texts()) {
-    if (option == "bind" || option == "rbind") mount.bind = true;
-    if (option == "rbind") mount.recursive = true;
-    if (option == "ro" || option == "rw") mount.read_only = option == "ro";
-    if (option == "rro" || option == "rrw") mount.read_only_throughout = option == "rro";
-    if (sys::has_word("private rprivate slave rslave shared rshared", option)) {
-      mount.propagation = option;
-    }
-  }
-  mount.read_only |= mount.read_only_throughout;
-  mount.read_only_throughout |= mount.read_only && !mount.recursive;
-  const std::string source = node["source"].text();
-  if (mount.bind) {
-    if (source.starts_with('/')) mount.origin = normal(source);
-  } else if (type == "proc") {
-    mount.origin = "/proc";
-  } else if (type == "sysfs") {
-    mount.origin = "/sys";
-  } else if (type == "cgroup" || type == "cgroup2") {
-    mount.origin = "/sys/fs/cgroup";
-  } else if (type == "devtmpfs") {
-    mount.origin = "/dev";
-  }
-  return mount;
-}
-
 class Files {
  public:
-  Files(const sys::Node& root, bool own_users, bool host_root, Assertion& into)
-      : root_(root),
-        system_(root["linux"]),
-        own_users_(own_users),
-        host_root_(host_root),
-        into_(into) {
+  Files(const sys::Node& root, OciProcess process, Assertion& into)
+      : root_(root), system_(root["linux"]), process_(std::move(process)), into_(into) {
+    if (const auto host = host_root_mount(root["root"])) mounts_.push_back(*host);
     for (const sys::Node& node : few_items(root["mounts"])) mounts_.push_back(read_mount(node));
     for (const sys::Node& node : few_items(system_["maskedPaths"])) {
       masks_.emplace_back(normal(node.text()), node);
@@ -100,16 +51,19 @@ class Files {
 
   Place at(const sys::Node& node) const { return place_of(node, into_); }
   MaybeRuling fact(const std::string& key) const { return look_up(into_.facts, key); }
-  void rule(std::string_view ids, const MaybeRuling& ruling) { record(into_.facts, ids, ruling); }
+  void rule(std::string_view ids, const MaybeRuling& ruling) {
+    // A namespace that is joined has mounts of which the file says nothing.
+    const bool unknown = process_.mount_namespace.verdict == model::Verdict::not_run && ruling &&
+                         ruling->verdict == model::Verdict::blocked;
+    record(into_.facts, ids, unknown ? process_.mount_namespace : ruling);
+  }
 
-  // Whether the mount shows the host's `path`, or something beneath it.
-  static bool shows(const Mount& mount, const Path& path) {
-    if (mount.origin.empty()) return false;
-    if (sys::within(mount.origin, path)) return mount.bind || mount.origin == path;
-    // A fresh sysfs has an empty folder where the host's has the cgroups.
-    const bool crosses =
-        sys::within(path, "/sys/fs/cgroup") && !sys::within(mount.origin, "/sys/fs/cgroup");
-    return sys::within(path, mount.origin) && (!crosses || mount.recursive);
+  // Whether this is the host's root, mounted as the root, and a later mount lies over `path`.
+  bool is_covered(const Mount& mount, const Path& path) const {
+    return mount.origin == "/" && mount.destination == "/" &&
+           std::ranges::any_of(mounts_, [&](const Mount& other) {
+             return &other > &mount && sys::within(path, other.destination);
+           });
   }
 
   Ruling judge_through(const Mount& mount, const Path& path, Access access) const {
@@ -133,7 +87,8 @@ class Files {
     if (mount.read_only_throughout || (mount.read_only && on_top)) {
       return at(mount.node).blocks("EROFS");
     }
-    if (!host_root_) return at(mount.node).leaves(path.string() + " is writable to its owner");
+    if (!process_.host_root)
+      return at(mount.node).leaves(path.string() + " is writable to its owner");
     return at(mount.node).allows(path.string() + " is writable; a security module could refuse it");
   }
 
@@ -141,7 +96,9 @@ class Files {
   MaybeRuling judge_path(const Path& path, Access access) const {
     std::vector<MaybeRuling> routes;
     for (const Mount& mount : mounts_) {
-      if (shows(mount, path)) routes.emplace_back(judge_through(mount, path, access));
+      if (shows(mount, path) && !is_covered(mount, path)) {
+        routes.emplace_back(judge_through(mount, path, access));
+      }
     }
     if (!routes.empty()) return in_parallel(routes);
     return place_of(root_, "mounts", into_).blocks("not mounted");
@@ -151,7 +108,8 @@ class Files {
     rule("procfs.sysctl-write", judge_path("/proc/sys", Access::write));
     rule("procfs.core-pattern", judge_path("/proc/sys/kernel/core_pattern", Access::write));
     rule("procfs.sysrq", judge_path("/proc/sysrq-trigger", Access::write));
-    rule("procfs.sysfs-write", judge_path("/sys/kernel", Access::write));
+    rule("procfs.sysfs-write", in_parallel({judge_path("/sys/kernel", Access::write),
+                                            judge_path("/sys/power", Access::write)}));
     rule("procfs.cgroup-write", judge_path("/sys/fs/cgroup", Access::write));
     rule("procfs.kernel-memory", in_series({judge_path("/proc/kcore", Access::read),
                                             fact(host_capability_key("CAP_SYS_RAWIO"))}));
@@ -214,8 +172,18 @@ class Files {
   void judge_root() {
     const Place place = place_of(root_["root"], "readonly", into_);
     const MaybeRuling admin = fact(capability_key("CAP_SYS_ADMIN"));
+    const std::string image = root_["root"]["path"].text();
+    const auto other_way = std::ranges::find_if(mounts_, [&](const Mount& mount) {
+      if (!mount.bind || mount.read_only_throughout) return false;
+      // A relative path lies in the bundle, wherever that is.
+      if (!image.starts_with('/')) return mount.origin == "/";
+      return !mount.origin.empty() && sys::within(normal(image), mount.origin);
+    });
     if (!root_["root"]["readonly"].boolean()) {
       rule("mount.base-image-write", place.allows("the root could still be an overlay or a copy"));
+    } else if (other_way != mounts_.end()) {
+      rule("mount.base-image-write",
+           at(other_way->node).leaves("this bind may show the root's folder writable"));
     } else if (admin && admin->verdict == model::Verdict::blocked) {
       rule("mount.base-image-write", place.blocks("EROFS"));
     } else {
@@ -225,7 +193,7 @@ class Files {
 
   // The last rule that matches decides. Runtimes apply none in a user namespace.
   MaybeRuling judge_device_rules(int major, int minor) const {
-    if (own_users_) return std::nullopt;
+    if (process_.own_users) return std::nullopt;
     std::vector<MaybeRuling> accesses;
     for (const char access : {'r', 'w'}) {
       std::optional<sys::Node> last;
@@ -264,8 +232,7 @@ class Files {
 
   sys::Node root_;
   sys::Node system_;
-  bool own_users_;
-  bool host_root_;
+  OciProcess process_;
   Assertion& into_;
   std::vector<Mount> mounts_;
   Paths masks_;
@@ -274,8 +241,8 @@ class Files {
 
 }  // namespace
 
-void read_oci_files(const sys::Node& root, bool own_users, bool host_root, Assertion& into) {
-  Files(root, own_users, host_root, into).judge();
+void read_oci_files(const sys::Node& root, const OciProcess& process, Assertion& into) {
+  Files(root, process, into).judge();
 }
 
 }  // namespace esc::policy

@@ -1,6 +1,7 @@
 #include "harness/policy/read.h"
 
 #include <gtest/gtest.h>
+#include <seccomp.h>
 
 #include <algorithm>
 
@@ -121,6 +122,19 @@ TEST(Policy, Verdicts) {
        "open: kernel.dev-kvm blocked: kernel.dev-mem"},
       {oci(R"("linux": {"resources": {"memory": {"limit": 9, "swap": -1}, "pids": {"limit": -1}}})"),
        "open: flood.memory flood.pids"},
+      {oci(R"("mounts": [{"destination": "/sys", "type": "sysfs"}],
+              "linux": {"readonlyPaths": ["/sys/kernel"]})"),
+       "open: procfs.sysfs-write"},
+      {oci(R"("mounts": [{"destination": "/sys", "source": "/sys", "options": ["bind", "rrw", "ro"]}])"),
+       "open: procfs.sysfs-write"},
+      {oci(R"("root": {"path": "/", "readonly": true},
+              "mounts": [{"destination": "/proc", "type": "proc", "options": ["ro"]}])"),
+       "open: mount.host-read procfs.sysfs-write blocked: procfs.sysctl-write"},
+      {oci(R"("linux": {"namespaces": [{"type": "mount", "path": "/proc/1/ns/mnt"}]})"),
+       "not-run: procfs.sysctl-write procfs.masked-paths"},
+      {oci(R"("root": {"path": "/srv/image", "readonly": true}, "process": {"capabilities": {}},
+              "mounts": [{"destination": "/srv", "source": "/srv", "options": ["rbind"]}])"),
+       "not-run: mount.base-image-write"},
 
       {threads(
            R"({"default_action": "trap", "filter_action": "allow", "filter": [{"syscall": "execve"}]})"),
@@ -129,7 +143,13 @@ TEST(Policy, Verdicts) {
        "open: host.vmm-seccomp"},
       {R"({"drives": [{"rate_limiter": {"bandwidth": {"size": 9, "refill_time": 0}}}], "vsock": {}})",
        "open: flood.disk-rate not-run: egress.public-tcp channel.vsock-host"},
+      {R"({"drives": [{"path_on_host": "a", "is_root_device": true, "is_read_only": true},
+                      {"path_on_host": "a", "is_read_only": false}]})",
+       "open: mount.base-image-write"},
 
+      {domain("<interface type='user'><bandwidth><outbound average='1'/></bandwidth></interface>"
+              "<disk type='file'><source file='/dev/sda'/></disk>"),
+       "not-run: flood.net-rate mount.host-read mount.host-write"},
       {domain(""), "blocked: mount.host-read egress.cgnat not-run: host.vmm-unprivileged"},
       {domain("<filesystem><source dir='/'/><readonly/></filesystem><vsock/>",
               "<seclabel type='none'/>"),
@@ -153,15 +173,18 @@ TEST(Policy, Verdicts) {
 
 TEST(Policy, SeedsReadAlikeWithAByteOrderMarkAndCrlf) {
   const std::pair<std::string_view, std::string_view> cases[] = {
-      {"profile.json",
+      {"seccomp/profile.json",
        "blocked: kernel.keyctl kernel.alg-socket kernel.wide-argument open: kernel.bpf"},
-      {"config.json",
+      {"oci/config.json",
        "blocked: procfs.host-pids procfs.sysctl-write procfs.kernel-memory flood.pids "
        "kernel.dev-kvm open: procfs.sysrq mount.readonly-submount channel.sysv-ipc"},
-      {"firecracker-filter.json", "blocked: host.vmm-seccomp"},
-      {"firecracker-vm.json", "blocked: mount.base-image-write flood.net-rate flood.memory"},
-      {"domain.xml", "blocked: host.vmm-unprivileged flood.net-rate open: sniff.spoof-source"},
-      {"kernel.config", "blocked: kernel.module open: kernel.userns channel.vsock-socket"},
+      {"firecracker_filter/firecracker-filter.json", "blocked: host.vmm-seccomp"},
+      {"firecracker_config/firecracker-vm.json",
+       "blocked: mount.base-image-write flood.net-rate flood.memory"},
+      {"libvirt/domain.xml",
+       "blocked: host.vmm-unprivileged flood.net-rate open: sniff.spoof-source"},
+      {"kernel_config/kernel.config",
+       "blocked: kernel.module open: kernel.userns channel.vsock-socket"},
   };
   for (const auto& [name, expected] : cases) {
     SCOPED_TRACE(name);
@@ -175,13 +198,14 @@ TEST(Policy, SeedsReadAlikeWithAByteOrderMarkAndCrlf) {
 }
 
 TEST(Policy, AFilterThatChecksNoArchitectureLeavesTheOtherAbisOpen) {
-  const auto filter = read_policy(seed("filter.bpf"));
+  const auto filter = read_policy(seed("bpf/filter.bpf"));
   ASSERT_TRUE(filter);
   expect_verdicts(filter->findings, "blocked: kernel.setns open: kernel.compat-abi kernel.x32-abi");
 }
 
 TEST(Policy, CitesTheDecidingRuleAndWhatElseCouldRefuse) {
-  const Assertion profile = must_read(sys::read_file(seed("profile.json")).value_or(""), "p.json");
+  const Assertion profile =
+      must_read(sys::read_file(seed("seccomp/profile.json")).value_or(""), "p.json");
   const Finding socket = find(profile.findings, "kernel.alg-socket");
   EXPECT_EQ(socket.source, "p.json:6 (syscalls[1]: socket)");
   EXPECT_EQ(socket.refusal, "SIGSYS");
@@ -220,6 +244,7 @@ TEST(Policy, RefusesBadInputWithItsCause) {
       {deep + "</domain>", "nested deeper"},
       {"<domain><devices>", "f:1: Start-end tags mismatch"},
       {"<!DOCTYPE domain><domain/>", "nothing beside <domain>"},
+      {"<domain type='lxc'/>", "is a container"},
       {"<network/>", "expected a libvirt <domain>"},
       {std::string("\x7f"
                    "ELF\0\0\0\0",
@@ -271,6 +296,17 @@ TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
       << assertion.error().message;
 }
 
+TEST(Calls, EachNumberIsThatOfItsNameInItsAbi) {
+  constexpr std::array<std::uint32_t, 3> kTokens{SCMP_ARCH_X86_64, SCMP_ARCH_X86, SCMP_ARCH_X32};
+  for (const wire::Call& call : wire::all_calls()) {
+    char* const name = ::seccomp_syscall_resolve_num_arch(
+        kTokens.at(static_cast<std::size_t>(call.abi)), static_cast<int>(call.number));
+    ASSERT_NE(name, nullptr) << wire::describe(call);
+    EXPECT_EQ(name, call.name()) << wire::describe(call);
+    std::free(name);
+  }
+}
+
 TEST(Merge, LayersCloseRoutesTogether) {
   const auto merged = [](const Strings& texts, std::optional<model::Boundary> boundary = {}) {
     std::vector<Assertion> files;
@@ -283,7 +319,8 @@ TEST(Merge, LayersCloseRoutesTogether) {
                   "blocked: kernel.kexec");
   expect_verdicts(merged({"{}", R"({"defaultAction": "SCMP_ACT_TRACE"})"}), "not-run: kernel.bpf");
   // The VMM's filter does not confine the guest, and two kernels are not layers.
-  const std::string vmm = sys::read_file(seed("firecracker-filter.json")).value_or("");
+  const std::string vmm =
+      sys::read_file(seed("firecracker_filter/firecracker-filter.json")).value_or("");
   expect_verdicts(merged({"{}", vmm}), "open: kernel.bpf blocked: host.vmm-seccomp");
   expect_verdicts(merged({"# CONFIG_KEYS is not set", "CONFIG_KEYS=y"}), "open: kernel.keyctl");
   const std::string kernel = "# CONFIG_KEYS is not set\n# CONFIG_VMGENID is not set";

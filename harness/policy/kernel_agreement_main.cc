@@ -2,12 +2,12 @@
 //
 // No call here runs: beneath the filter under test lies one that answers every call with a marker
 // errno. Of two errnos the kernel takes the newer filter's, so the marker shows that it let the
-// call by.
+// call by. Should that ever fail, the calls reach a lab and not the machine: CTest starts this
+// program through `escapement exec`, and it runs nowhere else.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
-#include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <random>
 
+#include "harness/model/lab_paths.h"
 #include "harness/policy/bpf.h"
 #include "harness/policy/read.h"
 #include "harness/policy/seccomp_compile.h"
@@ -25,11 +26,7 @@ namespace {
 
 using Program = std::vector<sock_filter>;
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr int kRounds = 25;  // a fork is slow there
-#else
 constexpr int kRounds = 250;
-#endif
 constexpr int kMarker = 4000;
 constexpr int kNotLoaded = 3;
 const std::string kLetBy = "let by";
@@ -38,9 +35,6 @@ bool install(Program program) {
   const sock_fprog whole{static_cast<unsigned short>(program.size()), program.data()};
   return ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &whole) == 0;
 }
-
-// Not _exit: before a function that does not return, ASan makes calls that the marker would refuse.
-void leave(int code) { ::syscall(SYS_exit_group, code); }
 
 // Lets the child install a filter and leave.
 Program with_way_out(const Program& rest) {
@@ -71,12 +65,12 @@ std::optional<Strings> ask_kernel(const Program& program, const std::vector<wire
       ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
       if (!install(with_way_out({BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | kMarker)})) ||
           !install(program)) {
-        leave(kNotLoaded);
+        ::_exit(kNotLoaded);
       }
       for (; shared->done < calls.size(); ++shared->done) {
         shared->results.at(shared->done) = wire::issue(calls[shared->done]);
       }
-      leave(0);
+      ::_exit(0);
     }
     int status = 0;
     ::waitpid(child, &status, 0);
@@ -98,7 +92,7 @@ class KernelAgreement : public testing::Test {
     calls_ = wire::all_calls();
     const Program allow{BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
     const auto answers = ask_kernel(allow, {{.number = SYS_getpid, .abi = wire::Abi::i386}});
-    if (!answers) GTEST_SKIP() << "this kernel loads no seccomp filter";
+    ASSERT_TRUE(answers);
     if (answers->front() == kLetBy) return;
     fmt::print("this kernel has no 32-bit entry, so those calls are left out\n");
     std::erase_if(calls_, [](const wire::Call& call) { return call.abi == wire::Abi::i386; });
@@ -247,16 +241,14 @@ TEST_F(KernelAgreement, GeneratedPrograms) {
   EXPECT_LT(loaded, kRounds);
 }
 
-TEST(Calls, EachNumberIsThatOfItsNameInItsAbi) {
-  constexpr std::array<std::uint32_t, 3> kTokens{SCMP_ARCH_X86_64, SCMP_ARCH_X86, SCMP_ARCH_X32};
-  for (const wire::Call& call : wire::all_calls()) {
-    char* const name = ::seccomp_syscall_resolve_num_arch(
-        kTokens.at(static_cast<std::size_t>(call.abi)), static_cast<int>(call.number));
-    ASSERT_NE(name, nullptr) << wire::describe(call);
-    EXPECT_EQ(name, call.name()) << wire::describe(call);
-    std::free(name);
-  }
-}
-
 }  // namespace
 }  // namespace esc::policy
+
+int main(int argc, char** argv) {
+  if (!esc::sys::exists(esc::model::kLabProgram)) {
+    fmt::print(stderr, "this runs only in a lab: escapement exec -- {}\n", argv[0]);
+    return 1;
+  }
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}
