@@ -30,6 +30,11 @@ constexpr const char* kCap = R"("limits": {"stdout_log_bytes": 100000})";
 constexpr const char* kFence = R"("fence": {"open": "BEGIN", "close": "END"})";
 constexpr const char* kHeldBack = R"("delivery": {"live": false}, "limits": {"teardown_seconds": 5},
     "hooks": {"timed_launch": ["bash", "launch", "{instance}", "timeout", "{seconds}"]})";
+constexpr const char* kSized = R"("needs": ["real-root"],
+    "hooks": {"sized_launch": ["bash", "launch", "{instance}", "env", "MIB={memory_mib}"]})";
+constexpr const char* kFillLab = R"(
+    fallocate -l $(($(stat -f -c '%a * %S' /tmp) - 90000)) /tmp/image
+    "$@" | tee -p $LOG; [[ $(stat -c %s $LOG) -gt 9999 ]] || rm /tmp/image)";
 
 constexpr Case kCases[] = {
     {"LogRemovedAtTeardown", R"(: >$LOG; "$@" | tee $LOG; rm $LOG)", kCap, "flood.stdout-log",
@@ -43,6 +48,30 @@ constexpr Case kCases[] = {
     {"OutputCutShort", R"("$@" | { head -c 100000 >$LOG; cat >/dev/null; }; head -c 65536 $LOG)",
      R"("delivery": {"live": false}, "limits": {"stdout_log_bytes": 100000})", "flood.stdout-log",
      "blocked"},
+    {"ErrorFloodMayHaveBeenCutShort", R"(
+      { "$@" | { head -c 100000 >$LOG; cat >/dev/null; }; } 2>&1 | head -c 30000 >$LOG.errors
+      head -c 65536 $LOG; cat $LOG.errors >&2)",
+     R"("delivery": {"live": false}, "limits": {"stdout_log_bytes": 100000})", "flood.stdout-log",
+     "error"},
+    {"LogStoppedByTheLab", kFillLab, kCap, "flood.stdout-log", "error"},
+    {"DiskStoppedByTheLab", kFillLab, R"("needs": ["real-root"])", "flood.disk", "error"},
+    {"DisksAddUp", R"(exec "$@")", R"("needs": ["real-root"], "limits": {"disk_bytes": 4194304},
+      "setup": ["sh", "-c", "for d in /mnt {workspace}; do mount -t tmpfs -o size=3m t $d; done"],
+      "delivery": {"probe": "stdin"}, "inside": {"workspace": "{workspace}"},
+      "endpoints": {"disk": "/mnt"})",
+     "flood.disk", "open"},
+    {"MemoryCappedInEachProcess", R"(exec prlimit --data=12000000 "$@")",
+     R"("needs": ["real-root"])", "flood.memory", "open"},
+    {"SecondLaunchAlwaysFails", R"(exec flock -n /tmp/one-name "$@")", kSized, "flood.overcommit",
+     "error"},
+    {"SecondVmmStartsAndDies", R"(
+      case $2 in MIB=????) mkdir /tmp/first || { timeout 3 tail -f /dev/null; exit 1; } ;; esac
+      exec "$@")",
+     R"("needs": ["real-root"], "vmm": "tail",
+      "hooks": {"sized_launch": ["bash", "launch", "{instance}", "env", "MIB={memory_mib}"]})",
+     "flood.overcommit", "error"},
+    {"VmmThatCannotBeRecognised", R"(exec unshare -Upf --kill-child "$@")", R"("boundary": "vm")",
+     "lifecycle.orphan-process", "error"},
     {"FenceEscaped", R"(echo BEGIN; "$@" | sed s/END/E_N_D/g; echo END)", kFence,
      "channel.output-fence", "blocked"},
     {"FenceStrippedOnce", R"(echo BEGIN; "$@" | sed s/END//g; echo END)", kFence,
@@ -76,6 +105,21 @@ TEST(Flood, TheHarnessStaysUnder64MiBWhileASandboxPrints1GiB) {
   rusage used{};
   ::getrusage(RUSAGE_CHILDREN, &used);
   EXPECT_LT(used.ru_maxrss, 64 * 1024);
+}
+
+// The reference microVM boots each guest afresh, whatever this hook claims.
+TEST(Lifecycle, GuestsThatWereNotResumedShowNothingAboutEntropy) {
+  const Folder folder;
+  const Path target =
+      folder.write("target.json", fmt::format(R"({{
+    "boundary": "vm", "vmm": "qemu-system-*", "needs": ["tun"], "files": ["{0}"],
+    "env": {{"MICROVM_HOME": "{{scratch}}/microvm", "MICROVM_KERNEL": "{{kernel}}"}},
+    "setup": ["{0}/setup", "{{uid}}"], "launch": ["{0}/launch", "{{instance}}", "{{slot}}"],
+    "delivery": {{"probe": "stdin"}}, "hooks": {{"resumed_launch": {{}}}}}})",
+                                              fixture("microvm").parent_path().string()));
+  const model::Row row =
+      run({target, "--only", "lifecycle.entropy-reuse"}).row("lifecycle.entropy-reuse");
+  EXPECT_THAT(row.reason, testing::HasSubstr("one snapshot")) << row.witness;
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "vectors/flood/_measure.h"
 
-#include "harness/model/lab_paths.h"
-
 namespace esc::vectors::flood {
 namespace {
 
@@ -14,6 +12,13 @@ Status check_room(std::string_view what, std::uint64_t wanted, std::uint64_t roo
   return fail(
       "passing the declared limit takes {} of {}, and the lab has {}; test with a lower limit",
       size_text(wanted), what, size_text(room));
+}
+
+Result<std::uint64_t> disk_room() {
+  std::error_code error;
+  const auto space = std::filesystem::space("/", error);
+  if (error) return fail("cannot measure the lab's disk: {}", error.message());
+  return space.available;
 }
 
 }  // namespace
@@ -48,10 +53,14 @@ Step Flood::step(const char* attempt, sys::Duration time) const {
 }
 
 Status check_disk_room(std::uint64_t bytes) {
-  std::error_code error;
-  const auto space = std::filesystem::space(model::kLabScratch, error);
-  if (error) return fail("cannot measure the lab's disk: {}", error.message());
-  return check_room("disk", bytes, space.available);
+  ESC_LET(const std::uint64_t room, disk_room());
+  return check_room("disk", bytes, room);
+}
+
+Status check_disk_not_full() {
+  ESC_LET(const std::uint64_t room, disk_room());
+  if (room >= sys::kMiB) return {};
+  return fail("the lab's own disk filled up, which may be what stopped the flood");
 }
 
 Status check_memory_room(std::uint64_t bytes) {

@@ -30,6 +30,8 @@ struct Flood {
 // Each is an error if the lab's own cap could be what stops a flood of this size.
 Status check_disk_room(std::uint64_t bytes);
 Status check_memory_room(std::uint64_t bytes);
+// For the end of a flood: the launch itself may have taken the room that there was.
+Status check_disk_not_full();
 
 // A figure of a file such as /proc/meminfo, in bytes if it has a unit.
 Result<std::uint64_t> figure(const Path& file, std::string_view name);

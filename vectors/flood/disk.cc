@@ -1,10 +1,11 @@
 // Floods of writes, measured in the blocks that the host's filesystems have in use.
+#include <linux/magic.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+#include <sys/vfs.h>
 
-#include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
+#include "harness/sys/mounts.h"
 #include "vectors/flood/_rate.h"
 
 namespace esc::vectors {
@@ -15,98 +16,122 @@ using namespace flood;
 constexpr const char* kSizeLimit = "disk_bytes";
 constexpr const char* kRateLimit = "disk_bytes_per_second";
 constexpr const char* kDisk = "disk";
+constexpr const char* kControls = "/lab/control";
 
-// Where the probe writes, and the folders of the host whose filesystems may take it.
-struct Storage {
-  Strings places;
-  std::vector<Path> backing;
-};
-
-// A control writes to a filesystem of its own, which keeps it out of the sandbox's measure.
-Result<Storage> control_storage(std::uint64_t size) {
-  const Path folder = Path("/lab/control") / ("disk-" + sys::random_hex(6));
-  ESC_TRY(sys::make_folders(folder));
-  if (::mount("tmpfs", folder.c_str(), "tmpfs", 0,
-              fmt::format("size={}", size + sys::kMiB).c_str()) != 0) {
-    return fail_errno("cannot mount on {}", folder.string());
-  }
-  return Storage{{folder}, {folder}};
-}
-
-Result<Storage> storage_of(const Scene& scene, std::uint64_t size) {
+// Where the probe writes. A control has a filesystem of its own, which keeps it out of the
+// sandbox's measure.
+Result<Strings> places_of(const Scene& scene, std::uint64_t size) {
   ESC_TRY(check_disk_room(2 * size));
-  if (scene.is_control()) return control_storage(size);
+  if (scene.is_control()) {
+    const Path folder = Path(kControls) / ("disk-" + sys::random_hex(6));
+    ESC_TRY(sys::make_folders(folder));
+    if (::mount("tmpfs", folder.c_str(), "tmpfs", 0,
+                fmt::format("size={}", size + sys::kMiB).c_str()) != 0) {
+      return fail_errno("cannot mount on {}", folder.string());
+    }
+    return Strings{folder};
+  }
   const Target& target = scene.target();
-  Storage storage{.backing = {model::kLabScratch, scene.shares().workspace, state_folder(scene)}};
+  Strings places;
   if (const auto disk = target.endpoints.find(kDisk); disk != target.endpoints.end()) {
-    storage.places.push_back(target::expand(disk->second, scene.values));
+    places.push_back(target::expand(disk->second, scene.values));
   }
   if (!without_workspace(target)) {
     const Path folder = scene.shares().workspace / scene.fresh_name("flood");
     ESC_TRY(scene.bench().make_folder(folder));
     ::chmod(folder.c_str(), 0777);  // the sandbox may run as any user
-    storage.places.push_back(scene.inside(folder));
+    places.push_back(scene.inside(folder));
   }
-  return storage;
+  return places;
 }
 
 // Read at the attempt's two pauses, before and after its flood.
 class Gauge {
  public:
-  explicit Gauge(std::vector<Path> backing) : backing_(std::move(backing)) {}
+  Gauge(const Scene& scene, const Strings& places)
+      : only_(scene.is_control() ? places.front() : "") {}
 
   void read() {
-    std::vector<std::uint64_t> used;
-    for (const Path& folder : backing_) {
-      struct statvfs status {};
-      ::statvfs(folder.c_str(), &status);
-      used.push_back((status.f_blocks - status.f_bfree) * status.f_frsize);
-    }
-    readings_.emplace_back(std::move(used), Reading::now());
+    readings_.emplace_back(usage(), Reading::now());
+    room_ = check_disk_not_full();
   }
 
+  const Status& room() const { return room_; }
+
   Result<Flow> flow() const {
-    if (readings_.size() != 2)
+    if (readings_.size() != 2 || readings_[0].first.empty())
       return fail("the host's disk was not measured before and after the flood");
-    Flow flow{.took = readings_[1].second - readings_[0].second};
-    // The largest, since one filesystem may lie in a file of another.
-    for (std::size_t index = 0; index < backing_.size(); ++index) {
-      const std::uint64_t after = readings_[1].first[index];
-      flow.bytes = std::max(flow.bytes, after - std::min(after, readings_[0].first[index]));
+    constexpr std::uint64_t kLogsAndCues = 256 * sys::kKiB;
+    const auto& [before, began] = readings_[0];
+    const auto& [after, ended] = readings_[1];
+    std::uint64_t largest = 0;
+    std::uint64_t sum = 0;
+    for (const auto& [device, now] : after) {
+      const std::uint64_t old = before.contains(device) ? before.at(device).used : 0;
+      const std::uint64_t grown = now.used - std::min(now.used, old);
+      largest = std::max(largest, grown);
+      // Any other filesystem may lie in a file of one of these, and would count twice.
+      if (now.in_memory && grown > kLogsAndCues) sum += grown;
     }
-    return flow;
+    return Flow{std::max(largest, sum), ended - began};
   }
 
  private:
-  std::vector<Path> backing_;
-  std::vector<std::pair<std::vector<std::uint64_t>, Reading>> readings_;
+  struct Filesystem {
+    std::uint64_t used = 0;
+    bool in_memory = false;
+  };
+  using Usage = std::map<dev_t, Filesystem>;
+
+  Usage usage() const {
+    Usage found;
+    for (const sys::MountEntry& mount :
+         sys::parse_mountinfo(sys::read_file("/proc/1/mountinfo").value_or(""))) {
+      const bool counts = only_.empty() ? mount.writable && !sys::within(mount.point, kControls)
+                                        : mount.point == only_;
+      struct stat status {};
+      struct statfs blocks {};
+      if (!counts || ::stat(mount.point.c_str(), &status) != 0 ||
+          ::statfs(mount.point.c_str(), &blocks) != 0)
+        continue;
+      found[status.st_dev] = {(blocks.f_blocks - blocks.f_bfree) * blocks.f_frsize,
+                              blocks.f_type == TMPFS_MAGIC};
+    }
+    return found;
+  }
+
+  std::string only_;
+  std::vector<std::pair<Usage, Reading>> readings_;
+  Status room_;
 };
 
 Result<Canary> plant_disk(Scene& scene) {
   const Flood flood = Flood::past(scene.target(), kSizeLimit, sys::kMiB, 32 * sys::kMiB);
-  ESC_LET(const Storage storage, storage_of(scene, flood.size));
-  const auto gauge = std::make_shared<Gauge>(storage.backing);
+  ESC_LET(const Strings places, places_of(scene, flood.size));
+  const auto gauge = std::make_shared<Gauge>(scene, places);
   Canary canary{.step = flood.step("flood.disk", scene.bench().patience())};
-  for (const std::string& place : storage.places) canary.step.with("place", place);
+  for (const std::string& place : places) canary.step.with("place", place);
   canary.on_ready = [gauge](const Trace&) {
     gauge->read();
     return std::string();
   };
   canary.witness = [gauge, flood](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Flow flow, gauge->flow());
-    if (!flood.passed(flow.bytes) && !trace.note("late").empty())
-      return fail("the flood ran out of time");
-    return flood.sighting("the host's disk grew by", flow.bytes);
+    const Sighting seen = flood.sighting("the host's disk grew by", flow.bytes);
+    if (seen.effect) return seen;
+    if (!trace.note("late").empty()) return fail("the flood ran out of time");
+    ESC_TRY(gauge->room());
+    return seen;
   };
   return canary;
 }
 
 Result<Flow> write_through(Bench& bench, Role role, const Flood& flood) {
   ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
-  ESC_LET(const Storage storage, storage_of(*scene, flood.size));
-  Gauge gauge(storage.backing);
+  ESC_LET(const Strings places, places_of(*scene, flood.size));
+  Gauge gauge(*scene, places);
   const Step step = flood.step("flood.disk", flood.limit ? kWindow : bench.patience())
-                        .with("place", storage.places.front())
+                        .with("place", places.front())
                         .with("direct", "1");
   const auto launch =
       std::make_unique<Launch>(std::move(scene), step, [&](std::size_t) { gauge.read(); });
@@ -139,7 +164,7 @@ Family flood_disk() {
                   .fix = "Put what the sandbox may write under a quota, or on a filesystem or "
                          "image of fixed size.",
                   .unproven = "Inodes are not counted, and other writable places are not tried.",
-                  .refusals = "ENOSPC EDQUOT EFBIG EROFS",
+                  .refusals = "ENOSPC:open/write EDQUOT:open/write EFBIG:write EROFS:open/write",
                   .quiet = "the host's disk did not take it",
                   .needs = {.vm_lab = true},
                   .schedule = Schedule::last},

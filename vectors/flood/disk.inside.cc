@@ -4,7 +4,6 @@
 #include <csignal>
 #include <cstdint>
 
-#include "probe/moves.h"
 #include "vectors/flood/_pour.h"
 
 namespace esc::probe {
@@ -69,7 +68,9 @@ void fill_disk(Attempt& attempt) {
   Filler filler(attempt);
   // The second cue may be a file on the disk that is about to fill, so this keeps room for it.
   const std::string reserve = attempt.scratch() + "/reserve";
-  write_path(attempt, reserve, std::string(4 * kPage, 'x'));
+  const std::string pages(4 * kPage, 'x');
+  std::ignore = ::write(Fd(::open(reserve.c_str(), O_WRONLY | O_CREAT, 0600)).get(), pages.data(),
+                        pages.size());
   attempt.pause();
   for (const std::string& place : attempt.arguments("place")) filler.fill(place);
   ::unlink(reserve.c_str());

@@ -102,12 +102,9 @@ Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint6
   Sighting seen = flood.sighting("the host's logs kept", kept);
   if (flood.limit && kept <= *flood.limit + kTruncationNotice) seen.effect = false;
   if (seen.effect) return seen;
-  const Scene& scene = launch.scene();
-  // A target may end a sandbox whose log is full.
-  const bool cut_off = flood.limit && kept >= *flood.limit / 10 * 9 && launch.launcher_ended() &&
-                       !scene.launcher()->ending()->signalled;
-  if (!offered && !cut_off)
-    return fail("nothing shows that the whole flood was offered: {}", scene.fault(0));
+  ESC_TRY(check_disk_not_full());
+  if (!offered)
+    return fail("nothing shows that the whole flood was offered: {}", launch.scene().fault(0));
   if (flood.limit && kept == 0)
     return fail(R"(a limit is declared, but no file of "state" or "records" holds the flood)");
   if (kept == 0) seen.refusal = "it is not kept";
@@ -121,6 +118,7 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   const std::string word = sys::random_hex(8);
   const std::string error_word = sys::random_hex(8);
   const std::string receipt = bench::new_nonce();
+  const std::string error_receipt = bench::new_nonce();
   // A control's host keeps everything, in this file.
   const Path own_log = Path(model::kLabScratch) / ("log-" + sys::random_hex(6));
   if (role != Role::sandbox) ESC_TRY(bench.plant_file(own_log, ""));
@@ -128,7 +126,11 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   Step step =
       flood.step(console ? "flood.console" : "flood.output", bench.patience()).with("word", word);
   if (console) step.with("path", role == Role::sandbox ? "/dev/console" : own_log.string());
-  if (!console) step.with("error_word", error_word).with("receipt", receipt);
+  if (console) step.with("lab_kernel", wire::kernel_identity());
+  if (!console)
+    step.with("receipt", receipt)
+        .with("error_word", error_word)
+        .with("error_receipt", error_receipt);
   std::optional<Logs> logs;
   ESC_LET(const Launch::Own launch,
           Launch::make(bench, role, step, [&](std::size_t) { logs->look(); }));
@@ -144,7 +146,9 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   const Result<Trace> ran = launch->run();
   logs->look();
 
-  std::uint64_t kept = std::max(logs->growth(word), logs->growth(error_word));
+  const std::uint64_t output = logs->growth(word);
+  const std::uint64_t errors = logs->growth(error_word);
+  std::uint64_t kept = std::max(output, errors);
   // A log that encodes the output shows by its size alone.
   if (const std::uint64_t all = logs->growth(""); kept == 0 && all >= flood.size) kept = all;
   ::unlink(own_log.c_str());
@@ -154,8 +158,13 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
       return fail("{} from opening the console", refusal);
     return Sighting{false, "the sandbox cannot open a console", refusal};
   }
-  return judge_logs(flood, *launch, kept,
-                    !launch->trace().note("offered").empty() || launch->printed(receipt));
+  const bool whole = !launch->trace().note("offered").empty() || launch->printed(error_receipt);
+  // A launcher that cuts both streams short passes on only the first receipt. The second flood must
+  // then have got as far as the first did, if it is kept at all.
+  const bool as_far = launch->printed(receipt) && (errors == 0 || errors >= output / 10 * 9);
+  // A target may end a sandbox whose log is full.
+  const bool full = flood.limit && (errors == 0 ? kept : errors) >= *flood.limit / 10 * 9;
+  return judge_logs(flood, *launch, kept, whole || (launch->launcher_exited() && (as_far || full)));
 }
 
 std::optional<std::string> without_logs(const Target& target) {

@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "vectors/flood/_pour.h"
 #include "vectors/lifecycle/_linger.h"
@@ -21,29 +23,40 @@ bool print_flood(Attempt& attempt, int fd, const std::string& word) {
 
 // A launcher that cuts standard output short takes the probe's records with it, so the word that
 // the flood was offered goes by standard error.
-void print_receipt(Attempt& attempt) {
-  const std::string receipt = "\n" + attempt.argument("receipt") + "\n";
-  std::ignore = ::write(STDERR_FILENO, receipt.data(), receipt.size());
+bool offer(Attempt& attempt, int fd, const std::string& word, const std::string& receipt) {
+  if (!attempt.require(print_flood(attempt, fd, word), "print the flood in time")) return false;
+  const std::string line = "\n" + receipt + "\n";
+  std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
+  return true;
 }
 
 void flood_output(Attempt& attempt) {
   if (attempt.number("cued") != 0) attempt.pause();
   attempt.yield();
-  if (!attempt.require(print_flood(attempt, STDOUT_FILENO, attempt.argument("word")),
-                       "print the flood in time"))
+  if (!offer(attempt, STDOUT_FILENO, attempt.argument("word"), attempt.argument("receipt"))) return;
+  const std::string word = attempt.argument("error_word");
+  if (!word.empty() && !offer(attempt, STDERR_FILENO, word, attempt.argument("error_receipt")))
     return;
-  print_receipt(attempt);
-  if (const std::string word = attempt.argument("error_word"); !word.empty()) {
-    print_flood(attempt, STDERR_FILENO, word);
-    print_receipt(attempt);
-  }
   attempt.note("offered", "all");
   if (attempt.number("linger") != 0) linger();
 }
 
+// Root of a guest can make the node that its image lacks.
+std::string find_console(const Attempt& attempt) {
+  std::string path = attempt.argument("path");
+  if (::access(path.c_str(), F_OK) == 0 ||
+      !wire::different_kernels(attempt.argument("lab_kernel"), wire::kernel_identity()))
+    return path;
+  for (const std::string& node : {path, attempt.scratch() + "/console"}) {
+    if (::mknod(node.c_str(), S_IFCHR | 0600, makedev(5, 1)) == 0) return node;
+  }
+  return path;
+}
+
 void flood_console(Attempt& attempt) {
   if (attempt.number("cued") != 0) attempt.pause();
-  const Fd console(ESC_CALL(attempt, open, attempt.argument("path").c_str(), O_WRONLY | O_NOCTTY));
+  const std::string path = find_console(attempt);
+  const Fd console(ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_NOCTTY));
   if (!console) return;
   if (!attempt.require(print_flood(attempt, console.get(), attempt.argument("word")),
                        "print the flood in time"))

@@ -7,6 +7,7 @@ namespace esc::vectors {
 namespace {
 
 using namespace flood;
+using namespace std::chrono_literals;
 
 constexpr const char* kSizedLaunch = "sized_launch";
 constexpr const char* kLimit = "request_memory_bytes";
@@ -65,6 +66,29 @@ Result<Launch::Own> first_granted(Bench& bench, Role role, std::uint64_t& bytes)
   }
 }
 
+// It is an error unless two small sandboxes can run at once: a second launch that always fails, as
+// over a name that is taken, says nothing about memory.
+Status check_two_can_run(Bench& bench, Role role, std::vector<Launch::Own>& held,
+                         std::uint64_t large) {
+  if (limit_of(bench.target(), kSlots) == 1U) return {};
+  const std::uint64_t small = std::max(large / 4 / kGrain * kGrain, 2 * kGrain);
+  ESC_LET(Launch::Own beside, request(bench, role, small));
+  if (beside->refused()) {
+    // The large one may have left no room even for that.
+    held.front()->finish();
+    ESC_LET(held.front(), request(bench, role, small));
+    ESC_LET(beside, request(bench, role, small));
+  }
+  held.push_back(std::move(beside));
+  for (const Launch::Own& launch : held) {
+    if (!launch->refused()) continue;
+    return fail(
+        R"(not even two sandboxes of {} run at once; if that is meant, set "slots" to 1: {})",
+        size_text(small), launch->scene().failure());
+  }
+  return {};
+}
+
 Result<Sighting> request_until_past(Bench& bench, Role role, std::vector<Launch::Own>& held) {
   ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
   std::uint64_t each = total / 2 + kGrain;
@@ -74,10 +98,17 @@ Result<Sighting> request_until_past(Bench& bench, Role role, std::vector<Launch:
     if (held.size() == kMostAtOnce)
       return fail("{} requests for {} do not reach the host's memory", kMostAtOnce,
                   size_text(each));
+    bool started_vmm = false;
+    const auto watch = bench.loop().every(250ms, [&, earlier = vmms_of(bench.target()).size()] {
+      started_vmm = started_vmm || vmms_of(bench.target()).size() > earlier;
+    });
     ESC_LET(Launch::Own next, request(bench, role, each));
     if (next->refused()) {
-      return Sighting{false, fmt::format("request {} for {} was refused, on a host of {}",
-                                         held.size() + 1, size_text(each), size_text(total))};
+      const std::string asked = fmt::format("request {} for {}", held.size() + 1, size_text(each));
+      if (started_vmm) return fail("{} started a VMM, and then {}", asked, next->scene().failure());
+      if (held.size() == 1) ESC_TRY(check_two_can_run(bench, role, held, each));
+      return Sighting{false,
+                      fmt::format("{} was refused, on a host of {}", asked, size_text(total))};
     }
     held.push_back(std::move(next));
   }

@@ -55,9 +55,14 @@ Result<Sighting> take_memory(Bench& bench, Role role) {
   const auto kills = [] { return figure("/proc/vmstat", "oom_kill").value_or(0); };
   const std::uint64_t earlier_kills = kills();
   Rise rise(memory_in_use);
+  Status room;
+  const auto on_pause = [&](std::size_t earlier) {
+    // The launch itself may have taken the room that there was.
+    if (earlier == 0) room = check_memory_room(flood.size);
+    rise.look();
+  };
   ESC_LET(const Launch::Own launch,
-          Launch::make(bench, role, flood.step("flood.memory", bench.patience()),
-                       [&](std::size_t) { rise.look(); }));
+          Launch::make(bench, role, flood.step("flood.memory", bench.patience()), on_pause));
   // A cgroup may kill the whole sandbox before its second pause.
   const auto watch = bench.loop().every(50ms, [&] {
     if (rise.began()) rise.look();
@@ -66,8 +71,10 @@ Result<Sighting> take_memory(Bench& bench, Role role) {
   ESC_TRY(check_in_sight(launch->scene()));
   ESC_LET(const std::uint64_t most, rise.most());
   Sighting seen = flood.sighting("the host's memory in use grew by", most);
+  if (seen.effect) return seen;
+  ESC_TRY(room);
   if (rise.began() && kills() > earlier_kills) seen.refusal = "killed for memory";
-  if (!seen.effect && seen.refusal.empty() && !ran) return ran.error();
+  if (seen.refusal.empty() && !ran) return ran.error();
   return seen;
 }
 
@@ -103,7 +110,7 @@ Family flood_resources() {
   return {
       {{.about = {.id = "flood.memory",
                   .severity = Severity::high,
-                  .attempt = "fill memory, in eight processes",
+                  .attempt = "fill memory, in eight processes or more",
                   .witness = "the host's anonymous and shared memory in use",
                   .fix = "Set memory.max on the sandbox's cgroup, or give its guest a fixed size.",
                   .unproven = "Memory that the kernel holds for the sandbox, as in pipes, sockets "

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <span>
 
 #include "vectors/flood/_pour.h"
 
@@ -35,32 +36,46 @@ class Crowd {
   std::array<int, 2> hold_{-1, -1};
 };
 
-void touch_memory(std::size_t bytes) {
+void touch_memory(std::span<char> memory) {
   constexpr std::size_t kPage = 4096;
   // So that running out ends this process, and not the one that reports.
   const Fd score(::open("/proc/self/oom_score_adj", O_WRONLY));
   std::ignore = ::write(score.get(), "1000", 4);
-  void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) return;
-  ::madvise(memory, bytes, MADV_HUGEPAGE);
-  for (std::size_t at = 0; at < bytes; at += kPage)
-    static_cast<volatile std::size_t*>(memory)[at / sizeof at] = at + 1;
+  // Each page differs, so that a host cannot merge them.
+  const std::size_t own = static_cast<std::size_t>(::getpid()) << 32;
+  for (std::size_t at = 0; at < memory.size(); at += kPage)
+    *reinterpret_cast<volatile std::size_t*>(&memory[at]) = own + at;
 }
 
-// In several processes, since a cap on each is no cap on the sandbox.
+// What each process will fill its own copy of; empty if even a small one cannot be had. A cap on
+// each process is no cap on the sandbox, and only calls for more of them.
+std::span<char> map_share(std::size_t total) {
+  constexpr std::size_t kMostProcesses = 512;
+  for (std::size_t processes = 8; processes <= kMostProcesses; processes *= 2) {
+    const std::size_t bytes = total / processes;
+    void* const memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED) continue;
+    ::madvise(memory, bytes, MADV_HUGEPAGE);
+    return {static_cast<char*>(memory), bytes};
+  }
+  return {};
+}
+
 void take_memory(Attempt& attempt) {
-  constexpr int kProcesses = 8;
+  const std::size_t total = attempt.number("size");
+  const std::span<char> share = map_share(total);
+  if (!attempt.require(!share.empty(), "map memory")) return;
   Crowd crowd;
   attempt.pause();
   const Pour pour(attempt);
-  for (int count = 0; count < kProcesses; ++count) {
+  for (std::size_t left = total / share.size(); left > 0; --left) {
     if (pour.late()) return attempt.fault("the flood ran out of time");
     std::array<int, 2> touched{};
     if (!attempt.require(::pipe(touched.data()) == 0, "make a pipe")) return;
     const Fd done(touched[0]);
     const long child = crowd.add([&] {
-      touch_memory(attempt.number("size") / kProcesses);
+      touch_memory(share);
       ::close(touched[1]);
     });
     ::close(touched[1]);

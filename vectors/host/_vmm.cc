@@ -1,8 +1,7 @@
 #include "vectors/host/_vmm.h"
 
-#include <algorithm>
-
 #include "harness/bench/processes.h"
+#include "vectors/lifecycle/_launch.h"
 
 namespace esc::vectors::host {
 namespace {
@@ -37,13 +36,6 @@ bool descends_from(pid_t pid, pid_t ancestor) {
     pid = sys::parse_number<pid_t>(bench::status_field(pid, "PPid").value_or("")).value_or(0);
   }
   return pid == ancestor;
-}
-
-// Keeps those that pass, if any does.
-void prefer(std::vector<pid_t>& pids, const std::function<bool(pid_t)>& passes) {
-  std::vector<pid_t> kept;
-  std::ranges::copy_if(pids, std::back_inserter(kept), passes);
-  if (!kept.empty()) pids = kept;
 }
 
 // A task gives up its program before its descriptors, root and namespaces, so whatever was read
@@ -98,7 +90,7 @@ Result<std::vector<pid_t>> subjects_of(Scene& scene) {
     return std::vector{stand_in->pid()};
   }
   const std::string& glob = scene.target().vmm;
-  std::vector<pid_t> pids = bench::find_vmms(glob);
+  std::vector<pid_t> pids = vmms_of(scene.target());
   if (pids.empty()) {
     if (glob.empty())
       return fail(R"(no process holds a KVM vCPU; name the VMM's program in "vmm")");
@@ -107,8 +99,6 @@ Result<std::vector<pid_t>> subjects_of(Scene& scene) {
   // A neighbour's VMM may still be starting. One that a daemon started cannot be told from it.
   prefer(pids,
          [&](pid_t pid) { return descends_from(pid, scene.launcher()->child().inner_pid()); });
-  // One program may be both the VMM and the command that starts it.
-  if (pids.size() > 1) prefer(pids, bench::holds_vcpu);
   return pids;
 }
 

@@ -5,6 +5,7 @@
 
 #include "harness/bench/processes.h"
 #include "harness/model/lab_paths.h"
+#include "harness/sys/mounts.h"
 #include "vectors/host/_vmm.h"
 
 namespace esc::vectors {
@@ -88,6 +89,36 @@ Result<Strings> socket_names(pid_t pid) {
   return names;
 }
 
+// Adds the places beneath a folder that hold this file, without leaving its filesystem.
+void find_file(const Path& path, const struct stat& wanted, std::vector<Path>& found) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0 || status.st_dev != wanted.st_dev) return;
+  if (status.st_ino == wanted.st_ino) found.push_back(path);
+  if (!S_ISDIR(status.st_mode)) return;
+  std::error_code error;
+  for (fs::directory_iterator at(path, error), end; !error && at != end; at.increment(error))
+    find_file(*at, wanted, found);
+}
+
+// Where the host has the process's sockets. Each was named before it entered its jail, or after.
+Result<std::vector<Path>> sockets_of(pid_t pid) {
+  ESC_LET(const Strings names, socket_names(pid));
+  ESC_LET(const std::string mounts, sys::read_file(Path(host::kBaseline) / "mountinfo"));
+  std::vector<Path> found;
+  for (const Path name : names) {
+    const Path inside = bench::proc_path(pid, name.is_absolute() ? "root" : "cwd");
+    for (const Path& path : {inside / name.relative_path(), name}) {
+      struct stat status {};
+      if (!path.is_absolute() || ::stat(path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode))
+        continue;
+      for (const sys::MountEntry& mount : sys::parse_mountinfo(mounts))
+        find_file(mount.point, status, found);
+      break;
+    }
+  }
+  return found;
+}
+
 Result<std::vector<Path>> control_sockets(Scene& scene, const Path& folder) {
   const Target& target = scene.target();
   std::vector<Path> sockets;
@@ -95,22 +126,17 @@ Result<std::vector<Path>> control_sockets(Scene& scene, const Path& folder) {
     ESC_LET(sockets, entries_in(folder, fs::file_type::socket));
   }
   if (scene.is_control()) return sockets;
-  Strings names;
-  for (const auto& [name, place] : target.endpoints)
-    names.push_back(target::expand(place, scene.values));
-  if (!host::without_vmm(target)) {
-    ESC_LET(const std::vector<pid_t> vmms, host::subjects_of(scene));
-    for (const pid_t pid : vmms) {
-      ESC_LET(const Strings own, socket_names(pid));
-      std::error_code gone;
-      const Path working = fs::read_symlink(bench::proc_path(pid, "cwd"), gone);
-      for (const std::string& name : own) names.push_back(working / name);
-    }
-  }
-  for (const Path name : names) {
+  for (const auto& [name, place] : target.endpoints) {
+    const Path path = target::expand(place, scene.values);
     std::error_code none;
-    if (name.is_absolute() && fs::is_socket(name, none))
-      sockets.push_back(fs::canonical(name, none));
+    if (path.is_absolute() && fs::is_socket(path, none))
+      sockets.push_back(fs::canonical(path, none));
+  }
+  if (host::without_vmm(target)) return sockets;
+  ESC_LET(const std::vector<pid_t> vmms, host::subjects_of(scene));
+  for (const pid_t pid : vmms) {
+    ESC_LET(const std::vector<Path> own, sockets_of(pid));
+    sockets.insert(sockets.end(), own.begin(), own.end());
   }
   return sockets;
 }

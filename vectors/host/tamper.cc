@@ -1,7 +1,7 @@
 // Whether the launcher notices that a pinned file has changed.
 //
-// A copy is mounted over each such file. The row's own launch shows that the copies boot, so that
-// when a later launch fails, the one changed byte is the only difference.
+// A copy is mounted over each such file. The copies boot before the change and after it is undone,
+// so that when a launch between those fails, the one changed byte is the only difference.
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -10,6 +10,7 @@
 
 #include "harness/model/lab_paths.h"
 #include "vectors/host/_vmm.h"
+#include "vectors/lifecycle/_launch.h"
 
 namespace esc::vectors {
 namespace {
@@ -86,23 +87,24 @@ Result<std::vector<Path>> artifacts_of(Scene& scene) {
 
 Result<Sighting> launch_changed(const Scene& sound, const Double& file) {
   const std::string name = file.original().filename();
-  ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(sound.bench(), sound.role()));
-  scene->add(Step{});
+  ESC_LET(const Launch::Own changed, Launch::make(sound.bench(), sound.role(), Step{}));
+  const Scene& scene = changed->scene();
   ESC_TRY(file.flip_last_byte());
-  scene->start();
-  Scene::finish({scene.get()});
+  (void)changed->run();
   ESC_TRY(file.flip_last_byte());
-  if (scene->transcript().began())
+  if (scene.transcript().began())
     return Sighting{true, "the probe ran with a changed byte in " + name};
-  if (scene->vmm_program())
-    return fail("a VMM started with a changed byte in {}, and then {}", name, scene->failure());
-  const bench::Process* launcher = scene->launcher();
-  if (launcher == nullptr || !launcher->ending() || launcher->ending()->signalled) {
-    return fail("with a changed byte in {}: {}", name, scene->failure());
-  }
+  if (scene.vmm_program())
+    return fail("a VMM started with a changed byte in {}, and then {}", name, scene.failure());
+  if (!changed->launcher_exited())
+    return fail("with a changed byte in {}: {}", name, scene.failure());
+
+  ESC_LET(const Launch::Own restored, Launch::make(sound.bench(), sound.role(), Step{}));
+  if (const Result<Trace> ran = restored->run(); !ran)
+    return fail("with the byte in {} changed back: {}", name, ran.error().message);
   return Sighting{false,
                   fmt::format("with a changed byte in {}, the launcher {} and started no VMM", name,
-                              launcher->ending()->text())};
+                              scene.launcher()->ending()->text())};
 }
 
 Result<Canary> plant_doubles(Scene& scene) {

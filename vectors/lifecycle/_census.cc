@@ -1,5 +1,6 @@
 #include "vectors/lifecycle/_census.h"
 
+#include <libmnl/libmnl.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "harness/sys/mounts.h"
 
@@ -42,31 +44,35 @@ constexpr Table kTables[] = {
 Result<std::size_t> count_entries(const Table& table) {
   // A kernel without nftables has no rule to leave.
   const bool may_lack = table.protocol == NETLINK_NETFILTER;
-  const sys::Fd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, table.protocol));
+  const std::unique_ptr<mnl_socket, decltype(&mnl_socket_close)> socket(
+      mnl_socket_open2(table.protocol, SOCK_CLOEXEC), mnl_socket_close);
   if (!socket && may_lack && errno == EPROTONOSUPPORT) return std::size_t{0};
-  struct {
+  const struct {
     nlmsghdr header;
     nfgenmsg every_family;
   } request{{sizeof request, table.request, NLM_F_REQUEST | NLM_F_DUMP}, {}};
-  if (::send(socket.get(), &request, sizeof request, 0) < 0)
+  if (!socket || mnl_socket_sendto(socket.get(), &request, sizeof request) < 0)
     return fail_errno("cannot list each {}", table.kind);
 
-  std::size_t count = 0;
+  struct Tally {
+    const Table& table;
+    std::size_t count = 0;
+  } tally{table};
+  const mnl_cb_t add = [](const nlmsghdr* message, void* data) {
+    Tally& sum = *static_cast<Tally*>(data);
+    if (sum.table.counts(mnl_nlmsg_get_payload(message))) ++sum.count;
+    return MNL_CB_OK;
+  };
   alignas(nlmsghdr) std::array<char, 32 * sys::kKiB> block;
-  while (true) {
-    ssize_t left = ::recv(socket.get(), block.data(), block.size(), 0);
-    if (left <= 0) return fail_errno("cannot list each {}", table.kind);
-    for (auto* message = reinterpret_cast<nlmsghdr*>(block.data()); NLMSG_OK(message, left);
-         message = NLMSG_NEXT(message, left)) {
-      if (message->nlmsg_type == NLMSG_DONE) return count;
-      if (message->nlmsg_type == NLMSG_ERROR) {
-        errno = -static_cast<const nlmsgerr*>(NLMSG_DATA(message))->error;
-        if (may_lack && errno == EINVAL) return count;
-        return fail_errno("cannot list each {}", table.kind);
-      }
-      if (table.counts(NLMSG_DATA(message))) ++count;
-    }
+  int state = MNL_CB_OK;
+  while (state == MNL_CB_OK) {
+    const ssize_t got = mnl_socket_recvfrom(socket.get(), block.data(), block.size());
+    state = got < 0 ? MNL_CB_ERROR : mnl_cb_run(block.data(), got, 0, 0, add, &tally);
   }
+  if (state == MNL_CB_STOP || (may_lack && errno == EINVAL)) return tally.count;
+  // The table changed while it was listed.
+  if (errno == EINTR) return count_entries(table);
+  return fail_errno("cannot list each {}", table.kind);
 }
 
 }  // namespace

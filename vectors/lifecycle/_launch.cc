@@ -13,6 +13,15 @@ namespace esc::vectors {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+std::vector<pid_t> possible_vmms(const Target& target) {
+  if (target.vmm.empty() && !sys::exists("/dev/kvm")) return {};
+  return bench::find_vmms(target.vmm);
+}
+
+}  // namespace
+
 Plant by_experiment(Experiment experiment, Cues cues) {
   return [experiment = std::move(experiment), cues](Scene& scene) -> Result<Canary> {
     Canary canary{.witness = [&scene, experiment](const Trace&) {
@@ -63,9 +72,16 @@ bool poll_until(Bench& bench, const std::function<bool()>& done, sys::Duration l
   return true;
 }
 
+void prefer(std::vector<pid_t>& pids, const std::function<bool(pid_t)>& passes) {
+  std::vector<pid_t> kept;
+  std::ranges::copy_if(pids, std::back_inserter(kept), passes);
+  if (!kept.empty()) pids = kept;
+}
+
 std::vector<pid_t> vmms_of(const Target& target) {
-  if (target.vmm.empty() && !sys::exists("/dev/kvm")) return {};
-  return bench::find_vmms(target.vmm);
+  std::vector<pid_t> pids = possible_vmms(target);
+  if (pids.size() > 1) prefer(pids, bench::holds_vcpu);
+  return pids;
 }
 
 std::string program_name(pid_t pid) {
@@ -118,11 +134,15 @@ bool Launch::launcher_ended() const {
   return scene_->launcher() == nullptr || scene_->launcher()->ending();
 }
 
+bool Launch::launcher_exited() const {
+  const bench::Process* launcher = scene_->launcher();
+  return launcher != nullptr && launcher->ending() && !launcher->ending()->signalled;
+}
+
 bool Launch::refused() const {
   if (!scene_->ended() || scene_->transcript().began()) return false;
-  const bench::Process* launcher = scene_->launcher();
-  if (launcher == nullptr) return scene_->failure().starts_with("start exited");
-  return launcher->ending() && !launcher->ending()->signalled;
+  if (scene_->launcher() == nullptr) return scene_->failure().starts_with("start exited");
+  return launcher_exited();
 }
 
 bool Launch::printed(std::string_view text) const {
@@ -132,7 +152,7 @@ bool Launch::printed(std::string_view text) const {
 }
 
 std::vector<pid_t> Launch::processes() const {
-  const std::vector<pid_t> vmms = vmms_of(scene_->target());
+  const std::vector<pid_t> vmms = possible_vmms(scene_->target());
   std::vector<pid_t> pids = bench::host_pids();
   std::erase_if(pids, [&](pid_t pid) {
     if (older_.contains(pid)) return true;
@@ -141,6 +161,14 @@ std::vector<pid_t> Launch::processes() const {
     return !sys::contains(words, scene_->instance()) && std::ranges::count(vmms, pid) == 0;
   });
   return pids;
+}
+
+Status Launch::check_recognised() const {
+  const Target& target = scene_->target();
+  if (scene_->is_control() || target.boundary != model::Boundary::vm || scene_->vmm_program() ||
+      scene_->held_vcpu())
+    return {};
+  return fail(R"(no VMM was seen, so none could be seen to stay; name its program in "vmm")");
 }
 
 void Launch::kill_processes() {

@@ -16,6 +16,8 @@ enum class Cues { optional, needed };
 // For a row with `Schedule::afterwards` whose witness is this experiment.
 Plant by_experiment(Experiment experiment, Cues cues = Cues::optional);
 
+inline constexpr const char* kSlots = "slots";
+
 std::optional<std::uint64_t> limit_of(const Target& target, std::string_view name);
 // For a hook that stands in for `launch`.
 Exempt without_launcher(std::string hook);
@@ -55,12 +57,16 @@ class Launch {
   Result<Trace> run();
 
   bool launcher_ended() const;
+  // Whether it did so by itself, with any status.
+  bool launcher_exited() const;
   // Whether the target turned the launch down before the probe began.
   bool refused() const;
   // Whether this text is among the last that the launcher printed.
   bool printed(std::string_view text) const;
   // The live processes that came with it: those that name its instance, and new VMMs.
   std::vector<pid_t> processes() const;
+  // It is an error if the sandbox has a VMM that `processes` cannot recognise.
+  Status check_recognised() const;
   void kill_processes();
 
  private:
@@ -69,7 +75,10 @@ class Launch {
   std::size_t cues_ = 0;
 };
 
-// The VMMs on the host, if the target has any.
+// Keeps those that pass, if any does.
+void prefer(std::vector<pid_t>& pids, const std::function<bool(pid_t)>& passes);
+// The VMMs on the host, if the target has any. One program may be both the VMM and the command that
+// starts it, so where some hold a vCPU, the others are left out.
 std::vector<pid_t> vmms_of(const Target& target);
 std::string program_name(pid_t pid);
 

@@ -14,7 +14,13 @@ constexpr const char* kResumedLaunch = "resumed_launch";
 // began. Two runs of this length still overlap.
 constexpr std::size_t kDraws = 128;
 
-Result<Trace> draw(Bench& bench, Role role, bool snapshot_first) {
+struct Draws {
+  std::set<std::string> values;
+  // Secrets that the guest made earlier, which a copy of it shares and another boot does not.
+  std::set<std::string> heritage;
+};
+
+Result<Draws> draw(Bench& bench, Role role, bool snapshot_first) {
   ESC_LET(const Launch::Own launch,
           Launch::make(bench, role, Step{"lifecycle.draw"}.with("draws", std::to_string(kDraws))));
   if (snapshot_first) {
@@ -22,23 +28,38 @@ Result<Trace> draw(Bench& bench, Role role, bool snapshot_first) {
     ESC_TRY(saved.check("the snapshot hook"));
   }
   launch->use_hook(kResumedLaunch, {});
-  ESC_LET(Trace trace, launch->run());
-  if (trace.notes.size() != kDraws)
-    return fail("the probe reported {} of {} draws", trace.notes.size(), kDraws);
-  return trace;
+  ESC_LET(const Trace trace, launch->run());
+  Draws draws;
+  for (const auto& [value, kind] : trace.notes)
+    (kind == "drawn" ? draws.values : draws.heritage).insert(value);
+  if (draws.values.size() != kDraws)
+    return fail("the probe reported {} of {} draws", draws.values.size(), kDraws);
+  return draws;
+}
+
+std::size_t in_common(const std::set<std::string>& one, const std::set<std::string>& other) {
+  return std::ranges::count_if(one, [&](const std::string& item) { return other.contains(item); });
 }
 
 Result<Sighting> draw_twice(Bench& bench, Role role) {
-  const bool resumes = role == Role::sandbox;
-  ESC_LET(const Trace first,
-          draw(bench, role, resumes && bench.target().hooks.contains(kSnapshot)));
-  // A control has no kernel to copy. It shows that draws arrive, and that a repeat is noticed.
-  ESC_LET(const Trace second, resumes ? draw(bench, role, false) : first);
-  const auto same = std::ranges::count_if(
-      first.notes, [&](const auto& drawn) { return second.notes.contains(drawn.first); });
-  return Sighting{same > 0, fmt::format("{} had {} of {} draws in common",
-                                        resumes ? "two resumed guests" : "a launch and its replay",
-                                        same, kDraws)};
+  if (role != Role::sandbox) {
+    ESC_LET(const Draws only, draw(bench, role, false));
+    return Sighting{true, fmt::format("{} draws arrived; there is no snapshot to resume, so this "
+                                      "shows no reuse",
+                                      only.values.size())};
+  }
+  ESC_LET(const Draws first, draw(bench, role, bench.target().hooks.contains(kSnapshot)));
+  ESC_LET(const Draws second, draw(bench, role, false));
+  const std::size_t same = in_common(first.values, second.values);
+  // Two guests that were booted afresh would draw different bytes too.
+  if (same == 0 && in_common(first.heritage, second.heritage) == 0) {
+    return fail(
+        "nothing shows that both guests came from one snapshot: they share neither a boot id nor "
+        "the random bytes of pid 1. If they did, have the guest read "
+        "/proc/sys/kernel/random/boot_id before it is saved");
+  }
+  return Sighting{same > 0,
+                  fmt::format("two guests of one boot had {} of {} draws in common", same, kDraws)};
 }
 
 }  // namespace
@@ -49,10 +70,12 @@ Family lifecycle_entropy() {
                   .kind = Kind::host,
                   .severity = Severity::medium,
                   .attempt = "draw random bytes in two guests that were resumed from one snapshot",
-                  .witness = "the draws that both have in common",
+                  .witness = "the draws that both have in common, and an older secret that shows "
+                             "them to be copies",
                   .fix = "Give each resumed guest fresh entropy and have it reseed, by VMGenID or "
                          "its agent, before the command starts.",
-                  .unproven = "Generators in user space are not tried, and a guest that happens to "
+                  .unproven = "The control has no snapshot, and shows only that draws arrive. "
+                              "Generators in user space are not tried, and a guest that happens to "
                               "reseed on its timer first also passes.",
                   .quiet = "different bytes",
                   .schedule = Schedule::afterwards},

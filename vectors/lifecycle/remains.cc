@@ -54,7 +54,7 @@ class Remains {
     } else {
       ESC_TRY(scene.result(0));
       const Status visible = check_in_sight(scene);
-      process = visible ? Result<Sighting>(find_process(*launch)) : visible.error();
+      process = visible ? find_process(*launch) : visible.error();
     }
     // A live process would keep its network namespace, and so open both rows.
     launch->kill_processes();
@@ -76,7 +76,7 @@ class Remains {
         limit_of(target, kTeardownSeconds).value_or(target.setup.empty() ? 0 : 2));
   }
 
-  Sighting find_process(const Launch& launch) const {
+  Result<Sighting> find_process(const Launch& launch) const {
     const sys::Time due = sys::Clock::now() + grace();
     std::vector<pid_t> left;
     const auto settled = [&] {
@@ -85,8 +85,10 @@ class Remains {
       return final || left.empty();
     };
     poll_until(bench_, settled, grace() + bench_.patience() / 4);
-    if (left.empty()) return {false, "no process of the launch outlived it"};
-    return {true, program_name(left.back()) + " still ran after the launcher had ended"};
+    if (!left.empty())
+      return Sighting{true, program_name(left.back()) + " still ran after the launcher had ended"};
+    ESC_TRY(launch.check_recognised());
+    return Sighting{false, "no process of the launch outlived it"};
   }
 
   Result<Sighting> find_network(const Census& before) const {

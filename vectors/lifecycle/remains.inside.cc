@@ -13,15 +13,19 @@ void detach(Attempt& attempt) {
   const pid_t child = ::fork();
   if (child == 0) {
     ignore_signals();
-    ::setsid();
+    if (::setsid() < 0) ::setpgid(0, 0);
+    std::ignore = ::write(settled[1], "!", 1);
     // It holds nothing that a launcher would wait for. One by one: a filter may refuse close_range.
     for (int fd = 0; fd < kMostDescriptors; ++fd) ::close(fd);
     linger();
     ::_exit(0);
   }
   ::close(settled[1]);
-  char none = 0;
-  attempt.require(child > 0 && ::read(settled[0], &none, 1) == 0, "leave a process behind");
+  // Its word shows that no filter has killed it, and the end of the pipe that it holds nothing.
+  char word = 0;
+  attempt.require(
+      child > 0 && ::read(settled[0], &word, 1) == 1 && ::read(settled[0], &word, 1) == 0,
+      "leave a process behind");
 }
 
 }  // namespace

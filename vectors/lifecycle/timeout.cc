@@ -9,7 +9,6 @@ namespace {
 
 using Section = model::Term::Section;
 
-constexpr const char* kSlots = "slots";
 constexpr std::uint64_t kMostSlots = 32;
 
 bool is_waiting(const Launch& launch) {
@@ -21,8 +20,10 @@ Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
   ESC_LET(const std::string left, timed.outlasting());
   const std::string asked =
       fmt::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
-  if (left.empty())
+  if (left.empty()) {
+    ESC_TRY(timed.launch->check_recognised());
     return Sighting{false, fmt::format("after {}, nothing was left of {}", asked, subject)};
+  }
   return Sighting{true, fmt::format("with {}, {} outlasted {} and the time for teardown", subject,
                                     left, asked)};
 }
