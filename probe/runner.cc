@@ -145,6 +145,7 @@ class Runner {
     const ssize_t got = TEMP_FAILURE_RETRY(::read(step.events.get(), block.data(), block.size()));
     if (got > 0) take_events(step, {block.data(), static_cast<std::size_t>(got)});
     if (got > 0) return true;
+    if (got < 0) ::_exit(1);  // an event that was lost must not pass for one that never was
     int status = -1;
     TEMP_FAILURE_RETRY(::waitpid(step.pid, &status, 0));
     take_events(step, epitaph(status, announcements_[step.index]));
