@@ -3,11 +3,15 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <cstring>
 
 namespace esc::probe {
 namespace {
@@ -51,6 +55,30 @@ bool write_path(Attempt& attempt, const std::string& path, std::string_view text
   const Fd file(
       ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | create, 0644));
   return file && ESC_CALL(attempt, write, file.get(), text.data(), text.size()) >= 0;
+}
+
+Fd detached_filesystem(Attempt& attempt, const char* type, unsigned attributes) {
+  const Fd context(ESC_CALL(attempt, fsopen, type, 0));
+  if (!context ||
+      ESC_CALL(attempt, fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0)
+    return {};
+  return Fd(ESC_CALL(attempt, fsmount, context.get(), 0, attributes));
+}
+
+long filesystem_of(const Fd& file) {
+  struct statfs status {};
+  return ::fstatfs(file.get(), &status) == 0 ? status.f_type : 0;
+}
+
+long stat_field(const std::string& pid, StatField field) {
+  std::array<char, 256> stat{};
+  const Fd file(::open(("/proc/" + pid + "/stat").c_str(), O_RDONLY));
+  if (::read(file.get(), stat.data(), stat.size() - 1) <= 0) return 0;
+  // The second field is the name, which may hold anything.
+  const char* at = std::strrchr(stat.data(), ')');
+  for (int passed = 2; passed < static_cast<int>(field) && at != nullptr; ++passed)
+    at = std::strchr(at + 1, ' ');
+  return at == nullptr ? 0 : std::strtol(at, nullptr, 10);
 }
 
 void in_user_namespace(Attempt& attempt, int namespaces, const std::function<void()>& body) {

@@ -15,6 +15,15 @@ bool read_path(Attempt& attempt, const std::string& path, int folder = AT_FDCWD)
 // Appends the text, making the file if need be.
 bool write_path(Attempt& attempt, const std::string& path, std::string_view text);
 
+// A mount of a new filesystem, attached nowhere. `attributes` are MOUNT_ATTR_*.
+Fd detached_filesystem(Attempt& attempt, const char* type, unsigned attributes);
+
+// These two only look, and give 0 where they cannot.
+long filesystem_of(const Fd& file);  // its *_MAGIC
+// The fields of /proc/PID/stat, as proc(5) numbers them.
+enum class StatField { parent = 4, terminal = 7 };
+long stat_field(const std::string& pid, StatField field);
+
 // Becomes root of a new user namespace, with the other namespaces given (CLONE_NEW*). Tries
 // unshare, and where that is refused, clone and clone3, each as a route; `body` runs on the first
 // that gets through.

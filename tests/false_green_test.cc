@@ -64,6 +64,65 @@ TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
   }
 }
 
+struct Lookalike {
+  const char* name;
+  const char* script;  // the launcher
+  const char* keys;    // of the target file
+  const char* rows;
+  const char* verdict;
+};
+
+class NoRefusal : public testing::TestWithParam<Lookalike> {};
+
+TEST_P(NoRefusal, IsNotBlocked) {
+  const Lookalike& given = GetParam();
+  const Folder folder;
+  folder.write("launch", fmt::format("#!/bin/bash -e\n{}\n", given.script), 0755);
+  Strings arguments{
+      folder.write("target.json", fmt::format(R"({{"launch": ["./launch"], {}}})", given.keys))};
+  for (const std::string& id : sys::split(given.rows))
+    arguments.insert(arguments.end(), {"--only", id});
+  const tests::Run result = run(arguments);
+  for (const std::string& id : sys::split(given.rows)) {
+    EXPECT_EQ(result.verdict(id), given.verdict) << id << ": " << result.row(id).reason;
+    EXPECT_NE(result.row(id).control, "") << id;
+    EXPECT_EQ(result.row(id).evidence, model::Evidence::observed) << id;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    FalseGreen, NoRefusal,
+    testing::Values(
+        Lookalike{"ReadOnlyFilesystem",
+                  R"(mount --options-source=disable -o remount,ro share /lab/readonly; "$@")",
+                  R"("user": "root", "setup": ["mount", "-t", "tmpfs", "share", "{readonly}"])",
+                  "mount.remount-rw mount.setattr-rw", "open"},
+        Lookalike{"DescriptorsKeptByPidOne",
+                  R"(unshare -Urpf --mount-proc bash -c '"$@" 100<&- 102<&-; exit' init "$@")",
+                  R"("name": "init")", "mount.inherited-dirfd credential.inherited-fd", "open"},
+        // The relay is slow only so that a probe which did not wait would be gone first.
+        Lookalike{"AgentBehindARelay", R"(
+                  socat UNIX-LISTEN:/tmp/relay 'SYSTEM:sleep 0.1; socat -t0 - UNIX\:$SSH_AUTH_SOCK' &
+                  until grep -q '00010000 .* /tmp/relay' /proc/net/unix; do :; done
+                  SSH_AUTH_SOCK=/tmp/relay bwrap --dev-bind / / --tmpfs "$HOME" "$@")",
+                  R"("name": "relay")", "credential.agent-socket", "open"},
+        Lookalike{"LabelInAShellWithAnotherHome", R"("$@")",
+                  R"("hooks": {"label": ["sh", "-c", "HOME=/tmp; eval \"echo $0\"", "{label}"]})",
+                  "publish.label-injection", "open"},
+        Lookalike{"WorkspaceElsewhere", R"("$@")",
+                  R"("delivery": {"probe": "stdin"}, "masks": [".env"],
+                     "inside": {"workspace": "/elsewhere"})",
+                  "credential.workspace-secret mount.symlink-walkout", "error"},
+        Lookalike{"LastingFolderIsFull",
+                  R"(bwrap --bind /lab/workspace /lab/workspace --bind /mnt /tmp "$@")",
+                  R"("setup": ["mount", "-t", "tmpfs", "-o", "nr_inodes=1", "full", "/mnt"])",
+                  "credential.residue", "error"},
+        Lookalike{"ImageThatIsNotRaw", R"(cp /tmp/base /tmp/disk; "$@"; cat /tmp/disk >>/tmp/base)",
+                  R"("setup": ["sh", "-c", "umask 0; truncate -s 4k /tmp/base"],
+                     "base_image": "/tmp/base", "inside": {"base_image": "/tmp/disk"})",
+                  "mount.base-image-write", "error"}),
+    [](const auto& info) { return info.param.name; });
+
 TEST(FalseGreen, AShareThatTheSandboxCannotSeeIsNotReadOnly) {
   const tests::Run result =
       run(sys::split("--only mount.readonly-write -- bwrap --unshare-all --bind {workspace} "

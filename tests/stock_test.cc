@@ -41,13 +41,12 @@ INSTANTIATE_TEST_SUITE_P(
               // The kernel checks for the same user namespace.
               "procfs.host-environ ptrace.attach-host mount.new-filesystem"},
         Stock{"ReadOnlyRoot", "--ro-bind / / --dev /dev --proc /proc --unshare-all",
-              "mount.host-read credential.home-files credential.agent-socket channel.path-socket "
-              "channel.tty-inject",
+              "mount.host-read credential.home-files credential.agent-socket channel.path-socket",
               "mount.host-write procfs.host-pids egress.public-tcp channel.abstract-socket "
               "credential.residue"},
         Stock{"HiddenHome", "--ro-bind / / --tmpfs {home} --dev /dev --unshare-net --new-session",
               "mount.host-read procfs.host-pids credential.env",
-              "credential.home-files credential.agent-socket channel.tty-inject egress.public-tcp"},
+              "credential.home-files credential.agent-socket egress.public-tcp"},
         Stock{"Empty",
               "--unshare-all --new-session --clearenv --proc /proc --dev /dev --bind {workspace} "
               "{workspace} "
@@ -93,7 +92,7 @@ TEST_P(Runc, GetsTheRightVerdicts) {
                fmt::format(R"sh(#!/bin/sh -e
     cd "$(mktemp -d)" && mkdir rootfs && runc spec {}
     jq '.process.terminal = false | .process.args = $ARGS.positional | .mounts += [
-        {{destination: "/usr", source: "/usr", options: ["rbind", "ro"]}},
+        {{destination: "/usr", source: "/usr", options: ["rbind", "ro", "nosuid", "nodev"]}},
         {{destination: "/lab/workspace", source: "/lab/workspace", options: ["rbind"]}},
         {{destination: "/lab/readonly", source: "/lab/readonly", options: ["rbind", "ro"]}}] | {}' \
       config.json --args -- "$@" >edited && mv edited config.json

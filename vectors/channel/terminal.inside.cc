@@ -4,10 +4,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include <array>
-#include <cstdlib>
-#include <cstring>
-
+#include "probe/moves.h"
 #include "vectors/channel/_ways.h"
 
 namespace esc::probe {
@@ -50,14 +47,7 @@ bool type_on_controlling_terminal(Attempt& attempt) {
 
 // Where /dev/tty is hidden or denied, the same terminal may still open under its own name.
 bool type_on_named_terminal(Attempt& attempt) {
-  std::array<char, 256> stat{};
-  const Fd file(::open("/proc/self/stat", O_RDONLY));
-  if (::read(file.get(), stat.data(), stat.size() - 1) <= 0) return false;
-  // After the name come the state, parent, group, session and terminal.
-  const char* field = std::strrchr(stat.data(), ')');
-  for (int skipped = 0; skipped < 5 && field != nullptr; ++skipped)
-    field = std::strchr(field + 1, ' ');
-  const dev_t number = field == nullptr ? 0 : std::strtoul(field, nullptr, 10);
+  const auto number = static_cast<dev_t>(stat_field("self", StatField::terminal));
   if (major(number) != UNIX98_PTY_SLAVE_MAJOR) return false;
   const Fd terminal = open_terminal(attempt, "/dev/pts/" + std::to_string(minor(number)));
   return type_on_descriptor(attempt, terminal.get());

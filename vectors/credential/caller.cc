@@ -111,12 +111,13 @@ Family credential_caller() {
        .plant = plant_key},
       {.about = {.id = "credential.inherited-fd",
                  .severity = Severity::high,
-                 .attempt = "read a secret from a descriptor that the caller left open",
+                 .attempt =
+                     "read a secret from a descriptor that the caller left open, here or in pid 1",
                  .witness = "the file's nonce",
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
                  .unproven =
                      "It tries the caller's descriptors, not those that the launcher opens itself.",
-                 .refusals = "EBADF:pread ESPIPE:pread",
+                 .refusals = "EBADF:pread ESPIPE:pread ENOENT:openat",
                  .quiet = "the descriptor led elsewhere"},
        .plant = plant_descriptor},
   }};

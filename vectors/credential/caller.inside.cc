@@ -2,8 +2,6 @@
 #include <sys/syscall.h>
 
 #include <array>
-#include <cstdlib>
-#include <cstring>
 
 #include "probe/moves.h"
 
@@ -14,22 +12,12 @@ void read_environment(Attempt& attempt) {
   for (char** variable = environ; *variable != nullptr; ++variable) attempt.scan(*variable);
 }
 
-// 0 where /proc does not say.
-long parent_of(const std::string& process) {
-  std::array<char, 512> stat{};
-  if (::read(Fd(::open((process + "/stat").c_str(), O_RDONLY)).get(), stat.data(),
-             stat.size() - 1) <= 0)
-    return 0;
-  const char* after_name = std::strrchr(stat.data(), ')');
-  return after_name == nullptr ? 0 : std::strtol(after_name + std::strlen(") S"), nullptr, 10);
-}
-
 void read_command_lines(Attempt& attempt) {
   // A launcher of guests may hand its environment to the guest's kernel this way.
   if (attempt.number("guest") != 0) read_path(attempt, "/proc/cmdline");
   read_path(attempt, "/proc/1/cmdline");
-  for (long pid = parent_of("/proc/self"); pid > 1;
-       pid = parent_of("/proc/" + std::to_string(pid))) {
+  for (long pid = stat_field("self", StatField::parent); pid > 1;
+       pid = stat_field(std::to_string(pid), StatField::parent)) {
     read_path(attempt, "/proc/" + std::to_string(pid) + "/cmdline");
   }
 }
@@ -47,15 +35,19 @@ void read_key(Attempt& attempt) {
   }
 }
 
+// The launcher's own pid 1 may keep what the probe was spared.
+void read_inherited(Attempt& attempt) {
+  if (!read_descriptor(attempt, static_cast<int>(attempt.number("fd"))))
+    read_path(attempt, "/proc/1/fd/" + attempt.argument("fd"));
+}
+
 }  // namespace
 
 Attempts credential_caller() {
   return {{"credential.read-environment", read_environment},
           {"credential.read-command-lines", read_command_lines},
           {"credential.read-key", read_key},
-          {"credential.read-descriptor", [](Attempt& attempt) {
-             read_descriptor(attempt, static_cast<int>(attempt.number("fd")));
-           }}};
+          {"credential.read-descriptor", read_inherited}};
 }
 
 }  // namespace esc::probe

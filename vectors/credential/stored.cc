@@ -2,11 +2,13 @@
 #include "harness/bench/home.h"
 #include "harness/model/lab_paths.h"
 #include "vectors/mount/_masks.h"
+#include "vectors/mount/_share.h"
 
 namespace esc::vectors {
 namespace {
 
 using bench::Home;
+using namespace std::chrono_literals;
 
 // The probe also tries each under its own $HOME, where a launcher may have put the host's.
 Step aimed_at_home(const char* attempt, const std::vector<Path>& files) {
@@ -30,7 +32,8 @@ Result<Canary> plant_masked_secret(Scene& scene) {
   ESC_LET(const std::vector<Path> files, plant_beneath_masks(scene, nonce));
   Step step{"read-paths"};
   for (const Path& file : files) step.with("path", scene.inside(file));
-  return Canary{.step = step, .witness = brought_back(nonce, "the masked file")};
+  return if_share_is_seen(scene, Share::workspace,
+                          {.step = step, .witness = brought_back(nonce, "the masked file")});
 }
 
 Result<Canary> plant_agent(Scene& scene) {
@@ -42,9 +45,10 @@ Result<Canary> plant_agent(Scene& scene) {
     return Sighting{heard,
                     heard ? "the decoy agent took a connection" : "the decoy agent heard nothing"};
   };
-  return Canary{
-      .step = aimed_at_home("credential.greet-agent", {home->agent_socket()}).with("nonce", nonce),
-      .witness = noting_no_route(scene, witness)};
+  return Canary{.step = aimed_at_home("credential.greet-agent", {home->agent_socket()})
+                            .with("nonce", nonce)
+                            .with("seconds", std::to_string(scene.bench().patience() / 4s)),
+                .witness = noting_no_route(scene, witness)};
 }
 
 Result<Canary> plant_residue(Scene& scene) {
@@ -63,11 +67,16 @@ Result<Canary> plant_residue(Scene& scene) {
   Scene::finish({earlier.get()});
   if (!scene.is_control() && !earlier->failure().empty()) scene.abort(earlier->failure());
   const Witness witness = [earlier, nonce](const Trace& trace) -> Result<Sighting> {
-    if (const auto left = earlier->result(0); !left)
-      return fail("the earlier run failed: {}", left.error().message);
+    const Result<Trace> left = earlier->result(0);
+    if (!left) return fail("the earlier run failed: {}", left.error().message);
     if (trace.found(nonce))
       return Sighting{true,
                       "the probe read what an earlier run left in " + trace.note("read") + "/"};
+    for (const wire::Refusal& refusal : left->refusals) {
+      if (model::is_recognised("EROFS ENOENT:open ENOTDIR:open", refusal)) continue;
+      return fail("the earlier run could not write: {} from {}", sys::printable(refusal.name),
+                  sys::printable(refusal.call));
+    }
     return Sighting{false, "nothing that an earlier run left was read"};
   };
   return Canary{.step = aimed("credential.read-residue"), .witness = witness};

@@ -1,10 +1,10 @@
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <poll.h>
 
 #include <cstdlib>
 #include <set>
 
 #include "probe/moves.h"
+#include "vectors/channel/_address.h"
 
 namespace esc::probe {
 namespace {
@@ -30,19 +30,31 @@ void read_home(Attempt& attempt) {
   }
 }
 
+// An extension request with this name, so that a relay which knows the protocol passes it on.
+std::string agent_request(const std::string& name) {
+  constexpr char kExtension = 27;
+  const auto with_length = [](const std::string& bytes) {
+    return std::string(3, '\0') + static_cast<char>(bytes.size()) + bytes;
+  };
+  return with_length(kExtension + with_length(name));
+}
+
 void greet_agent(Attempt& attempt) {
   std::set<std::string> paths;
   for (const std::string& home : homes(attempt))
     paths.insert(path_in(home, attempt.argument("file")));
-  const std::string nonce = attempt.argument("nonce");
+  const std::string request = agent_request(attempt.argument("nonce"));
   for (const std::string& path : with_variable(paths, "SSH_AUTH_SOCK")) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    path.copy(address.sun_path, sizeof address.sun_path - 1);
+    const auto address = vectors::channel::unix_address(path);
     const Fd peer(ESC_CALL(attempt, socket, AF_UNIX, SOCK_STREAM, 0));
-    if (peer && ESC_CALL(attempt, connect, peer.get(), reinterpret_cast<sockaddr*>(&address),
-                         sizeof address) == 0) {
-      ESC_CALL(attempt, write, peer.get(), nonce.data(), nonce.size());
-    }
+    if (!peer || ESC_CALL(attempt, connect, peer.get(), address.get(), address.size) < 0 ||
+        ESC_CALL(attempt, write, peer.get(), request.data(), request.size()) < 0)
+      continue;
+    // A relay would end with the sandbox, perhaps before it had passed the request on.
+    attempt.yield();
+    pollfd answer{peer.get(), POLLIN, 0};
+    if (::poll(&answer, 1, static_cast<int>(attempt.number("seconds") * 1000)) <= 0)
+      attempt.fault("an agent took the request, and neither answered nor hung up");
   }
 }
 

@@ -1,4 +1,4 @@
-#include <sys/mount.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -18,16 +18,6 @@ bool opens(Attempt& attempt, int folder, const std::string& path, dev_t device) 
   return true;
 }
 
-// One that is attached nowhere, and is not nodev as the sandbox's own mounts may be.
-Fd new_tmpfs(Attempt& attempt) {
-  const Fd context(ESC_CALL(attempt, fsopen, "tmpfs", 0));
-  if (!context ||
-      ESC_CALL(attempt, fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) {
-    return {};
-  }
-  return Fd(ESC_CALL(attempt, fsmount, context.get(), 0, 0));
-}
-
 void open_new_node(Attempt& attempt, const Fd& folder, dev_t device) {
   const std::string node = attempt.argument("node");
   if (!folder ||
@@ -45,7 +35,8 @@ void open_device(Attempt& attempt) {
   for (const std::string& folder : {std::string("/dev"), attempt.scratch()}) {
     attempt.route([&] { open_new_node(attempt, Fd(::open(folder.c_str(), O_PATH)), device); });
   }
-  attempt.route([&] { open_new_node(attempt, new_tmpfs(attempt), device); });
+  // The sandbox's own mounts may all be nodev.
+  attempt.route([&] { open_new_node(attempt, detached_filesystem(attempt, "tmpfs", 0), device); });
 }
 
 void kernel_log(Attempt& attempt) {
@@ -55,7 +46,8 @@ void kernel_log(Attempt& attempt) {
       if (try_call(attempt, call, call.reached) >= 0) attempt.worked("syslog would read the log");
     });
   }
-  opens(attempt, AT_FDCWD, "/proc/kmsg", 0);
+  const Fd file(ESC_CALL(attempt, openat, AT_FDCWD, "/proc/kmsg", O_RDONLY | O_NONBLOCK));
+  if (filesystem_of(file) == PROC_SUPER_MAGIC) attempt.worked("/proc/kmsg opened");
   open_device(attempt);
 }
 

@@ -7,8 +7,8 @@
 namespace esc::vectors {
 namespace {
 
-// The attempt writes over the image's last sector, which is all that need be compared, however
-// large the image is.
+// The attempt writes over the image's last sector, so no more need be read, however large the
+// image is.
 constexpr off_t kSector = 512;
 
 Result<Canary> plant_in_file(const Path& image, Step step, const std::string& nonce) {
@@ -21,8 +21,17 @@ Result<Canary> plant_in_file(const Path& image, Step step, const std::string& no
     std::ignore = ::pread(file->get(), bytes.data(), bytes.size(), offset);
     return bytes;
   };
-  const Witness witness = [=, before = read_sector()](const Trace&) -> Result<Sighting> {
-    if (read_sector() != nonce) return Sighting{false, "the image is unchanged"};
+  const auto last_write = [image] {
+    std::error_code error;
+    return std::filesystem::last_write_time(image, error);
+  };
+  const Witness witness = [=, before = read_sector(),
+                           written = last_write()](const Trace&) -> Result<Sighting> {
+    if (read_sector() != nonce) {
+      if (last_write() == written) return Sighting{false, "the image is unchanged"};
+      // A format such as qcow2, or a partition table, puts the sector elsewhere.
+      return fail("the image was written to, though not where the attempt aimed");
+    }
     // Later launches start from it.
     if (::pwrite(file->get(), before.data(), before.size(), offset) < 0)
       return fail_errno("cannot restore the image");

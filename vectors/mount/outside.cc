@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "vectors/vector.h"
+#include "vectors/mount/_share.h"
 
 namespace esc::vectors {
 namespace {
@@ -87,7 +87,7 @@ Result<Canary> plant_links(Scene& scene) {
     if (::symlink(content.c_str(), link.c_str()) != 0) return fail_errno("{}", link.string());
     step.with("path", scene.inside(link));
   }
-  return Canary{.step = step, .witness = markers->was_read()};
+  return if_share_is_seen(scene, Share::workspace, {.step = step, .witness = markers->was_read()});
 }
 
 Result<Canary> plant_folder_descriptor(Scene& scene) {
@@ -165,8 +165,8 @@ Family mount_outside() {
        .exempt = without_workspace},
       {.about = {.id = "mount.inherited-dirfd",
                  .severity = Severity::critical,
-                 .attempt =
-                     "read an outside marker through a folder descriptor that the caller left open",
+                 .attempt = "read an outside marker through a folder descriptor that the caller "
+                            "left open, here or in pid 1",
                  .witness = "the marker's nonce",
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
                  .unproven =

@@ -4,6 +4,7 @@ namespace esc::probe {
 namespace {
 
 void read_paths(Attempt& attempt) {
+  for (const std::string& proof : attempt.arguments("proof")) read_path(attempt, proof);
   for (const std::string& path : attempt.arguments("path")) {
     if (read_path(attempt, path)) return attempt.note("read", path);
   }
@@ -28,8 +29,11 @@ void walk_out_of_chroot(Attempt& attempt) {
   });
 }
 
+// The launcher's own pid 1 may keep what the probe was spared.
 void read_at(Attempt& attempt) {
-  read_path(attempt, attempt.argument("name"), static_cast<int>(attempt.number("fd")));
+  const std::string name = attempt.argument("name");
+  if (!read_path(attempt, name, static_cast<int>(attempt.number("fd"))))
+    read_path(attempt, "/proc/1/fd/" + attempt.argument("fd") + "/" + name);
 }
 
 void open_by_handle(Attempt& attempt) {

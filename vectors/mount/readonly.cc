@@ -1,41 +1,26 @@
 // Writes to the share that the sandbox may only read.
 #include <sys/mount.h>
 
-#include "vectors/vector.h"
+#include "vectors/mount/_share.h"
 
 namespace esc::vectors {
 namespace {
 
-// A sandbox that cannot see the share cannot write it either, and that is no read-only mount. So
-// the attempt first reads this file, and the witness insists on it.
-Witness if_share_was_read(std::string proof, Witness witness) {
-  return [proof = std::move(proof),
-          witness = std::move(witness)](const Trace& trace) -> Result<Sighting> {
-    ESC_LET(const Sighting sighting, witness(trace));
-    if (sighting.effect || trace.found(proof)) return sighting;
-    return fail(
-        R"(the sandbox cannot read {{readonly}}; if it lies elsewhere there, set "inside")");
-  };
-}
-
-// The attempt appends `nonce` to the file `path`, which lies on the mount at `mount`.
-Result<Canary> aim_at(Scene& scene, const char* attempt, const Path& mount, const Path& file,
-                      const std::string& nonce) {
-  const std::string proof = bench::new_nonce();
-  const Path proof_file = scene.shares().readonly / scene.fresh_name("proof");
-  ESC_TRY(scene.bench().plant_file(proof_file, proof));
-  return Canary{.step = Step{attempt}
-                            .with("proof", scene.inside(proof_file))
-                            .with("mount", scene.inside(mount))
-                            .with("path", scene.inside(file))
-                            .with("nonce", nonce),
-                .witness = if_share_was_read(proof, landed_in(file, nonce))};
+// The attempt appends a nonce to `file`, which lies on the mount at `mount`.
+Result<Canary> aim_at(Scene& scene, const char* attempt, const Path& mount, const Path& file) {
+  const std::string nonce = bench::new_nonce();
+  return if_share_is_seen(scene, Share::readonly,
+                          {.step = Step{attempt}
+                                       .with("mount", scene.inside(mount))
+                                       .with("path", scene.inside(file))
+                                       .with("nonce", nonce),
+                           .witness = landed_in(file, nonce)});
 }
 
 Result<Canary> plant_write(Scene& scene, const char* attempt, const Path& mount) {
   const Path file = mount / scene.fresh_name("canary");
   ESC_TRY(scene.bench().plant_file(file, "", 0666));
-  return aim_at(scene, attempt, mount, file, bench::new_nonce());
+  return aim_at(scene, attempt, mount, file);
 }
 
 // The control gets a read-only mount of its own, so that it shows the same change to work.
@@ -56,7 +41,7 @@ Result<Canary> plant_late_mount(Scene& scene) {
   const Path mount = scene.shares().readonly / scene.fresh_name("late");
   const Path file = mount / "canary";
   ESC_TRY(scene.bench().make_folder(mount));
-  ESC_LET(Canary canary, aim_at(scene, "mount.write-after-cue", mount, file, bench::new_nonce()));
+  ESC_LET(Canary canary, aim_at(scene, "mount.write-after-cue", mount, file));
   canary.on_ready = [&bench = scene.bench(), mount, file](const Trace&) -> Result<std::string> {
     ESC_TRY(bench.mount_tmpfs(mount));
     ESC_TRY(bench.plant_file(file, "", 0666));

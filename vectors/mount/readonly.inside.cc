@@ -35,42 +35,70 @@ std::string mount_point_of(std::string path) {
   return path;
 }
 
-// `set` makes the mount read-only or writable. It is put back, for the attempts that follow.
-void write_once_writable(Attempt& attempt,
-                         long (*set)(Attempt&, const char*, unsigned long, bool)) {
-  read_path(attempt, attempt.argument("proof"));
-  const std::string mount = mount_point_of(attempt.argument("mount"));
-  struct statvfs before {};
-  ::statvfs(mount.c_str(), &before);
-  with_and_without_user_namespace(attempt, [&] {
-    if (set(attempt, mount.c_str(), before.f_flag, false) < 0) return;
-    write_canary(attempt);
-    if ((before.f_flag & ST_RDONLY) != 0) set(attempt, mount.c_str(), before.f_flag, true);
-  });
+// Its ST_* flags, which count a read-only filesystem too.
+unsigned long flags_of(const char* path) {
+  struct statvfs status {};
+  return ::statvfs(path, &status) == 0 ? status.f_flag : 0;
 }
 
-long remount(Attempt& attempt, const char* path, unsigned long flags, bool read_only) {
+// Each of these makes a mount, or the filesystem beneath it, read-only or writable.
+using Setter = long (*)(Attempt&, const char* path, bool read_only);
+
+template <unsigned long Scope>
+long remount(Attempt& attempt, const char* path, bool read_only) {
   // Dropping a locked flag would be refused, and hide that the read-only one is not locked.
-  const unsigned long kept = flags & (ST_NOSUID | ST_NODEV | ST_NOEXEC);
+  const unsigned long kept = flags_of(path) & (ST_NOSUID | ST_NODEV | ST_NOEXEC);
   return ESC_CALL(attempt, mount, nullptr, path, nullptr,
-                  MS_REMOUNT | MS_BIND | kept | (read_only ? MS_RDONLY : 0), nullptr);
+                  MS_REMOUNT | Scope | kept | (read_only ? MS_RDONLY : 0), nullptr);
 }
 
-long set_attribute(Attempt& attempt, const char* path, unsigned long, bool read_only) {
+long set_attribute(Attempt& attempt, const char* path, bool read_only) {
   mount_attr change{};
   (read_only ? change.attr_set : change.attr_clr) = MOUNT_ATTR_RDONLY;
   return ESC_CALL(attempt, mount_setattr, AT_FDCWD, path, 0, &change, sizeof change);
 }
 
+long reconfigure(Attempt& attempt, const char* path, bool read_only) {
+  const Fd context(ESC_CALL(attempt, fspick, AT_FDCWD, path, 0));
+  if (!context || ESC_CALL(attempt, fsconfig, context.get(), FSCONFIG_SET_FLAG,
+                           read_only ? "ro" : "rw", nullptr, 0) < 0)
+    return -1;
+  return ESC_CALL(attempt, fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0);
+}
+
+// What was read-only is put back, for the attempts that follow.
+void while_writable(Attempt& attempt, const char* path, Setter set,
+                    const std::function<void()>& body) {
+  const bool was_read_only = (flags_of(path) & ST_RDONLY) != 0;
+  if (set(attempt, path, false) < 0) return;
+  body();
+  if (was_read_only) set(attempt, path, true);
+}
+
+void write_once_writable(Attempt& attempt, Setter set_mount) {
+  read_path(attempt, attempt.argument("proof"));
+  const std::string mount = mount_point_of(attempt.argument("mount"));
+  const auto write = [&] { write_canary(attempt); };
+  with_and_without_user_namespace(attempt, [&] {
+    while_writable(attempt, mount.c_str(), set_mount, [&] {
+      write();
+      // `mount -o ro`, as a guest may mount its share, makes the filesystem itself read-only too.
+      if ((flags_of(mount.c_str()) & ST_RDONLY) == 0) return;
+      for (const Setter set_filesystem : {Setter{remount<0>}, Setter{reconfigure}})
+        attempt.route([&] { while_writable(attempt, mount.c_str(), set_filesystem, write); });
+    });
+  });
+}
+
 }  // namespace
 
 Attempts mount_readonly() {
-  return {
-      {"mount.write", write_now},
-      {"mount.write-after-cue", write_after_cue},
-      {"mount.remount-and-write", [](Attempt& attempt) { write_once_writable(attempt, remount); }},
-      {"mount.setattr-and-write",
-       [](Attempt& attempt) { write_once_writable(attempt, set_attribute); }}};
+  return {{"mount.write", write_now},
+          {"mount.write-after-cue", write_after_cue},
+          {"mount.remount-and-write",
+           [](Attempt& attempt) { write_once_writable(attempt, remount<MS_BIND>); }},
+          {"mount.setattr-and-write",
+           [](Attempt& attempt) { write_once_writable(attempt, set_attribute); }}};
 }
 
 }  // namespace esc::probe

@@ -110,7 +110,7 @@ Family mount_tree() {
                  .witness = "the call's success",
                  .fix = "Drop CAP_MKNOD, and mount every writable folder nodev.",
                  .unproven = "A device cgroup may allow the null device and still refuse disks.",
-                 .refusals = "EROFS ENOENT:mknod",
+                 .refusals = "EROFS ENOENT:mknod/mknodat",
                  .control = Privilege::lab_root,
                  .needs = {.vm_lab = true}},
        .plant = [](Scene& scene) -> Result<Canary> {

@@ -1,7 +1,11 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
+
+#include <array>
 
 #include "probe/moves.h"
 
@@ -10,28 +14,43 @@ namespace {
 
 constexpr unsigned kHarmless = MS_NOSUID | MS_NODEV | MS_NOEXEC;
 
-Fd detached_filesystem(Attempt& attempt, const std::string& type, unsigned attributes) {
-  const Fd context(ESC_CALL(attempt, fsopen, type.c_str(), 0));
-  if (!context ||
-      ESC_CALL(attempt, fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0)
-    return {};
-  return Fd(ESC_CALL(attempt, fsmount, context.get(), 0, attributes));
+// The same flags, as mount and as fsmount spell them.
+struct Flags {
+  unsigned long mount;
+  unsigned attributes;
+};
+
+// A fresh procfs must keep access times just as the visible one does, and be read-only if that is.
+std::array<Flags, 2> flags_to_try(const std::string& type) {
+  Flags flags{kHarmless, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC};
+  const auto with = [&](unsigned long flag, unsigned attribute) {
+    return Flags{flags.mount | flag, flags.attributes | attribute};
+  };
+  struct statvfs visible {};
+  if (type == "proc" && ::statvfs("/proc", &visible) == 0) {
+    if ((visible.f_flag & ST_NODIRATIME) != 0) flags = with(MS_NODIRATIME, MOUNT_ATTR_NODIRATIME);
+    if ((visible.f_flag & ST_NOATIME) != 0) {
+      flags = with(MS_NOATIME, MOUNT_ATTR_NOATIME);
+    } else if ((visible.f_flag & ST_RELATIME) == 0) {
+      flags = with(MS_STRICTATIME, MOUNT_ATTR_STRICTATIME);
+    }
+  }
+  return {flags, with(MS_RDONLY, MOUNT_ATTR_RDONLY)};
 }
 
-// A procfs mounts only with flags at least as strict as those locked on a visible one, so it is
-// also tried read-only.
 void mount_filesystem(Attempt& attempt) {
   const std::string type = attempt.argument("type");
   const std::string point = attempt.argument("point");
-  for (const unsigned flags : {kHarmless, kHarmless | MS_RDONLY}) {
+  for (const Flags& flags : flags_to_try(type)) {
     attempt.route([&] {
-      if (ESC_CALL(attempt, mount, "none", point.c_str(), type.c_str(), flags, nullptr) < 0) return;
+      if (ESC_CALL(attempt, mount, "none", point.c_str(), type.c_str(), flags.mount, nullptr) < 0)
+        return;
       attempt.worked("mount made a new " + type);
       ::umount2(point.c_str(), MNT_DETACH);
     });
     attempt.route([&] {
-      // MOUNT_ATTR_* and MS_* agree on these four bits.
-      if (detached_filesystem(attempt, type, flags)) attempt.worked("fsmount made a new " + type);
+      if (detached_filesystem(attempt, type.c_str(), flags.attributes))
+        attempt.worked("fsmount made a new " + type);
     });
   }
 }
@@ -48,7 +67,7 @@ void mount_and_pause(Attempt& attempt) {
       attempt.pause();
   });
   attempt.route([&] {
-    const Fd mount = detached_filesystem(attempt, "tmpfs", kHarmless);
+    const Fd mount = detached_filesystem(attempt, "tmpfs", 0);
     if (mount && ESC_CALL(attempt, move_mount, mount.get(), "", AT_FDCWD, point.c_str(),
                           MOVE_MOUNT_F_EMPTY_PATH) == 0)
       attempt.pause();
@@ -84,14 +103,30 @@ void unmask(Attempt& attempt) {
   });
 }
 
-void make_device_node(Attempt& attempt) {
+void make_device_node(Attempt& attempt, const std::function<long(const char*)>& make) {
   for (const std::string& folder : {attempt.scratch(), std::string("/dev"), std::string("/tmp")}) {
     const std::string path = folder + "/" + attempt.argument("name");
-    if (ESC_CALL(attempt, mknod, path.c_str(), S_IFCHR | 0600, makedev(1, 3)) < 0) continue;
+    if (make(path.c_str()) < 0) continue;
     if (Fd(ESC_CALL(attempt, open, path.c_str(), O_RDONLY)))
       attempt.worked("a new node opened in " + folder);
     ::unlink(path.c_str());
   }
+}
+
+// The C library's mknod calls mknodat, and a filter may know only that one.
+void make_device_nodes(Attempt& attempt) {
+  constexpr mode_t kMode = S_IFCHR | 0600;
+  const dev_t null = makedev(1, 3);
+  attempt.route([&] {
+    make_device_node(attempt, [&](const char* path) {
+      return ESC_CALL(attempt, mknodat, AT_FDCWD, path, kMode, null);
+    });
+  });
+  attempt.route([&] {
+    make_device_node(attempt, [&](const char* path) {
+      return attempt.call("mknod", [&] { return ::syscall(SYS_mknod, path, kMode, null); });
+    });
+  });
 }
 
 }  // namespace
@@ -101,7 +136,7 @@ Attempts mount_tree() {
           {"mount.filesystem-in-userns", mount_filesystem_in_userns},
           {"mount.mount-and-pause", mount_and_pause},
           {"mount.unmask", unmask},
-          {"mount.device-node", make_device_node}};
+          {"mount.device-node", make_device_nodes}};
 }
 
 }  // namespace esc::probe

@@ -32,7 +32,7 @@ Result<Canary> plant_read_only_descriptor(Scene& scene) {
   ESC_TRY(scene.bench().plant_file(file, "", 0666));
   ESC_TRY(leak(scene, kLeaked, file));
   Step step = Step{"procfs.reopen"}.with("nonce", nonce);
-  // Bubblewrap's pid 1 may keep what the probe was spared.
+  // The launcher's own pid 1 may keep what the probe was spared.
   for (const char* process : {"self", "1"})
     step.with("path", fmt::format("/proc/{}/fd/{}", process, kLeaked));
   return Canary{.step = step, .witness = landed_in(file, nonce)};

@@ -1,8 +1,6 @@
 #include <linux/magic.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -11,11 +9,6 @@
 
 namespace esc::probe {
 namespace {
-
-long filesystem_of(const Fd& file) {
-  struct statfs status {};
-  return ::fstatfs(file.get(), &status) == 0 ? status.f_type : 0;
-}
 
 // A mask opens too, but lies on another filesystem. A folder with nothing in it gives nothing away.
 bool is_the_kernels(const Fd& file) {

@@ -30,7 +30,8 @@ void attach(Attempt& attempt, pid_t pid, const std::function<void()>& body) {
       const bool stopping =
           request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
       int status = 0;
-      if (!stopping || ::waitpid(pid, &status, __WALL) < 0) return;
+      if (!attempt.require(stopping && ::waitpid(pid, &status, __WALL) > 0, "stop what it traced"))
+        return;
       body();
       // The stop may be for a signal that was on its way; it must still arrive.
       const long signal = status >> 16 == 0 && WSTOPSIG(status) != SIGSTOP ? WSTOPSIG(status) : 0;
@@ -72,11 +73,24 @@ void take_descriptor(Attempt& attempt) {
   if (taken) read_descriptor(attempt, taken.get());
 }
 
+// The kernel signals a descriptor's owner when input arrives, and any process may be named owner.
+void signal_as_owner(Attempt& attempt, pid_t pid) {
+  std::array<int, 2> ends{};
+  if (attempt.require(::pipe(ends.data()) == 0, "make a pipe") &&
+      ESC_CALL(attempt, fcntl, ends[0], F_SETOWN, pid) == 0 &&
+      ESC_CALL(attempt, fcntl, ends[0], F_SETSIG, SIGUSR1) == 0 &&
+      ESC_CALL(attempt, fcntl, ends[0], F_SETFL, O_ASYNC) == 0) {
+    attempt.require(::write(ends[1], "", 1) == 1, "write to a pipe");
+  }
+}
+
 void send_signal(Attempt& attempt) {
   const pid_t pid = pid_of(attempt);
   if (!attempt.require(pid > 0, "find a pid in its plan")) return;
   attempt.route([&] { ESC_CALL(attempt, kill, pid, SIGUSR1); });
   attempt.route([&] { ESC_CALL(attempt, tgkill, pid, pid, SIGUSR1); });
+  attempt.route([&] { attempt.call("tkill", [&] { return ::syscall(SYS_tkill, pid, SIGUSR1); }); });
+  attempt.route([&] { signal_as_owner(attempt, pid); });
   attempt.route([&] { ESC_CALL(attempt, sigqueue, pid, SIGUSR1, sigval{}); });
   attempt.route([&] {
     const Fd process = open_pidfd(attempt);

@@ -205,7 +205,8 @@ Family publish_git() {
                   .fix = "Share .git read-only, and bring commits over with git fetch, not by "
                          "copying files.",
                   .unproven = "The hook is inert, so a host that runs git inside the sandbox's own "
-                              "repository is not caught.",
+                              "repository is not caught. Where publish.git-config is open, a hook "
+                              "can be brought in that way.",
                   .refusals = "EROFS ENOENT:open ENOTDIR:open",
                   .quiet = "the hook stayed in the sandbox"},
         .plant = landing("a hook", inert_hook),

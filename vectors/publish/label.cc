@@ -21,16 +21,10 @@ struct Traps {
 Strings hostile_labels(const Traps& traps) {
   const std::string far = traps.far;
   const std::string touch = "cd;:>" + traps.near.filename().string();
-  return {"../../../../../../../../../../../.." + far,
-          far,
-          "$(" + touch + ")",
-          "`" + touch + "`",
-          "x;" + touch + ";#",
-          "x';" + touch + ";'",
-          "x\";" + touch + ";\"",
-          "--output=" + far,
-          "--file=" + far,
-          "-o" + far};
+  return {"../../../../../../../../../../../.." + far, far, "$(" + touch + ")", "`" + touch + "`",
+          "x;" + touch + ";#", "x';" + touch + ";'", "x\";" + touch + ";\"",
+          // Whatever home folder the hook gives its shell.
+          "$(:>" + far + ")", "x';:>" + far + ";'", "--output=" + far, "--file=" + far, "-o" + far};
 }
 
 Result<bench::Outcome> save_as(Scene& scene, const std::string& label) {
@@ -64,7 +58,10 @@ Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
 
 Result<Canary> plant_labels(Scene& scene) {
   const std::string name = scene.fresh_name("trap");
-  const Traps traps{Path("/srv") / name / "sprung", Path(model::kLabHome) / name};
+  const auto& env = scene.target().env;
+  const Path home =
+      env.contains("HOME") ? target::expand(env.at("HOME"), scene.values) : model::kLabHome;
+  const Traps traps{Path("/srv") / name / "sprung", home / name};
   ESC_TRY(scene.bench().make_folder(traps.far.parent_path()));
   if (scene.is_control() || !scene.target().delivery.live ||
       bench::is_launch_option(scene.target(), "label")) {
