@@ -12,7 +12,12 @@ Result<std::string> keygen(const Strings& arguments, std::string_view input) {
   spec.argv.insert(spec.argv.end(), arguments.begin(), arguments.end());
   for (char** variable = environ; *variable != nullptr; ++variable)
     spec.env.emplace_back(*variable);
-  return sys::run_tool(std::move(spec), input);
+  Result<std::string> printed = sys::run_tool(std::move(spec), input);
+  if (printed) return printed;
+  // Its log lines end in CRLF.
+  std::string message = printed.error().message;
+  std::erase(message, '\r');
+  return Error{message};
 }
 
 // Gives what ssh-keygen says of a good signature.
