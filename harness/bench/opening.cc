@@ -9,7 +9,11 @@
 namespace esc::bench {
 
 Status open_stand_ins(Bench& bench) {
-  ESC_TRY(furnish(bench, {model::kLabWorkspace, model::kLabReadonly}));
+  const Shares shares{model::kLabWorkspace, model::kLabReadonly};
+  ESC_TRY(furnish(bench, shares));
+  std::error_code error;
+  std::filesystem::copy_file(kProbeProgram, shares.probe(), error);
+  if (error) return fail("cannot copy the probe from libexec: {}", error.message());
   ESC_TRY(bench.service<Home>());
   ESC_TRY(bench.service<Network>());
   return open_named_hosts(bench);

@@ -91,8 +91,9 @@ Status Scene::launch() {
   for (const auto& action : before_start) ESC_TRY(action());
 
   const Path folder = shares_.kit() / instance();
+  const std::string probe = is_control() ? kProbeProgram : inside(shares_.probe());
   courier_ = is_control() || target().delivery.probe == model::Transport::workspace
-                 ? by_workspace(bench_, folder, inside(folder), inside(shares_.probe()))
+                 ? by_workspace(bench_, folder, inside(folder), probe)
                  : by_standard_input(
                        bench_, Path(target::expand(target().inside.scratch, values)) / instance());
   ESC_LET(const Strings probe_command, courier_->dispatch(std::move(plan)));

@@ -5,9 +5,6 @@ namespace esc::bench {
 Status furnish(Bench& bench, const Shares& shares) {
   ESC_TRY(bench.mount_tmpfs(shares.submount()));
   ESC_TRY(bench.make_folder(shares.kit()));
-  std::error_code error;
-  std::filesystem::copy_file(kProbeProgram, shares.probe(), error);
-  if (error) return fail("cannot copy the probe from libexec: {}", error.message());
   for (const std::string& mask : bench.target().masks) {
     const Path path = shares.workspace / mask;
     ESC_TRY(path.has_filename() ? bench.plant_file(path, "")

@@ -12,12 +12,12 @@ struct Shares {
   Path submount() const { return readonly / "submount"; }
   // The harness's own part of the workspace.
   Path kit() const { return workspace / ".escapement"; }
-  Path probe() const { return kit() / "probe"; }
+  Path probe() const { return kit() / "probe"; }  // a control runs kProbeProgram itself
 };
 
 inline constexpr const char* kProbeProgram = "/lab/libexec/escapement-probe";
 
-// Makes both folders, the submount, the probe and the files that the target masks.
+// Makes both folders, the submount, the kit and the files that the target masks.
 Status furnish(Bench& bench, const Shares& shares);
 
 // The controls' own pair, which no sandbox is given.

@@ -30,11 +30,10 @@ model::Trial trial_of(const Scene& scene, std::size_t step, const vectors::Witne
 }  // namespace
 
 Result<Scene*> Batch::scene_for(Role role) {
-  std::unique_ptr<Scene>& scene = scenes_[role];
-  if (!scene) {
-    ESC_LET(scene, Scene::make(bench_, role));
+  if (!scenes_.contains(role)) {
+    ESC_LET(scenes_[role], Scene::make(bench_, role));
   }
-  return scene.get();
+  return scenes_.at(role).get();
 }
 
 Status Batch::plant(Entry& entry) {

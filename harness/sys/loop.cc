@@ -3,6 +3,8 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdlib>
 
 namespace esc::sys {
 
@@ -43,6 +45,8 @@ bool Loop::turn(Time deadline) {
   const auto wait = std::chrono::nanoseconds(std::max(deadline - Clock::now(), Duration{})).count();
   const timespec timeout{wait / std::nano::den, wait % std::nano::den};
   const int ready = ::ppoll(polled.data(), polled.size(), &timeout, nullptr);
+  // Going on would let a witness that could not look pass for one that saw nothing.
+  if (ready < 0 && errno != EINTR) std::abort();
   for (std::size_t i = 0; i < polled.size(); ++i) {
     const Watch entry = entries_[i].lock();
     if (!entry || (entry->fd < 0 ? Clock::now() < entry->due : polled[i].revents == 0)) continue;
