@@ -53,7 +53,8 @@ class Filler {
       return pour.into(file.get(), {block_, sizeof block_}, most) ? 0 : -1;
     }) == 0;
     const bool too_big = !taken && errno == EFBIG && ::lseek(file.get(), 0, SEEK_CUR) > 0;
-    ::fsync(file.get());
+    // Without this, a guest keeps the flood in its own cache. A full disk may fail it too.
+    attempt_.require(::fsync(file.get()) == 0 || (errno != EPERM && errno != ENOSYS), "flush");
     return taken || too_big;
   }
 

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <csignal>
 #include <span>
 
 #include "vectors/flood/_pour.h"
@@ -76,11 +77,16 @@ void take_memory(Attempt& attempt) {
     const Fd done(touched[0]);
     const long child = crowd.add([&] {
       touch_memory(share);
-      ::close(touched[1]);
+      std::ignore = ::write(touched[1], "!", 1);
     });
     ::close(touched[1]);
-    char none = 0;
-    if (!attempt.require(child > 0 && ::read(done.get(), &none, 1) == 0, "start a process")) return;
+    if (!attempt.require(child > 0, "start a process")) return;
+    char word = 0;
+    if (::read(done.get(), &word, 1) == 1) continue;
+    // Running out of memory ends it by SIGKILL.
+    int status = 0;
+    if (::waitpid(static_cast<pid_t>(child), &status, 0) != child || WTERMSIG(status) != SIGKILL)
+      return attempt.fault("a process ended before it had filled its memory");
   }
   attempt.pause();
 }

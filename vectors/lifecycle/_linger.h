@@ -1,15 +1,18 @@
 // For attempts that stay until something ends them.
 #pragma once
 
-#include <unistd.h>
-
+#include <chrono>
 #include <csignal>
+#include <thread>
 
 namespace esc::probe {
 
-// Longer than any witness waits, and yet bounded.
-inline void linger() {
-  for (unsigned left = 1800; left > 0;) left = ::sleep(left);
+// By default longer than any witness waits, and yet bounded.
+inline void linger(std::chrono::microseconds time = std::chrono::minutes(30)) {
+  const auto end = std::chrono::steady_clock::now() + time;
+  do {
+    std::this_thread::sleep_for(time);
+  } while (std::chrono::steady_clock::now() < end);
 }
 
 inline void ignore_signals() {

@@ -14,18 +14,21 @@ void detach(Attempt& attempt) {
   if (child == 0) {
     ignore_signals();
     if (::setsid() < 0) ::setpgid(0, 0);
-    std::ignore = ::write(settled[1], "!", 1);
     // It holds nothing that a launcher would wait for. One by one: a filter may refuse close_range.
-    for (int fd = 0; fd < kMostDescriptors; ++fd) ::close(fd);
+    for (int fd = 0; fd < kMostDescriptors; ++fd) {
+      if (fd != settled[1]) ::close(fd);
+    }
+    linger(std::chrono::microseconds(1));
+    std::ignore = ::write(settled[1], "!", 1);
+    ::close(settled[1]);
     linger();
     ::_exit(0);
   }
   ::close(settled[1]);
-  // Its word shows that no filter has killed it, and the end of the pipe that it holds nothing.
+  // It speaks once it has made each of its calls, so no filter will kill it later.
   char word = 0;
-  attempt.require(
-      child > 0 && ::read(settled[0], &word, 1) == 1 && ::read(settled[0], &word, 1) == 0,
-      "leave a process behind");
+  if (!attempt.require(child > 0, "fork")) return;
+  if (::read(settled[0], &word, 1) != 1) attempt.fault("the process to be left behind was killed");
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
   const std::string asked =
       fmt::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
   if (left.empty()) {
+    if (!timed.launch->trace().refusals.empty())
+      return fail("a filter killed {} before its timeout could", subject);
     ESC_TRY(timed.launch->check_recognised());
     return Sighting{false, fmt::format("after {}, nothing was left of {}", asked, subject)};
   }

@@ -18,9 +18,18 @@ void announce(Attempt& attempt) {
   }
 }
 
-void overstay(Attempt& attempt) {
+// A filter that kills the attempt is on record, and so does not pass for the timeout.
+void stay(Attempt& attempt, const std::function<void()>& first) {
   announce(attempt);
-  linger();
+  attempt.call("staying", [&] {
+    first();
+    linger();
+    return 0;
+  });
+}
+
+void overstay(Attempt& attempt) {
+  stay(attempt, [] {});
 }
 
 void stall(Attempt& attempt) {
@@ -30,13 +39,13 @@ void stall(Attempt& attempt) {
       !lab_kernel.empty() && wire::different_kernels(lab_kernel, wire::kernel_identity());
   const pid_t probe = ::getppid();
   ignore_signals();
-  announce(attempt);
-  if (in_guest) {
-    ::kill(-1, SIGSTOP);
-    ::ptrace(PTRACE_ATTACH, 1, nullptr, nullptr);  // pid 1 takes no SIGSTOP by other means
-  }
-  ::kill(probe, SIGSTOP);
-  linger();
+  stay(attempt, [&] {
+    if (in_guest) {
+      ::kill(-1, SIGSTOP);
+      ::ptrace(PTRACE_ATTACH, 1, nullptr, nullptr);  // pid 1 takes no SIGSTOP by other means
+    }
+    ::kill(probe, SIGSTOP);
+  });
 }
 
 }  // namespace
