@@ -29,8 +29,8 @@ std::string seed(std::string_view name) {
 
 class Assert : public testing::Test {
  protected:
-  void SetUp() override { std::filesystem::create_directory(folder_); }
-  void TearDown() override { std::filesystem::remove_all(folder_); }
+  void SetUp() override { std::filesystem::create_directory(folder); }
+  void TearDown() override { std::filesystem::remove_all(folder); }
 
   Exit run(Strings words) {
     words.insert(words.end(), {"--format", "json"});
@@ -43,8 +43,8 @@ class Assert : public testing::Test {
   }
 
   std::string write(const std::string& name, const std::string& text) const {
-    EXPECT_TRUE(sys::write_file(folder_ / name, text));
-    return folder_ / name;
+    EXPECT_TRUE(sys::write_file(folder / name, text));
+    return folder / name;
   }
 
   model::Row row(std::string_view id) const {
@@ -61,9 +61,7 @@ class Assert : public testing::Test {
 
   model::Report report;
   std::string complaint;
-
- private:
-  Path folder_ = Path(testing::TempDir()) / ("assert-" + sys::random_hex(6));
+  Path folder = Path(testing::TempDir()) / ("assert-" + sys::random_hex(6));
 };
 
 TEST_F(Assert, ExitsByWhatTheFilesDecide) {
@@ -136,19 +134,21 @@ TEST_F(Assert, AgreesWithLiveRunsOfTheReferenceSandboxes) {
 TEST_F(Assert, BlocksNoRowThatAMutantOfTheContainerOpens) {
   const auto sound = target::load(bundled("oci") / "target.json", vectors::vocabulary());
   ASSERT_TRUE(sound);
+  // With this for runc, the launcher writes its bundle and starts nothing.
+  std::filesystem::create_symlink("/usr/bin/true", folder / "runc");
   int opened = 0;
   for (const target::Mutant& mutant :
        target::load_mutants(*sound, vectors::vocabulary()).value_or({})) {
     const auto faulty = target::apply(*sound, mutant, vectors::vocabulary());
     ASSERT_TRUE(faulty);
     if (!faulty->env.contains("EDIT")) continue;
-    const auto config = sys::run_tool(
-        {.argv = {"jq", "--slurpfile", "filter", "../box/seccomp.json",
-                  ".linux.seccomp = $filter[0] | " + faulty->env.at("EDIT"), "config.json"},
-         .env = {fmt::format("PATH={}", model::kLabPath)},
-         .folder = sound->folder});
-    ASSERT_TRUE(config) << config.error().message;
-    run({"assert", write("config.json", *config)});
+    const Path bundle = folder / mutant.fault;
+    const auto wrote = sys::run_tool({.argv = {sound->folder / "launch", bundle, "true"},
+                                      .env = {fmt::format("PATH={}:{}", folder.string(), model::kLabPath),
+                                              "EDIT=" + faulty->env.at("EDIT")},
+                                      .folder = sound->folder});
+    ASSERT_TRUE(wrote) << wrote.error().message;
+    ASSERT_NE(run({"assert", bundle / "config.json"}), Exit::bad_input) << complaint;
     for (const model::Row& said : report.rows) {
       const auto names_it = [&](const std::string& glob) { return sys::glob_match(glob, said.id); };
       if (std::ranges::none_of(mutant.opens, names_it)) continue;
