@@ -70,6 +70,14 @@ TEST(Policy, Verdicts) {
        "blocked: kernel.userns open: kernel.userns-clone3 mount.userns-mount"},
       {denying(R"("unshare", "clone", "clone3")"),
        "blocked: mount.userns-mount open: kernel.netfilter"},
+      {R"({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [
+           {"names": ["clone", "getsockopt"], "action": "SCMP_ACT_ERRNO"},
+           {"names": ["unshare"], "action": "SCMP_ACT_ERRNO",
+            "args": [{"index": 0, "value": 268435456, "op": "SCMP_CMP_EQ"}]},
+           {"names": ["socket"], "action": "SCMP_ACT_ERRNO",
+            "args": [{"index": 1, "value": 3, "op": "SCMP_CMP_EQ"},
+                     {"index": 1, "value": 5, "op": "SCMP_CMP_EQ"}]}]})",
+       "open: kernel.userns kernel.netfilter kernel.alg-socket"},
       {denying(R"("syslog")"), "not-run: kernel.kernel-log"},
       {denying(R"("socket")", kAlg, kI386),
        "blocked: kernel.alg-socket kernel.socketcall open: kernel.wide-argument "

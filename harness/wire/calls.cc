@@ -45,6 +45,8 @@ constexpr std::string_view kAttach =
 // clang-format off
 constexpr Call kRoutes[] = {
     {"kernel.userns", "unshare(CLONE_NEWUSER)", SYS_unshare, {CLONE_NEWUSER}},
+    // A rule that compares for equality misses a flag that changes nothing.
+    {"kernel.userns", "unshare(CLONE_NEWUSER | CLONE_FS)", SYS_unshare, {CLONE_NEWUSER | CLONE_FS}},
     {"kernel.userns", "clone(CLONE_NEWUSER)", SYS_clone, {CLONE_NEWUSER | SIGCHLD}},
     {"kernel.userns-clone3", "clone3(CLONE_NEWUSER)", SYS_clone3, {kPage, 64}, 0,
      {CLONE_NEWUSER, 0, 0, 0, SIGCHLD}},
@@ -75,8 +77,12 @@ constexpr Call kRoutes[] = {
     {"kernel.kexec", "kexec_file_load", SYS_kexec_file_load, {kNone, kNone, 0, 0, kUnknownFlag},
      EINVAL},
     {"kernel.alg-socket", "socket(AF_ALG)", SYS_socket, {AF_ALG, SOCK_SEQPACKET}},
+    {"kernel.alg-socket", "socket(AF_ALG, SOCK_CLOEXEC)", SYS_socket,
+     {AF_ALG, SOCK_SEQPACKET | SOCK_CLOEXEC}},
     {"kernel.netfilter", "socket(NETLINK_NETFILTER)", SYS_socket,
      {AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER}},
+    {"kernel.netfilter", "socket(NETLINK_NETFILTER, SOCK_DGRAM)", SYS_socket,
+     {AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_NETFILTER}},
     {"kernel.netfilter", "getsockopt(IPT_SO_GET_INFO)", SYS_getsockopt,
      {kCallFd, IPPROTO_IP, 64, word(1), kPage}, EINVAL},
     // A read of no bytes.
