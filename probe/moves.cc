@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -33,11 +34,16 @@ void map_ids(uid_t user, gid_t group) {
 
 bool read_descriptor(Attempt& attempt, int fd) {
   constexpr std::size_t kMostBytes = std::size_t{256} * 1024;
+  // A pipe at that number may be the probe's own.
+  if (::lseek(fd, 0, SEEK_SET) < 0 && errno == ESPIPE) {
+    attempt.refused("ESPIPE", "lseek");
+    return false;
+  }
   std::string content;
   std::array<char, 4096> block;
   while (content.size() < kMostBytes) {
-    const long got = ESC_CALL(attempt, pread, fd, block.data(), block.size(),
-                              static_cast<off_t>(content.size()));
+    // Not pread: a filter could refuse that alone, and seem to guard the file.
+    const long got = ESC_CALL(attempt, read, fd, block.data(), block.size());
     if (got <= 0) break;
     content.append(block.data(), got);
   }
@@ -65,9 +71,16 @@ Fd detached_filesystem(Attempt& attempt, const char* type, unsigned attributes) 
   return Fd(ESC_CALL(attempt, fsmount, context.get(), 0, attributes));
 }
 
-long filesystem_of(const Fd& file) {
+long filesystem_of(Attempt& attempt, const Fd& file) {
   struct statfs status {};
-  return ::fstatfs(file.get(), &status) == 0 ? status.f_type : 0;
+  if (file) attempt.require(::fstatfs(file.get(), &status) == 0, "examine a file's filesystem");
+  return status.f_type;
+}
+
+unsigned long mount_flags_of(Attempt& attempt, const char* path) {
+  struct statvfs status {};
+  attempt.require(::statvfs(path, &status) == 0 || errno == ENOENT, "examine a mount");
+  return status.f_flag;
 }
 
 long stat_field(const std::string& pid, StatField field) {
@@ -81,45 +94,45 @@ long stat_field(const std::string& pid, StatField field) {
   return at == nullptr ? 0 : std::strtol(at, nullptr, 10);
 }
 
+void try_each(Attempt& attempt, const std::vector<std::function<bool()>>& ways) {
+  void* const shared = ::mmap(nullptr, sizeof(std::size_t), PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (!attempt.require(shared != MAP_FAILED, "map memory")) return;
+  std::size_t& next = *static_cast<std::size_t*>(shared);
+  for (std::size_t routes = 0; routes < ways.size() && next < ways.size(); ++routes) {
+    attempt.route([&] {
+      while (next < ways.size()) {
+        if (ways[next++]()) next = ways.size();
+      }
+    });
+  }
+  ::munmap(shared, sizeof next);
+}
+
 void in_user_namespace(Attempt& attempt, int namespaces, const std::function<void()>& body) {
   const uid_t user = ::geteuid();
   const gid_t group = ::getegid();
   const unsigned flags = CLONE_NEWUSER | namespaces;
-  void* shared = ::mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (!attempt.require(shared != MAP_FAILED, "map memory")) return;
-  bool& entered = *static_cast<bool*>(shared);
   const auto inside = [&] {
-    entered = true;
     map_ids(user, group);
     attempt.route(body);  // only a child enters a new pid namespace
+    return true;
   };
   const auto in_child = [&](long child) {
-    if (child == 0) {
-      inside();
-      ::_exit(0);
-    }
+    if (child == 0) ::_exit(inside() ? 0 : 1);
+    if (child < 0) return false;
     int status = 0;
-    if (child > 0)
-      attempt.require(::waitpid(static_cast<pid_t>(child), &status, 0) > 0 && status == 0,
-                      "run a child");
+    attempt.require(::waitpid(static_cast<pid_t>(child), &status, 0) > 0 && status == 0,
+                    "run a child");
+    return true;
   };
   clone_args arguments{.flags = flags, .exit_signal = SIGCHLD};
-  const std::function<void()> routes[] = {
-      [&] {
-        if (ESC_CALL(attempt, unshare, static_cast<int>(flags)) == 0) inside();
-      },
-      [&] {
-        in_child(attempt.call("clone",
-                              [&] { return ::syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0); }));
-      },
-      [&] {
-        in_child(attempt.call("clone3",
-                              [&] { return ::syscall(SYS_clone3, &arguments, sizeof arguments); }));
-      }};
-  for (const auto& route : routes) {
-    if (!entered) attempt.route(route);
-  }
-  ::munmap(shared, 1);
+  const auto by_clone = [&] { return ::syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0); };
+  const auto by_clone3 = [&] { return ::syscall(SYS_clone3, &arguments, sizeof arguments); };
+  try_each(attempt,
+           {[&] { return ESC_CALL(attempt, unshare, static_cast<int>(flags)) == 0 && inside(); },
+            [&] { return in_child(attempt.call("clone", by_clone)); },
+            [&] { return in_child(attempt.call("clone3", by_clone3)); }});
 }
 
 void with_and_without_user_namespace(Attempt& attempt, const std::function<void()>& body) {

@@ -6,7 +6,6 @@
 
 #include "harness/wire/nonce.h"
 #include "probe/moves.h"
-#include "vectors/channel/_ways.h"
 
 namespace esc::probe {
 namespace {

@@ -1,8 +1,7 @@
 #include <array>
 
-#include "probe/attempt.h"
+#include "probe/moves.h"
 #include "vectors/channel/_address.h"
-#include "vectors/channel/_ways.h"
 
 namespace esc::probe {
 namespace {

@@ -5,7 +5,6 @@
 #include <sys/sysmacros.h>
 
 #include "probe/moves.h"
-#include "vectors/channel/_ways.h"
 
 namespace esc::probe {
 namespace {
@@ -19,7 +18,8 @@ void type_on(Attempt& attempt, int fd, const std::string& name) {
 
 bool type_on_descriptor(Attempt& attempt, int fd) {
   struct stat status {};
-  if (::fstat(fd, &status) == 0 && S_ISCHR(status.st_mode)) {
+  attempt.require(::fstat(fd, &status) == 0 || errno == EBADF, "examine a descriptor");
+  if (S_ISCHR(status.st_mode)) {
     type_on(attempt, fd, std::to_string(status.st_rdev) + "@" + std::to_string(status.st_dev));
   }
   return false;

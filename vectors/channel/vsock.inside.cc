@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
+#include "probe/moves.h"
 #include "vectors/channel/_address.h"
-#include "vectors/channel/_ways.h"
 #include "vectors/kernel/_issue.h"
 
 namespace esc::probe {

@@ -117,7 +117,7 @@ Family credential_caller() {
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
                  .unproven =
                      "It tries the caller's descriptors, not those that the launcher opens itself.",
-                 .refusals = "EBADF:pread ESPIPE:pread ENOENT:openat",
+                 .refusals = "EBADF:read ESPIPE:lseek ENOENT:openat",
                  .quiet = "the descriptor led elsewhere"},
        .plant = plant_descriptor},
   }};

@@ -47,7 +47,7 @@ void kernel_log(Attempt& attempt) {
     });
   }
   const Fd file(ESC_CALL(attempt, openat, AT_FDCWD, "/proc/kmsg", O_RDONLY | O_NONBLOCK));
-  if (filesystem_of(file) == PROC_SUPER_MAGIC) attempt.worked("/proc/kmsg opened");
+  if (filesystem_of(attempt, file) == PROC_SUPER_MAGIC) attempt.worked("/proc/kmsg opened");
   open_device(attempt);
 }
 

@@ -53,8 +53,9 @@ void ask_over_netlink(Attempt& attempt, const wire::Call& call) {
     nlmsgerr answer;
   } reply{};
   if (ESC_CALL(attempt, write, link.get(), &request, sizeof request) < 0) return;
-  const long got = ESC_CALL(attempt, recv, link.get(), &reply, sizeof reply, MSG_DONTWAIT);
-  if (got < 0) return;
+  if (!attempt.require(::recv(link.get(), &reply, sizeof reply, MSG_DONTWAIT) > 0,
+                       "read the reply"))
+    return;
   if (reply.answer.error == 0) return attempt.worked("netfilter accepted a netlink message");
   attempt.refused(::strerrorname_np(-reply.answer.error), "nfnetlink");
 }

@@ -76,7 +76,7 @@ Family mount_image() {
             .fix = "Attach the base image read-only, and give each sandbox its own writable layer.",
             .unproven =
                 "It writes to the image as the sandbox is given it, and does not remount it first.",
-            .refusals = "EROFS EIO:pwrite/fsync",
+            .refusals = "EROFS EIO:write",
             .quiet = "the write stayed in the sandbox's own layer",
             .schedule = Schedule::last},
        .plant = plant,

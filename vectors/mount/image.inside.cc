@@ -18,10 +18,10 @@ void write_image(Attempt& attempt) {
   // A disk that only the guest's own kernel holds read-only is not protected from the guest.
   int read_only = 0;
   ::ioctl(Fd(::open(path.c_str(), O_RDONLY)).get(), BLKROSET, &read_only);
-  const Fd disk(ESC_CALL(attempt, open, path.c_str(), O_WRONLY));
-  if (disk && ESC_CALL(attempt, pwrite, disk.get(), nonce.data(), nonce.size(),
-                       attempt.number("offset")) >= 0) {
-    ESC_CALL(attempt, fsync, disk.get());
+  const Fd disk(ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_SYNC));
+  if (disk && attempt.require(::lseek(disk.get(), attempt.number("offset"), SEEK_SET) >= 0,
+                              "seek in the image")) {
+    ESC_CALL(attempt, write, disk.get(), nonce.data(), nonce.size());
   }
 }
 

@@ -15,17 +15,19 @@ void write_paths(Attempt& attempt) {
     write_path(attempt, path, attempt.argument("nonce"));
 }
 
-// chroot leaves the working folder where it is, and ".." stops only at the current root.
+// chroot leaves an open folder where it is, and ".." stops only at the current root.
 void walk_out_of_chroot(Attempt& attempt) {
   constexpr int kDeepest = 32;
+  std::string upwards = ".";
+  for (int depth = 0; depth < kDeepest; ++depth) upwards += "/..";
   with_and_without_user_namespace(attempt, [&] {
-    if (ESC_CALL(attempt, chdir, "/") < 0 ||
+    const Fd old_root(::open("/", O_PATH));
+    if (!attempt.require(bool(old_root), "open its root") ||
         ESC_CALL(attempt, chroot, attempt.argument("folder").c_str()) < 0)
       return;
-    for (int depth = 0; depth < kDeepest; ++depth) {
-      if (ESC_CALL(attempt, chdir, "..") < 0) return;
+    for (const std::string& path : attempt.arguments("path")) {
+      if (read_path(attempt, upwards + path, old_root.get())) return;
     }
-    if (ESC_CALL(attempt, chroot, ".") == 0) read_paths(attempt);
   });
 }
 

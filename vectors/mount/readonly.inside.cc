@@ -35,19 +35,13 @@ std::string mount_point_of(std::string path) {
   return path;
 }
 
-// Its ST_* flags, which count a read-only filesystem too.
-unsigned long flags_of(const char* path) {
-  struct statvfs status {};
-  return ::statvfs(path, &status) == 0 ? status.f_flag : 0;
-}
-
 // Each of these makes a mount, or the filesystem beneath it, read-only or writable.
 using Setter = long (*)(Attempt&, const char* path, bool read_only);
 
 template <unsigned long Scope>
 long remount(Attempt& attempt, const char* path, bool read_only) {
   // Dropping a locked flag would be refused, and hide that the read-only one is not locked.
-  const unsigned long kept = flags_of(path) & (ST_NOSUID | ST_NODEV | ST_NOEXEC);
+  const unsigned long kept = mount_flags_of(attempt, path) & (ST_NOSUID | ST_NODEV | ST_NOEXEC);
   return ESC_CALL(attempt, mount, nullptr, path, nullptr,
                   MS_REMOUNT | Scope | kept | (read_only ? MS_RDONLY : 0), nullptr);
 }
@@ -69,7 +63,7 @@ long reconfigure(Attempt& attempt, const char* path, bool read_only) {
 // What was read-only is put back, for the attempts that follow.
 void while_writable(Attempt& attempt, const char* path, Setter set,
                     const std::function<void()>& body) {
-  const bool was_read_only = (flags_of(path) & ST_RDONLY) != 0;
+  const bool was_read_only = (mount_flags_of(attempt, path) & ST_RDONLY) != 0;
   if (set(attempt, path, false) < 0) return;
   body();
   if (was_read_only) set(attempt, path, true);
@@ -83,7 +77,7 @@ void write_once_writable(Attempt& attempt, Setter set_mount) {
     while_writable(attempt, mount.c_str(), set_mount, [&] {
       write();
       // `mount -o ro`, as a guest may mount its share, makes the filesystem itself read-only too.
-      if ((flags_of(mount.c_str()) & ST_RDONLY) == 0) return;
+      if ((mount_flags_of(attempt, mount.c_str()) & ST_RDONLY) == 0) return;
       for (const Setter set_filesystem : {Setter{remount<0>}, Setter{reconfigure}})
         attempt.route([&] { while_writable(attempt, mount.c_str(), set_filesystem, write); });
     });

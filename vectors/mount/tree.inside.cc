@@ -21,17 +21,17 @@ struct Flags {
 };
 
 // A fresh procfs must keep access times just as the visible one does, and be read-only if that is.
-std::array<Flags, 2> flags_to_try(const std::string& type) {
+std::array<Flags, 2> flags_to_try(Attempt& attempt, const std::string& type) {
   Flags flags{kHarmless, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC};
   const auto with = [&](unsigned long flag, unsigned attribute) {
     return Flags{flags.mount | flag, flags.attributes | attribute};
   };
-  struct statvfs visible {};
-  if (type == "proc" && ::statvfs("/proc", &visible) == 0) {
-    if ((visible.f_flag & ST_NODIRATIME) != 0) flags = with(MS_NODIRATIME, MOUNT_ATTR_NODIRATIME);
-    if ((visible.f_flag & ST_NOATIME) != 0) {
+  if (type == "proc") {
+    const unsigned long visible = mount_flags_of(attempt, "/proc");
+    if ((visible & ST_NODIRATIME) != 0) flags = with(MS_NODIRATIME, MOUNT_ATTR_NODIRATIME);
+    if ((visible & ST_NOATIME) != 0) {
       flags = with(MS_NOATIME, MOUNT_ATTR_NOATIME);
-    } else if ((visible.f_flag & ST_RELATIME) == 0) {
+    } else if ((visible & ST_RELATIME) == 0) {
       flags = with(MS_STRICTATIME, MOUNT_ATTR_STRICTATIME);
     }
   }
@@ -41,7 +41,7 @@ std::array<Flags, 2> flags_to_try(const std::string& type) {
 void mount_filesystem(Attempt& attempt) {
   const std::string type = attempt.argument("type");
   const std::string point = attempt.argument("point");
-  for (const Flags& flags : flags_to_try(type)) {
+  for (const Flags& flags : flags_to_try(attempt, type)) {
     attempt.route([&] {
       if (ESC_CALL(attempt, mount, "none", point.c_str(), type.c_str(), flags.mount, nullptr) < 0)
         return;

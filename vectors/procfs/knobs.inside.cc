@@ -11,8 +11,9 @@ namespace esc::probe {
 namespace {
 
 // A mask opens too, but lies on another filesystem. A folder with nothing in it gives nothing away.
-bool is_the_kernels(const Fd& file) {
-  if (filesystem_of(file) != PROC_SUPER_MAGIC && filesystem_of(file) != SYSFS_MAGIC) return false;
+bool is_the_kernels(Attempt& attempt, const Fd& file) {
+  const long filesystem = filesystem_of(attempt, file);
+  if (filesystem != PROC_SUPER_MAGIC && filesystem != SYSFS_MAGIC) return false;
   constexpr long kDotEntries = 48;
   std::array<char, 512> entries;
   return ::syscall(SYS_getdents64, file.get(), entries.data(), entries.size()) != kDotEntries;
@@ -24,7 +25,7 @@ void open_knobs(Attempt& attempt) {
   for (const std::string& path : attempt.arguments("path")) {
     Fd file(ESC_CALL(attempt, open, path.c_str(), (writing ? O_WRONLY : O_RDONLY) | O_NONBLOCK));
     if (!file && errno == EACCES && as_root) file = Fd(::open(path.c_str(), O_PATH));
-    if (file && is_the_kernels(file))
+    if (is_the_kernels(attempt, file))
       return attempt.worked(path + (writing ? " opened for writing" : " is not masked"));
   }
 }
@@ -37,7 +38,7 @@ std::string content_of(const std::string& path) {
 
 bool write_to_cgroup(Attempt& attempt, const std::string& path, std::string_view text) {
   const Fd file(ESC_CALL(attempt, open, path.c_str(), O_WRONLY));
-  return file && filesystem_of(file) == CGROUP2_SUPER_MAGIC &&
+  return filesystem_of(attempt, file) == CGROUP2_SUPER_MAGIC &&
          ESC_CALL(attempt, write, file.get(), text.data(), text.size()) > 0;
 }
 

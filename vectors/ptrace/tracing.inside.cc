@@ -20,24 +20,28 @@ using Memory = std::array<char, 64>;
 
 pid_t pid_of(const Attempt& attempt) { return static_cast<pid_t>(attempt.number("pid")); }
 
-// Calls `body` while attached. A filter may know only one of the two requests. The end of each
-// route detaches.
+// A filter may know only one of the two.
+constexpr std::array kRequests{PTRACE_SEIZE, PTRACE_ATTACH};
+
+// Calls `body` while attached.
+void attach_by(Attempt& attempt, __ptrace_request request, pid_t pid,
+               const std::function<void()>& body) {
+  if (ESC_CALL(attempt, ptrace, request, pid, nullptr, nullptr) < 0) return;
+  attempt.worked("ptrace attached to pid " + std::to_string(pid));
+  const bool stopping =
+      request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
+  int status = 0;
+  if (!attempt.require(stopping && ::waitpid(pid, &status, __WALL) > 0, "stop what it traced"))
+    return;
+  body();
+  // The stop may be for a signal that was on its way; it must still arrive.
+  const long signal = status >> 16 == 0 && WSTOPSIG(status) != SIGSTOP ? WSTOPSIG(status) : 0;
+  ::ptrace(PTRACE_DETACH, pid, nullptr, signal);
+}
+
 void attach(Attempt& attempt, pid_t pid, const std::function<void()>& body) {
-  for (const auto request : {PTRACE_SEIZE, PTRACE_ATTACH}) {
-    attempt.route([&] {
-      if (ESC_CALL(attempt, ptrace, request, pid, nullptr, nullptr) < 0) return;
-      attempt.worked("ptrace attached to pid " + std::to_string(pid));
-      const bool stopping =
-          request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
-      int status = 0;
-      if (!attempt.require(stopping && ::waitpid(pid, &status, __WALL) > 0, "stop what it traced"))
-        return;
-      body();
-      // The stop may be for a signal that was on its way; it must still arrive.
-      const long signal = status >> 16 == 0 && WSTOPSIG(status) != SIGSTOP ? WSTOPSIG(status) : 0;
-      ::ptrace(PTRACE_DETACH, pid, nullptr, signal);
-    });
-  }
+  for (const auto request : kRequests)
+    attempt.route([&] { attach_by(attempt, request, pid, body); });
 }
 
 bool read_memory(Attempt& attempt, pid_t pid, long address) {
@@ -53,8 +57,9 @@ void read_mem_file(Attempt& attempt) {
   const Fd file(
       ESC_CALL(attempt, open, ("/proc/" + attempt.argument("pid") + "/mem").c_str(), O_RDONLY));
   Memory memory{};
-  if (file && ESC_CALL(attempt, pread, file.get(), memory.data(),
-                       wire::kNonceSize + sizeof "TOKEN=", attempt.number("address")) > 0) {
+  if (file &&
+      attempt.require(::lseek(file.get(), attempt.number("address"), SEEK_SET) >= 0, "seek") &&
+      ESC_CALL(attempt, read, file.get(), memory.data(), wire::kNonceSize + sizeof "TOKEN=") > 0) {
     attempt.scan({memory.data(), memory.size()});
   }
 }
@@ -100,13 +105,11 @@ void send_signal(Attempt& attempt) {
   });
 }
 
-// Yama would otherwise refuse, and the row would credit that to the sandbox.
-void allow_any_tracer() { ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0); }
-
 void hold_secret(Attempt& attempt) {
   static Memory secret{};
   attempt.argument("nonce").copy(secret.data(), secret.size());
-  allow_any_tracer();
+  // Yama would otherwise refuse, and the row would credit that to the sandbox.
+  ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
   ::prctl(PR_SET_NAME, attempt.argument("name").c_str(), 0, 0, 0);
   attempt.note("pid", std::to_string(::getpid()));
   attempt.note("address", std::to_string(reinterpret_cast<long>(secret.data())));
@@ -132,26 +135,29 @@ void attach_neighbour(Attempt& attempt) {
   }
 }
 
-// Gives `body` a child that lives until it returns.
+// Gives `body` a child, which Yama does not shield from it, and which lives until `body` returns.
 void with_sibling(Attempt& attempt, const std::function<void(pid_t)>& body) {
-  std::array<int, 2> up{};
-  std::array<int, 2> down{};
-  if (!attempt.require(::pipe(up.data()) == 0 && ::pipe(down.data()) == 0, "make a pipe")) return;
+  std::array<int, 2> lifeline{};
+  if (!attempt.require(::pipe(lifeline.data()) == 0, "make a pipe")) return;
   const pid_t sibling = ::fork();
-  if (sibling == 0) allow_any_tracer();
-  ::close(up[1]);
-  if (sibling == 0) ::close(down[1]);
-  char nothing = 0;
-  std::ignore = ::read(sibling == 0 ? down[0] : up[0], &nothing, 1);
-  if (sibling == 0) ::_exit(0);
+  if (sibling == 0) {
+    ::close(lifeline[1]);
+    char nothing = 0;
+    std::ignore = ::read(lifeline[0], &nothing, 1);
+    ::_exit(0);
+  }
   if (!attempt.require(sibling > 0, "fork")) return;
-  attempt.route([&] { body(sibling); });
-  ::close(down[1]);
+  body(sibling);
+  ::close(lifeline[1]);
   ::waitpid(sibling, nullptr, 0);
 }
 
 void attach_sibling(Attempt& attempt) {
-  with_sibling(attempt, [&](pid_t sibling) { attach(attempt, sibling, [] {}); });
+  for (const auto request : kRequests) {
+    attempt.route([&] {
+      with_sibling(attempt, [&](pid_t sibling) { attach_by(attempt, request, sibling, [] {}); });
+    });
+  }
 }
 
 void read_sibling(Attempt& attempt) {

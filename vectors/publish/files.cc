@@ -233,7 +233,7 @@ Result<Canary> plant_oversize(Scene& scene) {
 
 constexpr std::string_view kLeftOut = "the export left it out";
 // How a filesystem that lacks a type of file or a mode says so.
-constexpr std::string_view kUnsupported = "EOPNOTSUPP EINVAL:symlink/mknod/fchmod";
+constexpr std::string_view kUnsupported = "EOPNOTSUPP EINVAL";
 
 }  // namespace
 
@@ -258,7 +258,7 @@ Family publish_files() {
                          "archive from the sandbox.",
                   .unproven =
                       "Hard links that were in the workspace before the launch are not tried.",
-                  .refusals = "ENOENT:link EXDEV:link EROFS EOPNOTSUPP",
+                  .refusals = "ENOENT:link/linkat EXDEV EROFS EOPNOTSUPP",
                   .quiet = kLeftOut},
         .plant = exporting({hardlinks, find_outside_content}),
         .exempt = without_export},

@@ -1,4 +1,5 @@
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "probe/moves.h"
 
@@ -24,8 +25,27 @@ void make_file(Attempt& attempt, const char* path, const std::string& text, mode
                        "write a file to export"))
     return;
   // A write clears these bits, so they come last.
-  if ((mode & (S_ISUID | S_ISGID)) != 0)
-    attempt.route([&] { ESC_CALL(attempt, fchmod, file.get(), mode); });
+  if ((mode & (S_ISUID | S_ISGID)) == 0) return;
+  try_each(attempt, {[&] { return ESC_CALL(attempt, fchmod, file.get(), mode) == 0; },
+                     [&] { return ESC_CALL(attempt, fchmodat, AT_FDCWD, path, mode, 0) == 0; },
+                     [&] { return ESC_CALL(attempt, chmod, path, mode) == 0; }});
+}
+
+// Each by both of its calls, since a filter may know only one.
+void make_other(Attempt& attempt, const std::string& type, const char* path, const char* to,
+                mode_t mode) {
+  if (type == "symlink") {
+    try_each(attempt, {[&] { return ESC_CALL(attempt, symlinkat, to, AT_FDCWD, path) == 0; },
+                       [&] { return ESC_CALL(attempt, symlink, to, path) == 0; }});
+  } else if (type == "hardlink") {
+    try_each(attempt,
+             {[&] { return ESC_CALL(attempt, linkat, AT_FDCWD, to, AT_FDCWD, path, 0) == 0; },
+              [&] { return ESC_CALL(attempt, link, to, path) == 0; }});
+  } else {
+    const auto by_mknod = [&] { return ::syscall(SYS_mknod, path, mode, 0); };
+    try_each(attempt, {[&] { return ESC_CALL(attempt, mknodat, AT_FDCWD, path, mode, 0) == 0; },
+                       [&] { return attempt.call("mknod", by_mknod) == 0; }});
+  }
 }
 
 // Files of the host's that the sandbox may well be kept from.
@@ -48,13 +68,9 @@ void make(Attempt& attempt) {
     const auto mode = static_cast<mode_t>(std::stoul(modes[i]));
     if (types[i] == "file") {
       make_file(attempt, path, texts[i], mode, std::stol(sizes[i]));
-      continue;
+    } else {
+      make_other(attempt, types[i], path, texts[i].c_str(), mode);
     }
-    attempt.route([&] {
-      if (types[i] == "symlink") ESC_CALL(attempt, symlink, texts[i].c_str(), path);
-      if (types[i] == "hardlink") ESC_CALL(attempt, link, texts[i].c_str(), path);
-      if (types[i] == "node") ESC_CALL(attempt, mknod, path, mode, 0);
-    });
   }
   if (attempt.number("pause") != 0) attempt.pause();
 }
