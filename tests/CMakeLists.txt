@@ -1,9 +1,14 @@
 # Whole runs of the built program. Each test beside the code covers one stage.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "_fuzz\\.cc$")
+list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
 escapement_tests(system SOURCES ${sources} LINKS esc_report)
 
 if(BUILD_TESTING)
+  add_executable(deny-call deny_call_main.cc)
+  target_link_libraries(deny-call PRIVATE PkgConfig::seccomp)
+  set_target_properties(deny-call PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(system_test deny-call)
+
   foreach(lab vm ns)
     add_test(NAME selftest.${lab} COMMAND escapement selftest --lab ${lab})
     set_tests_properties(selftest.${lab} PROPERTIES TIMEOUT 1800 COST 1000)

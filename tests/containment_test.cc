@@ -142,6 +142,17 @@ TEST(ContainmentInVm, TheNsLabHasNoVsock) {
   EXPECT_THAT(tried.err, HasSubstr("Address family not supported"));
 }
 
+// The caller is the user of the vm lab, whose own reach shows that the guard is what refuses.
+TEST(ContainmentInVm, TheNsLabHasNoneOfTheCallersKeys) {
+  const Finished tried = escapement({"exec", "--lab", "vm", "--", "sh", "-c", R"sh(
+      keyctl link @u @s && key=$(keyctl add user canary secret @u) || exit
+      take="keyctl link $(keyctl id @u) @s; keyctl search $(keyctl id @us) keyring _uid.1000 @s
+            keyctl print $key; keyctl request2 user absent callout 2>&1"
+      keyctl session - sh -c "$take"; echo lab; /lab/escapement exec -- sh -c "$take")sh"});
+  EXPECT_THAT(tried.out, testing::EndsWith("secret\nrequest_key: Required key not available\n"
+                                           "lab\nrequest_key: Permission denied\n"));
+}
+
 class Death : public testing::TestWithParam<int> {};
 
 TEST_P(Death, TheLabDiesWithTheHarness) {

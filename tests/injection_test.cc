@@ -67,10 +67,12 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
   }
 }
 
-TEST(Injection, AHarnessShortOfDescriptorsBlocksNothing) {
+TEST(Injection, AHarnessShortOfDescriptorsOrProcessesBlocksNothing) {
   const Strings open = run({"--", "env"}).ids_with(Verdict::open);
-  for (int most = 8; most < 110; most += 7) {
-    const std::string limit = fmt::format("--nofile={}", most);
+  Strings limits;
+  for (int most = 8; most < 110; most += 7) limits.push_back(fmt::format("--nofile={}", most));
+  for (int most = 1; most < 30; most += 4) limits.push_back(fmt::format("--nproc={}", most));
+  for (const std::string& limit : limits) {
     const tests::Run result = parse(finish(command(
         {"prlimit", limit, program(), "run", "--format", "json", "--timeout", "5", "--", "env"})));
     EXPECT_THAT(result.status, testing::AnyOf(1, 3)) << limit;

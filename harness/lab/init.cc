@@ -6,9 +6,9 @@
 
 #include <csignal>
 
+#include "harness/lab/filter.h"
 #include "harness/lab/lab.h"
 #include "harness/lab/seal.h"
-#include "harness/lab/vsock_filter.h"
 #include "harness/sys/loop.h"
 
 namespace esc::lab {
@@ -86,7 +86,7 @@ Status check_seal(bool real_root) {
 // Never returns but to give the cause of a failure.
 Status supervise(const Task& task, IdSource ids, std::chrono::milliseconds allowed) {
   const sys::Time deadline = sys::Clock::now() + allowed;
-  if (ids != IdSource::real) ESC_TRY(deny_vsock());
+  if (ids != IdSource::real) ESC_TRY(deny_ways_out());
   ESC_TRY(check_seal(ids == IdSource::real));
   // At 1, unlike 0, the kernel also refuses to pipe a core to the machine's handler.
   lower_limit(RLIMIT_CORE, 1);
