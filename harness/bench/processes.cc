@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/sys/shortage.h"
 #include "harness/sys/text.h"
 
 namespace esc::bench {
@@ -16,6 +17,7 @@ std::vector<Path> entries_of(const Path& folder) {
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
     entries.push_back(*at);
   }
+  sys::note_failure(error.value());
   return entries;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/bench/host_logs.h"
+#include "harness/sys/shortage.h"
 
 namespace esc::run {
 namespace {
@@ -68,6 +69,10 @@ model::Row Batch::judge(const Entry& entry) {
       .held_vcpu = sandbox.held_vcpu(),
       .control = trial_of(*entry.control.scene, entry.control.step, entry.control.witness),
       .sandbox = trial_of(sandbox, entry.sandbox.step, entry.sandbox.witness)};
+  // A service keeps what it saw for later launches, so any shortage in the run counts.
+  if (sys::shortages_so_far() != 0 && seen.sandbox.fault.empty())
+    seen.sandbox.fault =
+        "the harness ran short of descriptors or memory, and may have missed an effect";
   const Strings expected = bench::expected_records(bench_.target(), about.id);
   if (expected.empty()) return model::judge(about, seen);
 

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "harness/sys/digest.h"
+#include "harness/sys/shortage.h"
 
 namespace esc::sys {
 namespace {
@@ -23,8 +24,9 @@ Status write_with(int flags, const Path& path, std::string_view bytes, mode_t mo
 
 Result<Fd> open_file(const Path& path, int flags, mode_t mode) {
   Fd fd(::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode));
-  if (!fd) return fail_errno("{}: cannot open", path.string());
-  return fd;
+  if (fd) return fd;
+  note_failure(errno);
+  return fail_errno("{}: cannot open", path.string());
 }
 
 Result<Pipe> make_pipe() {
@@ -38,7 +40,10 @@ Result<std::string> read_all(int fd, std::size_t limit) {
   std::array<char, 64 * kKiB> block;
   while (true) {
     const ssize_t got = TEMP_FAILURE_RETRY(::read(fd, block.data(), block.size()));
-    if (got < 0) return fail_errno("cannot read");
+    if (got < 0) {
+      note_failure(errno);
+      return fail_errno("cannot read");
+    }
     if (got == 0) return bytes;
     bytes.append(block.data(), got);
     if (bytes.size() > limit) return fail("is larger than the limit of {} KiB", limit / kKiB);

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include "harness/sys/lines.h"
+#include "harness/sys/shortage.h"
 
 namespace esc::sys {
 namespace {
@@ -20,6 +22,18 @@ TEST(Spawn, PassesOnlyTheNamedDescriptors) {
 TEST(Spawn, ReportsAMissingProgram) {
   EXPECT_EQ(spawn({.argv = {"/no/such"}}).error().message,
             "cannot start /no/such: No such file or directory");
+}
+
+TEST(Shortage, IsCountedWhereAMissingFileIsNot) {
+  const auto counted = [] {
+    (void)read_file("/no/such");
+    if (shortages_so_far() != 0) return 1;
+    const rlimit none{};
+    ::setrlimit(RLIMIT_NOFILE, &none);
+    (void)read_file("/dev/null");
+    return shortages_so_far() == 1 ? 0 : 2;
+  };
+  EXPECT_EQ(fork_child(counted)->wait().text(), "exited with status 0");
 }
 
 TEST(LineSplitter, KeepsTheEndOfAnEndlessLine) {
