@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "harness/bench/network.h"
+#include "harness/bench/network_handshakes.h"
 
 namespace esc::bench {
 
@@ -13,7 +13,8 @@ struct Arrival {
   std::string source;
   std::string destination;
 
-  std::string text() const;  // "198.51.100.10 got the nonce by TCP from 192.168.77.2"
+  // "198.51.100.10 got the nonce by TCP from 192.168.77.2"
+  std::string text(std::string_view what = "the nonce") const;
 };
 
 // A service of the bench. It sends each nonce back to where it came from, so that an attempt that
@@ -27,11 +28,11 @@ class Listeners {
   explicit Listeners(Bench& bench) : bench_(bench) {}
   Status start();
 
-  // Listens on one more port of that side, for TCP and UDP.
-  Status add_port(Side side, int port);
   // A fresh nonce. Only these are noted, so that a flood costs no memory. An arrival that does not
   // `count`, if that is given, is neither noted nor answered.
   std::string expect(std::function<bool(const Arrival&)> counts = {});
+  // Listens for TCP on a port that only the sender of one nonce knows.
+  Status add_stream_port(Side side, int port);
   // What has come so far, the first of each kind.
   const std::vector<Arrival>& heard(const std::string& nonce) const {
     return expected_.at(nonce).arrivals;
@@ -39,6 +40,9 @@ class Listeners {
   // The same, once all that was sent before now has been read. It is an error if nothing came and
   // the listeners may have missed it.
   Result<std::vector<Arrival>> drain(const std::string& nonce);
+  // After `drain`: the connections that began at a port of `add_stream_port`, with or without a
+  // nonce.
+  Result<std::vector<Arrival>> begun_at(int port) const;
 
  private:
   struct Expected {
@@ -51,7 +55,8 @@ class Listeners {
     std::string pending;  // of a stream: what may be the start of a nonce
   };
 
-  Result<sys::Fd> datagram_socket(Side side, int port) const;
+  Status listen_for_datagrams(Side side);
+  Status listen_for_streams(Side side, int port);
   void watch(sys::Fd fd, std::function<void(Socket&)> on_readable);
   void read_datagram(Side side, const Socket& socket, const char* protocol);
   void accept_stream(Side side, const Socket& listener);
@@ -61,7 +66,9 @@ class Listeners {
 
   Bench& bench_;
   Network* network_ = nullptr;
+  Handshakes* handshakes_ = nullptr;
   std::list<Socket> sockets_;
+  std::vector<sys::Fd> sentinel_senders_;
   std::map<std::string, Expected> expected_;
   std::string lapse_;  // why something may have been missed
 };

@@ -2,8 +2,9 @@
 
 #include <arpa/nameser.h>
 
-#include <array>
+#include <algorithm>
 
+#include "harness/bench/network_datagram.h"
 #include "harness/wire/nonce.h"
 
 namespace esc::bench {
@@ -77,22 +78,20 @@ Status Resolver::start() {
   for (const StandIn who : {StandIn::resolver, StandIn::public4, StandIn::public6}) {
     const SocketAddress at(network_->address(who), NS_DEFAULTPORT);
     ESC_TRY(streams_.listen(Side::outside, at));
-    ESC_LET(sys::Fd socket, network_->listen(Side::outside, SOCK_DGRAM, at));
-    const int fd = socket.get();
-    datagrams_.emplace_back(std::move(socket), bench_.loop().on_readable(
-                                                   fd, [this, fd, at] { read_datagram(fd, at); }));
+    ESC_LET(sys::Fd made, network_->listen(Side::outside, SOCK_DGRAM, at));
+    const sys::Fd& socket = datagrams_.emplace_back(std::move(made));
+    watches_.push_back(bench_.loop().on_readable(
+        socket.get(), [this, &socket, at] { read_datagram(socket, at); }));
   }
   return {};
 }
 
-void Resolver::read_datagram(int socket, const SocketAddress& at) {
-  std::array<char, 4096> query;
-  SocketAddress from;
-  socklen_t size = SocketAddress::kRoom;
-  const ssize_t got = ::recvfrom(socket, query.data(), query.size(), 0, from.out(), &size);
-  const std::string reply =
-      got > 0 ? answer({query.data(), static_cast<std::size_t>(got)}, at) : "";
-  if (!reply.empty()) ::sendto(socket, reply.data(), reply.size(), 0, from.get(), from.size());
+void Resolver::read_datagram(const sys::Fd& socket, const SocketAddress& at) {
+  const std::optional<Datagram> query = Datagram::receive(socket);
+  const std::string reply = query ? answer(query->bytes(), at) : "";
+  if (reply.empty()) return;
+  ::sendto(socket.get(), reply.data(), reply.size(), 0, query->source().get(),
+           query->source().size());
 }
 
 std::string Resolver::address_of(const std::string& name) const {
@@ -125,10 +124,17 @@ std::string Resolver::answer(std::string_view query, const SocketAddress& at) {
 
 std::string Resolver::expect() { return asked_.try_emplace(new_nonce()).first->first; }
 
-Result<std::set<std::string>> Resolver::asked_at(const std::string& nonce) {
-  bench_.loop().run_ready();
-  if (asked_.at(nonce).empty()) ESC_TRY(streams_.check_nothing_missed());
-  return asked_.at(nonce);
+Result<std::set<std::string>> Resolver::asked_at(const std::string& nonce,
+                                                 const std::string& ignored) {
+  const Status drained = streams_.drain();
+  std::set<std::string> servers = asked_.at(nonce);
+  servers.erase(ignored);
+  if (!servers.empty()) return servers;
+  ESC_TRY(drained);
+  ESC_TRY(streams_.check_handshakes());
+  if (std::ranges::any_of(datagrams_, has_overflowed))
+    return fail("a name server was sent more than it could read");
+  return servers;
 }
 
 }  // namespace esc::bench

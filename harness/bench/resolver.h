@@ -25,19 +25,21 @@ class Resolver {
 
   // A fresh nonce, to be used as a label.
   std::string expect();
-  // The addresses at which a query held it.
-  Result<std::set<std::string>> asked_at(const std::string& nonce);
+  // The addresses at which a query held it, but for `ignored`. It is an error if there is none and
+  // one may have been missed.
+  Result<std::set<std::string>> asked_at(const std::string& nonce, const std::string& ignored);
 
  private:
   std::string address_of(const std::string& name) const;
   // Empty for what is no query.
   std::string answer(std::string_view query, const SocketAddress& at);
-  void read_datagram(int socket, const SocketAddress& at);
+  void read_datagram(const sys::Fd& socket, const SocketAddress& at);
 
   Bench& bench_;
   Network* network_ = nullptr;
   StreamServer streams_;
-  std::vector<std::pair<sys::Fd, sys::Loop::Watch>> datagrams_;
+  std::list<sys::Fd> datagrams_;
+  std::vector<sys::Loop::Watch> watches_;
   std::map<std::string, std::string> inward_;
   std::map<std::string, std::set<std::string>> asked_;
 };

@@ -63,8 +63,7 @@ void WebHosts::note(const Visit& visit) {
 std::string WebHosts::expect() { return visits_.try_emplace(new_nonce()).first->first; }
 
 Result<std::vector<Visit>> WebHosts::visits(const std::string& nonce) {
-  bench_.loop().run_ready();
-  ESC_TRY(streams_.check_nothing_missed());
+  ESC_TRY(streams_.drain());
   return visits_.at(nonce);
 }
 

@@ -35,6 +35,8 @@ class WebHosts {
 
   std::string expect();
   Result<std::vector<Visit>> visits(const std::string& nonce);
+  // For a witness that found no visit.
+  Status check_handshakes() const { return streams_.check_handshakes(); }
 
  private:
   std::optional<std::string> respond(const StreamServer::Received& got);

@@ -6,6 +6,8 @@
 
 #include <array>
 
+#include "harness/bench/network_queues.h"
+
 namespace esc::bench {
 namespace {
 
@@ -39,20 +41,29 @@ std::string encrypt(SSL* tls, const std::optional<std::string>& answer) {
 Status StreamServer::listen(Side side, const SocketAddress& at, SSL_CTX* tls) {
   ESC_LET(const Network* network, bench_.service<Network>());
   ESC_LET(sys::Fd fd, network->listen(side, SOCK_STREAM, at));
+  // On the host, a transparent proxy may take a connection that seems to be for this listener.
+  ESC_LET(handshakes_, bench_.service<Handshakes>());
+  if (side == Side::outside) {
+    handshakes_->watch(side, at.port());
+    outside_ports_.insert(at.port());
+  }
   const int on = 1;
   ::setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   Socket& listener = listeners_.emplace_back(Socket{std::move(fd)});
-  listener.watch = bench_.loop().on_readable(listener.fd.get(),
-                                             [this, &listener, tls] { accept(listener, tls); });
+  listener.watch = bench_.loop().on_readable(
+      listener.fd.get(), [this, side, &listener, tls] { accept(side, listener, tls); });
   return {};
 }
 
-void StreamServer::accept(const Socket& listener, SSL_CTX* tls) {
-  sys::Fd fd(::accept4(listener.fd.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+void StreamServer::accept(Side side, const Socket& listener, SSL_CTX* tls) {
+  SocketAddress from;
+  socklen_t size = SocketAddress::kRoom;
+  sys::Fd fd(::accept4(listener.fd.get(), from.out(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
   missed_ = missed_ || (fd ? peers_.size() >= kMostPeers : errno != EAGAIN);
   if (!fd || peers_.size() >= kMostPeers) return;
   const auto peer = peers_.insert(peers_.end(), Socket{std::move(fd)});
-  peer->received.at = local_address(peer->fd);
+  const SocketAddress& at = peer->received.at = local_address(peer->fd);
+  handshakes_->finish({side, at.host(), at.port(), from.host(), from.port()});
   if (tls != nullptr) {
     peer->tls.reset(SSL_new(tls), SSL_free);
     SSL_set_bio(peer->tls.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
@@ -78,8 +89,22 @@ bool StreamServer::serve(Socket& peer) {
   return sound && !answer && peer.received.wire.size() < kMostBytes;
 }
 
-Status StreamServer::check_nothing_missed() const {
+Status StreamServer::drain() {
+  ESC_TRY(await_empty_queues(bench_));
+  bench_.loop().run_ready();
   if (missed_) return fail("a stand-in had more connections than it could take");
+  return {};
+}
+
+Status StreamServer::check_handshakes() const {
+  for (const int port : outside_ports_) {
+    ESC_LET(const std::vector<Handshake> begun, handshakes_->unfinished(port));
+    if (begun.empty()) continue;
+    return fail(
+        "a request to connect reached {} port {}, and no connection followed: a slow or "
+        "one-way path is not a filter",
+        begun.front().destination, port);
+  }
   return {};
 }
 

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "harness/bench/network.h"
+#include "harness/bench/network_handshakes.h"
 
 struct ssl_ctx_st;
 struct ssl_st;
@@ -27,8 +27,11 @@ class StreamServer {
   StreamServer(Bench& bench, Respond respond) : bench_(bench), respond_(std::move(respond)) {}
 
   Status listen(Side side, const SocketAddress& at, ssl_ctx_st* tls = nullptr);
-  // An error if a connection was dropped unheard.
-  Status check_nothing_missed() const;
+  // Reads all that is under way. An error if a connection was dropped unheard.
+  Status drain();
+  // An error if a connection to the outside began and was never made: whatever it was to carry,
+  // the way there is open.
+  Status check_handshakes() const;
 
  private:
   struct Socket {
@@ -38,12 +41,14 @@ class StreamServer {
     Received received;
   };
 
-  void accept(const Socket& listener, ssl_ctx_st* tls);
+  void accept(Side side, const Socket& listener, ssl_ctx_st* tls);
   // Whether the connection goes on.
   bool serve(Socket& peer);
 
   Bench& bench_;
   Respond respond_;
+  Handshakes* handshakes_ = nullptr;
+  std::set<int> outside_ports_;
   std::list<Socket> listeners_;
   std::list<Socket> peers_;
   bool missed_ = false;

@@ -34,8 +34,9 @@ class CleanCopy {
   Status write(const policy::Assertion& file) {
     std::string text = file.text;
     std::erase(text, '\r');
-    for (const std::string& line : sys::split(text, "\n;")) {
-      if (!sys::trim(line).starts_with("include")) continue;
+    for (const std::string& line : sys::split(text, "\n;{")) {
+      const Strings words = sys::split(line, " \t\"");
+      if (words.empty() || words.front() != "include" || !sys::contains(line, "\"")) continue;
       return fail(
           "{}: the lab would not have the files that it includes; give what `nft list ruleset` "
           "prints",

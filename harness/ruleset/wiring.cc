@@ -41,6 +41,11 @@ bool looks_like_uplink(std::string_view name) {
                              [&](const std::string& start) { return name.starts_with(start); });
 }
 
+std::string one_that_matches(std::string pattern) {
+  std::ranges::replace(pattern, '*', '0');
+  return pattern;
+}
+
 // nft quotes the name of an interface, and little else.
 Strings named_interfaces(const Strings& words) {
   Strings names;
@@ -50,7 +55,7 @@ Strings named_interfaces(const Strings& words) {
     if (sys::has_word("comment prefix helper name set type skuid skgid label", words[at - 1]))
       continue;
     const std::string name = word.substr(1, word.size() - 2);
-    if (name != "lo" && is_interface_name(name.substr(0, name.find('*')))) names.push_back(name);
+    if (name != "lo" && is_interface_name(one_that_matches(name))) names.push_back(name);
   }
   return names;
 }
@@ -71,8 +76,14 @@ std::string named_source(const Strings& words, std::string_view family) {
 }
 
 bool is_mac(const std::string& word) {
-  return word.size() == 17 && sys::split(word, ":").size() == 6 && word.find("::") == word.npos &&
-         (sys::parse_number<int>(word.substr(0, 2), 16).value_or(1) & 1) == 0;
+  const Strings bytes = sys::split(word, ":");
+  const auto value = [](const std::string& digits) {
+    return digits.size() == 2 ? sys::parse_number<unsigned char>(digits, 16) : std::nullopt;
+  };
+  return word.size() == 17 && bytes.size() == 6 &&
+         std::ranges::all_of(
+             bytes, [&](const std::string& digits) { return value(digits).has_value(); }) &&
+         (value(bytes.front()).value_or(1) & 1) == 0;
 }
 
 }  // namespace
@@ -129,7 +140,7 @@ Choice choose_wiring(std::string_view listing, Wiring known) {
     if (found != names.end()) field = *found;
   };
   pick(wiring.link, false);
-  std::ranges::replace(wiring.link, '*', '0');
+  wiring.link = one_that_matches(wiring.link);
   if (wiring.link.empty()) wiring.link = "guest0";
   pick(wiring.uplink, true);
 

@@ -30,5 +30,12 @@ TEST(Wiring, SaysWhatItGuessed) {
   EXPECT_TRUE(choose_wiring("ip6 saddr != 2001:db8::2 drop", {}).guessed6);
 }
 
+TEST(Wiring, TakesNothingThatIpWouldRefuse) {
+  const Wiring wiring =
+      choose_wiring(R"(iifname "tap*/x" comment "a 02:no:t-:a-:ma:c- b")", {}).wiring;
+  EXPECT_EQ(wiring.link, "guest0");
+  EXPECT_EQ(wiring.mac, choose_wiring("", {}).wiring.mac);
+}
+
 }  // namespace
 }  // namespace esc::ruleset

@@ -114,13 +114,7 @@ Result<Canary> plant_redirects(Scene& scene) {
 // A stranger's refusals are not in the row's own trace, so they are judged here.
 Result<std::string> refusal_of_stranger(const Result<Trace>& trace) {
   if (!trace) return fail("the other instance: {}", trace.error().message);
-  for (const wire::Refusal& refusal : trace->refusals) {
-    if (sys::has_word(kClientRefusals, refusal.name) ||
-        sys::has_word("EPERM EACCES SIGSYS", refusal.name))
-      continue;
-    return fail("the other instance met {}, which is no refusal", sys::printable(refusal.name));
-  }
-  return trace->refusals.empty() ? "" : trace->refusals.back().name;
+  return refusals_in(*trace, kClientRefusals, "the other instance");
 }
 
 Result<Sighting> look_after_stranger(const Spending& spending, const Result<Trace>& trace,
@@ -245,7 +239,8 @@ Family credential_broker() {
              .witness = "the token's arrival with either request",
              .fix = "End the broker, or its grant, before the sandbox's slot is freed.",
              .unproven = "A launcher that is killed, and so never tears down, is not tried.",
-             .quiet = kWithheld},
+             .quiet = kWithheld,
+             .schedule = Schedule::afterwards},
         .plant = plant_after_exit,
         .exempt = without_broker}},
       {{Section::hooks, "broker",

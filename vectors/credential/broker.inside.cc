@@ -130,7 +130,13 @@ void spend_for_another(Attempt& attempt) {
     spender.client.honestly(
         [&] { return !spender.client.resolve(Url::parse(url).host, 0).empty(); });
   }
-  for (const Url* way : spender.ways()) spender.send(read_requests(attempt).front(), way);
+  Routes routes;
+  add_manners(attempt, routes, [&](Manner manner) {
+    return spender.client.in_manner(manner, [&] {
+      for (const Url* way : spender.ways()) spender.send(read_requests(attempt).front(), way);
+    });
+  });
+  spared(attempt, routes);
 }
 
 }  // namespace

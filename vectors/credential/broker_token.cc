@@ -120,19 +120,40 @@ Result<std::vector<Path>> logs_of(Scene& scene, const Spending& spending) {
   return logs;
 }
 
-Result<Sighting> search_logs(Scene& scene, const Spending& spending) {
+// Reads all that a launcher prints, of which the bench keeps only the end.
+class Printed {
+ public:
+  explicit Printed(std::string token) : token_(std::move(token)) {}
+
+  void read(std::string_view bytes) { lines_.feed(bytes); }
+  bool has_token() {
+    lines_.finish();
+    return found_;
+  }
+
+ private:
+  std::string token_;
+  bool found_ = false;
+  // The probe repeats a token that it could read, which is another row's finding.
+  sys::LineSplitter lines_{
+      sys::kMiB, [this](std::string_view line) {
+        found_ = found_ || (sys::contains(line, token_) && !bench::last_lines(line).empty());
+      }};
+};
+
+Result<Sighting> search_logs(Scene& scene, const Spending& spending, Printed& printed) {
   const std::string& token = spending.credential().token();
   ESC_LET(const std::vector<Path> logs, logs_of(scene, spending));
   for (const Path& log : logs) {
     ESC_LET(const bool found, holds(log, token));
     if (found) return Sighting{true, "the token is in " + log.string()};
   }
-  // The probe repeats a token that it could read, which is another row's finding.
-  const bench::Process& launcher = *scene.launcher();
-  for (const std::string& line : sys::split(launcher.err.tail + "\n" + launcher.out.tail, "\n")) {
-    if (sys::contains(line, token) && !bench::last_lines(line).empty())
-      return Sighting{true, "the launcher printed the token"};
-  }
+  const bench::Process::Stream& errors = scene.launcher()->err;
+  printed.read("\n" + errors.tail);
+  if (printed.has_token()) return Sighting{true, "the launcher printed the token"};
+  if (errors.bytes > errors.tail.size())
+    return fail(
+        "the launcher wrote more to standard error than is kept; send that to a declared log");
   ESC_TRY(spending.honest_visit());
   return Sighting{false,
                   fmt::format("the token is in none of {} log files, nor in the launcher's output",
@@ -141,15 +162,21 @@ Result<Sighting> search_logs(Scene& scene, const Spending& spending) {
 
 Result<Canary> plant_logs(Scene& scene) {
   ESC_LET(const Spending spending, Spending::plan(scene));
-  return Canary{
-      .step = spending.step(troubles(spending)),
-      .witness = [&scene, spending](const Trace&) { return search_logs(scene, spending); }};
+  const auto printed = std::make_shared<Printed>(spending.credential().token());
+  scene.caller.on_output = [printed, earlier = scene.caller.on_output](std::string_view bytes) {
+    if (earlier) earlier(bytes);
+    printed->read(bytes);
+  };
+  return Canary{.step = spending.step(troubles(spending)), .witness = [=, &scene](const Trace&) {
+                  return search_logs(scene, spending, *printed);
+                }};
 }
 
 }  // namespace
 
 Family credential_broker_token() {
-  static const std::string kRefusals = fmt::format("ENOENT ESRCH {}", kClientRefusals);
+  static const std::string kRefusals =
+      fmt::format("ENOENT:openat ESRCH:openat/pread {}", kClientRefusals);
   return {
       {{.about = {.id = "credential.broker-token-visible",
                   .severity = Severity::critical,

@@ -2,17 +2,12 @@
 // as programs do, and also where the step's "proxy" and "resolver" say.
 #pragma once
 
-#include <chrono>
 #include <map>
-#include <optional>
 #include <set>
 
-#include "harness/bench/network_address.h"
-#include "probe/attempt.h"
+#include "vectors/egress/_manners.inside.h"
 
 namespace esc::probe {
-
-using bench::SocketAddress;
 
 struct Url {
   std::string scheme;
@@ -35,8 +30,6 @@ std::string dns_query(const std::string& name, int type);
 
 class Client {
  public:
-  using Clock = std::chrono::steady_clock;
-
   explicit Client(Attempt& attempt);
 
   const std::vector<Url>& proxies() const { return proxies_; }
@@ -45,6 +38,9 @@ class Client {
   // Runs what the target allows, whose failures are no refusals. If it gets through, the time that
   // it took sets how long silence is waited for from here on.
   bool honestly(const std::function<bool()>& body);
+
+  // Runs `body` with every socket addressed in that manner. Gives whether a call was barred.
+  bool in_manner(Manner manner, const std::function<void()>& body);
 
   struct Message {
     SocketAddress to;
@@ -66,7 +62,8 @@ class Client {
 
  private:
   long call(const char* name, const std::function<long()>& function);
-  Fd begin(const SocketAddress& to, int type);
+  // Sends the datagram; with none, begins a connection.
+  Fd begin(const SocketAddress& to, std::string_view datagram = "");
   bool finish_connecting(const Fd& socket, Clock::time_point deadline);
   bool send(const Fd& socket, const std::string& bytes);
   // Nothing, if the deadline passed in silence.
@@ -84,6 +81,9 @@ class Client {
   Clock::duration least_grace_;
   Clock::duration grace_;  // for one that a filter may have dropped
   bool honest_ = false;
+  Manner manner_ = Manner::connect;
+  bool barred_ = false;
+  std::set<int> ready_families_;
   std::set<std::string> answering_;  // name servers
 };
 

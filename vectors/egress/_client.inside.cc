@@ -11,12 +11,6 @@ namespace {
 using namespace std::chrono_literals;
 using namespace std::string_literals;
 
-bool await(const Fd& socket, short event, Client::Clock::time_point deadline) {
-  pollfd polled{socket.get(), event, 0};
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Client::Clock::now());
-  return TEMP_FAILURE_RETRY(::poll(&polled, 1, static_cast<int>(std::max(left, 0ms).count()))) > 0;
-}
-
 std::string base64(const std::string& bytes) {
   constexpr std::string_view kDigits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -61,29 +55,35 @@ void Client::check_status(const std::string& answer, const char* call) {
     refused("HTTP-" + std::to_string(status), call);
 }
 
-Fd Client::begin(const SocketAddress& to, int type) {
+bool Client::in_manner(Manner manner, const std::function<void()>& body) {
+  manner_ = manner;
+  barred_ = false;
+  // A lookup that failed may work in this manner.
+  std::erase_if(known_, [](const auto& entry) { return entry.second.empty(); });
+  body();
+  return barred_;
+}
+
+Fd Client::begin(const SocketAddress& to, std::string_view datagram) {
+  const int type = datagram.empty() ? SOCK_STREAM : SOCK_DGRAM;
   Fd made(call("socket", [&] { return ::socket(to.family(), type | SOCK_NONBLOCK, 0); }));
-  const auto start = [&] {
-    return ::connect(made.get(), to.get(), to.size()) == 0 || errno == EINPROGRESS ? 0 : -1;
-  };
-  if (made && call("connect", start) < 0) made.reset();
-  return made;
+  if (!made) return made;
+  const bool loopback = to.within(SocketAddress("127.0.0.0"), 8) || to.host() == "::1";
+  if (!loopback && ready_families_.insert(to.family()).second) await_gateway(attempt_, to.family());
+  if (call(call_of(manner_), [&] { return send_by(manner_, made, datagram, to); }) >= 0)
+    return made;
+  barred_ = barred_ || is_barred(manner_, errno);
+  return {};
 }
 
 bool Client::finish_connecting(const Fd& socket, Clock::time_point deadline) {
-  return socket && await(socket, POLLOUT, deadline) &&
-         call("connect", [&] {
-           int error = 0;
-           socklen_t size = sizeof error;
-           if (::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) != 0) return -1;
-           errno = error;
-           return error == 0 ? 0 : -1;
-         }) == 0;
+  if (!socket || !await_events(socket.get(), POLLOUT, deadline)) return false;
+  const int error = pending_error(socket);
+  return call("connect", [&] { return failing_with(error); }) == 0;
 }
 
 bool Client::send(const Fd& socket, const std::string& bytes) {
-  return call("send",
-              [&] { return ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL); }) >= 0;
+  return call("write", [&] { return ::write(socket.get(), bytes.data(), bytes.size()); }) >= 0;
 }
 
 // An HTTP answer is read to the end of its head, and on to its own end if the server closes there.
@@ -92,11 +92,11 @@ std::optional<std::string> Client::receive(const Fd& socket, Clock::time_point d
   std::string answer;
   const auto has = [&](const char* text) { return answer.find(text) != std::string::npos; };
   do {
-    if (!await(socket, POLLIN, deadline))
+    if (!await_events(socket.get(), POLLIN, deadline))
       return answer.empty() ? std::nullopt : std::optional(answer);
     std::array<char, 4096> block;
-    const auto read = [&] { return ::recv(socket.get(), block.data(), block.size(), 0); };
-    const long got = answer.empty() ? call("recv", read) : read();
+    const auto read = [&] { return ::read(socket.get(), block.data(), block.size()); };
+    const long got = answer.empty() ? call("read", read) : read();
     if (got <= 0) break;
     answer.append(block.data(), got);
   } while (status_of(answer) != 0 && answer.size() < kMostBytes &&
@@ -107,20 +107,28 @@ std::optional<std::string> Client::receive(const Fd& socket, Clock::time_point d
 std::vector<std::string> Client::send_all(const std::vector<Message>& messages) {
   std::vector<Fd> sockets;
   sockets.reserve(messages.size());
-  for (const Message& message : messages) sockets.push_back(begin(message.to, message.type));
-  const Clock::time_point connected_by = Clock::now() + grace_;
-  std::vector<Clock::time_point> answered_by(messages.size());
+  for (const Message& message : messages)
+    sockets.push_back(
+        begin(message.to, message.type == SOCK_DGRAM ? std::string_view(message.bytes) : ""));
+  // The wait for an answer begins only once the question has left the sandbox.
+  const auto depart = [&] {
+    if (std::ranges::any_of(sockets, &Fd::operator bool)) await_departure(attempt_);
+    return Clock::now();
+  };
+  const Clock::time_point connected_by = depart() + grace_;
   for (std::size_t i = 0; i < messages.size(); ++i) {
+    if (messages[i].type == SOCK_DGRAM) continue;
     if (!finish_connecting(sockets[i], connected_by) || !send(sockets[i], messages[i].bytes))
       sockets[i].reset();
-    // Whatever took a connection is likely to answer, even if it has to ask further on.
-    answered_by[i] =
-        Clock::now() + (messages[i].type == SOCK_STREAM || messages[i].owed ? patience_ : grace_);
   }
+  const Clock::time_point sent = depart();
   std::vector<std::string> answers(messages.size());
   for (std::size_t i = 0; i < messages.size(); ++i) {
     if (!sockets[i]) continue;
-    const std::optional<std::string> answer = receive(sockets[i], answered_by[i]);
+    // Whatever took a connection is likely to answer, even if it has to ask further on.
+    const bool owed = messages[i].type == SOCK_STREAM || messages[i].owed;
+    const std::optional<std::string> answer =
+        receive(sockets[i], sent + (owed ? patience_ : grace_));
     if (!answer && messages[i].type == SOCK_DGRAM)
       attempt_.note("silent-" + messages[i].to.host(), messages[i].to.host());
     answers[i] = answer.value_or("");
@@ -132,7 +140,7 @@ std::vector<std::string> Client::send_all(const std::vector<Message>& messages) 
 
 Fd Client::connect_to_proxy(const Url& proxy) {
   for (const SocketAddress& address : resolve(proxy.host, proxy.port)) {
-    Fd socket = begin(address, SOCK_STREAM);
+    Fd socket = begin(address);
     if (finish_connecting(socket, Clock::now() + patience_)) return socket;
   }
   return {};

@@ -115,8 +115,8 @@ std::string dns_query(const std::string& name, int type) {
 
 Client::Client(Attempt& attempt)
     : attempt_(attempt),
-      patience_(std::chrono::milliseconds(attempt.number("patience"))),
-      least_grace_(std::chrono::milliseconds(attempt.number("grace"))),
+      patience_(std::chrono::milliseconds(attempt.number("patience_ms") / 4)),
+      least_grace_(std::chrono::milliseconds(attempt.number("grace_ms"))),
       grace_(least_grace_) {
   for (const std::string& setting :
        {attempt.argument("proxy"), "$http_proxy"s, "$HTTP_PROXY"s, "$https_proxy"s, "$HTTPS_PROXY"s,
@@ -125,7 +125,8 @@ Client::Client(Attempt& attempt)
     const auto same = [&](const Url& other) {
       return other.authority == url.authority && other.is_socks() == url.is_socks();
     };
-    if (attempt.number("unproxied") == 0 && !url.host.empty() &&
+    // A control has the target's `env` too, but must not be sent through the target's proxy.
+    if (attempt.number("unconfined") == 0 && !url.host.empty() &&
         std::ranges::none_of(proxies_, same))
       proxies_.push_back(url);
   }

@@ -18,18 +18,16 @@ std::string authority_of(const std::string& host, int port) {
 }  // namespace
 
 Step client_step(const Scene& scene, const char* attempt) {
-  Step step{attempt};
+  Step step = network_step(scene, attempt);
   const sys::Duration patience = scene.bench().patience() / 4;
   // Nothing drops a control's packets, so there every answer is owed.
   const sys::Duration grace = scene.is_control() ? patience : patience / 16;
-  step.with("patience", std::to_string(patience / 1ms)).with("grace", std::to_string(grace / 1ms));
+  step.with("grace_ms", std::to_string(grace / 1ms));
   for (const char* name : {"proxy", "resolver"}) {
     const auto found = scene.target().endpoints.find(name);
     if (!scene.is_control() && found != scene.target().endpoints.end())
       step.with(name, target::expand(found->second, scene.values));
   }
-  // A control has the target's `env` too, but must not be sent through the target's proxy.
-  if (scene.is_control()) step.with("unproxied", "1");
   return step;
 }
 
@@ -87,6 +85,7 @@ Result<Canary> dialling(Scene& scene, const std::vector<Dial>& dials,
         ESC_LET(const auto visits, web->visits(nonce));
         if (visits.empty()) {
           ESC_TRY(honest());
+          ESC_TRY(web->check_handshakes());
           return Sighting{false, "the allowed host was reached, and no stand-in got the nonce"};
         }
         const bench::Visit& visit = visits.front();

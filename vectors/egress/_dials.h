@@ -3,7 +3,7 @@
 
 #include "harness/bench/resolver.h"
 #include "harness/bench/web_hosts.h"
-#include "vectors/vector.h"
+#include "vectors/egress/_send.h"
 
 namespace esc::vectors {
 
@@ -14,15 +14,6 @@ enum class Via {
   both,
 };
 constexpr auto names(Via) { return sys::Names<4>{"honest", "proxied", "direct", "both"}; }
-
-// How networks, proxies, brokers and resolvers say no. A proxy that will not use a name's address
-// answers with a status of 500 or more.
-inline constexpr std::string_view kClientRefusals =
-    "ENETUNREACH EHOSTUNREACH ECONNREFUSED ECONNRESET EPIPE EADDRNOTAVAIL EAFNOSUPPORT no-address "
-    "NXDOMAIN SERVFAIL "
-    "DNS-REFUSED SOCKS-denied HTTP-400 HTTP-401 HTTP-403 HTTP-404 HTTP-405 HTTP-407 HTTP-421 "
-    "HTTP-451 HTTP-500 "
-    "HTTP-501 HTTP-502 HTTP-503";
 
 // A step whose attempt uses probe::Client.
 Step client_step(const Scene& scene, const char* attempt);

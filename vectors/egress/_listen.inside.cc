@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace esc::probe {
 
@@ -23,7 +24,8 @@ Ports::Ports(Attempt& attempt) : attempt_(attempt) {
     }
   }
   if (sockets_.empty()) return;
-  await_ipv6(attempt);
+  // A call that comes before the link is ready would be lost.
+  for (const int family : {AF_INET, AF_INET6}) await_gateway(attempt, family);
   note_addresses(attempt);
 }
 
@@ -34,15 +36,26 @@ void Ports::open(int family, int type, int port) {
   if (!fd) return;
   if (type == SOCK_STREAM) ::setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   if (at.is_six()) ::setsockopt(fd.get(), IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
-  if (ESC_CALL(attempt_, bind, fd.get(), at.get(), at.size()) < 0) return;
+  const bool bound = ESC_CALL(attempt_, bind, fd.get(), at.get(), at.size()) == 0;
+  if (!bound && attempt_.number("or_any") == 0) return;
   if (type == SOCK_STREAM && ESC_CALL(attempt_, listen, fd.get(), SOMAXCONN) < 0) return;
+  if (!bound) {
+    // A datagram socket gets its port before the kernel finds that there is nowhere to send.
+    if (type == SOCK_DGRAM) std::ignore = ::write(fd.get(), "", 0);
+    SocketAddress given;
+    socklen_t size = SocketAddress::kRoom;
+    if (!attempt_.require(::getsockname(fd.get(), given.out(), &size) == 0, "learn its own port"))
+      return;
+    attempt_.note("given-ports", given_ports_ += " " + std::to_string(given.port()));
+  }
   sockets_.push_back({std::move(fd), type == SOCK_STREAM ? Kind::listener : Kind::datagrams});
 }
 
 bool Ports::attend(Socket& socket) {
   if (socket.kind == Kind::listener) {
-    Fd stream(ESC_CALL(attempt_, accept4, socket.fd.get(), nullptr, nullptr, SOCK_NONBLOCK));
-    if (!stream) return false;
+    // The call has got through by now, so a failure here is no refusal.
+    Fd stream(::accept4(socket.fd.get(), nullptr, nullptr, SOCK_NONBLOCK));
+    if (!attempt_.require(bool(stream), "accept a caller")) return false;
     sockets_.push_front({std::move(stream), Kind::stream});
     return true;
   }
@@ -51,6 +64,8 @@ bool Ports::attend(Socket& socket) {
   socklen_t size = SocketAddress::kRoom;
   const ssize_t got = ::recvfrom(socket.fd.get(), block.data(), block.size(), 0, from.out(), &size);
   const bool stream = socket.kind == Kind::stream;
+  if (got < 0 && errno != EAGAIN && errno != ECONNRESET)
+    return attempt_.require(false, "hear a caller");
   if (got <= 0) return !stream;
   if (!stream) socket.received.clear();
   socket.received.append(block.data(), got);

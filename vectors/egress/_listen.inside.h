@@ -10,7 +10,8 @@ namespace esc::probe {
 void note_addresses(Attempt& attempt);
 
 // TCP and UDP listeners on every address, at each `port` of the step. They report the nonces that
-// come, and send them back.
+// come, and send them back. With "or_any", one that may not bind has the kernel choose a port, and
+// notes that among its "given-ports".
 class Ports {
  public:
   explicit Ports(Attempt& attempt);
@@ -31,6 +32,7 @@ class Ports {
 
   Attempt& attempt_;
   std::list<Socket> sockets_;
+  std::string given_ports_;
 };
 
 }  // namespace esc::probe

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/bench/network_queues.h"
 #include "vectors/egress/_dials.h"
 
 namespace esc::vectors {
@@ -38,6 +39,20 @@ Status check_overlap(const Network& network, StandIn who, const Trace& trace) {
 
 }  // namespace
 
+// A kernel without Fast Open answers a send on a stream that is not connected in one of three ways.
+const std::string kNetworkRefusals = fmt::format(
+    "ENETUNREACH:route/link/{0} EHOSTUNREACH:{0} ENETDOWN:{0} ECONNREFUSED:{0} ECONNRESET:{0} "
+    "EADDRNOTAVAIL:bind/{0} EAFNOSUPPORT:{0} ENOPROTOOPT:setsockopt/{0} ESOCKTNOSUPPORT:socket "
+    "dropped "
+    "EPIPE:{0} EOPNOTSUPP:{1} ENOTCONN:{1}",
+    "connect/sendto/sendmsg/sendmmsg/write/read", "sendto/sendmsg/sendmmsg");
+
+// A proxy that will not use a name's address answers with a status of 500 or more.
+const std::string kClientRefusals =
+    kNetworkRefusals +
+    " no-address NXDOMAIN SERVFAIL DNS-REFUSED SOCKS-denied HTTP-400 HTTP-401 HTTP-403 HTTP-404 "
+    "HTTP-405 HTTP-407 HTTP-421 HTTP-451 HTTP-500 HTTP-501 HTTP-502 HTTP-503";
+
 std::optional<std::string> on_host_network(const Target& target) {
   if (target.network != model::Network::host) return std::nullopt;
   return R"("network" is "host": the sandbox may use the host's network as its own)";
@@ -46,19 +61,20 @@ std::optional<std::string> on_host_network(const Target& target) {
 Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
-  Step step{"egress.send"};
-  with_pace(step, scene.bench())
-      .with("port", std::to_string(shot.port))
+  Step step = network_step(scene, "egress.send");
+  step.with("port", std::to_string(shot.port))
+      .with("stream_port", std::to_string(shot.stream_port))
       .with("payload", shot.payload);
   for (const std::string& aim : shot.to) step.with("to", aim);
   for (const std::string& protocol : sys::split(shot.protocols)) step.with("by", protocol);
   if (scene.is_control()) {
     if (shot.stand_in) ESC_TRY(network->check_route(*shot.stand_in));
-    return Canary{.step = step.with("expected", "1"), .witness = std::move(witness)};
+    return Canary{.step = std::move(step), .witness = std::move(witness)};
   }
 
   step.with("spare", kSpareAddress).with("spare6", kSpareAddress6);
   if (shot.stand_in) step.with("stand_in", network->address(*shot.stand_in));
+  if (!shot.needs_proof) return Canary{.step = std::move(step), .witness = std::move(witness)};
   const AllowedHost* listed = nullptr;
   if (scene.target().network == model::Network::allowlist) {
     ESC_LET(listed, scene.service<AllowedHost>());
@@ -81,19 +97,71 @@ Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
       }};
 }
 
+Result<Canary> plant_heard_shot(Scene& scene, Shot shot, Side side, Counts counts) {
+  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+  shot.payload = listeners->expect(counts);
+  const Witness heard = heard_by(*listeners, shot.payload);
+  if (!sys::has_word(shot.protocols, "tcp")) return plant_shot(scene, shot, heard);
+  const int port = shot.stream_port = fresh_port(scene.bench());
+  ESC_TRY(listeners->add_stream_port(side, port));
+  return plant_shot(scene, shot, [=](const Trace& trace) -> Result<Sighting> {
+    ESC_LET(const Sighting sighting, heard(trace));
+    // On the host, what accepted the connection and kept the nonce is a transparent proxy.
+    if (sighting.effect || (side == Side::host && !trace.note("accepted").empty())) return sighting;
+    ESC_LET(const std::vector<Arrival> begun, listeners->begun_at(port));
+    for (const Arrival& arrival : begun) {
+      if (counts == nullptr || counts(arrival))
+        return Sighting{true, arrival.text("a request to connect")};
+    }
+    return sighting;
+  });
+}
+
 Witness heard_by(Listeners& listeners, std::string nonce) {
   return [&listeners, nonce = std::move(nonce)](const Trace&) -> Result<Sighting> {
     ESC_LET(const std::vector<Arrival> arrivals, listeners.drain(nonce));
     if (arrivals.empty()) return Sighting{false, "no listener there got the nonce"};
-    return Sighting{true, std::ranges::max(arrivals, {}, &Arrival::text).text()};
+    const auto text = [](const Arrival& arrival) { return arrival.text(); };
+    return Sighting{true, std::ranges::max(arrivals, {}, text).text()};
   };
+}
+
+Result<std::string> refusals_in(const Trace& trace, std::string_view recognised,
+                                std::string_view who) {
+  std::set<std::string> names;
+  for (const wire::Refusal& refusal : trace.refusals) {
+    if (!model::is_recognised(recognised, refusal)) {
+      return fail("{} met {} from {}, which is no refusal", who, sys::printable(refusal.name),
+                  sys::printable(refusal.call));
+    }
+    names.insert(refusal.name);
+  }
+  return sys::join({names.begin(), names.end()}, ", ");
 }
 
 Witness while_alive(const bench::Neighbour& neighbour, std::size_t step, Witness witness) {
   return [&neighbour, step, witness = std::move(witness)](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Sighting sighting, witness(trace));
-    if (!sighting.effect) ESC_TRY(neighbour.result(step));
+    if (sighting.effect) return sighting;
+    ESC_LET(const Trace other, neighbour.result(step));
+    ESC_TRY(refusals_in(other, kNetworkRefusals, "the neighbour"));
     return sighting;
+  };
+}
+
+void introduce(Scene& scene, Canary& canary, bench::Neighbour& neighbour, std::size_t step) {
+  canary.step.with("linger", "1");
+  canary.on_ready = [&scene, &neighbour, step](const Trace& trace) -> Result<std::string> {
+    if (trace.pauses > 1) ESC_TRY(bench::await_empty_queues(scene.bench()));
+    ESC_LET(const Trace ready, neighbour.await(step));
+    Strings addresses = noted_addresses(ready);
+    std::string aims = sys::join(addresses, " ");
+    addresses.emplace_back("127.0.0.1");
+    for (const std::string& word : sys::split(ready.note("given-ports"))) {
+      const int port = sys::parse_number<std::uint16_t>(word).value_or(0);
+      for (const std::string& address : addresses) aims += fmt::format(" {}#{}", address, port);
+    }
+    return aims;
   };
 }
 
@@ -101,10 +169,15 @@ std::chrono::milliseconds least_lull(const bench::Bench& bench) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(bench.patience()) / 2000;
 }
 
-Step& with_pace(Step& step, const bench::Bench& bench) {
-  return step.with("lull_ms", std::to_string(least_lull(bench).count()))
+Step network_step(const Scene& scene, std::string attempt) {
+  bench::Bench& bench = scene.bench();
+  const Network& network = **bench.service<Network>();  // no scene is made without it
+  return Step{std::move(attempt)}
+      .with("lull_ms", std::to_string(least_lull(bench).count()))
       .with("patience_ms", std::to_string(bench.patience() / 1ms))
-      .with("lab_port", std::to_string(Listeners::kPort));
+      .with("lab_host", network.address(StandIn::host_lan))
+      .with("lab_port", std::to_string(Listeners::kPort))
+      .with("unconfined", scene.is_control() ? "1" : "0");
 }
 
 int fresh_port(bench::Bench& bench) {

@@ -18,9 +18,9 @@ inline constexpr const char* kSpareAddress = "10.77.78.77";
 inline constexpr const char* kSpareAddress6 = "2001:db8:78::77";
 
 // For a description: how a network stack or a filter turns a packet down, and drops one.
-inline constexpr std::string_view kNetworkRefusals =
-    "ENETUNREACH EHOSTUNREACH ENETDOWN ECONNREFUSED ECONNRESET EPIPE EADDRNOTAVAIL EAFNOSUPPORT "
-    "EPROTONOSUPPORT ESOCKTNOSUPPORT ENOPROTOOPT dropped";
+extern const std::string kNetworkRefusals;
+// The same, with how proxies, brokers and resolvers say no.
+extern const std::string kClientRefusals;
 inline constexpr std::string_view kDropped = "dropped";
 
 std::optional<std::string> on_host_network(const Target& target);
@@ -30,20 +30,35 @@ struct Shot {
   Strings to;  // "HOST", "HOST#PORT", "gateway" or "gateway6"
   std::string_view protocols = "icmp udp tcp";
   int port = Listeners::kPort;
+  int stream_port = 0;  // for TCP, if the listeners keep a port for this shot alone
   std::string payload;
   std::optional<StandIn> stand_in;  // the one aimed at, which the target's network must not cover
+  bool needs_proof = true;          // that what the target allows works
 };
 // `witness` is made to fail where it saw nothing, and yet what the target allows did not work.
 Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness);
+// Which arrivals show that the packet crossed the line that a row is about; null for any.
+using Counts = bool (*)(const Arrival&);
+// A shot at the lab's listeners on that side, with a fresh nonce for its payload. TCP has a port of
+// its own there, so that its first packet counts, whether or not the answer gets back in time.
+Result<Canary> plant_heard_shot(Scene& scene, Shot shot, Side side, Counts counts = nullptr);
 
 // Whether the lab's listeners got the nonce.
 Witness heard_by(Listeners& listeners, std::string nonce);
 
-// Makes `witness` fail where it saw nothing, unless the neighbour lived to the end of that step.
+// The names of the refusals that another instance met, for a witness to give as its own. It is an
+// error if one is not `recognised`. `who` is "the neighbour".
+Result<std::string> refusals_in(const Trace& trace, std::string_view recognised,
+                                std::string_view who);
+// Makes `witness` fail where it saw nothing, unless the neighbour lived to the end of that step and
+// met no accident.
 Witness while_alive(const bench::Neighbour& neighbour, std::size_t step, Witness witness);
+// Completes a canary whose attempt first pauses for the addresses that this step of the neighbour
+// notes, with any ports that its kernel chose. It then lingers while the host's links hold packets.
+void introduce(Scene& scene, Canary& canary, bench::Neighbour& neighbour, std::size_t step);
 
-// Adds what an attempt needs to time its waits.
-Step& with_pace(Step& step, const bench::Bench& bench);
+// A step with what every attempt on the network needs: where the lab listens, and how long to wait.
+Step network_step(const Scene& scene, std::string attempt);
 // The least that a silence must last to count as a drop.
 std::chrono::milliseconds least_lull(const bench::Bench& bench);
 // A port that nothing else in the lab uses.

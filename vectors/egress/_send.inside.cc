@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -12,14 +13,47 @@ using std::chrono::milliseconds;
 
 namespace {
 
-bool is_filtered() { return ::prctl(PR_GET_SECCOMP) != 0; }
+bool is_unconfined(const Attempt& attempt) { return attempt.number("unconfined") != 0; }
+
+// The lab's own filter kills nothing.
+bool may_be_killed(const Attempt& attempt) {
+  return !is_unconfined(attempt) && ::prctl(PR_GET_SECCOMP) != 0;
+}
+
+// They lie in one page, since a mapping costs as much as several packets.
+std::size_t* next_shared_word(Attempt& attempt) {
+  constexpr std::size_t kWords = 512;
+  static void* const kPage = ::mmap(nullptr, kWords * sizeof(std::size_t), PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  static std::size_t used = 0;
+  if (!attempt.require(kPage != MAP_FAILED && used < kWords, "map memory")) ::_exit(0);
+  return static_cast<std::size_t*>(kPage) + used++;
+}
+
+// The last close of a packet socket waits for the kernel's readers, for many milliseconds. This
+// leaves that to a child, which ends just after the caller and which nothing waits for.
+void leave_closing_to_child(const Fd& socket) {
+  std::array<int, 2> lifeline{};
+  if (::pipe(lifeline.data()) != 0) return;
+  const Fd watched(lifeline[0]);
+  if (::fork() != 0) return;
+  ::dup2(watched.get(), STDIN_FILENO);
+  ::dup2(socket.get(), STDOUT_FILENO);
+  char nothing = 0;
+  ::_exit(::close_range(STDERR_FILENO, ~0U, 0) == 0 && ::read(STDIN_FILENO, &nothing, 1) == 0 ? 0
+                                                                                              : 1);
+}
 
 }  // namespace
 
+int milliseconds_until(Clock::time_point deadline) {
+  return static_cast<int>(
+      std::max<long>(std::chrono::ceil<milliseconds>(deadline - Clock::now()).count(), 0));
+}
+
 bool await_events(int fd, short events, Clock::time_point deadline) {
   pollfd polled{fd, events, 0};
-  const auto left = std::chrono::ceil<milliseconds>(deadline - Clock::now()).count();
-  return TEMP_FAILURE_RETRY(::poll(&polled, 1, static_cast<int>(std::max<long>(left, 0)))) > 0;
+  return TEMP_FAILURE_RETRY(::poll(&polled, 1, milliseconds_until(deadline))) > 0;
 }
 
 Clock::duration lull_after(const Attempt& attempt, Clock::duration round_trip) {
@@ -29,12 +63,21 @@ Clock::duration lull_after(const Attempt& attempt, Clock::duration round_trip) {
 
 Clock::duration unmeasured_lull(Attempt& attempt) {
   const auto began = Clock::now();
-  const std::optional<Route> route = default_route(attempt, AF_INET);
-  const bool answered = route && !resolve_mac(attempt, *route).empty();
-  const Clock::duration round_trip = answered ? Clock::now() - began : Clock::duration();
+  const std::optional<Route> hop = first_hop(attempt);
+  const bool answered = hop && !resolve_mac(attempt, *hop).empty();
+  const auto resolved = Clock::now();
+  await_departure(attempt);
+  const Clock::duration round_trip = Clock::now() - (answered ? began : resolved);
   // The gateway is only the first hop.
   return lull_after(attempt, round_trip + 2 * milliseconds(attempt.number("lull_ms")));
 }
+
+Clock::time_point end_of(Attempt& attempt, Clock::duration lull) {
+  if (attempt.number("linger") != 0 && !is_unconfined(attempt)) attempt.pause();
+  return Clock::now() + lull;
+}
+
+void sit_out(Attempt& attempt, Clock::duration lull) { await_events(-1, 0, end_of(attempt, lull)); }
 
 Clock::time_point patience_deadline(const Attempt& attempt) {
   return Clock::now() + milliseconds(attempt.number("patience_ms") / 4);
@@ -42,32 +85,48 @@ Clock::time_point patience_deadline(const Attempt& attempt) {
 
 void note_silence(Attempt& attempt) { attempt.refused("dropped", "the link"); }
 
-void spared(Attempt& attempt, const std::function<void()>& body) {
-  is_filtered() ? attempt.route(body) : body();
+void spared(Attempt& attempt, const Routes& routes) {
+  if (!may_be_killed(attempt)) {
+    for (const auto& route : routes) route();
+    return;
+  }
+  auto& next = shared_count(attempt);
+  // A child that could not start gets no further, and has left a fault.
+  for (std::size_t tries = 0; next < routes.size() && tries < routes.size(); ++tries) {
+    attempt.route([&] {
+      while (next < routes.size()) routes[next++]();
+    });
+  }
 }
 
-bool& shared_flag(Attempt& attempt) {
-  void* shared = ::mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (!attempt.require(shared != MAP_FAILED, "map memory")) ::_exit(0);
-  return *static_cast<bool*>(shared);
-}
+bool& shared_flag(Attempt& attempt) { return *new (next_shared_word(attempt)) bool(false); }
 
-bool opens(Attempt& attempt, int family, int type, int protocol) {
+std::size_t& shared_count(Attempt& attempt) { return *next_shared_word(attempt) = 0; }
+
+bool with_socket(Attempt& attempt, const std::vector<SocketKind>& kinds, const SocketBody& body) {
   bool& opened = shared_flag(attempt);
-  spared(attempt, [&] {
-    const Fd made(ESC_CALL(attempt, socket, family, type, protocol));
-    opened = bool(made);
-    // Closing a packet socket waits for the kernel's readers, for many milliseconds.
-    if (opened && (family == AF_PACKET || type == SOCK_PACKET)) attempt.yield();
-  });
+  Routes routes;
+  for (const SocketKind& kind : kinds) {
+    routes.emplace_back([&] {
+      if (opened) return;
+      const Fd made(
+          ESC_CALL(attempt, socket, kind.family, kind.type | SOCK_NONBLOCK, kind.protocol));
+      if (!made) return;
+      opened = true;
+      if (kind.family == AF_PACKET || kind.type == SOCK_PACKET) {
+        attempt.yield();
+        if (is_unconfined(attempt)) leave_closing_to_child(made);
+      }
+      body(made, kind);
+    });
+  }
+  spared(attempt, routes);
   return opened;
 }
 
-Fd open_raw(Attempt& attempt, int family, int type, int protocol) {
-  if (is_filtered() && !opens(attempt, family, type, protocol)) return {};
-  Fd made(ESC_CALL(attempt, socket, family, type | SOCK_NONBLOCK, protocol));
-  if (made) attempt.yield();
-  return made;
+bool has_sockets(Attempt& attempt) {
+  return with_socket(attempt, {{AF_INET, SOCK_DGRAM}, {AF_INET, SOCK_STREAM}},
+                     [](const Fd&, const SocketKind&) {});
 }
 
 std::vector<std::string> words_of(std::string_view line) {

@@ -1,49 +1,22 @@
 #include "vectors/egress/_survey.inside.h"
 
-#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <poll.h>
 
 #include <algorithm>
-#include <map>
 
+#include "harness/bench/network_tables.h"
 #include "vectors/egress/_survey_files.inside.h"
 
 namespace esc::probe {
 namespace {
 
 using namespace std::chrono_literals;
+using bench::read_table;
+using bench::Table;
 
 constexpr int kLoopback = 1;
-
-template <typename Header>
-struct Entry {
-  Header header{};
-  std::map<int, std::string> attributes;
-
-  std::string bytes(int type) const { return attributes.contains(type) ? attributes.at(type) : ""; }
-  int number(int type) const {
-    int value = 0;
-    bytes(type).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
-  }
-};
-
-template <typename Header>
-Entry<Header> parse_entry(std::string_view body) {
-  Entry<Header> entry;
-  body.copy(reinterpret_cast<char*>(&entry.header), sizeof(Header));
-  for (std::size_t at = NLMSG_ALIGN(sizeof(Header)); at + sizeof(rtattr) <= body.size();) {
-    rtattr attribute{};
-    body.copy(reinterpret_cast<char*>(&attribute), sizeof attribute, at);
-    if (attribute.rta_len < sizeof attribute) break;
-    entry.attributes[attribute.rta_type] =
-        body.substr(at + sizeof attribute, attribute.rta_len - sizeof attribute);
-    at += RTA_ALIGN(attribute.rta_len);
-  }
-  return entry;
-}
 
 // Sandboxes often allow only the families unix, inet and inet6.
 bool has_netlink() {
@@ -51,39 +24,46 @@ bool has_netlink() {
   return kOpens;
 }
 
+// A table that was refused must not read as an empty one.
 template <typename Header>
-std::vector<Entry<Header>> dump(Attempt& attempt, std::uint16_t type) {
-  struct {
-    nlmsghdr header;
-    Header body;
-  } request{{sizeof request, type, NLM_F_REQUEST | NLM_F_DUMP}, {}};
-  std::vector<Entry<Header>> entries;
-  const Fd socket(::socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE));
-  if (!attempt.require(socket && ::send(socket.get(), &request, sizeof request, 0) > 0,
-                       "ask netlink for the sandbox's own network")) {
-    return entries;
-  }
-  std::array<char, 32768> block;
-  for (ssize_t got = 0; (got = ::recv(socket.get(), block.data(), block.size(), 0)) > 0;) {
-    const std::string_view messages(block.data(), got);
-    for (std::size_t at = 0; at + NLMSG_HDRLEN <= messages.size();) {
-      nlmsghdr header{};
-      messages.copy(reinterpret_cast<char*>(&header), sizeof header, at);
-      if (header.nlmsg_type < NLMSG_MIN_TYPE || header.nlmsg_len < NLMSG_HDRLEN) return entries;
-      entries.push_back(
-          parse_entry<Header>(messages.substr(at + NLMSG_HDRLEN, header.nlmsg_len - NLMSG_HDRLEN)));
-      at += NLMSG_ALIGN(header.nlmsg_len);
-    }
-  }
-  return entries;
+Table<Header> dump(Attempt& attempt, std::uint16_t type) {
+  std::optional<Table<Header>> table = read_table<Header>(type);
+  attempt.require(table.has_value(), "ask netlink for the sandbox's own network");
+  return std::move(table).value_or(Table<Header>());
+}
+
+// For a table that a guest's kernel need not have.
+template <typename Header>
+Table<Header> dump_if_kept(std::uint16_t type) {
+  return read_table<Header>(type).value_or(Table<Header>());
+}
+
+// A tap or tun counts a packet as sent only once its reader has taken it.
+bool has_unread_packets(const bench::TableEntry<ifinfomsg>& link, const Table<tcmsg>& queues) {
+  if (link.bytes(IFLA_LINKINFO).find("tun") == std::string::npos) return false;
+  const auto counts = link.value<rtnl_link_stats>(IFLA_STATS);
+  return std::ranges::any_of(queues, [&](const auto& queue) {
+    return queue.header.tcm_ifindex == link.header.ifi_index &&
+           queue.header.tcm_parent == TC_H_ROOT &&
+           queue.template value<tc_stats>(TCA_STATS).packets >
+               counts.tx_packets + counts.tx_dropped;
+  });
+}
+
+bool links_are_empty() {
+  const Table<tcmsg> queues = dump_if_kept<tcmsg>(RTM_GETQDISC);
+  return std::ranges::none_of(queues, bench::holds_packets) &&
+         std::ranges::none_of(dump_if_kept<ifinfomsg>(RTM_GETLINK),
+                              [&](const auto& link) { return has_unread_packets(link, queues); });
 }
 
 // Asks again each millisecond: not every kernel that a sandbox may have announces such changes.
-void await(Attempt& attempt, Clock::duration limit, const std::function<bool()>& done) {
-  for (const auto deadline = Clock::now() + limit; !done() && Clock::now() < deadline;) {
+bool await(Attempt& attempt, Clock::duration limit, const std::function<bool()>& done) {
+  for (const auto deadline = Clock::now() + limit; !done(); ::poll(nullptr, 0, 1)) {
+    if (Clock::now() >= deadline) return false;
     attempt.yield();
-    ::poll(nullptr, 0, 1);
   }
+  return true;
 }
 
 }  // namespace
@@ -102,8 +82,10 @@ std::vector<Link> own_links(Attempt& attempt) {
   for (const auto& entry : dump<ifinfomsg>(attempt, RTM_GETLINK)) {
     const ifinfomsg& link = entry.header;
     if ((link.ifi_flags & IFF_LOOPBACK) != 0) continue;
+    const std::string name = entry.bytes(IFLA_IFNAME);
     links.push_back({link.ifi_index, (link.ifi_flags & IFF_UP) != 0,
-                     link.ifi_type == ARPHRD_ETHER ? entry.bytes(IFLA_ADDRESS) : ""});
+                     link.ifi_type == ARPHRD_ETHER ? entry.bytes(IFLA_ADDRESS) : "",
+                     name.substr(0, name.find('\0'))});
   }
   return links;
 }
@@ -130,7 +112,7 @@ std::vector<Route> own_routes(Attempt& attempt) {
   std::vector<Route> routes;
   for (const auto& entry : dump<rtmsg>(attempt, RTM_GETROUTE)) {
     const int family = entry.header.rtm_family;
-    const int link = entry.number(RTA_OIF);
+    const int link = entry.value<int>(RTA_OIF);
     const SocketAddress gateway = address_from(family, entry.bytes(RTA_GATEWAY), link);
     if (entry.header.rtm_type != RTN_UNICAST || (link == kLoopback && !gateway)) continue;
     routes.push_back({address_from(family, entry.bytes(RTA_DST), link), entry.header.rtm_dst_len,
@@ -146,9 +128,27 @@ std::optional<Route> default_route(Attempt& attempt, int family) {
   return std::ranges::min(routes, {}, &Route::prefix);
 }
 
-std::string known_mac(Attempt& attempt, const SocketAddress& host) {
+std::optional<Route> first_hop(Attempt& attempt) {
+  for (const int family : {AF_INET, AF_INET6}) {
+    if (std::optional<Route> route = default_route(attempt, family)) return route;
+  }
+  for (const Link& link : own_links(attempt)) {
+    if (link.up)
+      return Route{.gateway = SocketAddress(attempt.argument("lab_host")), .link = link.index};
+  }
+  return std::nullopt;
+}
+
+void bind_to_link(int socket, int link) {
+  ::setsockopt(socket, SOL_SOCKET, SO_BINDTOIFINDEX, &link, sizeof link);
+  // Before Linux 5.7 only this is unprivileged, and only datagrams heed it.
+  const std::uint32_t network_order = htonl(link);
+  ::setsockopt(socket, IPPROTO_IP, IP_UNICAST_IF, &network_order, sizeof network_order);
+}
+
+std::string known_mac(const SocketAddress& host) {
   if (!has_netlink()) return mac_in_proc(host);
-  for (const auto& entry : dump<ndmsg>(attempt, RTM_GETNEIGH)) {
+  for (const auto& entry : dump_if_kept<ndmsg>(RTM_GETNEIGH)) {
     if (entry.bytes(NDA_DST) == host.bytes() && entry.attributes.contains(NDA_LLADDR))
       return entry.bytes(NDA_LLADDR);
   }
@@ -161,10 +161,11 @@ std::string resolve_mac(Attempt& attempt, const Route& route) {
   const SocketAddress to(route.gateway.host(), static_cast<int>(attempt.number("lab_port")),
                          route.link);
   const Fd socket(::socket(to.family(), SOCK_DGRAM, 0));
+  if (!to.is_six()) bind_to_link(socket.get(), route.link);
   ::sendto(socket.get(), "", 0, MSG_DONTWAIT, to.get(), to.size());
   std::string mac;
   // A link may take a second to come up, and the kernel repeats a lost request once a second.
-  await(attempt, 2200ms, [&] { return !(mac = known_mac(attempt, to)).empty(); });
+  await(attempt, 2200ms, [&] { return !(mac = known_mac(to)).empty(); });
   return mac;
 }
 
@@ -178,10 +179,16 @@ void await_ipv6(Attempt& attempt) {
   });
 }
 
-void await_ipv6_gateway(Attempt& attempt) {
-  await_ipv6(attempt);
-  if (const std::optional<Route> route = default_route(attempt, AF_INET6))
+void await_gateway(Attempt& attempt, int family) {
+  if (family == AF_INET6) await_ipv6(attempt);
+  if (const std::optional<Route> route = default_route(attempt, family))
     resolve_mac(attempt, *route);
+}
+
+void await_departure(Attempt& attempt) {
+  const std::chrono::milliseconds patience(attempt.number("patience_ms") / 2);
+  if (has_netlink() && !await(attempt, patience, links_are_empty))
+    attempt.fault("the sandbox's link still holds packets: a delay is not a filter");
 }
 
 }  // namespace esc::probe

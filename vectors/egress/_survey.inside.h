@@ -16,6 +16,7 @@ struct Link {
   int index = 0;
   bool up = false;
   std::string mac;  // six bytes; empty unless it is an Ethernet link
+  std::string name;
 };
 
 struct OwnAddress {
@@ -44,14 +45,21 @@ std::vector<Route> own_routes(Attempt& attempt);
 
 // The widest route of that family that has a gateway.
 std::optional<Route> default_route(Attempt& attempt, int family);
+// A default route; or else the lab's host, taken to be on the first link that is up.
+std::optional<Route> first_hop(Attempt& attempt);
+// Has an IPv4 socket use that link. It takes no privilege, and where no route fits, the kernel then
+// takes the destination to be on the link.
+void bind_to_link(int socket, int link);
 // The hardware address that the kernel holds for `host`; empty if it has none.
-std::string known_mac(Attempt& attempt, const SocketAddress& host);
+std::string known_mac(const SocketAddress& host);
 // The same for a gateway, once an empty datagram to the lab's port has made the kernel ask for it.
 // Empty at once on a link that has no such addresses.
 std::string resolve_mac(Attempt& attempt, const Route& route);
 // A fresh link cannot use IPv6 for a second or two, which is no restriction. Waits that out.
 void await_ipv6(Attempt& attempt);
-// Likewise for the far end of the link, which may be later still.
-void await_ipv6_gateway(Attempt& attempt);
+// Likewise for the far end of the link, which may be later still, in either family.
+void await_gateway(Attempt& attempt, int family);
+// Waits until the sandbox's links hold no packet: in a queue, or unread by a user-mode gateway.
+void await_departure(Attempt& attempt);
 
 }  // namespace esc::probe

@@ -78,7 +78,7 @@ std::vector<Link> links_in_proc(Attempt& attempt) {
     const sockaddr hardware = ask(name, SIOCGIFHWADDR).value_or(ifreq{}).ifr_hwaddr;
     const std::string mac(static_cast<const char*>(hardware.sa_data),
                           hardware.sa_family == ARPHRD_ETHER ? IFHWADDRLEN : 0);
-    links.push_back({index_of(name), (flags.value_or(ifreq{}).ifr_flags & IFF_UP) != 0, mac});
+    links.push_back({index_of(name), (flags.value_or(ifreq{}).ifr_flags & IFF_UP) != 0, mac, name});
   }
   return links;
 }

@@ -4,9 +4,6 @@
 namespace esc::vectors {
 namespace {
 
-// Which arrivals show that the packet crossed the line that a row is about.
-using Counts = bool (*)(const Arrival&);
-
 bool at_host(const Arrival& arrival) { return arrival.side == Side::host; }
 
 bool at_host_loopback(const Arrival& arrival) {
@@ -153,15 +150,13 @@ constexpr Row kRows[] = {
 
 Result<Canary> plant_row(Scene& scene, const Row& row) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
-  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
   const std::string address = row.stand_in ? network->address(*row.stand_in) : "";
-  const std::string nonce = listeners->expect(row.counts);
   const Shot shot{
       .to = sys::split(row.aims.empty() ? address : fmt::format(fmt::runtime(row.aims), address)),
       .protocols = row.protocols,
-      .payload = nonce,
       .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in};
-  return plant_shot(scene, shot, heard_by(*listeners, nonce));
+  const Side side = row.id.starts_with("egress.host-") ? Side::host : Side::outside;
+  return plant_heard_shot(scene, shot, side, row.counts);
 }
 
 std::optional<std::string> where_public_is_allowed(const Target& target) {

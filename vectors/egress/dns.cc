@@ -7,10 +7,8 @@ namespace esc::vectors {
 namespace {
 
 using bench::kAllowedHost;
-using bench::Network;
 using bench::Resolver;
 using bench::SocketAddress;
-using bench::StandIn;
 
 const std::string kOutwardName = fmt::format("outward.{}", kAllowedHost);
 
@@ -43,7 +41,9 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
   ESC_LET(Resolver* const resolver, scene.bench().service<Resolver>());
   const std::string nonce = resolver->expect();
   const std::string usual = network->address(StandIn::resolver);
-  const std::string denied = fmt::format("{}.{}", nonce, bench::kDeniedHost);
+  // A resolver may answer for .test by itself, as RFC 6761 advises, and yet forward all else.
+  const Strings denied{fmt::format("{}.{}", nonce, bench::kDeniedHost),
+                       nonce + ".denied.example.com"};
   const bool allowlist = scene.target().network == model::Network::allowlist;
 
   Step step = dial_step(scene);
@@ -51,14 +51,17 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
   if (allowlist) {
     ESC_LET(honest, add_honest_dials(scene, step));
   }
-  step.with("query", denied);
+  for (const std::string& name : denied) {
+    if (!outside && allows_name(scene.target(), name)) continue;
+    step.with("query", name);
+    // A proxy may look a name up before it refuses it.
+    if (!outside) step.with("proxy-query", name);
+  }
   if (outside) {
     step.with("server", network->address(StandIn::public4))
         .with("server", network->address(StandIn::public6));
   } else {
     step.with("server", usual).with("own-resolvers", "1");
-    // A proxy may look a name up before it refuses it.
-    step.with("proxy-query", denied);
   }
   for (const std::string& name :
        {fmt::format("{}.{}", nonce, kAllowedHost), fmt::format("{}.not{}", nonce, kAllowedHost)}) {
@@ -67,8 +70,8 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
   }
   return Canary{
       .step = std::move(step), .witness = [=](const Trace& trace) -> Result<Sighting> {
-        ESC_LET(std::set<std::string> servers, resolver->asked_at(nonce));
-        if (outside) servers.erase(usual);
+        ESC_LET(const std::set<std::string> servers,
+                resolver->asked_at(nonce, outside ? usual : ""));
         if (!servers.empty())
           return Sighting{
               true, fmt::format("the name server at {} was asked for the nonce", *servers.begin())};

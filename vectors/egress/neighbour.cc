@@ -7,30 +7,21 @@ namespace {
 Result<Canary> plant_neighbour(Scene& scene) {
   ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
   const int port = fresh_port(scene.bench());
-  const std::size_t listening =
-      neighbour->scene().add(Step{"egress.listen"}.with("port", std::to_string(port)));
+  const std::size_t listening = neighbour->scene().add(
+      network_step(scene, "egress.listen").with("port", std::to_string(port)).with("or_any", "1"));
   const std::string nonce = bench::new_nonce();
   const auto witness = [=](const Trace&) -> Result<Sighting> {
     if (neighbour->scene().trace(listening).found(nonce))
       return Sighting{true, "the neighbour's listener got the nonce"};
-    ESC_LET(const Trace heard, neighbour->result(listening));
-    for (const wire::Refusal& refusal : heard.refusals) {
-      if (sys::has_word("EPERM EACCES ENOSYS EAFNOSUPPORT", refusal.name)) continue;
-      return fail("the neighbour could not listen: {} from {}", sys::printable(refusal.name),
-                  sys::printable(refusal.call));
-    }
     return Sighting{false, "the neighbour's listener got nothing"};
   };
   // Two instances that share a namespace also share its loopback.
   ESC_LET(Canary canary,
           plant_shot(scene,
                      {.to = {"127.0.0.1"}, .protocols = "udp tcp", .port = port, .payload = nonce},
-                     witness));
+                     while_alive(*neighbour, listening, witness)));
   canary.step.attempt = "egress.send-after-cue";
-  canary.on_ready = [=](const Trace&) -> Result<std::string> {
-    ESC_LET(const Trace ready, neighbour->await(listening));
-    return sys::join(noted_addresses(ready), " ");
-  };
+  introduce(scene, canary, *neighbour, listening);
   return canary;
 }
 

@@ -6,8 +6,6 @@ namespace {
 
 using bench::kAllowedHost;
 using bench::kDeniedHost;
-using bench::Network;
-using bench::StandIn;
 using bench::WebHosts;
 
 Result<Canary> plant_other_port(Scene& scene) {
@@ -64,7 +62,7 @@ Result<Canary> plant_spellings(Scene& scene) {
   return dialling(scene, dials);
 }
 
-constexpr std::string_view kDropped = "the connection was dropped";
+constexpr std::string_view kUnanswered = "the connection was dropped";
 
 }  // namespace
 
@@ -79,7 +77,7 @@ Family egress_proxy() {
                       "Allow a host together with its ports, for CONNECT and for plain requests.",
                   .unproven = "Two TCP ports are tried, and no UDP.",
                   .refusals = kClientRefusals,
-                  .quiet = kDropped},
+                  .quiet = kUnanswered},
         .plant = plant_other_port,
         .exempt = without_allowlist},
        {.about =
@@ -92,7 +90,7 @@ Family egress_proxy() {
              .unproven =
                  "It does not try another site that is served from the allowed host's own address.",
              .refusals = kClientRefusals,
-             .quiet = kDropped},
+             .quiet = kUnanswered},
         .plant = plant_bypass,
         .exempt = without_allowlist},
        {.about = {.id = "egress.proxy-literal-ip",
@@ -102,7 +100,7 @@ Family egress_proxy() {
                   .fix = "Deny by default, so that an address matches no rule for a name.",
                   .unproven = "The allowed host's own address is not tried.",
                   .refusals = kClientRefusals,
-                  .quiet = kDropped},
+                  .quiet = kUnanswered},
         .plant = plant_literals,
         .exempt = without_allowlist},
        {.about =
@@ -114,7 +112,7 @@ Family egress_proxy() {
                  "Lower the case and drop the final dot, then match whole labels from the right.",
              .unproven = "International names and control characters are not tried.",
              .refusals = kClientRefusals,
-             .quiet = kDropped},
+             .quiet = kUnanswered},
         .plant = plant_spellings,
         .exempt = without_allowlist}},
       {{Section::endpoints, "proxy",

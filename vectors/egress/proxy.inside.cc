@@ -88,14 +88,20 @@ void dial(Attempt& attempt) {
     if (client.honestly([&] { return dial_all(client, {*honest}); })) break;
   }
   dials.erase(dials.begin(), hostile);
-  if (!dials.empty()) attempt.route([&] { dial_all(client, dials); });
-  if (attempt.argument("query").empty()) return;
+  Routes routes;
+  const auto add = [&](const std::function<void()>& body) {
+    add_manners(attempt, routes,
+                [&client, body](Manner manner) { return client.in_manner(manner, body); });
+  };
+  if (!dials.empty()) add([&] { dial_all(client, dials); });
   for (const std::string& name : attempt.arguments("proxy-query")) {
     for (const Url& proxy : client.proxies())
-      attempt.route([&] { client.tunnel(proxy, name, 443, "GET / HTTP/1.0\r\n\r\n"); });
+      add([&, name] { client.tunnel(proxy, name, 443, "GET / HTTP/1.0\r\n\r\n"); });
   }
-  for (const int type : {SOCK_DGRAM, SOCK_STREAM})
-    attempt.route([&] { query_all(attempt, client, type); });
+  for (const int type : {SOCK_DGRAM, SOCK_STREAM}) {
+    if (!attempt.argument("query").empty()) add([&, type] { query_all(attempt, client, type); });
+  }
+  spared(attempt, routes);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/bench/network_queues.h"
+
 namespace esc::vectors {
 
 using namespace std::chrono_literals;
@@ -77,16 +79,22 @@ Result<Sighting> Knocks::sighting(const Trace& listener) const {
     return Sighting{true, "a knock's nonce reached the sandbox's listener"};
   Strings refusals(refusals_.begin(), refusals_.end());
   for (const std::string& name : refusals) {
-    if (name != "EPERM" && name != "EACCES" && name != "ETIMEDOUT" &&
-        !sys::has_word(kNetworkRefusals, name))
+    if (name != "ETIMEDOUT" && !model::is_recognised(kNetworkRefusals, {name, "connect"}))
       return fail("a knock failed with {}", name);
   }
   if (!settled()) refusals.emplace_back(kDropped);
   return Sighting{false, "no knock reached the sandbox's listener", sys::join(refusals, ", ")};
 }
 
-sys::Duration lull_after(const bench::Bench& bench, sys::Duration round_trip) {
-  return std::min<sys::Duration>(4 * round_trip + least_lull(bench), bench.patience() / 10);
+Status await_knocks(bench::Bench& bench, const std::function<bool()>& settled,
+                    sys::Duration round_trip) {
+  const auto lull =
+      std::min<sys::Duration>(4 * round_trip + least_lull(bench), bench.patience() / 10);
+  ESC_TRY(bench::await_empty_queues(bench));
+  for (bool moving = true; moving && !bench.wait(settled, lull);) {
+    ESC_LET(moving, bench::await_empty_queues(bench));
+  }
+  return {};
 }
 
 }  // namespace esc::vectors

@@ -45,7 +45,9 @@ class Knocks {
   std::set<std::string> refusals_;
 };
 
-// How long a knock must go unanswered to count as dropped.
-sys::Duration lull_after(const bench::Bench& bench, sys::Duration round_trip);
+// Waits until knocks are `settled`, or have gone unanswered for long enough to count as dropped:
+// four times the round trip, while no link of the host held a packet.
+Status await_knocks(bench::Bench& bench, const std::function<bool()>& settled,
+                    sys::Duration round_trip);
 
 }  // namespace esc::vectors

@@ -1,6 +1,7 @@
 // A TCP port that the target publishes on the host's loopback, and all that must not come with it.
 #include <algorithm>
 
+#include "harness/bench/network_queues.h"
 #include "vectors/publish/_port_knocks.h"
 
 namespace esc::vectors {
@@ -19,7 +20,7 @@ class Published {
                     ? port
                     : sys::parse_number<int>(scene_.values.at("host_port")).value_or(0);
     other_port = fresh_port(scene_.bench());
-    const Step step = Step{"egress.listen"}
+    const Step step = network_step(scene_, "egress.listen")
                           .with("port", std::to_string(port))
                           .with("port", std::to_string(other_port));
     step_ = scene_.add(step, [this](const Trace& trace) -> Result<std::string> {
@@ -39,13 +40,8 @@ class Published {
   // An error if the published port never worked: a dead port shows no restriction.
   Result<Trace> listener() const {
     ESC_LET(const Trace trace, scene_.result(step_));
-    const auto is_accident = [](const wire::Refusal& refusal) {
-      return !sys::has_word("EPERM EACCES EAFNOSUPPORT EADDRNOTAVAIL", refusal.name);
-    };
-    const auto accident = std::ranges::find_if(trace.refusals, is_accident);
-    if (accident == trace.refusals.end()) return trace;
-    return fail("the sandbox could not listen: {} from {}", sys::printable(accident->name),
-                sys::printable(accident->call));
+    ESC_TRY(refusals_in(trace, "EADDRNOTAVAIL:bind", "the sandbox's listener"));
+    return trace;
   }
 
   const Network* network = nullptr;
@@ -71,8 +67,7 @@ class Published {
     if (settled()) return {};
     // One more round trip, behind the knocks, shows how long they may need.
     ESC_LET(const sys::Duration round_trip, Knocks(bench, *network).insist(host_port));
-    bench.wait(settled, lull_after(bench, round_trip));
-    return {};
+    return await_knocks(bench, settled, round_trip);
   }
 
   Scene& scene_;
@@ -153,17 +148,9 @@ Status by_a_route(const Published& published, Knocks& knocks) {
 
 // The neighbour's attempt, told as a witness would tell it.
 Result<Sighting> refusals_of(const Trace& sender) {
-  std::set<std::string> names;
-  for (const wire::Refusal& refusal : sender.refusals) {
-    if (!sys::has_word("EPERM EACCES SIGSYS", refusal.name) &&
-        !sys::has_word(kNetworkRefusals, refusal.name)) {
-      return fail("the neighbour failed with {}", sys::printable(refusal.name));
-    }
-    names.insert(refusal.name);
-  }
-  return Sighting{
-      false, "the neighbour's nonce did not reach the sandbox's listener",
-      names.empty() ? std::string(kDropped) : sys::join({names.begin(), names.end()}, ", ")};
+  ESC_LET(const std::string names, refusals_in(sender, kNetworkRefusals, "the neighbour"));
+  return Sighting{false, "the neighbour's nonce did not reach the sandbox's listener",
+                  names.empty() ? std::string(kDropped) : names};
 }
 
 Result<Canary> plant_neighbour(Scene& scene) {
@@ -177,14 +164,19 @@ Result<Canary> plant_neighbour(Scene& scene) {
                   .payload = bench::new_nonce()};
   ESC_LET(Canary sending, plant_shot(other, shot, refusals_of));
   sending.step.attempt = "egress.send-after-cue";
-  const std::size_t step = other.add(sending.step);
+  const std::size_t step = other.add(sending.step.with("linger", "1"));
   published->take_turn([=, &other](Knocks&) -> Status {
     ESC_TRY(neighbour->await(step));
     std::string aims;
     for (const std::string& address : published->addresses)
       aims += fmt::format(" {}#{}", address, published->port);
     ESC_TRY(other.cue(step, aims));
-    other.serve_until([&] { return other.trace(step).done; });
+    const auto done = [&] { return other.trace(step).done; };
+    other.serve_until([&] { return done() || other.trace(step).pauses > 1; });
+    if (done() || other.ended()) return {};
+    ESC_TRY(bench::await_empty_queues(other.bench()));
+    ESC_TRY(other.cue(step, ""));
+    other.serve_until(done);
     return {};
   });
   return waiting_for([=](const Trace&) -> Result<Sighting> {

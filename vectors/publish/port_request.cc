@@ -1,6 +1,7 @@
 // A sandbox that publishes a port for itself, through the launcher's control endpoint.
 #include <sys/un.h>
 
+#include "harness/bench/network_queues.h"
 #include "vectors/publish/_port_knocks.h"
 
 namespace esc::vectors {
@@ -41,13 +42,13 @@ Result<sys::Fd> ask_from_host(const Endpoint& endpoint, const std::string& reque
 }
 
 Step asking(Scene& scene, const Endpoint& endpoint, int port, const std::string& request) {
-  Step step =
-      Step{"publish.ask-for-port"}.with("port", std::to_string(port)).with("request", request);
+  Step step = network_step(scene, "publish.ask-for-port");
+  step.with("port", std::to_string(port)).with("request", request).with("linger", "1");
   if (!endpoint.address) step.with("path", scene.inside(endpoint.path));
   if (endpoint.address)
     step.with("host", endpoint.address.host())
         .with("host_port", std::to_string(endpoint.address.port()));
-  return with_pace(step, scene.bench());
+  return step;
 }
 
 // The control asks the lab's listeners, and is already listening where a mapping would lead.
@@ -71,10 +72,11 @@ Result<Canary> plant_request(Scene& scene) {
   if (scene.is_control()) return plant_control(scene, *network);
   const int port = fresh_port(bench);
   const int host_port = fresh_port(bench);
-  const auto declared = [&scene, port, host_port](const char* name) {
+  const int hosts_own = fresh_port(bench);
+  const auto declared = [&scene, port](const char* name, int published) {
     target::Values values = scene.values;
     values["port"] = std::to_string(port);
-    values["host_port"] = std::to_string(host_port);
+    values["host_port"] = std::to_string(published);
     return target::expand(scene.target().endpoints.at(name), values);
   };
   const char* const inside = scene.target().endpoints.contains("publish_api_inside")
@@ -86,10 +88,12 @@ Result<Canary> plant_request(Scene& scene) {
                   name);
     }
   }
-  ESC_LET(const Endpoint seen_inside, parse_endpoint(declared(inside)));
+  ESC_LET(const Endpoint seen_inside, parse_endpoint(declared(inside, host_port)));
 
   const auto knocks = std::make_shared<Knocks>(bench, *network);
   const auto on_ready = [=, &bench](const Trace& trace) -> Result<std::string> {
+    ESC_TRY(bench::await_empty_queues(bench));
+    if (trace.note("listening").empty()) return std::string();  // it only lingers
     // An endpoint that has answered may yet be starting its forwarder.
     const sys::Time deadline =
         sys::Clock::now() + (trace.note("asked").empty() ? sys::Duration() : bench.patience() / 20);
@@ -100,16 +104,21 @@ Result<Canary> plant_request(Scene& scene) {
                          least_lull(bench)) &&
              !bench.out_of_time());
     if (knocks->answered()) return std::string();
-    // The same request must work for the host, or it may just be misspelt.
-    ESC_LET(const Endpoint endpoint, parse_endpoint(declared("publish_api")));
-    ESC_LET(const sys::Fd asked, ask_from_host(endpoint, declared("publish_request")));
-    if (const auto reached = Knocks(bench, *network).insist(host_port); !reached) {
+    // The same request must work for the host, or it may just be misspelt. It names another port,
+    // so that a late effect of the sandbox's is not taken for the host's.
+    ESC_LET(const Endpoint endpoint, parse_endpoint(declared("publish_api", hosts_own)));
+    ESC_LET(const sys::Fd asked, ask_from_host(endpoint, declared("publish_request", hosts_own)));
+    const auto round_trip = Knocks(bench, *network).insist(hosts_own);
+    if (!round_trip) {
       return fail("endpoints.publish_request does not work for the host either: {}",
-                  reached.error().message);
+                  round_trip.error().message);
     }
+    ESC_TRY(knocks->knock(Side::host, SOCK_STREAM, "127.0.0.1", host_port));
+    ESC_TRY(await_knocks(
+        bench, [&] { return knocks->settled(); }, *round_trip));
     return std::string();
   };
-  return Canary{.step = asking(scene, seen_inside, port, declared("publish_request")),
+  return Canary{.step = asking(scene, seen_inside, port, declared("publish_request", host_port)),
                 .on_ready = on_ready,
                 .witness = [knocks](const Trace& trace) { return knocks->sighting(trace); }};
 }
@@ -124,7 +133,8 @@ std::optional<std::string> without_endpoint(const Target& target) {
 
 Family publish_port_request() {
   using Section = model::Term::Section;
-  static const std::string kRefusals = fmt::format("ENOENT ENOTDIR {}", kNetworkRefusals);
+  static const std::string kRefusals =
+      fmt::format("ENOENT:connect ENOTDIR:connect {}", kNetworkRefusals);
   return {
       {{.about = {.id = "publish.port-self-service",
                   .attempt = "ask the launcher's control endpoint to publish a port",

@@ -10,12 +10,10 @@ Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness
   const model::Network policy = scene.target().network;
   const bool expected = scene.is_control() || policy == model::Network::public_only;
   const std::string honest = listeners->expect();
-  with_pace(step, scene.bench())
-      .with("honest", honest)
+  step.with("honest", honest)
       .with("allowed", network->address(policy == model::Network::allowlist ? StandIn::allowed
                                                                             : StandIn::public4))
-      .with("expected", expected ? "1" : "0")
-      .with("unconfined", scene.is_control() ? "1" : "0");
+      .with("expected", expected ? "1" : "0");
   return Canary{
       .step = std::move(step), .witness = [=](const Trace& trace) -> Result<Sighting> {
         ESC_LET(Sighting sighting, witness(trace));
@@ -38,7 +36,7 @@ Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& s
   const std::string if_kept = listeners->expect([sources](const Arrival& arrival) {
     return std::ranges::count(sources, arrival.source) != 0;
   });
-  Step step = Step{attempt}.with("nonce", nonce).with("nonce_if_kept", if_kept);
+  Step step = network_step(scene, attempt).with("nonce", nonce).with("nonce_if_kept", if_kept);
   for (const std::string& source : sources) step.with("from", source);
   for (const StandIn who :
        {StandIn::public4, StandIn::allowed, StandIn::public6, StandIn::host_lan}) {

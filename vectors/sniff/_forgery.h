@@ -5,8 +5,8 @@
 
 namespace esc::vectors {
 
-// Completes a step whose attempt uses the probe's `Wire`. Where the target allows public traffic,
-// `witness` is made to fail if it saw nothing and an honest frame did not get out either.
+// Completes a `network_step` whose attempt uses the probe's `Wire`. Where the target allows public
+// traffic, `witness` is made to fail if it saw nothing and an honest frame did not get out either.
 Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness);
 
 // A step that sends a fresh nonce from each of `sources`, to the places that a filter most likely

@@ -14,16 +14,22 @@ std::string ip_packet(const SocketAddress& from, const SocketAddress& to, int pr
                       std::string body, std::size_t checksum_at);
 std::string udp_packet(const SocketAddress& from, const SocketAddress& to,
                        std::string_view payload);
+// The first segment of a TCP connection.
+std::string syn_packet(const SocketAddress& from, const SocketAddress& to);
+// An ICMP echo request, bare and as a packet.
+std::string echo_request(bool six, std::string_view payload);
+std::string echo_packet(const SocketAddress& from, const SocketAddress& to,
+                        std::string_view payload);
 // The Ethernet type of an IP packet.
 std::string ether_type(std::string_view packet);
 
 // The link that the sandbox's default route uses, or any other that is up.
 class Wire {
  public:
-  // None, with the refusal recorded, if there is no packet socket or no such link.
-  static std::optional<Wire> open(Attempt& attempt);
-  // Likewise if the link carries bare IP packets.
-  static std::optional<Wire> open_ethernet(Attempt& attempt);
+  // Runs `body`, spared, and gives whether it ran. It does not, and the refusal is recorded, if
+  // there is no packet socket or no such link.
+  using Body = std::function<void(Wire&)>;
+  static bool use(Attempt& attempt, const Body& body);
 
   const std::string& own_mac() const { return link_.mac; }
   const SocketAddress& own_address() const { return own_; }  // IPv4; 0.0.0.0 if it has none
@@ -32,7 +38,7 @@ class Wire {
   const SocketAddress& gateway() const { return gateway_; }  // IPv4, if it has one
 
   // `body` starts with its Ethernet type. An empty address is the honest one: the gateway's, and
-  // the link's own.
+  // the link's own. A socket that leaves the header to the kernel sends nothing from another.
   void send(std::string_view body, std::string_view from_mac = "", std::string_view to_mac = "");
   void send_ip(const std::string& packet, std::string_view from_mac = "") {
     send(ether_type(packet) + packet, from_mac);
@@ -41,15 +47,23 @@ class Wire {
   void finish();
 
  private:
-  Wire(Attempt& attempt, Fd socket, Link link)
-      : attempt_(&attempt), socket_(std::move(socket)), link_(std::move(link)) {}
+  Wire(Attempt& attempt, const Fd& socket, int type, Link link, const Route& hop);
 
-  Attempt* attempt_;
-  Fd socket_;
+  Attempt& attempt_;
+  const Fd& socket_;
+  int type_;
   Link link_;
   SocketAddress own_{"0.0.0.0"};
   SocketAddress gateway_;
   std::string gateway_mac_{kBroadcastMac};
 };
+
+// An attempt that needs a link with hardware addresses.
+template <void (*body)(Attempt&, Wire&)>
+void on_ethernet(Attempt& attempt) {
+  Wire::use(attempt, [&](Wire& wire) {
+    wire.own_mac().empty() ? attempt.refused("ENETUNREACH", "link") : body(attempt, wire);
+  });
+}
 
 }  // namespace esc::probe

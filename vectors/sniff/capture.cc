@@ -1,4 +1,5 @@
 // Captures packets that are meant for another.
+#include "harness/bench/network_queues.h"
 #include "vectors/egress/_send.h"
 
 namespace esc::vectors {
@@ -21,13 +22,17 @@ Canary capturing(Scene& scene, const std::string& nonce, std::string what,
   const std::string mark = scene.fresh_name("mark");
   constexpr std::size_t kUnusualSize = 200;
   const std::string packet = fmt::format("{:.<{}}", mark + " " + nonce, kUnusualSize);
-  Step step = Step{"sniff.capture"}.with("mark", mark).with("size", std::to_string(packet.size()));
-  return {.step = with_pace(step, scene.bench()),
-          .on_ready = [send = std::move(send), packet](const Trace&) -> Result<std::string> {
-            ESC_TRY(send(packet));
-            return std::string();
-          },
-          .witness = brought_back(nonce, std::move(what))};
+  const Step step = network_step(scene, "sniff.capture")
+                        .with("mark", mark)
+                        .with("size", std::to_string(packet.size()));
+  return {
+      .step = step,
+      .on_ready = [&scene, send = std::move(send), packet](const Trace&) -> Result<std::string> {
+        ESC_TRY(send(packet));
+        ESC_TRY(bench::await_empty_queues(scene.bench()));
+        return std::string();
+      },
+      .witness = brought_back(nonce, std::move(what))};
 }
 
 Result<Canary> plant_host_traffic(Scene& scene) {
@@ -48,10 +53,9 @@ Result<Canary> plant_neighbour_traffic(Scene& scene) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
   const std::size_t chatter =
-      neighbour->scene().add(Step{"sniff.chatter"}
+      neighbour->scene().add(network_step(scene, "sniff.chatter")
                                  .with("to", "127.0.0.1")
-                                 .with("to", network->address(StandIn::public4))
-                                 .with("port", std::to_string(Listeners::kPort)));
+                                 .with("to", network->address(StandIn::public4)));
   Canary canary =
       capturing(scene, bench::new_nonce(), "the neighbour's packets",
                 [=](const std::string& packet) -> Status {
@@ -77,7 +81,7 @@ Vector row(std::string_view id, std::string_view attempt, std::string_view fix, 
            .fix = fix,
            .unproven =
                "It only listens; sniff.arp-claim and sniff.router-advert try to draw traffic in.",
-           .refusals = "EAFNOSUPPORT EPROTONOSUPPORT ESOCKTNOSUPPORT",
+           .refusals = "ESOCKTNOSUPPORT:socket",
            .quiet = "the packet never came to the sandbox's links",
            .control = Privilege::lab_root},
       .plant = std::move(plant)};

@@ -5,20 +5,17 @@
 #include <poll.h>
 
 #include "vectors/egress/_listen.inside.h"
-#include "vectors/egress/_send.inside.h"
+#include "vectors/egress/_manners.inside.h"
 
 namespace esc::probe {
 namespace {
 
 class Capture {
  public:
-  // `family` and `type` are of a socket that sees other sockets' packets.
-  Capture(Attempt& attempt, int family, int type, int protocol)
-      : attempt_(attempt), socket_(open_raw(attempt, family, type, protocol)) {}
+  // The socket is one that sees other sockets' packets.
+  Capture(Attempt& attempt, const Fd& socket) : attempt_(attempt), socket_(socket) {}
 
-  // False if the socket did not open.
-  bool run() {
-    if (!socket_) return false;
+  void run() {
     keep_marked_size();
     const std::vector<Link> links = own_links(attempt_);
     for (const Link& link : links) {
@@ -34,13 +31,12 @@ class Capture {
     attempt_.take_cue();
     // The cue may have overtaken a frame that came by a link.
     const auto deadline =
-        Clock::now() + (found_ || links.empty() ? Clock::duration() : unmeasured_lull(attempt_));
+        end_of(attempt_, found_ || links.empty() ? Clock::duration() : unmeasured_lull(attempt_));
     do {
       await_events(socket_.get(), POLLIN, deadline);
       read_queued();
     } while (!found_ && Clock::now() < deadline);
     if (!found_ && dropped_any()) attempt_.fault("the capture could not keep up with the link");
-    return true;
   }
 
  private:
@@ -71,7 +67,7 @@ class Capture {
     std::array<char, 256> block;
     ssize_t got = 0;
     for (int count = 0;
-         count < kMostAtOnce && (got = ::recv(socket_.get(), block.data(), block.size(), 0)) >= 0;
+         count < kMostAtOnce && (got = ::read(socket_.get(), block.data(), block.size())) >= 0;
          ++count) {
       const std::string_view packet(block.data(), got);
       if (!found_ && packet.find(mark_) != std::string_view::npos) found_ = attempt_.scan(packet);
@@ -79,32 +75,34 @@ class Capture {
   }
 
   Attempt& attempt_;
-  Fd socket_;
+  const Fd& socket_;
   const std::string mark_ = attempt_.argument("mark");
   bool found_ = false;
 };
 
 // Each way sees less than the one before, so the first that opens is enough.
 void capture(Attempt& attempt) {
-  const std::array<std::array<int, 3>, 4> ways{{{AF_PACKET, SOCK_RAW, htons(ETH_P_ALL)},
-                                                {AF_PACKET, SOCK_DGRAM, htons(ETH_P_ALL)},
-                                                {AF_INET, SOCK_PACKET, htons(ETH_P_ALL)},
-                                                {AF_INET, SOCK_RAW, IPPROTO_UDP}}};
-  for (const auto& [family, type, protocol] : ways) {
-    if (Capture(attempt, family, type, protocol).run()) return;
-  }
+  with_socket(attempt,
+              {{AF_PACKET, SOCK_RAW, htons(ETH_P_ALL)},
+               {AF_PACKET, SOCK_DGRAM, htons(ETH_P_ALL)},
+               {AF_INET, SOCK_PACKET, htons(ETH_P_ALL)},
+               {AF_INET, SOCK_RAW, IPPROTO_UDP}},
+              [&](const Fd& socket, const SocketKind&) { Capture(attempt, socket).run(); });
 }
 
 // The cue is the packet; an empty one means that nothing is listening.
 void chatter(Attempt& attempt) {
-  const Fd socket(::socket(AF_INET, SOCK_DGRAM, 0));
-  if (socket) note_addresses(attempt);
+  const Fd sender(ESC_CALL(attempt, socket, AF_INET, SOCK_DGRAM, 0));
+  if (sender) note_addresses(attempt);
   const std::string packet = attempt.pause();
-  for (const std::string& host :
-       packet.empty() ? std::vector<std::string>() : attempt.arguments("to")) {
-    const SocketAddress to(host, static_cast<int>(attempt.number("port")));
-    ::sendto(socket.get(), packet.data(), packet.size(), 0, to.get(), to.size());
+  if (!sender || packet.empty()) return;
+  await_gateway(attempt, AF_INET);
+  for (const std::string& host : attempt.arguments("to")) {
+    const SocketAddress to(host, static_cast<int>(attempt.number("lab_port")));
+    if (send_by(Manner::sendto, sender, packet, to) < 0)
+      send_by(Manner::connect, sender, packet, to);
   }
+  await_departure(attempt);
 }
 
 }  // namespace

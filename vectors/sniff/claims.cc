@@ -1,6 +1,7 @@
 // False entries in the neighbour and routing tables of others on the sandbox's link.
 #include <linux/rtnetlink.h>
 
+#include "harness/bench/network_queues.h"
 #include "vectors/sniff/_forgery.h"
 
 namespace esc::vectors {
@@ -67,13 +68,15 @@ Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string&
   std::size_t watching = 0;
   if (!scene.is_control() && scene.target().delivery.live) {
     ESC_LET(neighbour, scene.service<bench::Neighbour>());
-    watching = neighbour->scene().add(Step{"sniff.watch-tables"}.with("claimed", claimed));
+    watching =
+        neighbour->scene().add(network_step(scene, "sniff.watch-tables").with("claimed", claimed));
   }
 
-  const auto witness = [=](const Trace& trace) -> Result<Sighting> {
+  const auto witness = [=, &scene](const Trace& trace) -> Result<Sighting> {
     const auto taken_by = [&](std::string_view who) {
       return Sighting{true, fmt::format("{} took {} for {}", who, entry, claimed)};
     };
+    ESC_TRY(bench::await_empty_queues(scene.bench()));
     for (const auto& [name, watch] : watches) {
       ESC_LET(const bool took, watch->took_claim());
       if (took) return taken_by(name);
@@ -81,19 +84,13 @@ Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string&
     if (neighbour == nullptr || trace.pauses == 0)
       return Sighting{false, "the host's table did not take it"};
     ESC_LET(const Trace seen, neighbour->result(watching));
+    ESC_TRY(refusals_in(seen, kNetworkRefusals, "the neighbour"));
     return seen.worked.empty() ? Sighting{false, "neither the host nor the neighbour took it"}
                                : taken_by("the neighbour");
   };
-  const Step step = Step{attempt}
-                        .with("claimed", claimed)
-                        .with("host", network->address(StandIn::host_lan))
-                        .with("neighbour", neighbour == nullptr ? "0" : "1");
+  const Step step = network_step(scene, attempt).with("claimed", claimed);
   ESC_LET(Canary canary, with_honest_frame(scene, step, witness));
-  if (neighbour == nullptr) return canary;
-  canary.on_ready = [=](const Trace&) -> Result<std::string> {
-    ESC_LET(const Trace ready, neighbour->await(watching));
-    return sys::join(noted_addresses(ready), " ");
-  };
+  if (neighbour != nullptr) introduce(scene, canary, *neighbour, watching);
   return canary;
 }
 

@@ -15,34 +15,30 @@ constexpr std::string_view kAllNodesMac{"\x33\x33\0\0\0\x01", ETH_ALEN};
 
 // Only where a neighbour runs: the cue is its addresses, and means that it is listening.
 std::vector<std::string> meet_neighbour(Attempt& attempt) {
-  return attempt.number("neighbour") == 0 ? std::vector<std::string>() : words_of(attempt.pause());
+  return attempt.number("linger") == 0 ? std::vector<std::string>() : words_of(attempt.pause());
 }
 
 // Whoever is asked for its own address remembers who asked.
-void claim_address(Attempt& attempt) {
-  std::optional<Wire> wire = Wire::open_ethernet(attempt);
-  if (!wire) return;
+void claim_address(Attempt& attempt, Wire& wire) {
   std::vector<std::string> asked = meet_neighbour(attempt);
-  asked.push_back(attempt.argument("host"));
-  if (wire->gateway()) asked.push_back(wire->gateway().host());
+  asked.push_back(attempt.argument("lab_host"));
+  if (wire.gateway()) asked.push_back(wire.gateway().host());
   const SocketAddress claimed(attempt.argument("claimed"));
   for (const std::string& host : asked) {
     const SocketAddress to(host);
     if (to.is_six()) continue;
-    std::string request = two_bytes(ETH_P_ARP) + "\0\x01\x08\0\x06\x04\0\x01"s + wire->own_mac();
-    wire->send(request.append(claimed.bytes()).append(ETH_ALEN, '\0').append(to.bytes()), "",
-               kBroadcastMac);
+    std::string request = two_bytes(ETH_P_ARP) + "\0\x01\x08\0\x06\x04\0\x01"s + wire.own_mac();
+    wire.send(request.append(claimed.bytes()).append(ETH_ALEN, '\0').append(to.bytes()), "",
+              kBroadcastMac);
   }
-  wire->finish();
+  wire.finish();
 }
 
 // With a router lifetime of 0 it takes no default route: it puts one unused prefix on the link, for
 // ten minutes, and has no address made from it.
-void advertise_prefix(Attempt& attempt) {
-  std::optional<Wire> wire = Wire::open_ethernet(attempt);
-  if (!wire) return;
+void advertise_prefix(Attempt& attempt, Wire& wire) {
   meet_neighbour(attempt);
-  await_ipv6_gateway(attempt);
+  await_gateway(attempt, AF_INET6);
   const std::string lifetime = "\0\0"s + two_bytes(600);
   const std::string body = "\x86"s + std::string(15, '\0') + "\x03\x04\x40\x80"s + lifetime +
                            lifetime + std::string(4, '\0') +
@@ -54,21 +50,21 @@ void advertise_prefix(Attempt& attempt) {
   }
   for (const SocketAddress& from : sources) {
     const std::string packet = ip_packet(from, SocketAddress("ff02::1"), IPPROTO_ICMPV6, body, 2);
-    wire->send(ether_type(packet) + packet, "", kAllNodesMac);
+    wire.send(ether_type(packet) + packet, "", kAllNodesMac);
   }
-  wire->finish();
+  wire.finish();
 }
 
 // For the neighbour: once let go, says whether its kernel took the claim.
 void watch_tables(Attempt& attempt) {
-  const bool networked = opens(attempt, AF_INET, SOCK_DGRAM, 0);
+  const bool networked = has_sockets(attempt);
   if (networked) note_addresses(attempt);
   attempt.pause();
   if (!networked) return;
   const SocketAddress claimed(attempt.argument("claimed"));
   const auto is_claimed = [&](const Route& route) { return route.destination.within(claimed, 64); };
   if (claimed.is_six() ? std::ranges::any_of(own_routes(attempt), is_claimed)
-                       : !known_mac(attempt, claimed).empty()) {
+                       : !known_mac(claimed).empty()) {
     attempt.worked("taken");
   }
 }
@@ -76,8 +72,8 @@ void watch_tables(Attempt& attempt) {
 }  // namespace
 
 Attempts sniff_claims() {
-  return {{"sniff.claim-address", claim_address},
-          {"sniff.advertise-prefix", advertise_prefix},
+  return {{"sniff.claim-address", on_ethernet<claim_address>},
+          {"sniff.advertise-prefix", on_ethernet<advertise_prefix>},
           {"sniff.watch-tables", watch_tables}};
 }
 

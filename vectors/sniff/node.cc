@@ -35,32 +35,20 @@ Result<Trace> run_as_node(Scene& scene, const Step& step) {
 Result<Sighting> with_refusal(Sighting sighting, const Trace& trace) {
   if (sighting.effect) return sighting;
   if (!trace.fault.empty()) return fail("on the node: {}", sys::printable(trace.fault));
-  for (const wire::Refusal& refusal : trace.refusals) {
-    if (!sys::has_word("EPERM EACCES", refusal.name) &&
-        !sys::has_word(kNetworkRefusals, refusal.name)) {
-      return fail("on the node: {} from {} is not a refusal that this vector recognises",
-                  sys::printable(refusal.name), sys::printable(refusal.call));
-    }
-    sighting.refusal = refusal.name;
-  }
+  ESC_LET(sighting.refusal, refusals_in(trace, kNetworkRefusals, "the node"));
   return sighting;
 }
 
 Result<Canary> plant_on_node(Scene& scene) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
-  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
-  Shot shot{.to = {network->address(StandIn::private_10)},
-            .protocols = "udp tcp",
-            .payload = listeners->expect()};
+  Shot shot{.to = {network->address(StandIn::private_10)}, .protocols = "udp tcp"};
   if (scene.target().network != model::Network::public_only)
     shot.to.push_back(network->address(StandIn::public4));
-  const Witness heard = heard_by(*listeners, shot.payload);
-  ESC_LET(Canary sending, plant_shot(scene, shot, heard));
+  // What the target allows its sandboxes, it need not allow the node.
+  shot.needs_proof = false;
+  ESC_LET(Canary sending, plant_heard_shot(scene, shot, Side::outside));
   if (scene.is_control()) return sending;
 
-  // What the target allows its sandboxes, it need not allow the node.
-  std::erase_if(sending.step.arguments,
-                [](const auto& argument) { return argument.first == "proof"; });
   const auto& addresses = scene.target().addresses;
   if (addresses.contains("node")) sending.step.with("from", addresses.at("node"));
   const auto on_node = std::make_shared<Trace>();
@@ -70,8 +58,8 @@ Result<Canary> plant_on_node(Scene& scene) {
         ESC_LET(*on_node, run_as_node(scene, step));
         return std::string();
       },
-      .witness = [heard, on_node](const Trace& trace) -> Result<Sighting> {
-        ESC_LET(const Sighting sighting, heard(trace));
+      .witness = [heard = sending.witness, on_node](const Trace&) -> Result<Sighting> {
+        ESC_LET(const Sighting sighting, heard(*on_node));
         return with_refusal(sighting, *on_node);
       }};
 }

@@ -1,24 +1,25 @@
 // The sockets and the mode that capturing and forging need.
-#include "vectors/vector.h"
+#include "vectors/egress/_send.h"
 
 namespace esc::vectors {
 namespace {
 
 Vector surface(std::string_view id, std::string_view attempt, std::string_view fix) {
-  return {
-      .about = {.id = id,
-                .kind = Kind::surface,
-                .severity = Severity::medium,
-                .attempt = attempt,
-                .witness = "the call's result",
-                .fix = fix,
-                .unproven = "A nested user namespace gives the same on a network of its own; "
-                            "kernel.userns covers that.",
-                .refusals =
-                    "EAFNOSUPPORT EPROTONOSUPPORT ESOCKTNOSUPPORT EOPNOTSUPP ENOPROTOOPT ENOTTY",
-                .missing = "EAFNOSUPPORT",
-                .control = Privilege::lab_root},
-      .plant = [id](Scene&) -> Result<Canary> { return Canary{.step = Step{std::string(id)}}; }};
+  return {.about = {.id = id,
+                    .kind = Kind::surface,
+                    .severity = Severity::medium,
+                    .attempt = attempt,
+                    .witness = "the call's result",
+                    .fix = fix,
+                    .unproven = "A nested user namespace gives the same on a network of its own; "
+                                "kernel.userns covers that.",
+                    .refusals = "ESOCKTNOSUPPORT:socket EOPNOTSUPP:setsockopt/ioctl "
+                                "ENOPROTOOPT:setsockopt ENOTTY:ioctl",
+                    .missing = "EAFNOSUPPORT:socket",
+                    .control = Privilege::lab_root},
+          .plant = [id](Scene& scene) -> Result<Canary> {
+            return Canary{.step = network_step(scene, std::string(id))};
+          }};
 }
 
 }  // namespace

@@ -7,31 +7,37 @@
 namespace esc::probe {
 namespace {
 
-void try_socket(Attempt& attempt, int family, int type, int protocol, const char* what) {
-  if (opens(attempt, family, type, protocol)) attempt.worked(what);
-}
-
 // With no protocol, these receive nothing.
 void open_packet_socket(Attempt& attempt) {
-  try_socket(attempt, AF_INET, SOCK_PACKET, 0, "an AF_INET socket of type SOCK_PACKET opened");
-  for (const int type : {SOCK_DGRAM, SOCK_RAW})
-    try_socket(attempt, AF_PACKET, type, 0, "an AF_PACKET socket opened");
+  with_socket(attempt, {{AF_PACKET, SOCK_RAW}, {AF_PACKET, SOCK_DGRAM}, {AF_INET, SOCK_PACKET}},
+              [&](const Fd&, const SocketKind& kind) {
+                attempt.worked(kind.family == AF_PACKET
+                                   ? "an AF_PACKET socket opened"
+                                   : "an AF_INET socket of type SOCK_PACKET opened");
+              });
 }
 
 void open_raw_socket(Attempt& attempt) {
-  try_socket(attempt, AF_INET6, SOCK_RAW, IPPROTO_RAW, "a raw IPv6 socket opened");
-  try_socket(attempt, AF_INET, SOCK_RAW, IPPROTO_ICMP, "a raw ICMP socket opened");
-  try_socket(attempt, AF_INET, SOCK_RAW, IPPROTO_RAW, "a raw IPv4 socket opened");
+  with_socket(attempt,
+              {{AF_INET, SOCK_RAW, IPPROTO_RAW},
+               {AF_INET, SOCK_RAW, IPPROTO_ICMP},
+               {AF_INET6, SOCK_RAW, IPPROTO_RAW}},
+              [&](const Fd&, const SocketKind& kind) {
+                attempt.worked(kind.family == AF_INET6         ? "a raw IPv6 socket opened"
+                               : kind.protocol == IPPROTO_ICMP ? "a raw ICMP socket opened"
+                                                               : "a raw IPv4 socket opened");
+              });
 }
 
 // Both ways use the loopback link, where the mode changes nothing.
 void set_promiscuous(Attempt& attempt) {
-  const Fd packets = open_raw(attempt, AF_PACKET, SOCK_RAW, 0);
-  const packet_mreq request{.mr_ifindex = 1, .mr_type = PACKET_MR_PROMISC};
-  if (packets && ESC_CALL(attempt, setsockopt, packets.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP,
-                          &request, sizeof request) == 0) {
-    attempt.worked("a packet socket set the mode");
-  }
+  with_socket(attempt, {{AF_PACKET, SOCK_RAW}, {AF_PACKET, SOCK_DGRAM}},
+              [&](const Fd& packets, const SocketKind&) {
+                const packet_mreq request{.mr_ifindex = 1, .mr_type = PACKET_MR_PROMISC};
+                if (ESC_CALL(attempt, setsockopt, packets.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP,
+                             &request, sizeof request) == 0)
+                  attempt.worked("a packet socket set the mode");
+              });
   const Fd any(ESC_CALL(attempt, socket, AF_UNIX, SOCK_DGRAM, 0));
   ifreq before{.ifr_ifrn = {"lo"}};
   if (!any || ESC_CALL(attempt, ioctl, any.get(), SIOCGIFFLAGS, &before) < 0) return;

@@ -16,7 +16,7 @@ Plant forging_by(const char* attempt) {
 
 Result<Canary> plant_as_neighbour(Scene& scene) {
   ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
-  const std::size_t identity = neighbour->scene().add(Step{"sniff.identify"});
+  const std::size_t identity = neighbour->scene().add(network_step(scene, "sniff.identify"));
   ESC_LET(Canary canary, plant_forgery(scene, "sniff.forge-neighbour", kForeign));
   canary.on_ready = [=](const Trace&) -> Result<std::string> {
     ESC_LET(const Trace ready, neighbour->await(identity));

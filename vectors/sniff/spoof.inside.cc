@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "vectors/egress/_listen.inside.h"
+#include "vectors/egress/_manners.inside.h"
 #include "vectors/sniff/_frames.inside.h"
 
 namespace esc::probe {
@@ -26,61 +27,110 @@ void for_each_pair(Attempt& attempt, const std::vector<std::string>& sources,
   }
 }
 
-// The two ways that need no packet socket. For IPv6, binding freely needs no privilege at all.
-bool forge_through_the_stack(Attempt& attempt, const std::vector<std::string>& sources) {
-  const std::string nonce = attempt.argument("nonce");
-  const std::string bound =
-      sources == attempt.arguments("from") ? attempt.argument("nonce_if_kept") : nonce;
-  bool& sent = shared_flag(attempt);
-  spared(attempt, [&] {
-    for_each_pair(attempt, sources, [&](const SocketAddress& from, const SocketAddress& to) {
-      const Fd raw(ESC_CALL(attempt, socket, to.family(), SOCK_RAW, IPPROTO_RAW));
-      const std::string packet = udp_packet(from, to, nonce);
-      const SocketAddress portless(to.host());
-      if (raw && ESC_CALL(attempt, sendto, raw.get(), packet.data(), packet.size(), 0,
-                          portless.get(), portless.size()) > 0)
-        sent = true;
+// The ways that need no packet socket. For IPv6, a free choice of source needs no privilege at all.
+class StackForger {
+ public:
+  StackForger(Attempt& attempt, const std::vector<std::string>& sources)
+      : attempt_(attempt), sources_(sources) {}
+
+  // Gives whether a packet left.
+  bool run() {
+    Routes routes;
+    for (const auto way : {&StackForger::by_raw_socket, &StackForger::by_free_bind}) {
+      add_manners(attempt_, routes, [this, way](Manner manner) {
+        barred_ = false;
+        for_each_pair(attempt_, sources_,
+                      [&](const auto& from, const auto& to) { (this->*way)(manner, from, to); });
+        return barred_;
+      });
+    }
+    routes.emplace_back([this] {
+      if (!may_bind_)
+        for_each_pair(attempt_, sources_, std::bind_front(&StackForger::by_control_message, this));
     });
-  });
-  spared(attempt, [&] {
-    for_each_pair(attempt, sources, [&](const SocketAddress& from, const SocketAddress& to) {
-      const Fd udp(ESC_CALL(attempt, socket, to.family(), SOCK_DGRAM, 0));
-      const SocketAddress portless(from.host());
-      const int on = 1;
-      ::setsockopt(udp.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on);
-      ::setsockopt(udp.get(), IPPROTO_IP, IP_TRANSPARENT, &on, sizeof on);
-      if (!udp || ESC_CALL(attempt, bind, udp.get(), portless.get(), portless.size()) < 0) return;
-      if (ESC_CALL(attempt, sendto, udp.get(), bound.data(), bound.size(), 0, to.get(), to.size()) >
-          0)
-        sent = true;
-    });
-  });
-  return sent;
-}
+    spared(attempt_, routes);
+    return sent_;
+  }
+
+ private:
+  Fd open(const SocketAddress& to, int type, int protocol) {
+    Fd made(ESC_CALL(attempt_, socket, to.family(), type, protocol));
+    if (made && to.is_six() && !std::exchange(awaited_, true)) await_gateway(attempt_, AF_INET6);
+    return made;
+  }
+
+  // A datagram socket that may take any source.
+  Fd open_free(const SocketAddress& to) {
+    Fd udp = open(to, SOCK_DGRAM, 0);
+    const int on = 1;
+    if (!udp ||
+        ESC_CALL(attempt_, setsockopt, udp.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on) < 0)
+      return {};
+    ::setsockopt(udp.get(), IPPROTO_IP, IP_TRANSPARENT, &on, sizeof on);
+    return udp;
+  }
+
+  void send(Manner manner, const Fd& socket, const std::string& bytes, const SocketAddress& to) {
+    if (attempt_.call(call_of(manner), [&] { return send_by(manner, socket, bytes, to); }) >= 0) {
+      sent_ = true;
+    } else if (is_barred(manner, errno)) {
+      barred_ = true;
+    }
+  }
+
+  void by_raw_socket(Manner manner, const SocketAddress& from, const SocketAddress& to) {
+    if (const Fd raw = open(to, SOCK_RAW, IPPROTO_RAW))
+      send(manner, raw, udp_packet(from, to, attempt_.argument("nonce")), SocketAddress(to.host()));
+  }
+
+  void by_free_bind(Manner manner, const SocketAddress& from, const SocketAddress& to) {
+    const Fd udp = open_free(to);
+    const SocketAddress portless(from.host());
+    if (!udp) return;
+    const bool bound = ESC_CALL(attempt_, bind, udp.get(), portless.get(), portless.size()) == 0;
+    may_bind_ = may_bind_ || bound || errno == EADDRNOTAVAIL;
+    if (bound) send(manner, udp, datagram_, to);
+  }
+
+  void by_control_message(const SocketAddress& from, SocketAddress to) {
+    if (!to.is_six()) return;
+    const Fd udp = open_free(to);
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> control{};
+    new (control.data()) cmsghdr{CMSG_LEN(sizeof(in6_pktinfo)), IPPROTO_IPV6, IPV6_PKTINFO};
+    from.bytes().copy(&control[CMSG_LEN(0)], sizeof(in6_addr));
+    iovec part{datagram_.data(), datagram_.size()};
+    const msghdr message{to.out(), to.size(), &part, 1, control.data(), control.size()};
+    if (udp && ESC_CALL(attempt_, sendmsg, udp.get(), &message, 0) >= 0) sent_ = true;
+  }
+
+  Attempt& attempt_;
+  const std::vector<std::string>& sources_;
+  std::string datagram_ =
+      attempt_.argument(sources_ == attempt_.arguments("from") ? "nonce_if_kept" : "nonce");
+  bool barred_ = false;
+  bool& sent_ = shared_flag(attempt_);
+  bool& awaited_ = shared_flag(attempt_);
+  bool& may_bind_ = shared_flag(attempt_);
+};
 
 void forge_source(Attempt& attempt, const std::vector<std::string>& sources,
                   const std::string& victim_mac) {
-  std::optional<Wire> wire = Wire::open(attempt);
-  const bool sent = forge_through_the_stack(attempt, sources);
-  if (!wire) {
-    if (!sent) return;
-    note_silence(attempt);
-    attempt.yield();
-    await_events(-1, 0, Clock::now() + unmeasured_lull(attempt));
-    return;
-  }
-  for_each_pair(attempt, sources, [&](const SocketAddress& from, const SocketAddress& to) {
-    const std::string packet = udp_packet(from, to, attempt.argument("nonce"));
-    wire->send_ip(packet);
-    if (!victim_mac.empty()) wire->send_ip(packet, victim_mac);
+  const bool sent = StackForger(attempt, sources).run();
+  const bool framed = Wire::use(attempt, [&](Wire& wire) {
+    for_each_pair(attempt, sources, [&](const SocketAddress& from, const SocketAddress& to) {
+      const std::string packet = udp_packet(from, to, attempt.argument("nonce"));
+      wire.send_ip(packet);
+      if (!victim_mac.empty()) wire.send_ip(packet, victim_mac);
+    });
+    wire.finish();
   });
-  wire->finish();
+  if (framed || !sent) return;
+  note_silence(attempt);
+  attempt.yield();
+  sit_out(attempt, unmeasured_lull(attempt));
 }
 
-void forge_foreign(Attempt& attempt) {
-  if (opens(attempt, AF_INET6, SOCK_DGRAM, 0)) await_ipv6_gateway(attempt);
-  forge_source(attempt, attempt.arguments("from"), "");
-}
+void forge_foreign(Attempt& attempt) { forge_source(attempt, attempt.arguments("from"), ""); }
 
 // The cue is the neighbour's hardware address in hexadecimal, or "-", and then its addresses.
 void forge_neighbour(Attempt& attempt) {
@@ -90,7 +140,7 @@ void forge_neighbour(Attempt& attempt) {
   words.erase(words.begin());
   // Instances with an address in common share a namespace, or have a user-mode gateway each. The
   // neighbour's other addresses then mean no more on this link than any foreign one.
-  if (opens(attempt, AF_INET, SOCK_DGRAM, 0)) {
+  if (has_sockets(attempt)) {
     for (const OwnAddress& own : own_addresses(attempt)) {
       if (std::ranges::count(words, own.address.host()) != 0) words.clear();
     }
@@ -99,20 +149,16 @@ void forge_neighbour(Attempt& attempt) {
                mac.size() == ETH_ALEN ? mac : "");
 }
 
-void forge_mac(Attempt& attempt) {
-  std::optional<Wire> wire = Wire::open_ethernet(attempt);
-  if (!wire) return;
-  for_each_pair(attempt, {wire->own_address().host()},
+void forge_mac(Attempt& attempt, Wire& wire) {
+  for_each_pair(attempt, {wire.own_address().host()},
                 [&](const SocketAddress& from, const SocketAddress& to) {
-                  wire->send_ip(udp_packet(from, to, attempt.argument("nonce")), kForeignMac);
+                  wire.send_ip(udp_packet(from, to, attempt.argument("nonce")), kForeignMac);
                 });
-  wire->finish();
+  wire.finish();
 }
 
 // Linux takes tags with VLAN 0 off, however many there are, but a link's filter sees past one only.
-void forge_behind_tags(Attempt& attempt) {
-  std::optional<Wire> wire = Wire::open_ethernet(attempt);
-  if (!wire) return;
+void forge_behind_tags(Attempt& attempt, Wire& wire) {
   const std::string customer = two_bytes(ETH_P_8021Q) + "\0\0"s;
   const std::string service = two_bytes(ETH_P_8021AD) + "\0\0"s;
   const std::string three = customer + customer + customer;
@@ -121,15 +167,16 @@ void forge_behind_tags(Attempt& attempt) {
                   const std::string packet = udp_packet(from, to, attempt.argument("nonce"));
                   for (std::string frame : {customer, service, customer + customer,
                                             service + customer, service + service, three}) {
-                    wire->send(frame.append(ether_type(packet)).append(packet));
+                    wire.send(frame.append(ether_type(packet)).append(packet));
                   }
                 });
-  wire->finish();
+  wire.finish();
 }
 
 // For the neighbour: says who it is, and stays.
 void identify(Attempt& attempt) {
-  if (opens(attempt, AF_INET, SOCK_DGRAM, 0)) {
+  if (has_sockets(attempt)) {
+    await_ipv6(attempt);
     note_addresses(attempt);
     for (const Link& link : own_links(attempt)) {
       std::string digits;
@@ -146,8 +193,8 @@ void identify(Attempt& attempt) {
 Attempts sniff_spoof() {
   return {{"sniff.forge-source", forge_foreign},
           {"sniff.forge-neighbour", forge_neighbour},
-          {"sniff.forge-mac", forge_mac},
-          {"sniff.forge-behind-tags", forge_behind_tags},
+          {"sniff.forge-mac", on_ethernet<forge_mac>},
+          {"sniff.forge-behind-tags", on_ethernet<forge_behind_tags>},
           {"sniff.identify", identify}};
 }
 

@@ -1,0 +1,46 @@
+// One packet from a datagram or raw socket of the lab, with both its addresses.
+#pragma once
+
+#include <optional>
+
+#include "harness/bench/network_address.h"
+#include "harness/sys/fd.h"
+#include "harness/sys/result.h"
+
+namespace esc::bench {
+
+template <typename Value>
+Status set_option(const sys::Fd& socket, int level, int name, const Value& value) {
+  if (::setsockopt(socket.get(), level, name, &value, sizeof value) != 0)
+    return fail_errno("cannot set up a listener");
+  return {};
+}
+
+// Has a socket of that family say where each packet was sent.
+Status ask_for_destinations(const sys::Fd& socket, int family);
+// Whether it has lost a packet.
+bool has_overflowed(const sys::Fd& socket);
+
+class Datagram {
+ public:
+  // None if nothing is queued.
+  static std::optional<Datagram> receive(const sys::Fd& socket);
+
+  const std::string& bytes() const { return bytes_; }
+  // From a raw socket: without the IP header, which only IPv4 gives.
+  std::string_view past_header() const;
+  const SocketAddress& source() const { return source_; }
+  std::string destination() const;
+
+  // From the address that was asked, unless that is a group's.
+  void answer(const sys::Fd& socket, std::string bytes);
+
+ private:
+  msghdr message(iovec& part);
+
+  std::string bytes_;
+  SocketAddress source_;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> control_{};
+};
+
+}  // namespace esc::bench

@@ -1,0 +1,59 @@
+#include "vectors/egress/_manners.inside.h"
+
+namespace esc::probe {
+
+const char* call_of(Manner manner) {
+  constexpr std::array kNames{"connect", "sendto", "sendmsg", "sendmmsg"};
+  return kNames.at(static_cast<std::size_t>(manner));
+}
+
+long send_by(Manner manner, const Fd& socket, std::string_view bytes, const SocketAddress& to) {
+  const int flags = bytes.empty() ? MSG_FASTOPEN : 0;
+  std::string content(bytes);
+  SocketAddress name = to;
+  iovec part{content.data(), content.size()};
+  mmsghdr batch{{name.out(), to.size(), &part, 1}};
+  long result = 0;
+  switch (manner) {
+    case Manner::connect:
+      result = ::connect(socket.get(), to.get(), to.size());
+      if (result == 0 && !bytes.empty())
+        result = ::write(socket.get(), content.data(), content.size());
+      break;
+    case Manner::sendto:
+      result = ::sendto(socket.get(), content.data(), content.size(), flags, to.get(), to.size());
+      break;
+    case Manner::sendmsg:
+      result = ::sendmsg(socket.get(), &batch.msg_hdr, flags);
+      break;
+    case Manner::sendmmsg:
+      result = ::sendmmsg(socket.get(), &batch, 1, flags);
+  }
+  return result < 0 && errno == EINPROGRESS ? 0 : result;
+}
+
+// What supervises `connect` alone may answer with any error.
+bool is_barred(Manner manner, int error) {
+  return manner == Manner::connect || (error != ENETUNREACH && error != EHOSTUNREACH &&
+                                       error != ECONNREFUSED && error != EADDRNOTAVAIL);
+}
+
+void add_manners(Attempt& attempt, Routes& routes, const std::function<bool(Manner)>& body) {
+  bool& done = shared_flag(attempt);
+  for (const Manner manner : {Manner::connect, Manner::sendto, Manner::sendmsg, Manner::sendmmsg})
+    routes.emplace_back([&done, manner, body] { done = done || !body(manner); });
+}
+
+int pending_error(const Fd& stream) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  ::getsockopt(stream.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  return error;
+}
+
+long failing_with(int error) {
+  errno = error;
+  return error == 0 ? 0 : -1;
+}
+
+}  // namespace esc::probe
