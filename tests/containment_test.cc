@@ -153,6 +153,13 @@ TEST(ContainmentInVm, TheNsLabHasNoneOfTheCallersKeys) {
                                            "lab\nrequest_key: Permission denied\n"));
 }
 
+TEST(ContainmentInVm, ALabIsBuiltWhereProcAndSysKeepNoAccessTimes) {
+  const Finished tried = escapement({"exec", "--lab", "vm", "--root", "--", "sh", "-c", R"(
+      mount -o remount,bind,noatime /proc && mount -o remount,bind,noatime /sys &&
+      /lab/escapement exec -- echo built)"});
+  EXPECT_EQ(tried.out, "built\n") << tried.err;
+}
+
 class Death : public testing::TestWithParam<int> {};
 
 TEST_P(Death, TheLabDiesWithTheHarness) {

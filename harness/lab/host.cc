@@ -13,12 +13,16 @@
 
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
+#include "harness/sys/mounts.h"
 #include "harness/wire/nonce.h"
 
 namespace esc::lab {
 namespace {
 
-constexpr unsigned long kKernelView = MS_NOSUID | MS_NODEV | MS_NOEXEC;
+Status renew(const char* type, const Path& where, bool read_only) {
+  ESC_LET(const sys::Fd view, sys::new_kernel_view(type, where, read_only));
+  return sys::attach(view, where);
+}
 
 }  // namespace
 
@@ -27,13 +31,11 @@ Result<Host> Host::build(IdSource ids) {
   host.ids_ = ids;
   ESC_LET(host.own_proc_, sys::open_file("/proc/self", O_PATH));
   // sysfs shows the interfaces of the network namespace that mounted it.
-  if (!host.real_root() &&
-      ::mount("sysfs", "/sys", "sysfs", kKernelView | MS_RDONLY, nullptr) != 0) {
-    return fail_errno("cannot mount /sys");
-  }
+  if (!host.real_root()) ESC_TRY(renew("sysfs", "/sys", true));
   // Container runtimes insist on finding it, even where they may not use it.
   if (::mount("cgroup2", "/sys/fs/cgroup", "cgroup2",
-              kKernelView | (host.real_root() ? 0 : MS_RDONLY), nullptr) != 0) {
+              MS_NOSUID | MS_NODEV | MS_NOEXEC | (host.real_root() ? 0 : MS_RDONLY),
+              nullptr) != 0) {
     return fail_errno("cannot mount /sys/fs/cgroup");
   }
   if (!host.second_user()) ESC_TRY(host.make_user_namespace());
@@ -65,8 +67,7 @@ Status Host::start_pid_namespace() {
   session_secret_ = std::string(wire::kNoncePrefix) + sys::random_hex(wire::kNonceDigits / 2);
   const auto settle = [this]() -> Status {
     std::signal(SIGCHLD, SIG_IGN);  // orphans are reaped as they end
-    if (::mount("proc", "/proc", "proc", kKernelView, nullptr) != 0)
-      return fail_errno("cannot mount /proc");
+    ESC_TRY(renew("proc", "/proc", false));
     ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     return become_user();
   };

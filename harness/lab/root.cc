@@ -15,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uintmax_t kScratchBytes = 1024 * sys::kMiB;
-constexpr unsigned kKernelView = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC;
 
 std::uintmax_t size_of(const Path& path) {
   std::error_code error;
@@ -137,9 +136,8 @@ Status build_root(const Spec& spec, const Parts& parts) {
       sys::new_filesystem(
           "tmpfs", {{"size", std::to_string(size)}, {"nr_inodes", "500k"}, {"mode", "755"}}, 0));
   // The kernel gives these two only to a namespace that can already see them whole.
-  ESC_LET(const sys::Fd proc, sys::new_filesystem("proc", {}, kKernelView));
-  ESC_LET(const sys::Fd sysfs,
-          sys::new_filesystem("sysfs", {}, kKernelView | (spec.real_root ? 0 : MOUNT_ATTR_RDONLY)));
+  ESC_LET(const sys::Fd proc, sys::new_kernel_view("proc", "/proc", false));
+  ESC_LET(const sys::Fd sysfs, sys::new_kernel_view("sysfs", "/sys", !spec.real_root));
   ESC_TRY(enter(root));
 
   ESC_TRY(make_skeleton());

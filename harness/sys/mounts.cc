@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 
@@ -25,6 +26,20 @@ Result<Fd> new_filesystem(const char* type, const MountOptions& options, unsigne
   Fd mount(::fsmount(context.get(), FSMOUNT_CLOEXEC, attributes));
   if (!mount) return fail_errno("cannot make a {} mount", type);
   return mount;
+}
+
+// A user namespace gets one only if it keeps access times as the visible one does.
+Result<Fd> new_kernel_view(const char* type, const Path& visible, bool read_only) {
+  struct statvfs status {};
+  if (::statvfs(visible.c_str(), &status) != 0) return fail_errno("{}", visible.string());
+  const auto has = [&](unsigned long flag) { return (status.f_flag & flag) != 0; };
+  const unsigned times = has(ST_NOATIME)    ? MOUNT_ATTR_NOATIME
+                         : has(ST_RELATIME) ? MOUNT_ATTR_RELATIME
+                                            : MOUNT_ATTR_STRICTATIME;
+  return new_filesystem(type, {{"source", type}},
+                        MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC | times |
+                            (has(ST_NODIRATIME) ? MOUNT_ATTR_NODIRATIME : 0) |
+                            (read_only ? MOUNT_ATTR_RDONLY : 0));
 }
 
 Result<Fd> clone_tree(const Path& source, std::uint64_t attributes) {

@@ -14,6 +14,8 @@ using MountOptions = std::vector<std::pair<std::string, std::string>>;
 
 // `attributes` are MOUNT_ATTR_*. An option with an empty value is a flag.
 Result<Fd> new_filesystem(const char* type, const MountOptions& options, unsigned attributes);
+// A fresh proc or sysfs, to stand in for the one at `visible`.
+Result<Fd> new_kernel_view(const char* type, const Path& visible, bool read_only);
 // `source` with all that is mounted beneath it; the attributes apply to each of those.
 Result<Fd> clone_tree(const Path& source, std::uint64_t attributes);
 // Makes the mount point, as a file or a folder to match, if it is missing.
