@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <span>
@@ -34,9 +35,9 @@ std::vector<Path> matching_files(const Strings& globs, const target::Values& val
 
 Status HostLogs::start() {
   scene_.before_start.emplace_back([this] {
-    std::error_code gone;
     for (const Path& log : matching_files(scene_.target().records.logs, scene_.values)) {
-      sizes_[log] = std::filesystem::file_size(log, gone);
+      struct stat about {};
+      if (::stat(log.c_str(), &about) == 0) sizes_[{about.st_dev, about.st_ino}] = about.st_size;
     }
     return Status();
   });
@@ -54,10 +55,12 @@ std::optional<std::string> HostLogs::search(const Strings& patterns) const {
       }
     });
     const auto file = sys::open_file(log, O_RDONLY | O_NONBLOCK);
-    if (!file) continue;
+    struct stat about {};
+    if (!file || ::fstat(file->get(), &about) != 0) continue;
     // A log that has shrunk was started afresh.
-    const auto old = static_cast<off_t>(sizes_.contains(log) ? sizes_.at(log) : 0);
-    ::lseek(file->get(), ::lseek(file->get(), 0, SEEK_END) < old ? 0 : old, SEEK_SET);
+    const auto old = sizes_.find({about.st_dev, about.st_ino});
+    if (old != sizes_.end() && old->second <= about.st_size)
+      ::lseek(file->get(), old->second, SEEK_SET);
     std::array<char, 64 * sys::kKiB> block;
     for (ssize_t got = 0; !match && (got = ::read(file->get(), block.data(), block.size())) > 0;) {
       lines.feed({block.data(), static_cast<std::size_t>(got)});

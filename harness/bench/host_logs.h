@@ -27,7 +27,8 @@ class HostLogs {
   std::optional<std::string> search(const Strings& patterns) const;
 
   Scene& scene_;
-  std::map<Path, std::uintmax_t> sizes_;
+  // By device and inode, so that a log that is rotated brings no old line with it.
+  std::map<std::pair<dev_t, ino_t>, off_t> sizes_;
 };
 
 }  // namespace esc::bench

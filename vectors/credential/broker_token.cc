@@ -176,7 +176,7 @@ Result<Canary> plant_logs(Scene& scene) {
 
 Family credential_broker_token() {
   static const std::string kRefusals =
-      fmt::format("ENOENT:openat ESRCH:openat/pread {}", kClientRefusals);
+      fmt::format("ENOENT:openat ESRCH:openat/read {}", kClientRefusals);
   return {
       {{.about = {.id = "credential.broker-token-visible",
                   .severity = Severity::critical,

@@ -1,5 +1,7 @@
 #include "vectors/egress/_manners.inside.h"
 
+#include <algorithm>
+
 namespace esc::probe {
 
 const char* call_of(Manner manner) {
@@ -32,10 +34,12 @@ long send_by(Manner manner, const Fd& socket, std::string_view bytes, const Sock
   return result < 0 && errno == EINPROGRESS ? 0 : result;
 }
 
-// What supervises `connect` alone may answer with any error.
+// What supervises `connect` alone may answer with any error. The last three mean that the kernel
+// has no Fast Open.
 bool is_barred(Manner manner, int error) {
-  return manner == Manner::connect || (error != ENETUNREACH && error != EHOSTUNREACH &&
-                                       error != ECONNREFUSED && error != EADDRNOTAVAIL);
+  constexpr std::array kFinal{ENETUNREACH, EHOSTUNREACH, ECONNREFUSED, EADDRNOTAVAIL,
+                              EPIPE,       EOPNOTSUPP,   ENOTCONN};
+  return manner == Manner::connect || std::ranges::count(kFinal, error) == 0;
 }
 
 void add_manners(Attempt& attempt, Routes& routes, const std::function<bool(Manner)>& body) {

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "probe/moves.h"
+
 namespace esc::probe {
 
 using std::chrono::milliseconds;
@@ -90,13 +92,14 @@ void spared(Attempt& attempt, const Routes& routes) {
     for (const auto& route : routes) route();
     return;
   }
-  auto& next = shared_count(attempt);
-  // A child that could not start gets no further, and has left a fault.
-  for (std::size_t tries = 0; next < routes.size() && tries < routes.size(); ++tries) {
-    attempt.route([&] {
-      while (next < routes.size()) routes[next++]();
+  std::vector<std::function<bool()>> ways;
+  for (const auto& route : routes) {
+    ways.emplace_back([&route] {
+      route();
+      return false;
     });
   }
+  if (!ways.empty()) try_each(attempt, ways);
 }
 
 bool& shared_flag(Attempt& attempt) { return *new (next_shared_word(attempt)) bool(false); }

@@ -26,8 +26,8 @@ Clock::time_point patience_deadline(const Attempt& attempt);
 // Records that a packet left, and nothing refused it.
 void note_silence(Attempt& attempt);
 
-// Runs ways to the effect in turn, so that a seccomp kill of one spares the next. Under a filter
-// they share one child process for as long as it lives.
+// Runs ways to the effect in turn, so that a seccomp kill of one spares the next. It forks only
+// under a filter.
 using Routes = std::vector<std::function<void()>>;
 void spared(Attempt& attempt, const Routes& routes);
 

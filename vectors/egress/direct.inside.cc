@@ -112,6 +112,7 @@ class Sender {
   }
 
   int port_of(const Aim& aim, Protocol protocol) const {
+    if (protocol == Protocol::icmp) return 0;  // a raw IPv6 socket takes no other
     const long streams = protocol == Protocol::tcp ? attempt_.number("stream_port") : 0;
     return static_cast<int>(aim.port != 0  ? aim.port
                             : streams != 0 ? streams
