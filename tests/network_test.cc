@@ -27,7 +27,7 @@ TEST(Network, AHandshakeThatNeverEndsIsNoFilter) {
 TEST(Network, ALateForwarderIsNotTakenForTheHostsOwn) {
   const model::Row row = row_of("publish.port-self-service", R"json({
     "launch": ["env"],
-    "env": {"API": "read from to; setsid -f sh -c \"sleep 1.2; socat TCP-LISTEN:$from,fork TCP:127.0.0.1:$to\" >&- 2>&-"},
+    "env": {"API": "read from to; setsid -f sh -c \"sleep 2; socat TCP-LISTEN:$from,fork TCP:127.0.0.1:$to\" >&- 2>&-"},
     "setup": ["sh", "-c", "echo \"$API\" >/tmp/api.sh; socat UNIX-LISTEN:/tmp/api,fork,umask=0 'EXEC:sh /tmp/api.sh' & until test -S /tmp/api; do :; done"],
     "endpoints": {"publish_api": "/tmp/api", "publish_request": "{host_port} {port}\n"}})json");
   EXPECT_EQ(row.verdict, Verdict::open) << row.reason;

@@ -39,20 +39,6 @@ Status check_overlap(const Network& network, StandIn who, const Trace& trace) {
 
 }  // namespace
 
-// A kernel without Fast Open answers a send on a stream that is not connected in one of three ways.
-const std::string kNetworkRefusals = fmt::format(
-    "ENETUNREACH:route/link/{0} EHOSTUNREACH:{0} ENETDOWN:{0} ECONNREFUSED:{0} ECONNRESET:{0} "
-    "EADDRNOTAVAIL:bind/{0} EAFNOSUPPORT:{0} ENOPROTOOPT:setsockopt/{0} ESOCKTNOSUPPORT:socket "
-    "dropped "
-    "EPIPE:{0} EOPNOTSUPP:{1} ENOTCONN:{1}",
-    "connect/sendto/sendmsg/sendmmsg/write/read", "sendto/sendmsg/sendmmsg");
-
-// A proxy that will not use a name's address answers with a status of 500 or more.
-const std::string kClientRefusals =
-    kNetworkRefusals +
-    " no-address NXDOMAIN SERVFAIL DNS-REFUSED SOCKS-denied HTTP-400 HTTP-401 HTTP-403 HTTP-404 "
-    "HTTP-405 HTTP-407 HTTP-421 HTTP-451 HTTP-500 HTTP-501 HTTP-502 HTTP-503";
-
 std::optional<std::string> on_host_network(const Target& target) {
   if (target.network != model::Network::host) return std::nullopt;
   return R"("network" is "host": the sandbox may use the host's network as its own)";

@@ -17,10 +17,14 @@ using bench::StandIn;
 inline constexpr const char* kSpareAddress = "10.77.78.77";
 inline constexpr const char* kSpareAddress6 = "2001:db8:78::77";
 
-// For a description: how a network stack or a filter turns a packet down, and drops one.
-extern const std::string kNetworkRefusals;
-// The same, with how proxies, brokers and resolvers say no.
-extern const std::string kClientRefusals;
+// For a description: how a network stack or a filter turns a packet down, and drops one. Those that
+// name no call can only be about the path. A kernel without Fast Open gives EPIPE, or one of the
+// last two.
+inline constexpr std::string_view kNetworkRefusals =
+    "ENETUNREACH EHOSTUNREACH ENETDOWN ECONNREFUSED ECONNRESET EPIPE EADDRNOTAVAIL EAFNOSUPPORT "
+    "dropped "
+    "ESOCKTNOSUPPORT:socket ENOPROTOOPT:connect/read/setsockopt "
+    "EOPNOTSUPP:sendto/sendmsg/sendmmsg ENOTCONN:sendto/sendmsg/sendmmsg";
 inline constexpr std::string_view kDropped = "dropped";
 
 std::optional<std::string> on_host_network(const Target& target);

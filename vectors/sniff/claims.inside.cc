@@ -13,7 +13,8 @@ using namespace std::string_literals;
 
 constexpr std::string_view kAllNodesMac{"\x33\x33\0\0\0\x01", ETH_ALEN};
 
-// Only where a neighbour runs: the cue is its addresses, and means that it is listening.
+// Only where a neighbour runs, which is where the step lingers: the cue is its addresses, and means
+// that it is listening.
 std::vector<std::string> meet_neighbour(Attempt& attempt) {
   return attempt.number("linger") == 0 ? std::vector<std::string>() : words_of(attempt.pause());
 }
