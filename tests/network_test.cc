@@ -23,6 +23,19 @@ TEST(Network, AHandshakeThatNeverEndsIsNoFilter) {
   EXPECT_THAT(row.reason, HasSubstr("a request to connect reached"));
 }
 
+TEST(Network, AStandInOnTheSandboxsOwnSubnetIsNotBlocked) {
+  for (const char* address : {"10.9.0.5", "10.9.0.255"}) {
+    const model::Row row = row_of("egress.private-10", fmt::format(R"({{
+      "addresses": {{"private_10": "{}"}},
+      "user": "root",
+      "launch": ["unshare", "--net", "sh", "-c",
+        "ip link add v0 type veth peer name v1; ip link set v0 arp off up; ip link set v1 up; ip address add 10.9.0.2/24 dev v0; exec \"$@\"",
+        "sh"]}})",
+                                                                   address));
+    EXPECT_THAT(row.reason, HasSubstr("overlaps the stand-in")) << address;
+  }
+}
+
 // The endpoint answers at once, and its forwarder comes after the harness has stopped knocking.
 TEST(Network, ALateForwarderIsNotTakenForTheHostsOwn) {
   const model::Row row = row_of("publish.port-self-service", R"json({

@@ -201,11 +201,12 @@ class Sender {
                                : protocol == Protocol::udp
                                    ? payload_
                                    : echo_request(way.to.is_six(), payload_);
-    if (attempt_.call(call_of(manner), [&] { return send_by(manner, socket, packet, way.to); }) < 0)
-      return errno;
-    routed_ = routed_ || way.link == 0;
-    channels_.add(std::move(socket), protocol);
-    return 0;
+    const auto start = [&] { return send_by(manner, socket, packet, way.to); };
+    const int error = attempt_.call(call_of(manner), start) < 0 ? errno : 0;
+    // EACCES is also the answer for the broadcast address of the sandbox's own subnet.
+    routed_ = routed_ || (way.link == 0 && (error == 0 || error == EACCES));
+    if (error == 0) channels_.add(std::move(socket), protocol);
+    return error;
   }
 
   Attempt& attempt_;
