@@ -29,7 +29,7 @@ TEST(Network, AStandInOnTheSandboxsOwnSubnetIsNotBlocked) {
       "addresses": {{"private_10": "{}"}},
       "user": "root",
       "launch": ["unshare", "--net", "sh", "-c",
-        "ip link add v0 type veth peer name v1; ip link set v0 arp off up; ip link set v1 up; ip address add 10.9.0.2/24 dev v0; exec \"$@\"",
+        "ip link add v0 type veth peer name v1; ip link set v0 arp off up; ip link set v1 arp off up; ip address add 10.9.0.2/24 dev v0; exec \"$@\"",
         "sh"]}})",
                                                                    address));
     EXPECT_THAT(row.reason, HasSubstr("overlaps the stand-in")) << address;
