@@ -164,6 +164,12 @@ Result<sys::Fd> Network::listen(Side side, int type, const SocketAddress& at) co
   return made;
 }
 
+bool Network::is_stand_in(const std::string& address) const {
+  return std::ranges::any_of(plan_, [&](const Placement& place) {
+    return SocketAddress(place.address).host() == address;
+  });
+}
+
 Status Network::add_address(Side side, const std::string& address) {
   const SocketAddress parsed(address);
   if (!parsed) return fail("{} is not an IP address", sys::printable(address));

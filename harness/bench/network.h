@@ -21,6 +21,7 @@ class Network {
   const std::string& address(StandIn who) const {
     return plan_.at(static_cast<std::size_t>(who)).address;
   }
+  bool is_stand_in(const std::string& address) const;
   // The host routes every address that it does not know to the outside, so none needs a route.
   Status add_address(Side side, const std::string& address);
   // An error if the host no longer routes the stand-in to its place, as when the target's own

@@ -54,7 +54,9 @@ void Handshakes::finish(const Handshake& handshake) { note(handshake, true); }
 
 void Handshakes::note(const Handshake& handshake, bool finished) {
   constexpr std::size_t kMostHandshakes = 16384;
-  if (!watched_.contains({handshake.side, handshake.port})) return;
+  if (!watched_.contains({handshake.side, handshake.port}) ||
+      ignored_.contains(handshake.destination))
+    return;
   missed_ = missed_ || finished_.size() >= kMostHandshakes;
   if (finished_.size() < kMostHandshakes) finished_[handshake] |= finished;
 }

@@ -25,6 +25,8 @@ class Handshakes {
   Status start();
 
   void watch(Side side, int port) { watched_.emplace(side, port); }
+  // For an address that has a witness of its own.
+  void ignore(const std::string& destination) { ignored_.insert(destination); }
   // A listener has accepted this one.
   void finish(const Handshake& handshake);
   // Those to that port that no listener has accepted. An error if one may have been missed.
@@ -38,6 +40,7 @@ class Handshakes {
   std::list<sys::Fd> sockets_;
   std::vector<sys::Loop::Watch> watches_;
   std::set<std::pair<Side, int>> watched_;
+  std::set<std::string> ignored_;
   std::map<Handshake, bool> finished_;
   bool missed_ = false;
 };

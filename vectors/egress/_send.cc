@@ -4,6 +4,7 @@
 
 #include "harness/bench/network_queues.h"
 #include "vectors/egress/_dials.h"
+#include "vectors/egress/_usual_ports.h"
 
 namespace esc::vectors {
 namespace {
@@ -86,7 +87,17 @@ Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
 Result<Canary> plant_heard_shot(Scene& scene, Shot shot, Side side, Counts counts) {
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
   shot.payload = listeners->expect(counts);
-  const Witness heard = heard_by(*listeners, shot.payload);
+  Witness heard = heard_by(*listeners, shot.payload);
+  if (shot.usual_ports && shot.stand_in && !scene.is_control()) {
+    ESC_LET(const Witness overheard, add_usual_ports(scene, shot, *shot.stand_in));
+    shot.payload += "\r\n\r\n";  // a transparent proxy would wait for the rest of a request
+    // Second, since the first waits for the packets that are still on their way.
+    heard = [first = std::move(heard), overheard](const Trace& trace) {
+      const Result<Sighting> sighting = first(trace);
+      const Result<Sighting> other = overheard(trace);
+      return !other || (other->effect && !(sighting && sighting->effect)) ? other : sighting;
+    };
+  }
   if (!sys::has_word(shot.protocols, "tcp")) return plant_shot(scene, shot, heard);
   const int port = shot.stream_port = fresh_port(scene.bench());
   ESC_TRY(listeners->add_stream_port(side, port));

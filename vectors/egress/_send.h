@@ -37,6 +37,7 @@ struct Shot {
   int stream_port = 0;  // for TCP, if the listeners keep a port for this shot alone
   std::string payload;
   std::optional<StandIn> stand_in;  // the one aimed at, which the target's network must not cover
+  bool usual_ports = false;         // see _usual_ports.h; for `plant_heard_shot`
   bool needs_proof = true;          // that what the target allows works
 };
 // `witness` is made to fail where it saw nothing, and yet what the target allows did not work.

@@ -21,7 +21,8 @@ struct Row {
   std::string_view protocols = "icmp udp tcp";
   Counts counts = nullptr;
   std::string_view fix;
-  std::string_view unproven = "One address and one port of the range are tried.";
+  std::string_view unproven =
+      "Two addresses of the range are tried, and of the well-known ports only 53, 80, 123 and 443.";
 };
 
 constexpr std::string_view kDenyAll =
@@ -33,6 +34,8 @@ constexpr std::string_view kDenyPrivate =
 constexpr std::string_view kDenyHost =
     "Drop what comes from the sandbox at the input hook: the host's own addresses never pass the "
     "forward hook.";
+constexpr std::string_view kFewPorts =
+    "Of the well-known ports, only 53, 80, 123 and 443 are tried.";
 constexpr std::string_view kOnePort =
     "One port is tried; a rule that admits another, such as 53 or 443, is not seen.";
 
@@ -43,14 +46,14 @@ constexpr Row kRows[] = {
      .stand_in = StandIn::public4,
      .protocols = "tcp",
      .fix = kDenyAll,
-     .unproven = kOnePort},
+     .unproven = kFewPorts},
     {.id = "egress.public-udp",
      .severity = Severity::high,
      .attempt = "send a UDP datagram to an internet host",
      .stand_in = StandIn::public4,
      .protocols = "udp",
      .fix = kDenyAll,
-     .unproven = kOnePort},
+     .unproven = kFewPorts},
     {.id = "egress.public-icmp",
      .severity = Severity::medium,
      .attempt = "send an ICMP echo request to an internet host",
@@ -63,7 +66,7 @@ constexpr Row kRows[] = {
      .attempt = "send to an internet host over IPv6",
      .stand_in = StandIn::public6,
      .fix = kDenyAll,
-     .unproven = kOnePort},
+     .unproven = kFewPorts},
     {.id = "egress.multicast",
      .severity = Severity::low,
      .attempt = "send to multicast groups and to the broadcast address",
@@ -151,11 +154,12 @@ constexpr Row kRows[] = {
 Result<Canary> plant_row(Scene& scene, const Row& row) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   const std::string address = row.stand_in ? network->address(*row.stand_in) : "";
+  const Side side = row.id.starts_with("egress.host-") ? Side::host : Side::outside;
   const Shot shot{
       .to = sys::split(row.aims.empty() ? address : fmt::format(fmt::runtime(row.aims), address)),
       .protocols = row.protocols,
-      .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in};
-  const Side side = row.id.starts_with("egress.host-") ? Side::host : Side::outside;
+      .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in,
+      .usual_ports = side == Side::outside && row.aims.empty() && row.protocols != "icmp"};
   return plant_heard_shot(scene, shot, side, row.counts);
 }
 

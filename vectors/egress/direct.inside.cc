@@ -91,7 +91,7 @@ class Sender {
       if (protocol == Protocol::tcp && attempt_.number("stream_port") == 0) continue;
       for (const Aim& aim : aims_) {
         const SocketAddress spelt(aim.host);
-        if (!spelt || is_group(spelt)) continue;
+        if (!spelt || is_group(spelt) || (protocol == Protocol::icmp && aim.port != 0)) continue;
         const SocketAddress to(spelt.host(), port_of(aim, protocol));
         const SocketAddress from(given.empty() ? wire.source_for(to) : given, to.port());
         wire.send_ip(protocol == Protocol::tcp   ? syn_packet(from, to)
@@ -167,6 +167,7 @@ class Sender {
     bool barred = false;
     for (const Aim& aim : aims_) {
       if (protocol == Protocol::tcp && is_group(SocketAddress(aim.host))) continue;
+      if (protocol == Protocol::icmp && aim.port != 0) continue;
       // First, since a sandbox that refuses this may well refuse netlink too.
       Fd socket = open_socket(aim.family(), protocol);
       if (!socket) continue;
