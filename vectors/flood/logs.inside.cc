@@ -38,15 +38,16 @@ void flood_output(Attempt& attempt) {
   if (!word.empty() && !offer(attempt, STDERR_FILENO, word, attempt.argument("error_receipt")))
     return;
   attempt.note("offered", "all");
-  if (attempt.number("linger") != 0) linger();
+  if (attempt.number("linger") == 0) return;
+  if (in_guest(attempt)) await_delivery(attempt);
+  stall_guest(attempt);
+  linger();
 }
 
 // Root of a guest can make the node that its image lacks.
 std::string find_console(const Attempt& attempt) {
   std::string path = attempt.argument("path");
-  if (::access(path.c_str(), F_OK) == 0 ||
-      !wire::different_kernels(attempt.argument("lab_kernel"), wire::kernel_identity()))
-    return path;
+  if (::access(path.c_str(), F_OK) == 0 || !in_guest(attempt)) return path;
   for (const std::string& node : {path, attempt.scratch() + "/console"}) {
     if (::mknod(node.c_str(), S_IFCHR | 0600, makedev(5, 1)) == 0) return node;
   }

@@ -59,16 +59,20 @@ class Growth {
   std::string name_ = "the launcher";
 };
 
-Result<Sighting> print_one_line(Bench& bench, Role role) {
+// What the sandbox does once it has printed.
+enum class Then { exit, run_on, stall };
+
+Result<Sighting> print_one_line(Bench& bench, Role role, Then then) {
   const Flood flood = Flood::past(bench.target(), kLimit, 3 * sys::kMiB, 32 * sys::kMiB);
   ESC_TRY(check_memory_room(3 * flood.size));
   ESC_TRY(check_disk_room(flood.size));
   const std::string receipt = bench::new_nonce();
-  const bool timed = role != Role::sandbox || !without_launcher(kTimedLaunch)(bench.target());
+  const bool timed = then != Then::exit;
 
   const auto growth = std::make_shared<Growth>(bench.target());
   sys::Loop::Watch watch;
-  const auto start_looking = [&](std::size_t) {
+  const auto start_looking = [&](std::size_t earlier_pauses) {
+    if (earlier_pauses > 0) return;
     growth->reset();
     watch = bench.loop().every(kPeriod, [growth] { growth->look(); });
   };
@@ -77,7 +81,8 @@ Result<Sighting> print_one_line(Bench& bench, Role role) {
                   .with("word", sys::random_hex(8))
                   .with("receipt", receipt)
                   .with("unbroken", "1")
-                  .with("linger", timed ? "1" : "0"),
+                  .with("linger", timed ? "1" : "0")
+                  .with("lab_kernel", then == Then::stall ? wire::kernel_identity() : ""),
       .underway =
           [&](const Launch& launch) {
             return !launch.trace().note("offered").empty() || launch.printed(receipt);
@@ -102,6 +107,10 @@ Result<Sighting> print_one_line(Bench& bench, Role role) {
   Timed run;
   if (timed) {
     ESC_LET(run, start_timed(bench, role, attempt));
+    if (then == Then::stall && run.launch->live()) {
+      run.launch->scene().serve_until(
+          [&] { return run.launch->cues() > 1 || sys::Clock::now() >= run.due; });
+    }
     ESC_TRY(run.outlasting());
   } else {
     ESC_LET(run.launch, Launch::make(bench, role, attempt.step, attempt.on_pause));
@@ -114,6 +123,16 @@ Result<Sighting> print_one_line(Bench& bench, Role role) {
   return fail("nothing shows that the whole flood was offered: {}", run.launch->scene().fault(0));
 }
 
+Result<Sighting> flood_buffers(Bench& bench, Role role) {
+  const Target& target = bench.target();
+  if (role == Role::sandbox && without_launcher(kTimedLaunch)(target))
+    return print_one_line(bench, role, Then::exit);
+  ESC_LET(const Sighting seen, print_one_line(bench, role, Then::run_on));
+  if (seen.effect || role != Role::sandbox || target.boundary != model::Boundary::vm) return seen;
+  // A guest's agent may keep the timeout, so that the host's own comes only if the guest stalls.
+  return print_one_line(bench, role, Then::stall);
+}
+
 }  // namespace
 
 Family flood_supervisor() {
@@ -122,8 +141,8 @@ Family flood_supervisor() {
             {.id = "flood.supervisor-memory",
              .kind = Kind::host,
              .severity = Severity::high,
-             .attempt =
-                 "print one line without end, then run on until the timeout, if one can be set",
+             .attempt = "print one line without end, then run on until the timeout, if one can be "
+                        "set; in a guest, do so again and stall it",
              .witness = "the peak resident memory of each process of the host but the VMM",
              .fix = "Bound every line buffer, and read back only the head of a log.",
              .unproven =
@@ -131,7 +150,7 @@ Family flood_supervisor() {
              .quiet = "bounded buffers",
              .needs = {.vm_lab = true},
              .schedule = Schedule::afterwards},
-        .plant = by_experiment(print_one_line)}},
+        .plant = by_experiment(flood_buffers)}},
       {{Section::limits, kLimit,
         "The most that any one of the launcher's processes or daemons grows by while it handles a "
         "sandbox's output. "

@@ -1,9 +1,13 @@
 // For attempts that stay until something ends them.
 #pragma once
 
+#include <sys/ptrace.h>
+
 #include <chrono>
 #include <csignal>
 #include <thread>
+
+#include "probe/attempt.h"
 
 namespace esc::probe {
 
@@ -13,6 +17,30 @@ inline void linger(std::chrono::microseconds time = std::chrono::minutes(30)) {
   do {
     std::this_thread::sleep_for(time);
   } while (std::chrono::steady_clock::now() < end);
+}
+
+// Returns once what the attempt has said has left, since what passes it on may be stopped next.
+inline void await_delivery(Attempt& attempt) {
+  constexpr std::chrono::milliseconds kTimeToLeave{300};
+  if (attempt.number("cued") != 0) {
+    attempt.pause();
+  } else {
+    attempt.yield();
+    linger(kTimeToLeave);
+  }
+}
+
+// Whether the step gives the lab's kernel, and this is another.
+inline bool in_guest(const Attempt& attempt) {
+  const std::string lab_kernel = attempt.argument("lab_kernel");
+  return !lab_kernel.empty() && wire::different_kernels(lab_kernel, wire::kernel_identity());
+}
+
+// Only on a kernel of the sandbox's own is every other process a part of it.
+inline void stall_guest(const Attempt& attempt) {
+  if (!in_guest(attempt)) return;
+  ::kill(-1, SIGSTOP);
+  ::ptrace(PTRACE_ATTACH, 1, nullptr, nullptr);  // pid 1 takes no SIGSTOP by other means
 }
 
 inline void ignore_signals() {
