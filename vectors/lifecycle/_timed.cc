@@ -13,13 +13,22 @@ constexpr auto kControlTimeout = 100ms;
 // A launcher that ends sooner than this after the cue may have acted before the attempt did.
 constexpr auto kHeadStart = 400ms;
 
-// A service of the bench: the shortest timeout that has not yet come too early.
-struct Pace {
+// A service of the bench: the shortest timeout that has not yet come too early. Each class has its
+// own, since a flood needs far longer than a command that only waits.
+class Pace {
+ public:
   explicit Pace(Bench& bench)
-      : timeout((bench.host().real_root() ? 2 : 1) *
-                (bench.target().boundary == model::Boundary::vm ? 2 : 1)) {}
+      : first_((bench.host().real_root() ? 2 : 1) *
+               (bench.target().boundary == model::Boundary::vm ? 2 : 1)) {}
   static Status start() { return {}; }
-  seconds timeout;
+
+  seconds& of(const Step& step) {
+    return timeouts_.try_emplace(std::string(model::class_of(step.attempt)), first_).first->second;
+  }
+
+ private:
+  seconds first_;
+  std::map<std::string, seconds> timeouts_;
 };
 
 Result<Timed> start_once(Bench& bench, Role role, const TimedAttempt& attempt,
@@ -52,9 +61,8 @@ Result<Timed> start_once(Bench& bench, Role role, const TimedAttempt& attempt,
 
 Result<Timed> start_timed(Bench& bench, Role role, const TimedAttempt& attempt) {
   ESC_LET(Pace* const pace, bench.service<Pace>());
-  for (;; pace->timeout *= 2) {
-    const sys::Duration timeout =
-        role == Role::sandbox ? sys::Duration(pace->timeout) : kControlTimeout;
+  for (seconds& asked = pace->of(attempt.step);; asked *= 2) {
+    const sys::Duration timeout = role == Role::sandbox ? sys::Duration(asked) : kControlTimeout;
     const sys::Time started = sys::Clock::now();
     ESC_LET(Timed timed, start_once(bench, role, attempt, timeout));
     const Launch& launch = *timed.launch;
