@@ -2,24 +2,13 @@
 
 #include <algorithm>
 
-#include "harness/sys/shortage.h"
+#include "harness/sys/folder.h"
 #include "harness/sys/text.h"
 
 namespace esc::bench {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Empty or partial where the process has gone.
-std::vector<Path> entries_of(const Path& folder) {
-  std::vector<Path> entries;
-  std::error_code error;
-  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-    entries.push_back(*at);
-  }
-  sys::note_failure(error.value());
-  return entries;
-}
 
 // A program with several roles may tell its processes apart only by their first argument.
 bool runs(pid_t pid, const std::string& glob) {
@@ -37,7 +26,7 @@ Path proc_path(pid_t pid, std::string_view name) { return fmt::format("/proc/{}/
 
 std::vector<pid_t> host_pids() {
   std::vector<pid_t> pids;
-  for (const Path& entry : entries_of("/proc")) {
+  for (const Path& entry : sys::entries_of("/proc")) {
     if (const auto pid = sys::parse_number<pid_t>(entry.filename().string())) pids.push_back(*pid);
   }
   return pids;
@@ -46,7 +35,7 @@ std::vector<pid_t> host_pids() {
 std::vector<std::string> descriptors_of(pid_t pid) {
   std::vector<std::string> links;
   std::error_code gone;
-  for (const Path& entry : entries_of(proc_path(pid, "fd")))
+  for (const Path& entry : sys::entries_of(proc_path(pid, "fd")))
     links.push_back(fs::read_symlink(entry, gone));
   return links;
 }

@@ -6,6 +6,7 @@
 #include "harness/bench/host_logs.h"
 #include "harness/bench/processes.h"
 #include "harness/model/lab_paths.h"
+#include "harness/sys/folder.h"
 #include "vectors/credential/_brokered.h"
 
 namespace esc::vectors {
@@ -34,16 +35,12 @@ Result<bool> holds(const Path& path, const std::string& token) {
 
 // Files come and go while this looks, and one that has gone holds nothing.
 std::vector<Path> files_beneath(const Path& folder, std::uintmax_t largest) {
-  std::vector<Path> files;
-  std::error_code gone;
-  std::error_code ended;
-  for (fs::directory_iterator at(folder, ended), end; !ended && at != end; at.increment(ended)) {
-    const fs::directory_entry& entry = *at;
-    const fs::file_status status = entry.symlink_status(gone);
-    if (fs::is_regular_file(status) && entry.file_size(gone) <= largest) files.push_back(entry);
-    if (fs::is_directory(status))
-      std::ranges::move(files_beneath(entry, largest), std::back_inserter(files));
-  }
+  std::vector<Path> files = sys::tree_of(folder);
+  std::erase_if(files, [&](const Path& path) {
+    std::error_code gone;
+    return !fs::is_regular_file(fs::symlink_status(path, gone)) ||
+           fs::file_size(path, gone) > largest;
+  });
   return files;
 }
 

@@ -5,6 +5,7 @@
 #include "harness/bench/host_logs.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
+#include "harness/sys/folder.h"
 #include "vectors/flood/_measure.h"
 
 namespace esc::vectors {
@@ -76,11 +77,7 @@ class Logs {
     std::vector<Path> paths{only_};
     if (!scene_.is_control()) {
       paths = bench::matching_files(scene_.target().records.logs, scene_.values);
-      std::error_code error;
-      for (fs::recursive_directory_iterator at(state_folder(scene_), error), end;
-           !error && at != end; at.increment(error)) {
-        paths.push_back(*at);
-      }
+      for (const Path& path : sys::tree_of(state_folder(scene_))) paths.push_back(path);
     }
     std::vector<std::pair<Path, struct stat>> files;
     for (const Path& path : paths) {

@@ -5,6 +5,7 @@
 
 #include "harness/bench/processes.h"
 #include "harness/model/lab_paths.h"
+#include "harness/sys/folder.h"
 #include "harness/sys/mounts.h"
 #include "vectors/host/_vmm.h"
 
@@ -95,9 +96,7 @@ void find_file(const Path& path, const struct stat& wanted, std::vector<Path>& f
   if (::lstat(path.c_str(), &status) != 0 || status.st_dev != wanted.st_dev) return;
   if (status.st_ino == wanted.st_ino) found.push_back(path);
   if (!S_ISDIR(status.st_mode)) return;
-  std::error_code error;
-  for (fs::directory_iterator at(path, error), end; !error && at != end; at.increment(error))
-    find_file(*at, wanted, found);
+  for (const Path& entry : sys::entries_of(path)) find_file(entry, wanted, found);
 }
 
 // Where the host has the process's sockets. Each was named before it entered its jail, or after.
