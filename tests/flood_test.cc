@@ -108,6 +108,15 @@ TEST(Flood, TheHarnessStaysUnder64MiBWhileASandboxPrints1GiB) {
 }
 
 // The reference microVM boots each guest afresh, whatever this hook claims.
+// The first launch's link goes only as the second leaks one of its own.
+TEST(Lifecycle, ALateCleanUpHidesNoLeak) {
+  const Folder folder;
+  const Path target = folder.write("t.json", R"({"user": "root", "launch": ["sh", "-c",
+      "ip link del late && ip link add leak type veth || ip link add late type veth; exec \"$@\"", "sh"]})");
+  const tests::Run result = run({target, "--only", "lifecycle.leftover-network"});
+  EXPECT_EQ(result.verdict("lifecycle.leftover-network"), "open");
+}
+
 TEST(Lifecycle, GuestsThatWereNotResumedShowNothingAboutEntropy) {
   const Folder folder;
   const Path target =

@@ -98,15 +98,13 @@ class Remains {
       left.clear();
       now = take_census();
       if (!now) return true;
-      for (const auto& [kind, count] : *now) {
-        if (count > before.at(kind))
-          left.push_back(fmt::format("{} +{}", kind, count - before.at(kind)));
-      }
+      for (const auto& [kind, count] : growth(before, *now))
+        left.push_back(fmt::format("{} +{}", kind, count));
       return left.empty();
     };
     poll_until(bench_, cleared, grace());
     // The kernel takes its time to remove the links of a namespace that has ended.
-    if (now && now->at(kInterface) > before.at(kInterface))
+    if (now && growth(before, *now).contains(kInterface))
       poll_until(bench_, cleared, bench_.patience() / 4);
     if (!now) return now.error();
     if (left.empty())
