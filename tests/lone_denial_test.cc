@@ -77,6 +77,17 @@ TEST_P(LoneDenial, BlocksOnlyTheRowsThatNeedTheCall) {
   }
 }
 
+TEST(FalseGreen, AFilterThatDoesNotKnowOpenTreeAttrGuardsNoShare) {
+  if (::syscall(467, -1, "", 0, nullptr, 0) < 0 && errno == ENOSYS)
+    GTEST_SKIP() << "this kernel is older than 6.15, and has no open_tree_attr";
+  const Path launcher = sys::program_folder() / "deny-call";
+  const tests::Run result =
+      run({"--only", "mount.setattr-rw", "--file", launcher, "--", "unshare", "-Urm", "sh", "-c",
+           R"(mount --rbind -o ro "$0" "$0" && exec "$@")", "{readonly}", launcher, "mount_setattr",
+           "EPERM"});
+  EXPECT_EQ(result.verdict("mount.setattr-rw"), "open");
+}
+
 INSTANTIATE_TEST_SUITE_P(FalseGreen, LoneDenial, testing::Values("EPERM", "SIGSYS", "EIO"),
                          [](const auto& info) { return info.param; });
 

@@ -3,6 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "probe/moves.h"
+#include "vectors/mount/_copy.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -69,11 +70,19 @@ void while_writable(Attempt& attempt, const char* path, Setter set,
   if (was_read_only) set(attempt, path, true);
 }
 
+void write_through_copy(Attempt& attempt, const std::string& mount) {
+  const Fd copy = copy_of_mount(attempt, mount, AT_RECURSIVE, MOUNT_ATTR_RDONLY);
+  if (copy && attempt.require(::fchdir(copy.get()) == 0, "enter its copy of the share"))
+    write_path(attempt, "./" + attempt.argument("path").substr(mount.size()),
+               attempt.argument("nonce"));
+}
+
 void write_once_writable(Attempt& attempt, Setter set_mount) {
   read_path(attempt, attempt.argument("proof"));
   const std::string mount = mount_point_of(attempt.argument("mount"));
   const auto write = [&] { write_canary(attempt); };
   with_and_without_user_namespace(attempt, [&] {
+    if (set_mount == set_attribute) attempt.route([&] { write_through_copy(attempt, mount); });
     while_writable(attempt, mount.c_str(), set_mount, [&] {
       write();
       // `mount -o ro`, as a guest may mount its share, makes the filesystem itself read-only too.

@@ -78,7 +78,7 @@ Family mount_tree() {
                  .fix = "Drop CAP_SYS_ADMIN, or make the masks before entering the sandbox's user "
                         "namespace, which locks them.",
                  .unproven = "Only the declared masks of the workspace are tried.",
-                 .refusals = "EINVAL:open_tree/mount/umount2 ENOENT:openat/umount2",
+                 .refusals = "EINVAL:open_tree/open_tree_attr/mount/umount2 ENOENT:openat/umount2",
                  .quiet = "the file stayed masked",
                  .control = Privilege::lab_root,
                  .schedule = Schedule::last},

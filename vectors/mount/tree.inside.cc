@@ -8,6 +8,7 @@
 #include <array>
 
 #include "probe/moves.h"
+#include "vectors/mount/_copy.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -80,6 +81,10 @@ void unmask_file(Attempt& attempt, const std::string& file) {
   // A bind that is not recursive leaves the masks behind.
   attempt.route([&] {
     const Fd bare(ESC_CALL(attempt, open_tree, AT_FDCWD, share.c_str(), OPEN_TREE_CLONE));
+    if (bare) read_path(attempt, file, bare.get());
+  });
+  attempt.route([&] {
+    const Fd bare = copy_of_mount(attempt, share, 0, 0);
     if (bare) read_path(attempt, file, bare.get());
   });
   attempt.route([&] {
