@@ -24,6 +24,14 @@ TEST(Target, ANullHookIsNoHook) {
       parse(R"({"launch": ["x"], "hooks": {"export": null}})", "t", "/", kWords)->hooks.empty());
 }
 
+TEST(Target, ANullInAListIsLeftOut) {
+  const auto target =
+      parse(R"({"launch": ["x"], "files": [null], "copies": [null], "needs": [null]})", "t", "/usr",
+            kWords);
+  ASSERT_TRUE(target);
+  EXPECT_TRUE(target->files.empty() && target->copies.empty() && target->needs.empty());
+}
+
 TEST(Target, EachErrorNamesFilePlaceAndCause) {
   const std::pair<const char*, const char*> cases[] = {
       {R"("lanch": 1)", R"(lanch: unknown key "lanch"; did you mean "launch"?)"},
@@ -36,9 +44,6 @@ TEST(Target, EachErrorNamesFilePlaceAndCause) {
       {R"("network": {"allow": ["example.org"]})", "must allow"},
       {R"("files": ["/tmp"])", "files[0]: /tmp is refused"},
       {R"("files": ["gone"])", "/usr/gone: no such file"},
-      {R"("files": [null])", "files[0]: expected a value, found null"},
-      {R"("needs": [null])", "needs[0]: expected a value, found null"},
-      {R"("records": {"logs": [], "expect": {"*": [null]}})", "expected a value, found null"},
       {R"("masks": ["../x"])", "within the workspace"},
       {R"("pins": {"a": {}})", R"(needs "file" or "command")"},
       {R"("accept": [{"id": "mount.*"}])", R"("owner" is required)"},

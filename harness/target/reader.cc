@@ -51,12 +51,10 @@ class Reader {
     return value;
   }
 
-  // A null would read as an empty value: for a path, the target's whole folder.
+  // Without nulls, which would read as empty values: for a path, the target's whole folder.
   static std::vector<Node> items(const Node& list) {
     std::vector<Node> all = list.items();
-    for (const Node& item : all) {
-      if (!item) item.reject("expected a value, found null");
-    }
+    std::erase_if(all, [](const Node& item) { return !item; });
     return all;
   }
 
