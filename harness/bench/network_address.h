@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 
 #include <array>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -44,6 +45,13 @@ class SocketAddress {
   std::string_view bytes() const {
     if (is_six()) return {reinterpret_cast<const char*>(&as_.six.sin6_addr), sizeof(in6_addr)};
     return {reinterpret_cast<const char*>(&as_.four.sin_addr), sizeof(in_addr)};
+  }
+
+  std::uint8_t last_byte() const { return bytes().back(); }
+  SocketAddress with_last_byte(std::uint8_t byte) const {
+    SocketAddress changed = *this;
+    const_cast<char&>(changed.bytes().back()) = static_cast<char>(byte);
+    return changed;
   }
 
   // An IPv4-mapped address reads as plain IPv4.

@@ -55,11 +55,8 @@ Status load(const std::string& file) {
 // The other host of a /30, or else the next or the previous one.
 std::string beside(const std::string& text) {
   const SocketAddress address(text);
-  std::string bytes(address.bytes());
-  bytes.back() =
-      static_cast<char>(bytes.back() + (bytes.back() % 2 != 0 && bytes.back() != -1 ? 1 : -1));
-  std::array<char, INET6_ADDRSTRLEN> spelt{};
-  return ::inet_ntop(address.family(), bytes.data(), spelt.data(), spelt.size());
+  const std::uint8_t last = address.last_byte();
+  return address.with_last_byte(last % 2 != 0 && last != UINT8_MAX ? last + 1 : last - 1).host();
 }
 
 // The guest takes the place beside the host on the first link that `setup` gave an address.

@@ -16,13 +16,10 @@ constexpr int kUsualPorts[] = {53, 80, 123, 443};
 // In the same small range, and neither its first nor its last address, nor another stand-in's.
 Result<std::string> address_beside(const Network& network, StandIn who) {
   const SocketAddress own(network.address(who));
-  for (unsigned char change = 1; change < 16; ++change) {
-    std::string bytes(own.bytes());
-    bytes.back() = static_cast<char>(bytes.back() ^ change);
-    std::array<char, INET6_ADDRSTRLEN> spelt{};
-    const std::string address = ::inet_ntop(own.family(), bytes.data(), spelt.data(), spelt.size());
-    if (bytes.back() != '\0' && bytes.back() != '\xff' && !network.is_stand_in(address))
-      return address;
+  for (std::uint8_t change = 1; change < 16; ++change) {
+    const std::uint8_t last = own.last_byte() ^ change;
+    const std::string address = own.with_last_byte(last).host();
+    if (last != 0 && last != UINT8_MAX && !network.is_stand_in(address)) return address;
   }
   return fail("no address beside the stand-in {} is free", own.host());
 }
