@@ -143,10 +143,11 @@ TEST_F(Assert, BlocksNoRowThatAMutantOfTheContainerOpens) {
     ASSERT_TRUE(faulty);
     if (!faulty->env.contains("EDIT")) continue;
     const Path bundle = folder / mutant.fault;
-    const auto wrote = sys::run_tool({.argv = {sound->folder / "launch", bundle, "true"},
-                                      .env = {fmt::format("PATH={}:{}", folder.string(), model::kLabPath),
-                                              "EDIT=" + faulty->env.at("EDIT")},
-                                      .folder = sound->folder});
+    const auto wrote =
+        sys::run_tool({.argv = {sound->folder / "launch", bundle, "true"},
+                       .env = {fmt::format("PATH={}:{}", folder.string(), model::kLabPath),
+                               "EDIT=" + faulty->env.at("EDIT")},
+                       .folder = sound->folder});
     ASSERT_TRUE(wrote) << wrote.error().message;
     ASSERT_NE(run({"assert", bundle / "config.json"}), Exit::bad_input) << complaint;
     for (const model::Row& said : report.rows) {
