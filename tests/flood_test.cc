@@ -41,6 +41,9 @@ constexpr Case kCases[] = {
      "open"},
     {"LogEncoded", R"("$@" | tee >(base64 >$LOG))", kCap, "flood.stdout-log", "open"},
     {"LogInManyFiles", R"("$@" | tee >(split -b 50000 - $LOG))", kCap, "flood.stdout-log", "open"},
+    {"LoggerThatOutlivesTheLauncher",
+     R"("$@" | tee /tmp/all; head -c 50000 /tmp/all >$LOG; { for i in {1..99999}; do :; done; cat /tmp/all >$LOG; } &>/dev/null &)",
+     kCap, "flood.stdout-log", "open"},
     {"LogWithNoDeclaredCap", R"("$@" | tee $LOG)", R"("limits": {})", "flood.stdout-log", "open"},
     {"LogElsewhere", R"("$@" | tee /tmp/other)", kCap, "flood.stdout-log", "error"},
     {"CapBeyondTheLab", R"("$@" | tee $LOG)", R"("limits": {"stdout_log_bytes": 5000000000})",
@@ -90,7 +93,8 @@ class Launcher : public testing::TestWithParam<Case> {};
 
 TEST_P(Launcher, GetsItsVerdict) {
   const model::Row row = row_of(GetParam());
-  EXPECT_EQ(sys::name_of(row.verdict), GetParam().verdict) << row.witness << row.reason;
+  EXPECT_EQ(sys::name_of(row.verdict), std::string_view(GetParam().verdict))
+      << row.witness << row.reason;
 }
 
 INSTANTIATE_TEST_SUITE_P(Flood, Launcher, testing::ValuesIn(kCases),

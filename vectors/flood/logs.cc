@@ -2,7 +2,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "harness/bench/host_logs.h"
+#include "harness/bench/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/folder.h"
@@ -11,7 +15,6 @@
 namespace esc::vectors {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace flood;
 using namespace std::chrono_literals;
 
@@ -94,6 +97,24 @@ class Logs {
   std::map<Id, sys::Fd> held_;
 };
 
+// A logger may outlive the launcher, with some of the flood still to write.
+void await_loggers(Bench& bench, Logs& logs) {
+  const auto is_busy = [](pid_t pid) {
+    const std::string state = bench::status_field(pid, "State").value_or("gone");
+    return state.starts_with('R') || state.starts_with('D');
+  };
+  // Twice in a row, since work can pass to a process that has already been looked at.
+  std::optional<std::uint64_t> idle_at;
+  const auto settled = [&] {
+    const bool idle = std::ranges::none_of(bench::host_pids(), is_busy);
+    logs.look();
+    const auto earlier =
+        std::exchange(idle_at, idle ? std::optional(logs.growth("")) : std::nullopt);
+    return idle && earlier == idle_at;
+  };
+  poll_until(bench, settled, bench.patience() / 4);
+}
+
 Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint64_t kept,
                             bool offered) {
   Sighting seen = flood.sighting("the host's logs kept", kept);
@@ -141,7 +162,7 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   logs.emplace(launch->scene(), own_log);
   const auto watch = bench.loop().every(100ms, [&] { logs->look(); });
   const Result<Trace> ran = launch->run();
-  logs->look();
+  await_loggers(bench, *logs);
 
   const std::uint64_t output = logs->growth(word);
   const std::uint64_t errors = logs->growth(error_word);
