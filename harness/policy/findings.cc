@@ -128,14 +128,22 @@ MaybeRuling judge_detours(const Facts& facts, std::string_view id) {
   return ruling;
 }
 
-// A fresh mount of the cgroups is writable, whatever the flags of the one that the sandbox is
-// given.
+// A read-only mount of the cgroups stops neither a fresh one, which is writable, nor clone3.
 MaybeRuling judge_cgroups(const Facts& facts, MaybeRuling given) {
+  if (!has(given, Verdict::blocked)) return given;
+  const auto undecided = [&](const char* how) {
+    return Ruling{.source = given->source,
+                  .caveat = std::string("the sandbox may be able to ") + how};
+  };
   const MaybeRuling fresh =
       in_parallel({judge(facts, "mount.userns-mount"), judge(facts, "mount.new-filesystem")});
-  if (!has(given, Verdict::blocked) || has(fresh, Verdict::blocked)) return given;
-  return Ruling{.source = given->source,
-                .caveat = "the sandbox may be able to mount the cgroups afresh"};
+  if (!has(fresh, Verdict::blocked)) return undecided("mount the cgroups afresh");
+  // Its flags lie in memory, so to a filter one clone3 is like another.
+  const MaybeRuling cloned =
+      in_series({look_up(facts, kOtherCgroupsKey),
+                 look_up(facts, call_key(wire::routes_of("kernel.userns-clone3").front()))});
+  if (!has(cloned, Verdict::blocked)) return undecided("start a child in another cgroup by clone3");
+  return given;
 }
 
 MaybeRuling judge(const Facts& facts, std::string_view id) {

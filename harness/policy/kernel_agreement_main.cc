@@ -192,6 +192,9 @@ class KernelAgreement : public testing::Test {
                                const Strings& answers) {
     for (std::size_t i = 0; i < calls.size(); ++i) {
       const Ruling& ruling = assertion.facts.at(call_key(calls[i]));
+      // Whether a rule for it holds is left open, since it depends on the runtime's libseccomp.
+      if (calls[i].number == wire::kOpenTreeAttr && ruling.verdict == model::Verdict::not_run)
+        continue;
       const bool blocked = ruling.verdict == model::Verdict::blocked;
       ASSERT_EQ(blocked ? ruling.refusal : kLetBy, answers[i]) << wire::describe(calls[i]);
     }

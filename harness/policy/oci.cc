@@ -185,7 +185,8 @@ Status read_oci(const sys::Node& root, Assertion& into) {
   read_limits(system, into);
   const bool own_users = users.verdict != model::Verdict::open;
   const Ruling mounts = judge_namespace(system, Namespace::mount, into);
-  read_oci_files(root, {own_users, runs_as_host_root(root, own_users), mounts}, into);
+  const Ruling cgroups = judge_namespace(system, Namespace::cgroup, into);
+  read_oci_files(root, {own_users, runs_as_host_root(root, own_users), mounts, cgroups}, into);
   if (mounts.verdict != model::Verdict::blocked) {
     record(into.facts, "mount.outward-propagation",
            in_series({mounts, look_up(into.facts, capability_key("CAP_SYS_ADMIN"))}));

@@ -12,6 +12,7 @@ struct OciProcess {
   bool own_users = false;
   bool host_root = false;  // it runs as the host's own user 0
   Ruling mount_namespace;
+  Ruling cgroup_namespace;
 };
 
 // The rows that mounts, masks and devices decide. The capabilities are among the facts already.

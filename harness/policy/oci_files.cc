@@ -104,6 +104,16 @@ class Files {
     return place_of(root_, "mounts", into_).blocks("not mounted");
   }
 
+  // A bind shows the host's groups, whatever the sandbox's cgroup namespace.
+  MaybeRuling judge_other_cgroups() const {
+    const Path path = "/sys/fs/cgroup";
+    const bool bound = std::ranges::any_of(mounts_, [&](const Mount& mount) {
+      return mount.bind && shows(mount, path) && !is_covered(mount, path);
+    });
+    const MaybeRuling shown = judge_path(path, Access::read);
+    return bound ? shown : in_series({shown, process_.cgroup_namespace});
+  }
+
   void judge_kernel_files() {
     rule("procfs.sysctl-write", judge_path("/proc/sys", Access::write));
     rule("procfs.core-pattern", judge_path("/proc/sys/kernel/core_pattern", Access::write));
@@ -111,6 +121,7 @@ class Files {
     rule("procfs.sysfs-write", in_parallel({judge_path("/sys/kernel", Access::write),
                                             judge_path("/sys/power", Access::write)}));
     rule("procfs.cgroup-write", judge_path("/sys/fs/cgroup", Access::write));
+    rule(kOtherCgroupsKey, judge_other_cgroups());
     rule("procfs.kernel-memory", in_series({judge_path("/proc/kcore", Access::read),
                                             fact(host_capability_key("CAP_SYS_RAWIO"))}));
     rule(kKmsgFileKey, in_series({judge_path("/proc/kmsg", Access::read),

@@ -34,6 +34,8 @@ std::string capability_key(std::string_view capability);
 std::string host_capability_key(std::string_view capability);
 inline constexpr const char* kKmsgDeviceKey = "/dev/kmsg";
 inline constexpr const char* kKmsgFileKey = "/proc/kmsg";
+// Seeing a cgroup that is not the sandbox's own or beneath it.
+inline constexpr const char* kOtherCgroupsKey = "other-cgroups";
 
 MaybeRuling look_up(const Facts& facts, std::string_view key);
 // `keys` is space-separated.

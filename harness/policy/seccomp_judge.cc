@@ -85,6 +85,10 @@ Result<SeccompProfile> narrow(const SeccompProfile& whole, const std::vector<wir
   return profile;
 }
 
+Place cite_rule(const SeccompRule& rule, const std::string& file, std::string_view list) {
+  return {file, rule.line, fmt::format("{}[{}]: {}", list, rule.position, rule.calls.front())};
+}
+
 // The compiled filter gave the action; this finds the words in the file that ask for it.
 Place cite(const SeccompProfile& profile, const wire::Call& call, std::uint32_t action,
            const std::string& file, std::string_view list) {
@@ -112,7 +116,25 @@ Place cite(const SeccompProfile& profile, const wire::Call& call, std::uint32_t 
         file, profile.default_line,
         lost ? "the default action: libseccomp loses a rule that matches" : "the default action"};
   }
-  return {file, rule->line, fmt::format("{}[{}]: {}", list, rule->position, rule->calls.front())};
+  return cite_rule(*rule, file, list);
+}
+
+bool is_known(std::string_view name) {
+  return ::seccomp_syscall_resolve_name(std::string(name).c_str()) != __NR_SCMP_ERROR;
+}
+
+// A runtime skips a rule for a call that its libseccomp does not know, and a later one applies it.
+Ruling allow_for_skipped_rules(const SeccompProfile& profile, const wire::Call& call, Ruling ruling,
+                               const std::string& file, std::string_view list) {
+  if (is_known(call.name())) return ruling;
+  for (const SeccompRule& rule : profile.rules) {
+    if (!matches(rule, call)) continue;
+    const Place place = cite_rule(rule, file, list);
+    if (rule_on(rule.action, place).verdict == ruling.verdict) continue;
+    return place.leaves(
+        fmt::format("the rule holds only if the runtime's libseccomp knows {}", call.name()));
+  }
+  return ruling;
 }
 
 void check_keys(const sys::Node& profile, Assertion& into) {
@@ -153,7 +175,8 @@ Result<std::vector<Ruling>> judge_calls(const SeccompProfile& whole,
   std::vector<Ruling> rulings;
   for (const wire::Call& call : calls) {
     const std::uint32_t action = run_filter(program, call).action;
-    rulings.push_back(rule_on(action, cite(profile, call, action, file, list)));
+    const Ruling ruling = rule_on(action, cite(profile, call, action, file, list));
+    rulings.push_back(allow_for_skipped_rules(profile, call, ruling, file, list));
   }
   return rulings;
 }
@@ -163,8 +186,7 @@ void warn_of_misspelt_calls(const SeccompProfile& profile, Assertion& into) {
   Names seen;
   for (const SeccompRule& rule : profile.rules) {
     for (const std::string& name : rule.calls) {
-      if (!seen.insert(name).second) continue;
-      if (::seccomp_syscall_resolve_name(name.c_str()) != __NR_SCMP_ERROR) continue;
+      if (!seen.insert(name).second || is_known(name) || decisive.contains(name)) continue;
       const auto meant = std::ranges::find_if(
           decisive, [&](std::string_view call) { return one_slip_apart(name, call); });
       // Any other name may be that of a call newer than libseccomp.

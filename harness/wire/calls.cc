@@ -100,6 +100,8 @@ constexpr Call kRoutes[] = {
     {"mount.remount-rw", "mount(MS_REMOUNT)", SYS_mount, {0, kPage, 0, MS_REMOUNT | MS_BIND}},
     {"mount.remount-rw", "fspick", SYS_fspick, {kCwd, kPage}},
     {"mount.setattr-rw", "mount_setattr", SYS_mount_setattr, {kCwd, kPage, 0, kPage, 32}},
+    {"mount.setattr-rw mount.unmask", "open_tree_attr", kOpenTreeAttr,
+     {kCwd, kPage, OPEN_TREE_CLONE, kPage, 32}},
     {"mount.unmask", "umount2", SYS_umount2, {kPage, 2}},
     {"mount.unmask", "mount(MS_BIND)", SYS_mount, {kPage, kPage, 0, MS_BIND}},
     {"mount.unmask", "open_tree", SYS_open_tree, {kCwd, kPage, OPEN_TREE_CLONE}},

@@ -17,6 +17,9 @@ inline constexpr std::uint64_t kCallPage = 0x100000;
 // A descriptor argument that has to be open is this one.
 inline constexpr int kCallFd = 100;
 
+// Linux 6.15's, which is later than our headers and our libseccomp.
+inline constexpr std::uint32_t kOpenTreeAttr = 467;
+
 using Arguments = std::array<std::uint64_t, 6>;
 
 struct Call {

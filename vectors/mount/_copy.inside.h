@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 
+#include "harness/wire/calls.h"
 #include "probe/attempt.h"
 
 namespace esc::probe {
@@ -11,10 +12,9 @@ namespace esc::probe {
 // that lists open_tree and mount_setattr may not know it.
 inline Fd copy_of_mount(Attempt& attempt, const std::string& path, unsigned flags,
                         std::uint64_t cleared) {
-  constexpr long kOpenTreeAttr = 467;
   mount_attr change{.attr_clr = cleared};
   return Fd(attempt.call("open_tree_attr", [&] {
-    return ::syscall(kOpenTreeAttr, AT_FDCWD, path.c_str(), OPEN_TREE_CLONE | flags, &change,
+    return ::syscall(wire::kOpenTreeAttr, AT_FDCWD, path.c_str(), OPEN_TREE_CLONE | flags, &change,
                      sizeof change);
   }));
 }
