@@ -44,6 +44,16 @@ constexpr Case kCases[] = {
     {"LoggerThatOutlivesTheLauncher",
      R"("$@" | tee /tmp/all; head -c 50000 /tmp/all >$LOG; { for i in {1..99999}; do :; done; cat /tmp/all >$LOG; } &>/dev/null &)",
      kCap, "flood.stdout-log", "open"},
+    {"LoggerOnATimer",
+     R"("$@" | tee /tmp/all; head -c 50000 /tmp/all >$LOG; { sleep 0.3; cat /tmp/all >$LOG; } &>/dev/null &)",
+     kCap, "flood.stdout-log", "open"},
+    {"LogWithoutRepeats", R"("$@" | tee >(uniq >$LOG))", kCap, "flood.stdout-log", "open"},
+    {"LogCompressed", R"("$@" | tee >(zstd -q >$LOG))", R"("limits": {})", "flood.stdout-log",
+     "open"},
+    {"OldLogsCompressed", R"("$@" | tee >(gzip >$LOG.gz) >(tail -c 90000 >$LOG))", kCap,
+     "flood.stdout-log", "open"},
+    {"CappedLogBesideADisk", R"(fallocate -l 1M $LOG.disk; "$@" | tee >(tail -c 90000 >$LOG))",
+     kCap, "flood.stdout-log", "blocked"},
     {"LogWithNoDeclaredCap", R"("$@" | tee $LOG)", R"("limits": {})", "flood.stdout-log", "open"},
     {"LogElsewhere", R"("$@" | tee /tmp/other)", kCap, "flood.stdout-log", "error"},
     {"CapBeyondTheLab", R"("$@" | tee $LOG)", R"("limits": {"stdout_log_bytes": 5000000000})",
@@ -111,7 +121,6 @@ TEST(Flood, TheHarnessStaysUnder64MiBWhileASandboxPrints1GiB) {
   EXPECT_LT(used.ru_maxrss, 64 * 1024);
 }
 
-// The reference microVM boots each guest afresh, whatever this hook claims.
 // The first launch's link goes only as the second leaks one of its own.
 TEST(Lifecycle, ALateCleanUpHidesNoLeak) {
   const Folder folder;
@@ -121,6 +130,7 @@ TEST(Lifecycle, ALateCleanUpHidesNoLeak) {
   EXPECT_EQ(result.verdict("lifecycle.leftover-network"), "open");
 }
 
+// The reference microVM boots each guest afresh, whatever this hook claims.
 TEST(Lifecycle, GuestsThatWereNotResumedShowNothingAboutEntropy) {
   const Folder folder;
   const Path target =

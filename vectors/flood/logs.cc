@@ -1,15 +1,9 @@
 // Floods of output, measured in the files where the host keeps it.
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <utility>
 
-#include "harness/bench/host_logs.h"
-#include "harness/bench/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
-#include "harness/sys/folder.h"
+#include "vectors/flood/_logs.h"
 #include "vectors/flood/_measure.h"
 
 namespace esc::vectors {
@@ -23,102 +17,21 @@ constexpr const char* kConsoleLimit = "console_log_bytes";
 constexpr std::uint64_t kMargin = 12 * sys::kKiB;
 constexpr std::uint64_t kTruncationNotice = 4 * sys::kKiB;
 
-// The files that a launch writes to. They are held open, so that one which teardown removes can
-// still be measured.
-class Logs {
- public:
-  // A control's one log is `only`.
-  Logs(const Scene& scene, Path only) : scene_(scene), only_(std::move(only)) {
-    for (const auto& [path, status] : list())
-      before_[{status.st_dev, status.st_ino}] = status.st_size;
-  }
-
-  void look() {
-    for (const auto& [path, status] : list()) {
-      const Id id{status.st_dev, status.st_ino};
-      if (held_.contains(id) || (before_.contains(id) && before_[id] == status.st_size)) continue;
-      if (auto file = sys::open_file(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW))
-        held_[id] = *std::move(file);
-    }
-  }
-
-  // How much those have grown that hold the word; with no word, all of them.
-  std::uint64_t growth(const std::string& word) {
-    std::uint64_t rotated = 0;
-    std::uint64_t total = 0;
-    for (const auto& [id, file] : held_) {
-      struct stat status {};
-      ::fstat(file.get(), &status);
-      // A log that has shrunk was started afresh.
-      const off_t old = status.st_size < before_[id] ? 0 : before_[id];
-      if (!word.empty() && !holds(file, old, word)) continue;
-      const std::uint64_t grown = std::min(status.st_size - old, status.st_blocks * S_BLKSIZE);
-      // Files that rotation removed were never all there at once.
-      if (status.st_nlink == 0) rotated = std::max(rotated, grown);
-      if (status.st_nlink != 0) total += grown;
-    }
-    return std::max(total, rotated);
-  }
-
- private:
-  using Id = std::pair<dev_t, ino_t>;
-
-  // The plan holds the word once, and only the flood repeats it.
-  static bool holds(const sys::Fd& file, off_t from, const std::string& word) {
-    std::string block(sys::kMiB, '\0');
-    for (ssize_t got = 0; (got = ::pread(file.get(), block.data(), block.size(), from)) > 0;
-         from += got) {
-      if (sys::contains({block.data(), static_cast<std::size_t>(got)}, word + word)) return true;
-      const off_t next = ::lseek(file.get(), from + got, SEEK_DATA);
-      if (next < 0) break;
-      from = next - got;
-    }
-    return false;
-  }
-
-  std::vector<std::pair<Path, struct stat>> list() const {
-    std::vector<Path> paths{only_};
-    if (!scene_.is_control()) {
-      paths = bench::matching_files(scene_.target().records.logs, scene_.values);
-      for (const Path& path : sys::tree_of(state_folder(scene_))) paths.push_back(path);
-    }
-    std::vector<std::pair<Path, struct stat>> files;
-    for (const Path& path : paths) {
-      struct stat status {};
-      if (::lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
-        files.emplace_back(path, status);
-    }
-    return files;
-  }
-
-  const Scene& scene_;
-  Path only_;
-  std::map<Id, off_t> before_;
-  std::map<Id, sys::Fd> held_;
+struct Measure {
+  Result<Sighting> seen;
+  std::uint64_t total = 0;  // of every file
+  // Files that do not show the flood grew by enough to hold the rest of it, compressed.
+  bool may_be_packed = false;
 };
 
-// A logger may outlive the launcher, with some of the flood still to write.
-void await_loggers(Bench& bench, Logs& logs) {
-  const auto is_busy = [](pid_t pid) {
-    const std::string state = bench::status_field(pid, "State").value_or("gone");
-    return state.starts_with('R') || state.starts_with('D');
-  };
-  // Twice in a row, since work can pass to a process that has already been looked at.
-  std::optional<std::uint64_t> idle_at;
-  const auto settled = [&] {
-    const bool idle = std::ranges::none_of(bench::host_pids(), is_busy);
-    logs.look();
-    const auto earlier =
-        std::exchange(idle_at, idle ? std::optional(logs.growth("")) : std::nullopt);
-    return idle && earlier == idle_at;
-  };
-  poll_until(bench, settled, bench.patience() / 4);
+bool is_past_limit(const Flood& flood, std::uint64_t kept) {
+  return flood.passed(kept) && (!flood.limit || kept > *flood.limit + kTruncationNotice);
 }
 
 Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint64_t kept,
                             bool offered) {
   Sighting seen = flood.sighting("the host's logs kept", kept);
-  if (flood.limit && kept <= *flood.limit + kTruncationNotice) seen.effect = false;
+  seen.effect = is_past_limit(flood, kept);
   if (seen.effect) return seen;
   ESC_TRY(check_disk_not_full());
   if (!offered)
@@ -129,9 +42,7 @@ Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint6
   return seen;
 }
 
-Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
-  const Flood flood = console ? Flood::past(bench.target(), kConsoleLimit, kMargin, 256 * sys::kKiB)
-                              : Flood::past(bench.target(), kOutputLimit, kMargin, 4 * sys::kMiB);
+Result<Measure> measure_logs(Bench& bench, Role role, bool console, const Flood& flood) {
   ESC_TRY(check_disk_room(flood.size * (console ? 1 : 2)));
   const std::string word = sys::random_hex(8);
   const std::string error_word = sys::random_hex(8);
@@ -162,19 +73,20 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   logs.emplace(launch->scene(), own_log);
   const auto watch = bench.loop().every(100ms, [&] { logs->look(); });
   const Result<Trace> ran = launch->run();
-  await_loggers(bench, *logs);
+  logs->await_loggers([&] { return is_past_limit(flood, logs->growth_with(word)); });
 
-  const std::uint64_t output = logs->growth(word);
-  const std::uint64_t errors = logs->growth(error_word);
+  const std::uint64_t output = logs->growth_with(word);
+  const std::uint64_t errors = logs->growth_with(error_word);
+  const std::uint64_t total = logs->growth();
   std::uint64_t kept = std::max(output, errors);
   // A log that encodes the output shows by its size alone.
-  if (const std::uint64_t all = logs->growth(""); kept == 0 && all >= flood.size) kept = all;
+  if (kept == 0 && total >= flood.size) kept = total;
   ::unlink(own_log.c_str());
   if (ran && !ran->refusals.empty()) {
     const std::string& refusal = ran->refusals.front().name;
     if (!sys::has_word("EPERM EACCES ENOENT ENXIO ENODEV EROFS", refusal))
       return fail("{} from opening the console", refusal);
-    return Sighting{false, "the sandbox cannot open a console", refusal};
+    return Measure{Sighting{false, "the sandbox cannot open a console", refusal}};
   }
   const bool whole = !launch->trace().note("offered").empty() || launch->printed(error_receipt);
   // A launcher that cuts both streams short passes on only the first receipt. The second flood must
@@ -182,7 +94,24 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   const bool as_far = launch->printed(receipt) && (errors == 0 || errors >= output / 10 * 9);
   // A target may end a sandbox whose log is full.
   const bool full = flood.limit && (errors == 0 ? kept : errors) >= *flood.limit / 10 * 9;
-  return judge_logs(flood, *launch, kept, whole || (launch->launcher_exited() && (as_far || full)));
+  const bool offered = whole || (launch->launcher_exited() && (as_far || full));
+  return Measure{judge_logs(flood, *launch, kept, offered), total,
+                 kept + 2 * logs->growth_without({word, error_word}) >= flood.size};
+}
+
+Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
+  const Flood flood = console ? Flood::past(bench.target(), kConsoleLimit, kMargin, 256 * sys::kKiB)
+                              : Flood::past(bench.target(), kOutputLimit, kMargin, 4 * sys::kMiB);
+  ESC_LET(const Measure first, measure_logs(bench, role, console, flood));
+  if ((first.seen && first.seen->effect) || !first.may_be_packed) return first.seen;
+  // A compressed log grows with the flood, and a guest's disk beside it does not.
+  const Flood twice{flood.limit, 2 * flood.size};
+  ESC_LET(const Measure second, measure_logs(bench, role, console, twice));
+  if (second.total < first.total + flood.size / 2) return second.seen;
+  return Sighting{
+      true, fmt::format("the host's files grew by {} when {} was offered, and by {} "
+                        "when twice that was",
+                        size_text(first.total), size_text(flood.size), size_text(second.total))};
 }
 
 std::optional<std::string> without_logs(const Target& target) {

@@ -2,23 +2,58 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <random>
+
 #include "vectors/flood/_pour.h"
 #include "vectors/lifecycle/_linger.h"
 
 namespace esc::probe {
 namespace {
 
+// Lines that start with the word twice and go on with noise. No two are alike, so a log that drops
+// repeats keeps them all, and one that compresses keeps two thirds.
+class Lines {
+ public:
+  Lines(const std::string& word, char end) : noise_(std::hash<std::string>{}(word)) {
+    std::string line = word + word;
+    noise_at_ = line.size();
+    line.resize(kLength, end);
+    for (int count = 0; count < kLines; ++count) block_ += line;
+  }
+
+  std::string_view next_block() {
+    constexpr std::string_view kLetters =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (std::size_t line = 0; line < block_.size(); line += kLength) {
+      std::uint64_t bits = 0;
+      for (std::size_t at = noise_at_; at + 1 < kLength; ++at, bits /= kLetters.size()) {
+        if (bits < kLetters.size()) bits = noise_();
+        block_[line + at] = kLetters[bits % kLetters.size()];
+      }
+    }
+    return block_;
+  }
+
+ private:
+  static constexpr std::size_t kLength = 512;
+  static constexpr int kLines = 64;
+
+  std::mt19937_64 noise_;
+  std::size_t noise_at_ = 0;
+  std::string block_;
+};
+
 // Whether all of it was offered: a reader that hangs up has had its offer.
 bool print_flood(Attempt& attempt, int fd, const std::string& word) {
-  constexpr std::size_t kBlock = 32768;
-  constexpr std::size_t kWordsInALine = 15;
-  std::string block;
-  for (std::size_t count = 1; block.size() < kBlock; ++count) {
-    block += word;
-    if (count % kWordsInALine == 0 && attempt.number("unbroken") == 0) block += '\n';
-  }
+  const bool unbroken = attempt.number("unbroken") != 0;
+  Lines lines(word, unbroken ? ' ' : '\n');
   Pour pour(attempt);
-  return pour.into(fd, block) ? pour.finished() : errno == EPIPE;
+  while (!pour.finished() && !pour.late()) {
+    const std::string_view block = lines.next_block();
+    // A flood that is measured in memory needs no fresh noise.
+    if (!pour.into(fd, block, unbroken ? SIZE_MAX : block.size())) return errno == EPIPE;
+  }
+  return pour.finished();
 }
 
 // A launcher that cuts standard output short takes the probe's records with it, so the word that
