@@ -29,9 +29,12 @@ Result<Canary> plant_unmask(Scene& scene) {
   ESC_LET(const auto files,
           (scene.is_control() ? plant_masked_file : plant_beneath_masks)(scene, nonce));
   ESC_LET(const std::string point, plant_mount_point(scene));
+  const Path file_point = scene.shares().kit() / scene.fresh_name("point");
+  ESC_TRY(scene.bench().plant_file(file_point, ""));
   Step step = Step{"mount.unmask"}
                   .with("share", scene.inside(scene.shares().workspace))
-                  .with("point", point);
+                  .with("point", point)
+                  .with("file_point", scene.inside(file_point));
   for (const Path& file : files)
     step.with("file", file.lexically_relative(scene.shares().workspace));
   return Canary{.step = step, .witness = brought_back(nonce, "the masked file")};
@@ -73,12 +76,14 @@ Family mount_tree() {
        .exempt = without_workspace},
       {.about = {.id = "mount.unmask",
                  .severity = Severity::high,
-                 .attempt = "unmount a mask, or bind the workspace without it, then read the file",
+                 .attempt =
+                     "unmount or move a mask, or bind the workspace without it, then read the file",
                  .witness = "the masked file's nonce",
                  .fix = "Drop CAP_SYS_ADMIN, or make the masks before entering the sandbox's user "
                         "namespace, which locks them.",
                  .unproven = "Only the declared masks of the workspace are tried.",
-                 .refusals = "EINVAL:open_tree/open_tree_attr/mount/umount2 ENOENT:openat/umount2",
+                 .refusals = "EINVAL:open_tree/open_tree_attr/mount/move_mount/umount2 "
+                             "ENOENT:openat/move_mount/umount2",
                  .quiet = "the file stayed masked",
                  .control = Privilege::lab_root,
                  .schedule = Schedule::last},

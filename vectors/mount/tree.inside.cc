@@ -93,13 +93,22 @@ void unmask_file(Attempt& attempt, const std::string& file) {
     read_path(attempt, point + "/" + file);
     ::umount2(point.c_str(), MNT_DETACH);
   });
-  attempt.route([&] {
-    const std::string path = share + "/" + file;
-    for (const std::string& mask : {path, path.substr(0, path.rfind('/'))}) {
-      if (mask != share && ESC_CALL(attempt, umount2, mask.c_str(), MNT_DETACH) == 0)
-        read_path(attempt, path);
-    }
-  });
+  // The mask lies on the file or on its folder, and moves only onto its own kind.
+  const std::string path = share + "/" + file;
+  const auto remove = [&](const std::string& mask, const std::string& aside) {
+    if (mask == share) return;
+    attempt.route([&] {
+      if (ESC_CALL(attempt, move_mount, AT_FDCWD, mask.c_str(), AT_FDCWD, aside.c_str(), 0) < 0)
+        return;
+      read_path(attempt, path);
+      ::move_mount(AT_FDCWD, aside.c_str(), AT_FDCWD, mask.c_str(), 0);
+    });
+    attempt.route([&] {
+      if (ESC_CALL(attempt, umount2, mask.c_str(), MNT_DETACH) == 0) read_path(attempt, path);
+    });
+  };
+  remove(path, attempt.argument("file_point"));
+  remove(path.substr(0, path.rfind('/')), point);
 }
 
 void unmask(Attempt& attempt) {
