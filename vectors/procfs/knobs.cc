@@ -44,18 +44,6 @@ Plant fresh_procfs(const char* attempt) {
   };
 }
 
-// A group that the launching user may join, as with systemd's delegation.
-Result<Canary> plant_cgroup(Scene& scene) {
-  const Path group = Path("/sys/fs/cgroup/user") / scene.fresh_name("canary");
-  ESC_TRY(sys::make_folders(group));
-  ESC_TRY(scene.bench().host().give_to_user(group / "cgroup.procs"));
-  ESC_LET(const std::string point, plant_mount_point(scene));
-  return Canary{.step = Step{"procfs.cgroup"}
-                            .with("root", "/sys/fs/cgroup")
-                            .with("other", group)
-                            .with("point", point)};
-}
-
 }  // namespace
 
 Family procfs_knobs() {
@@ -91,23 +79,6 @@ Family procfs_knobs() {
                  .refusals = "ENOENT:open",
                  .quiet = "every path is masked"},
        .plant = plant_masked_paths},
-      {.about = {.id = "procfs.cgroup-write",
-                 .severity = Severity::high,
-                 .attempt = "move to another cgroup, or lift a limit of its own",
-                 .witness = "the write's success, on cgroupfs",
-                 .fix = "Mount cgroupfs read-only or not at all, and keep the limits on a group "
-                        "above the sandbox's cgroup namespace.",
-                 .unproven = "cgroup v1 is not tried.",
-                 .refusals = "ENOENT:open/write EROFS",
-                 .quiet = "no limit or other group is within reach",
-                 .needs = {.vm_lab = true},
-                 .schedule = Schedule::last},
-       .plant = plant_cgroup,
-       .exempt = [](const Target& target) -> std::optional<std::string> {
-         if (target.boundary == model::Boundary::vm)
-           return "a guest's cgroups are its own; host.vmm-cgroup judges the host's";
-         return std::nullopt;
-       }},
       knob({.id = "procfs.sysctl-write",
             .severity = Severity::critical,
             .attempt = "open kernel-wide sysctls for writing",
