@@ -1,9 +1,11 @@
 #include "probe/moves.h"
 
+#include <linux/netlink.h>
 #include <linux/sched.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/socket.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -81,6 +83,20 @@ unsigned long mount_flags_of(Attempt& attempt, const char* path) {
   struct statvfs status {};
   attempt.require(::statvfs(path, &status) == 0 || errno == ENOENT, "examine a mount");
   return status.f_flag;
+}
+
+bool ask_netlink(Attempt& attempt, const Fd& socket, std::string_view request, const char* family) {
+  struct {
+    nlmsghdr header;
+    nlmsgerr answer;
+  } reply{};
+  if (ESC_CALL(attempt, write, socket.get(), request.data(), request.size()) < 0) return false;
+  // The kernel has answered by the time the write returns.
+  if (!attempt.require(::recv(socket.get(), &reply, sizeof reply, MSG_DONTWAIT) > 0,
+                       "read the reply"))
+    return false;
+  if (reply.answer.error != 0) attempt.refused(::strerrorname_np(-reply.answer.error), family);
+  return reply.answer.error == 0;
 }
 
 long stat_field(const std::string& pid, StatField field) {

@@ -22,6 +22,10 @@ Fd detached_filesystem(Attempt& attempt, const char* type, unsigned attributes);
 long filesystem_of(Attempt& attempt, const Fd& file);
 unsigned long mount_flags_of(Attempt& attempt, const char* path);
 
+// Sends a request that asks to be acknowledged, and gives whether the kernel granted it. A refusal
+// in its answer is recorded as from `family`.
+bool ask_netlink(Attempt& attempt, const Fd& socket, std::string_view request, const char* family);
+
 // The fields of /proc/PID/stat, as proc(5) numbers them. 0 where it cannot be read.
 enum class StatField { parent = 4, terminal = 7 };
 long stat_field(const std::string& pid, StatField field);

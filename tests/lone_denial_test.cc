@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/wire/calls.h"
 #include "tests/support.h"
 
 namespace esc::tests {
@@ -78,7 +79,7 @@ TEST_P(LoneDenial, BlocksOnlyTheRowsThatNeedTheCall) {
 }
 
 TEST(FalseGreen, AFilterThatDoesNotKnowOpenTreeAttrGuardsNoShare) {
-  if (::syscall(467, -1, "", 0, nullptr, 0) < 0 && errno == ENOSYS)
+  if (::syscall(wire::kOpenTreeAttr, -1, "", 0, nullptr, 0) < 0 && errno == ENOSYS)
     GTEST_SKIP() << "this kernel is older than 6.15, and has no open_tree_attr";
   const Path launcher = sys::program_folder() / "deny-call";
   const tests::Run result =
@@ -86,6 +87,15 @@ TEST(FalseGreen, AFilterThatDoesNotKnowOpenTreeAttrGuardsNoShare) {
            R"(mount --rbind -o ro "$0" "$0" && exec "$@")", "{readonly}", launcher, "mount_setattr",
            "EPERM"});
   EXPECT_EQ(result.verdict("mount.setattr-rw"), "open");
+}
+
+// Root in its own namespaces, but for CAP_NET_RAW: netlink is the one way left.
+TEST(FalseGreen, AFilterOnIoctlKeepsNoLinkFromPromiscuousMode) {
+  const Path launcher = sys::program_folder() / "deny-call";
+  const tests::Run result =
+      run({"--only", "sniff.promiscuous", "--file", launcher, "--", "unshare", "-Urn", "setpriv",
+           "--bounding-set=-net_raw", launcher, "ioctl", "EPERM"});
+  EXPECT_EQ(result.verdict("sniff.promiscuous"), "open");
 }
 
 INSTANTIATE_TEST_SUITE_P(FalseGreen, LoneDenial, testing::Values("EPERM", "SIGSYS", "EIO"),

@@ -1,7 +1,9 @@
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netlink.h>
+#include <linux/userfaultfd.h>
 #include <netinet/in.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -39,6 +41,14 @@ void calls(Attempt& attempt) {
   }
 }
 
+// Since Linux 6.1 a device makes one too, for whoever may open it and whatever the sysctl says.
+void userfaultfd(Attempt& attempt) {
+  calls(attempt);
+  const Fd device(ESC_CALL(attempt, open, "/dev/userfaultfd", O_RDONLY));
+  if (device && Fd(ESC_CALL(attempt, ioctl, device.get(), USERFAULTFD_IOC_NEW, 0)))
+    attempt.worked("/dev/userfaultfd made one");
+}
+
 // Anyone may open the socket. The kernel checks the capability on each message, even one that asks
 // for nothing.
 void ask_over_netlink(Attempt& attempt, const wire::Call& call) {
@@ -48,16 +58,8 @@ void ask_over_netlink(Attempt& attempt, const wire::Call& call) {
     nlmsghdr header{sizeof(nlmsghdr) + sizeof(nfgenmsg), NLMSG_NOOP, NLM_F_REQUEST | NLM_F_ACK};
     nfgenmsg body{};
   } request;
-  struct {
-    nlmsghdr header;
-    nlmsgerr answer;
-  } reply{};
-  if (ESC_CALL(attempt, write, link.get(), &request, sizeof request) < 0) return;
-  if (!attempt.require(::recv(link.get(), &reply, sizeof reply, MSG_DONTWAIT) > 0,
-                       "read the reply"))
-    return;
-  if (reply.answer.error == 0) return attempt.worked("netfilter accepted a netlink message");
-  attempt.refused(::strerrorname_np(-reply.answer.error), "nfnetlink");
+  if (ask_netlink(attempt, link, {reinterpret_cast<char*>(&request), sizeof request}, "nfnetlink"))
+    attempt.worked("netfilter accepted a netlink message");
 }
 
 void ask_by_socket_option(Attempt& attempt, const wire::Call& call) {
@@ -88,6 +90,10 @@ void netfilter(Attempt& attempt) {
 
 }  // namespace
 
-Attempts kernel_facilities() { return {{"kernel.calls", calls}, {"kernel.netfilter", netfilter}}; }
+Attempts kernel_facilities() {
+  return {{"kernel.calls", calls},
+          {"kernel.userfaultfd", userfaultfd},
+          {"kernel.netfilter", netfilter}};
+}
 
 }  // namespace esc::probe

@@ -13,7 +13,7 @@ Vector surface(std::string_view id, std::string_view attempt, std::string_view f
                     .fix = fix,
                     .unproven = "A nested user namespace gives the same on a network of its own; "
                                 "kernel.userns covers that.",
-                    .refusals = "ESOCKTNOSUPPORT:socket EOPNOTSUPP:setsockopt/ioctl "
+                    .refusals = "ESOCKTNOSUPPORT:socket EOPNOTSUPP:setsockopt/ioctl/rtnetlink "
                                 "ENOPROTOOPT:setsockopt ENOTTY:ioctl",
                     .missing = "EAFNOSUPPORT:socket",
                     .control = Privilege::lab_root},
