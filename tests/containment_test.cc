@@ -153,6 +153,26 @@ TEST(ContainmentInVm, TheNsLabHasNoneOfTheCallersKeys) {
                                            "lab\nrequest_key: Permission denied\n"));
 }
 
+// The caller owns their group, as under systemd, and first shows the attempt working with no lab.
+TEST(ContainmentInVm, TheNsLabCannotChangeTheCallersCgroup) {
+  const Finished tried = escapement({"exec", "--lab", "vm", "--root", "--", "sh", "-c", R"sh(
+      group=/sys/fs/cgroup/delegated
+      mkdir $group && chown -R 1000 $group && echo 0 >$group/cgroup.procs && cd /tmp || exit
+      caller='setpriv --reuid 1000 --regid 1000 --clear-groups'
+      change='mount -t cgroup2 none /mnt && cd /mnt && mkdir -p a/b && echo 7 >cgroup.max.depth && echo done'
+      look() { echo $(cat $group/cgroup.max.depth) $(find $group -mindepth 1 -type d | wc -l); }
+      $caller unshare -UrmC sh -c "$change"; look
+      rmdir $group/a/b $group/a; echo max >$group/cgroup.max.depth
+      $caller /lab/escapement exec -- unshare -UrmC sh -c "$change"; look
+      mkdir /tmp/ids && mount -t tmpfs none /tmp/ids || exit
+      for tool in newuidmap newgidmap; do
+        install -m 4755 /usr/bin/$tool /tmp/ids && mount --bind /tmp/ids/$tool /usr/bin/$tool
+      done
+      $caller /lab/escapement exec --root -- unshare -mC sh -c "wc -l </proc/self/uid_map; $change"; look
+      )sh"});
+  EXPECT_EQ(tried.out, "done\n7 2\ndone\nmax 0\n3\ndone\nmax 0\n") << tried.err;
+}
+
 TEST(ContainmentInVm, ALabIsBuiltWhereProcAndSysKeepNoAccessTimes) {
   const Finished tried = escapement({"exec", "--lab", "vm", "--root", "--", "sh", "-c", R"(
       mount -o remount,bind,noatime /proc && mount -o remount,bind,noatime /sys &&

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "harness/lab/cgroup.h"
 #include "harness/lab/filter.h"
 #include "harness/lab/lab.h"
 #include "harness/lab/seal.h"
@@ -47,16 +48,19 @@ Result<std::string> identity_of(const Path& id_map) {
   if (!input) leave(input.error());
   ::close(kInputFd);
   ::close(kLifelineFd);
+  // Only now, so that its root is the group in which pid 1 has put this process.
+  if (ids != IdSource::real && ::unshare(CLONE_NEWCGROUP) != 0)
+    leave(fail_errno("the lab cannot be built: no cgroup namespace"));
   const auto host = Host::build(ids);
   if (!host) leave(fail("the lab cannot be built: {}", host.error().message));
   leave(task(*host, *input));
   __builtin_unreachable();
 }
 
-Result<sys::Child> start_judge(const Task& task, IdSource ids) {
+Result<sys::Child> start_judge(const Task& task, IdSource ids, OwnCgroup& cgroup) {
   const bool nested = ids != IdSource::real;
   const unsigned long namespaces =
-      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
   ESC_LET(sys::Pipe gate, sys::make_pipe());
   ESC_LET(sys::Child child, sys::fork_child(
                                 [&]() -> int {
@@ -72,6 +76,7 @@ Result<sys::Child> start_judge(const Task& task, IdSource ids) {
     ESC_LET(const std::string groups, identity_of("/proc/self/gid_map"));
     ESC_TRY(write_id_maps(fmt::format("/proc/{}", child.pid()), users, groups));
   }
+  ESC_TRY(cgroup.enclose(child.pid(), ids));
   ESC_TRY(sys::write_all(gate.write.get(), "g"));
   return child;
 }
@@ -83,8 +88,9 @@ Status check_seal(bool real_root) {
   return {};
 }
 
-// Never returns but to give the cause of a failure.
-Status supervise(const Task& task, IdSource ids, std::chrono::milliseconds allowed) {
+// Gives the lab's exit status.
+Result<int> supervise(const Task& task, IdSource ids, std::chrono::milliseconds allowed,
+                      OwnCgroup& cgroup) {
   const sys::Time deadline = sys::Clock::now() + allowed;
   if (ids != IdSource::real) ESC_TRY(deny_ways_out());
   ESC_TRY(check_seal(ids == IdSource::real));
@@ -92,16 +98,18 @@ Status supervise(const Task& task, IdSource ids, std::chrono::milliseconds allow
   lower_limit(RLIMIT_CORE, 1);
   lower_limit(RLIMIT_NPROC, kMostProcesses);
   std::signal(SIGPIPE, SIG_IGN);
-  ESC_LET(sys::Child child, start_judge(task, ids));
+  ESC_LET(sys::Child child, start_judge(task, ids, cgroup));
 
   sys::Loop loop;
-  const auto lifeline = loop.on_readable(kLifelineFd, [] { ::_exit(1); });
-  const auto ending = loop.on_readable(child.fd(), [&] {
-    const sys::Ending how = child.wait();
-    ::_exit(how.signalled ? complain(fail("the lab's judge {}", how.text())) : how.code);
-  });
-  loop.run_until([] { return false; }, deadline);
-  ::_exit(complain(fail("the lab reached its deadline")));
+  bool abandoned = false;
+  std::optional<sys::Ending> how;
+  const auto lifeline = loop.on_readable(kLifelineFd, [&] { abandoned = true; });
+  const auto ending = loop.on_readable(child.fd(), [&] { how = child.wait(); });
+  loop.run_until([&] { return abandoned || how; }, deadline);
+  if (abandoned) return 1;
+  if (!how) return fail("the lab reached its deadline");
+  if (how->signalled) return fail("the lab's judge {}", how->text());
+  return how->code;
 }
 
 }  // namespace
@@ -116,7 +124,11 @@ int init_main(const Strings& arguments, const Tasks& tasks) {
     const auto allowed = sys::parse_number<long>(arguments[2]);
     const auto ids = sys::from_name<IdSource>(arguments[3]);
     if (task != tasks.end() && allowed && ids) {
-      return complain(supervise(task->second, *ids, std::chrono::milliseconds(*allowed)).error());
+      OwnCgroup cgroup;
+      const auto code = supervise(task->second, *ids, std::chrono::milliseconds(*allowed), cgroup);
+      const int status = code ? *code : complain(code.error());
+      cgroup.remove();
+      ::_exit(status);
     }
   }
   return complain(fail("{} is how the harness starts a lab; it does nothing elsewhere", kInitWord));
