@@ -3,45 +3,11 @@
 #include <gtest/gtest.h>
 #include <seccomp.h>
 
-#include <algorithm>
-
-#include "harness/policy/merge.h"
+#include "harness/policy/testing.h"
 
 namespace esc::policy {
 namespace {
 
-using model::Verdict;
-
-Assertion must_read(const std::string& text, const std::string& name = "f") {
-  auto assertion = parse_policy(text, name);
-  EXPECT_TRUE(assertion) << assertion.error().message;
-  return assertion.value_or({});
-}
-
-Finding find(const std::vector<Finding>& findings, std::string_view id) {
-  const auto found = std::ranges::find(findings, id, &Finding::id);
-  return found == findings.end() ? Finding() : *found;
-}
-
-// `expected` is "VERDICT: ID... VERDICT: ID..."; "none:" is for rows that get no finding.
-void expect_verdicts(const std::vector<Finding>& findings, std::string_view expected) {
-  std::string verdict;
-  for (const std::string& word : sys::split(expected)) {
-    if (word.ends_with(':')) {
-      verdict = word.substr(0, word.size() - 1);
-      continue;
-    }
-    const Finding finding = find(findings, word);
-    EXPECT_EQ(finding.id.empty() ? "none" : sys::name_of(finding.verdict), verdict)
-        << word << " by " << finding.source << ": " << finding.caveat;
-  }
-}
-
-std::string denying(std::string_view names, std::string_view more = "", std::string_view top = "") {
-  return fmt::format(R"({{"defaultAction": "SCMP_ACT_ALLOW", {}
-    "syscalls": [{{"names": [{}], {} "action": "SCMP_ACT_ERRNO"}}]}})",
-                     top, names, more);
-}
 std::string oci(std::string_view members) {
   return fmt::format(R"({{"ociVersion": "1.0.2", {}}})", members);
 }
@@ -60,7 +26,6 @@ std::string threads(std::string_view vcpu) {
   return fmt::format(R"({{"vmm": {0}, "api": {0}, "vcpu": {1}}})",
                      R"({"default_action": "trap", "filter_action": "allow", "filter": []})", vcpu);
 }
-Path seed(std::string_view name) { return Path(ESCAPEMENT_POLICY_SEEDS) / name; }
 
 constexpr std::string_view kAlg = R"("args": [{"index": 0, "value": 38, "op": "SCMP_CMP_EQ"}],)";
 constexpr std::string_view kFreshCgroups = R"("type": "cgroup", "options": ["ro"])";
@@ -336,96 +301,6 @@ TEST(Calls, EachNumberIsThatOfItsNameInItsAbi) {
     ASSERT_NE(name, nullptr) << wire::describe(call);
     EXPECT_EQ(name, call.name()) << wire::describe(call);
     std::free(name);
-  }
-}
-
-TEST(Merge, LayersCloseRoutesTogether) {
-  const auto merged = [](const Strings& texts, std::optional<model::Boundary> boundary = {}) {
-    std::vector<Assertion> files;
-    for (const std::string& text : texts) files.push_back(must_read(text));
-    return merge_layers(files, boundary);
-  };
-  expect_verdicts(merged({denying(R"("mount")"), denying(R"("fsopen")")}),
-                  "blocked: mount.new-filesystem open: kernel.bpf");
-  expect_verdicts(merged({denying(R"("kexec_file_load")"), "# CONFIG_KEXEC is not set"}),
-                  "blocked: kernel.kexec");
-  expect_verdicts(merged({"{}", R"({"defaultAction": "SCMP_ACT_TRACE"})"}), "not-run: kernel.bpf");
-  // The VMM's filter does not confine the guest, and two kernels are not layers.
-  const std::string vmm =
-      sys::read_file(seed("firecracker_filter/firecracker-filter.json")).value_or("");
-  expect_verdicts(merged({"{}", vmm}), "open: kernel.bpf blocked: host.vmm-seccomp");
-  expect_verdicts(merged({"# CONFIG_KEYS is not set", "CONFIG_KEYS=y"}), "open: kernel.keyctl");
-  const std::string kernel = "# CONFIG_KEYS is not set\n# CONFIG_VMGENID is not set";
-  expect_verdicts(merged({kernel}, model::Boundary::vm),
-                  "not-run: kernel.keyctl open: lifecycle.entropy-reuse");
-  expect_verdicts(merged({kernel}, model::Boundary::process),
-                  "blocked: kernel.keyctl none: lifecycle.entropy-reuse");
-}
-
-TEST(Merge, LiveRowsOutrankAssertedOnes) {
-  const Place place("f", 1, "rule");
-  const auto merged = [](const Ruling& ruling, Verdict live) {
-    std::vector<model::Row> rows{
-        {.id = "a.b", .verdict = live, .deferred = live == Verdict::not_run}};
-    merge_into_rows({{ruling, "a.b"}}, rows);
-    return rows.front();
-  };
-  const model::Row filled = merged(place.blocks("EPERM"), Verdict::not_run);
-  EXPECT_EQ(filled.verdict, Verdict::blocked);
-  EXPECT_EQ(filled.evidence, model::Evidence::asserted);
-  EXPECT_FALSE(filled.deferred);
-  EXPECT_TRUE(merged(place.leaves("why"), Verdict::not_run).deferred);
-  for (const Verdict live : {Verdict::open, Verdict::error, Verdict::not_applicable}) {
-    EXPECT_EQ(merged(place.blocks("EPERM"), live).verdict, live);
-  }
-  EXPECT_EQ(merged(place.blocks("EPERM"), Verdict::open).disagreement,
-            "f:1 (rule) refuses this (EPERM)");
-  EXPECT_EQ(merged(place.allows("a capability could"), Verdict::blocked).disagreement, "");
-  EXPECT_EQ(merged(place.grants(), Verdict::blocked).disagreement, "f:1 (rule) allows this");
-}
-
-// Each verdict here was worked out from the file's own text.
-TEST(Samples, RealFiles) {
-  const char* const folder = std::getenv("ESCAPEMENT_SAMPLES");
-  if (folder == nullptr) GTEST_SKIP() << "ESCAPEMENT_SAMPLES names no folder of real policy files";
-  const std::pair<std::string_view, std::string_view> cases[] = {
-      {"docker-default.seccomp.json",
-       "blocked: kernel.userns kernel.userns-clone3 kernel.setns kernel.bpf kernel.io-uring "
-       "kernel.perf kernel.userfaultfd kernel.keyctl kernel.module kernel.kexec kernel.alg-socket "
-       "kernel.compat-abi kernel.x32-abi channel.vsock-socket mount.new-filesystem "
-       "mount.open-by-handle ptrace.getfd-host "
-       "open: kernel.socketcall kernel.wide-argument kernel.clock-set ptrace.attach-sibling "
-       "sniff.packet-socket channel.tty-inject mount.device-node not-run: kernel.kernel-log"},
-      {"podman-default.seccomp.json",
-       "blocked: kernel.bpf kernel.io-uring kernel.perf kernel.userfaultfd kernel.module "
-       "kernel.kexec mount.open-by-handle open: kernel.userns kernel.setns kernel.keyctl "
-       "kernel.alg-socket kernel.kernel-log channel.vsock-socket mount.new-filesystem"},
-      {"firecracker-x86_64.seccomp.json", "blocked: host.vmm-seccomp"},
-      {"firecracker-unimplemented.seccomp.json", "open: host.vmm-seccomp"},
-      {"firecracker-vm-config.json",
-       "open: mount.base-image-write flood.disk-rate "
-       "blocked: egress.public-tcp channel.vsock-host flood.memory"},
-      {"firecracker-guest-6.1.config",
-       "blocked: kernel.module kernel.x32-abi kernel.dev-kvm kernel.alg-socket "
-       "open: kernel.userns kernel.kexec kernel.io-uring kernel.compat-abi channel.vsock-socket"},
-      {"oci-spec-example.config.json",
-       "blocked: procfs.host-pids channel.sysv-ipc kernel.new-privs kernel.capabilities "
-       "kernel.module procfs.sysctl-write procfs.sysrq procfs.kernel-memory "
-       "mount.base-image-write mount.new-filesystem sniff.packet-socket flood.memory flood.pids "
-       "kernel.dev-kvm open: kernel.userns kernel.bpf kernel.netfilter procfs.masked-paths "
-       "not-run: procfs.cgroup-write procfs.sysfs-write flood.disk-rate"},
-      {"libvirt-existing.domain.xml",
-       "blocked: mount.host-read channel.vsock-host flood.memory open: flood.disk-rate "
-       "flood.net-rate sniff.spoof-source not-run: egress.public-tcp mount.base-image-write"},
-      {"libvirt-all-settings.domain.xml",
-       "open: mount.host-read flood.disk-rate not-run: flood.memory channel.vsock-host"},
-      {"nft-init.ruleset.json", "none: egress.public-tcp"},
-  };
-  for (const auto& [name, expected] : cases) {
-    SCOPED_TRACE(name);
-    const auto assertion = read_policy(Path(folder) / name);
-    ASSERT_TRUE(assertion) << assertion.error().message;
-    expect_verdicts(assertion->findings, expected);
   }
 }
 
