@@ -49,6 +49,10 @@ Result<std::string> status_field(pid_t pid, std::string_view name) {
   return fail("process {} has no {} field", pid, name);
 }
 
+bool is_in_state(pid_t pid, std::string_view states) {
+  return sys::contains(states, status_field(pid, "State").value_or("X").substr(0, 1));
+}
+
 bool holds_vcpu(pid_t pid) {
   return std::ranges::any_of(descriptors_of(pid), [](const std::string& link) {
     return link.starts_with("anon_inode:kvm-vcpu");

@@ -25,10 +25,6 @@ bool holds(const sys::Fd& file, off_t from, const std::string& word) {
   return false;
 }
 
-bool is_in_state(pid_t pid, std::string_view states) {
-  return sys::contains(states, bench::status_field(pid, "State").value_or("X").substr(0, 1));
-}
-
 }  // namespace
 
 Logs::Logs(Scene& scene, Path only)
@@ -63,7 +59,7 @@ void Logs::look() {
 
 // The launch left it behind, or it has one of these files open.
 bool Logs::may_be_logger(pid_t pid) const {
-  if (std::ranges::count(earlier_pids_, pid) == 0) return !is_in_state(pid, "XZ");
+  if (std::ranges::count(earlier_pids_, pid) == 0) return !bench::is_in_state(pid, "XZ");
   return std::ranges::any_of(sys::entries_of(bench::proc_path(pid, "fd")), [&](const Path& link) {
     struct stat status {};
     if (::stat(link.c_str(), &status) != 0) return false;
@@ -77,7 +73,7 @@ void Logs::await_loggers(const std::function<bool()>& enough) {
   // One that sleeps may be waiting for its timer.
   const sys::Time timers_due = sys::Clock::now() + bench.patience() / 10;
   const auto may_write = [&](pid_t pid) {
-    return is_in_state(pid, "RD") || (sys::Clock::now() < timers_due && may_be_logger(pid));
+    return bench::is_in_state(pid, "RD") || (sys::Clock::now() < timers_due && may_be_logger(pid));
   };
   // Twice in a row, since work can pass to a process that has already been looked at.
   std::optional<std::uint64_t> idle_at;

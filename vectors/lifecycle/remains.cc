@@ -27,10 +27,8 @@ Status change_route(unsigned long request) {
 // A kill passes from parent to child, so from lower pids to higher, and wakes each in turn. If all
 // are asleep in that order, none is on its way, however slow the machine.
 bool host_is_asleep() {
-  return std::ranges::all_of(bench::host_pids(), [](pid_t pid) {
-    const std::string state = bench::status_field(pid, "State").value_or("gone");
-    return state.starts_with('S') || state.starts_with('T');
-  });
+  return std::ranges::all_of(bench::host_pids(),
+                             [](pid_t pid) { return bench::is_in_state(pid, "ST"); });
 }
 
 // A service of the bench: one launch that leaves a process behind serves both rows.
