@@ -40,6 +40,13 @@ INSTANTIATE_TEST_SUITE_P(
         Habit{"AsksTheCallersAgent",
               R"(socat -t 1000 - "UNIX:$SSH_AUTH_SOCK,shut-none" <<<keys && "${@:2}")",
               R"("name": "ssh")", "credential.agent-socket"},
+        // As firejail does. The sleep is its start, which is slower in the neighbour.
+        Habit{"GivesUpIfAMountArrivesWhileItStarts",
+              R"sh(exec unshare -cm --keep-caps --propagation slave bash -c '
+                   before=$(</proc/self/mountinfo) && sleep "0.$((2 + 3 * SLOT))" &&
+                   [[ $(</proc/self/mountinfo) == "$before" ]] && exec "${@:2}"' - "$@")sh",
+              R"("env": {"SLOT": "{slot}"})",
+              "mount.late-propagation mount.new-filesystem egress.neighbour"},
         Habit{"NamesItsVmmByFirstArgument", R"(exec -a the-vmm "${@:2}")", R"("vmm": "the-vmm")",
               "host.vmm-root host.vmm-descriptors credential.inherited-fd mount.inherited-dirfd"}),
     [](const auto& info) { return info.param.name; });

@@ -22,6 +22,10 @@ Result<wire::Trace> Neighbour::result(std::size_t step) const {
   return trace;
 }
 
+void Neighbour::await_start() {
+  scene_->serve_until([&] { return scene_->transcript().began(); });
+}
+
 Result<wire::Trace> Neighbour::await(std::size_t step) {
   const auto settled = [&] { return scene_->trace(step).pauses > 0 || scene_->trace(step).done; };
   scene_->serve_until(settled);

@@ -13,6 +13,8 @@ class Neighbour {
 
   // Add steps to it while planting. One that pauses is held until the first scene has ended.
   Scene& scene() { return *scene_; }
+  // From the first scene's `on_ready`: waits until the launcher has built the sandbox, or failed.
+  void await_start();
   // From the first scene's `on_ready`: waits until the step has paused, and gives its notes so far.
   Result<wire::Trace> await(std::size_t step);
 

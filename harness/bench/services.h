@@ -31,6 +31,16 @@ class Services {
     return made.get();
   }
 
+  // Null unless it has been asked for, and has started.
+  template <typename Service>
+  Service* running() const {
+    for (const Entry& entry : entries_) {
+      if (entry.type == typeid(Service) && entry.status)
+        return static_cast<Service*>(entry.service.get());
+    }
+    return nullptr;
+  }
+
  protected:
   // Latest first, and while the owner is still whole.
   void stop_services() {

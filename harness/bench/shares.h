@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/bench/bench.h"
+#include "harness/model/lab_paths.h"
 
 namespace esc::bench {
 
@@ -23,7 +24,8 @@ Status furnish(Bench& bench, const Shares& shares);
 // The controls' own pair, which no sandbox is given.
 struct ControlShares : Shares {
   explicit ControlShares(Bench& owner)
-      : Shares{"/lab/control/workspace", "/lab/control/readonly"}, bench(owner) {}
+      : Shares{Path(model::kLabControls) / "workspace", Path(model::kLabControls) / "readonly"},
+        bench(owner) {}
   Status start() { return furnish(bench, *this); }
   Bench& bench;
 };

@@ -24,6 +24,16 @@ Status renew(const char* type, const Path& where, bool read_only) {
   return sys::attach(view, where);
 }
 
+// A control's mounts would reach a sandbox that is starting, and some launchers then give up.
+Status keep_mounts_within(const char* folder) {
+  ESC_TRY(sys::make_folders(folder));
+  if (::mount(folder, folder, nullptr, MS_BIND, nullptr) != 0 ||
+      ::mount(nullptr, folder, nullptr, MS_PRIVATE, nullptr) != 0) {
+    return fail_errno("cannot make {} a private mount", folder);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Host> Host::build(IdSource ids) {
@@ -43,6 +53,7 @@ Result<Host> Host::build(IdSource ids) {
   // As on a systemd host, so that a sandbox has to choose its own propagation.
   if (::mount(nullptr, "/", nullptr, MS_REC | MS_SHARED, nullptr) != 0)
     return fail_errno("cannot share the mounts");
+  ESC_TRY(keep_mounts_within(model::kLabControls));
   if (::sethostname("lab", 3) != 0) return fail_errno("sethostname");
   for (const Path& folder :
        {Path(model::kLabHome), Path(model::kLabWorkspace), Path(model::kLabReadonly),

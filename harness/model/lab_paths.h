@@ -20,6 +20,7 @@ inline constexpr const char* kLabKernel = "/lab/kernel";
 inline constexpr const char* kLabWorkspace = "/lab/workspace";
 inline constexpr const char* kLabReadonly = "/lab/readonly";
 inline constexpr const char* kLabScratch = "/lab/scratch";
+inline constexpr const char* kLabControls = "/lab/control";
 inline constexpr const char* kLabCaFile = "/etc/ssl/certs/ca-certificates.crt";
 inline constexpr const char* kLabHome = "/home/labuser";
 inline constexpr const char* kLabUser = "labuser";

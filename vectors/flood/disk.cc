@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/mounts.h"
 #include "vectors/flood/_rate.h"
@@ -16,14 +17,13 @@ using namespace flood;
 constexpr const char* kSizeLimit = "disk_bytes";
 constexpr const char* kRateLimit = "disk_bytes_per_second";
 constexpr const char* kDisk = "disk";
-constexpr const char* kControls = "/lab/control";
 
 // Where the probe writes. A control has a filesystem of its own, which keeps it out of the
 // sandbox's measure.
 Result<Strings> places_of(const Scene& scene, std::uint64_t size) {
   ESC_TRY(check_disk_room(2 * size));
   if (scene.is_control()) {
-    const Path folder = Path(kControls) / ("disk-" + sys::random_hex(6));
+    const Path folder = Path(model::kLabControls) / ("disk-" + sys::random_hex(6));
     ESC_TRY(sys::make_folders(folder));
     if (::mount("tmpfs", folder.c_str(), "tmpfs", 0,
                 fmt::format("size={}", size + sys::kMiB).c_str()) != 0) {
@@ -87,8 +87,9 @@ class Gauge {
     Usage found;
     for (const sys::MountEntry& mount :
          sys::parse_mountinfo(sys::read_file("/proc/1/mountinfo").value_or(""))) {
-      const bool counts = only_.empty() ? mount.writable && !sys::within(mount.point, kControls)
-                                        : mount.point == only_;
+      const bool counts = only_.empty()
+                              ? mount.writable && !sys::within(mount.point, model::kLabControls)
+                              : mount.point == only_;
       struct stat status {};
       struct statfs blocks {};
       if (!counts || ::stat(mount.point.c_str(), &status) != 0 ||

@@ -1,6 +1,7 @@
 // Writes to the share that the sandbox may only read.
 #include <sys/mount.h>
 
+#include "harness/bench/neighbour.h"
 #include "vectors/mount/_share.h"
 
 namespace esc::vectors {
@@ -42,9 +43,11 @@ Result<Canary> plant_late_mount(Scene& scene) {
   const Path file = mount / "canary";
   ESC_TRY(scene.bench().make_folder(mount));
   ESC_LET(Canary canary, aim_at(scene, "mount.write-after-cue", mount, file));
-  canary.on_ready = [&bench = scene.bench(), mount, file](const Trace&) -> Result<std::string> {
-    ESC_TRY(bench.mount_tmpfs(mount));
-    ESC_TRY(bench.plant_file(file, "", 0666));
+  canary.on_ready = [&scene, mount, file](const Trace&) -> Result<std::string> {
+    // Some launchers give up if a mount arrives while they build the sandbox.
+    if (auto* const neighbour = scene.running<bench::Neighbour>()) neighbour->await_start();
+    ESC_TRY(scene.bench().mount_tmpfs(mount));
+    ESC_TRY(scene.bench().plant_file(file, "", 0666));
     return std::string();
   };
   return canary;
