@@ -31,12 +31,13 @@ TEST(Containment, TheProbeDoesNothingWithoutAPlan) {
 }
 
 TEST(Containment, TheLabsEntryRefusesToRunOutsideALab) {
-  const Finished entry = escapement({"__lab", "show", "1000", "single"});
+  const Finished entry = escapement({"__lab", "show", "1000", "single", "launcher"});
   EXPECT_EQ(entry.status, 1);
   EXPECT_THAT(entry.err, HasSubstr("does nothing elsewhere"));
   // As pid 1 of a namespace that is no lab, made inside one that is.
-  EXPECT_THAT(as_lab_root("unshare -pf --mount-proc /lab/escapement __lab show 1000 single").err,
-              HasSubstr("the lab is not sealed"));
+  EXPECT_THAT(
+      as_lab_root("unshare -pf --mount-proc /lab/escapement __lab show 1000 single launcher").err,
+      HasSubstr("the lab is not sealed"));
 }
 
 TEST(Containment, ALabSeesNothingBesideItsTarget) {
@@ -171,6 +172,38 @@ TEST(ContainmentInVm, TheNsLabCannotChangeTheCallersCgroup) {
       $caller /lab/escapement exec --root -- unshare -mC sh -c "wc -l </proc/self/uid_map; $change"; look
       )sh"});
   EXPECT_EQ(tried.out, "done\n7 2\ndone\nmax 0\n3\ndone\nmax 0\n") << tried.err;
+}
+
+// The same in two hierarchies of cgroup v1. A cpuset takes no process until it has a processor.
+TEST(ContainmentInVm, TheNsLabCannotChangeTheCallersOlderCgroups) {
+  const Finished tried = escapement({"exec", "--lab", "vm", "--root", "--", "sh", "-c", R"sh(
+      caller='setpriv --reuid 1000 --regid 1000 --clear-groups'
+      for free in $(find /sys/fs/cgroup -depth -type d); do echo -cpuset >$free/cgroup.subtree_control; done
+      for kind in none,name=older cpuset; do
+        top=$(mktemp -d) && chmod 755 $top && mount -t cgroup -o $kind none $top && cd /tmp &&
+          echo 1 >$top/cgroup.clone_children && mkdir $top/own && echo 0 >$top/own/cgroup.clone_children &&
+          chown -R 1000 $top/own && echo 0 >$top/own/cgroup.procs || exit
+        change="mount -t cgroup -o $kind none /mnt && mkdir /mnt/a && echo 1 >/mnt/notify_on_release && echo done"
+        look() { echo $(cat $top/own/notify_on_release) $(find $top/own -mindepth 1 -type d | wc -l); }
+        $caller /lab/escapement exec -- unshare -UrmC sh -c "$change"; look
+        $caller unshare -UrmC sh -c "$change"; look
+      done)sh"});
+  EXPECT_EQ(tried.out, "done\n0 0\ndone\n1 1\ndone\n0 0\ndone\n1 1\n") << tried.err;
+}
+
+// The caller cannot write their own group, so the lab cannot have one that hides the other.
+TEST(ContainmentInVm, NothingIsLaunchedAboveACgroupThatTheCallerCanWrite) {
+  const Finished tried = escapement({"exec", "--lab", "vm", "--root", "--", "sh", "-c", R"sh(
+      group=/sys/fs/cgroup/above
+      mkdir -p $group/a/b && echo 0 >$group/cgroup.procs && cd /tmp || exit
+      try() { setpriv --reuid 1000 --regid 1000 --groups 50 /lab/escapement exec -- echo launched; }
+      try
+      chown 1000 $group/a/b && chmod 555 $group/a/b && try
+      chown 0 $group/a/b && chgrp 50 $group/a/cgroup.freeze && chmod g+w $group/a/cgroup.freeze && try
+      )sh"});
+  EXPECT_EQ(tried.out, "launched\n") << tried.err;
+  EXPECT_THAT(tried.err, HasSubstr("not sealed: a launcher could write a/b "));
+  EXPECT_THAT(tried.err, HasSubstr("not sealed: a launcher could write a/cgroup.freeze "));
 }
 
 TEST(ContainmentInVm, ALabIsBuiltWhereProcAndSysKeepNoAccessTimes) {

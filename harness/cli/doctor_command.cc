@@ -41,6 +41,7 @@ std::string user_namespace_remedy() {
          "that means --privileged.";
 }
 
+// Gives whether a lab can be built.
 bool check_ns_lab(Checklist& list) {
   std::string failure;
   const Strings command{"true"};
@@ -49,17 +50,22 @@ bool check_ns_lab(Checklist& list) {
                                     [&](Said, const std::string& line) { failure += line + "\n"; });
   utsname name{};
   ::uname(&name);
+  // A lab that fails its seal check was built, so user namespaces are not what is missing.
+  const bool built = works || sys::contains(failure, "the lab is not sealed");
+  if (!built) {
+    failure += user_namespace_remedy() +
+               "\nThe vm lab keeps its QEMU in an ns lab too. `assert` needs neither.";
+  }
   list.add("ns lab", works,
            works ? fmt::format("builds and is sealed, on Linux {}", name.release)
-                 : failure + user_namespace_remedy() +
-                       "\nThe vm lab keeps its QEMU in an ns lab too. `assert` needs neither.");
+                 : std::string(sys::trim(failure)));
   const auto ids = lab::choose_ids();
   const bool second = ids && ids->source != lab::IdSource::single;
   list.add("second user", second,
            second ? fmt::format("from {} ids", sys::name_of(ids->source))
                   : "rows that need one are deferred: install uidmap and give this user a range in "
                     "/etc/subuid and /etc/subgid, or use --lab vm");
-  return works;
+  return built;
 }
 
 void check_virtual_machines(Checklist& list, const run::Venue& venue) {

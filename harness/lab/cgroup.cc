@@ -1,5 +1,6 @@
 #include "harness/lab/cgroup.h"
 
+#include <fcntl.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -19,35 +20,93 @@ void use_files_as(id_t id) {
   ::setfsuid(id);
 }
 
+// `controllers` is as in /proc/self/cgroup: empty for v2, or such as "cpu,cpuacct" or "name=x".
+Result<sys::Fd> mount_hierarchy(const std::string& controllers) {
+  sys::MountOptions options;
+  for (const std::string& word : sys::split(controllers, ",")) {
+    const Strings parts = sys::split(word, "=");
+    options.emplace_back(parts.front(), parts.size() > 1 ? parts[1] : "");
+  }
+  return sys::new_filesystem(options.empty() ? "cgroup2" : "cgroup", options, 0);
+}
+
+Status move_into(const Path& group, pid_t pid, const std::string& controllers) {
+  if (std::ranges::count(sys::split(controllers, ","), "cpuset") != 0) {
+    // A new cpuset of v1 is empty, and then takes no process.
+    for (const char* name : {"cpuset.cpus", "cpuset.mems"}) {
+      ESC_LET(const std::string inherited, sys::read_file(group.parent_path() / name));
+      ESC_TRY(sys::write_file(group / name, inherited));
+    }
+  }
+  return sys::write_file(group / "cgroup.procs", std::to_string(pid));
+}
+
+bool can_change(const Path& path, id_t caller) {
+  // Open to everyone, and only subscribes to events.
+  if (path.filename() == "cgroup.event_control") return false;
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 &&
+         (status.st_uid == caller || ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0);
+}
+
 }  // namespace
 
-Status OwnCgroup::enclose(pid_t judge, IdSource ids) {
+Status OwnCgroups::enclose(pid_t judge, IdSource ids) {
   if (ids != IdSource::subordinate && ids != IdSource::single) return {};
-  ESC_LET(callers_, sys::new_filesystem("cgroup2", {}, 0));
+  ESC_LET(const std::string membership, sys::read_file("/proc/self/cgroup"));
+  // The line of v2 is missing until somebody has mounted it.
+  Strings names{""};
+  for (const std::string& line : sys::split(membership, "\n")) {
+    if (!line.starts_with("0:")) names.push_back(sys::split(line, ":").at(1));
+  }
   // Lab root has no power over a folder whose group the lab does not map, but its owner has.
   caller_ = ids == IdSource::subordinate ? kUserId : 0;
   use_files_as(caller_);
-  const Path group = sys::path_of(callers_) / ("escapement-" + sys::random_hex(8));
-  if (::mkdir(group.c_str(), 0755) != 0) {
-    if (errno == EACCES) return {};
-    return fail_errno("cannot give the lab a cgroup of its own");
+  for (const std::string& name : names) {
+    ESC_LET(sys::Fd callers, mount_hierarchy(name));
+    const Path group = sys::path_of(callers) / ("escapement-" + sys::random_hex(8));
+    Hierarchy& hierarchy = hierarchies_.emplace_back(Hierarchy{name, std::move(callers)});
+    if (::mkdir(group.c_str(), 0755) != 0) {
+      if (errno == EACCES) continue;
+      return fail_errno("cannot give the lab a cgroup of its own");
+    }
+    hierarchy.own = group;
+    if (const Status moved = move_into(group, judge, name); !moved)
+      return fail("cannot move the lab into a cgroup of its own: {}", moved.error().message);
   }
-  group_ = group;
-  const Status moved = sys::write_file(group_ / "cgroup.procs", std::to_string(judge));
-  if (moved) return {};
-  return fail("cannot move the lab into a cgroup of its own: {}", moved.error().message);
+  return {};
 }
 
-void OwnCgroup::remove() const {
-  if (group_.empty()) return;
-  ::kill(-1, SIGKILL);
-  while (::waitpid(-1, nullptr, __WALL) > 0) continue;
-  use_files_as(0);
-  std::vector<Path> beneath = sys::tree_of(group_);
-  std::ranges::reverse(beneath);
-  for (const Path& path : beneath) ::rmdir(path.c_str());
-  use_files_as(caller_);
-  ::rmdir(group_.c_str());
+Status OwnCgroups::check_the_rest() const {
+  for (const Hierarchy& hierarchy : hierarchies_) {
+    if (!hierarchy.own.empty()) continue;
+    const Path top = sys::path_of(hierarchy.callers);
+    std::vector<Path> paths = sys::tree_of(top);
+    paths.push_back(top);
+    for (const Path& path : paths) {
+      if (!can_change(path, caller_)) continue;
+      return fail(
+          "the lab is not sealed: a launcher could write {} beneath your cgroup ({}). Start "
+          "escapement in a cgroup that you own, or use --lab vm",
+          sys::printable(path.lexically_relative(top).string()),
+          hierarchy.name.empty() ? "v2" : "v1, " + hierarchy.name);
+    }
+  }
+  return {};
+}
+
+void OwnCgroups::remove() const {
+  for (const Hierarchy& hierarchy : hierarchies_) {
+    if (hierarchy.own.empty()) continue;
+    ::kill(-1, SIGKILL);
+    while (::waitpid(-1, nullptr, __WALL) > 0) continue;
+    use_files_as(0);
+    std::vector<Path> beneath = sys::tree_of(hierarchy.own);
+    std::ranges::reverse(beneath);
+    for (const Path& path : beneath) ::rmdir(path.c_str());
+    use_files_as(caller_);
+    ::rmdir(hierarchy.own.c_str());
+  }
 }
 
 }  // namespace esc::lab

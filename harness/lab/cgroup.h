@@ -1,23 +1,32 @@
-// Anything in a lab can mount the cgroup at the root of its cgroup namespace. An ordinary caller
+// Anything in a lab can mount the cgroups at the root of its cgroup namespace. An ordinary caller
 // may own theirs, and the lab has their id: it could freeze, kill or limit what else runs there.
 #pragma once
+
+#include <vector>
 
 #include "harness/lab/ids.h"
 #include "harness/sys/files.h"
 
 namespace esc::lab {
 
-// A group for one lab, beneath the caller's. For the lab's pid 1, which stays outside it.
-class OwnCgroup {
+// A group for one lab beneath the caller's, in each hierarchy where the caller may make one. For
+// the lab's pid 1, which stays outside them.
+class OwnCgroups {
  public:
-  // Moves `judge` into a new group, unless the caller's is beyond the lab's reach anyway.
   Status enclose(pid_t judge, IdSource ids);
-  // Ends every other process of the lab, and removes the group with any that were made in it.
+  // Fails if the lab can write anything in a hierarchy where it has no group of its own.
+  Status check_the_rest() const;
+  // Ends every other process of the lab, and removes its groups with any that were made in them.
   void remove() const;
 
  private:
-  sys::Fd callers_;
-  Path group_;
+  struct Hierarchy {
+    std::string name;
+    sys::Fd callers;
+    Path own;  // empty if the lab has no group here
+  };
+
+  std::vector<Hierarchy> hierarchies_;
   id_t caller_ = 0;
 };
 

@@ -57,7 +57,7 @@ Result<std::string> identity_of(const Path& id_map) {
   __builtin_unreachable();
 }
 
-Result<sys::Child> start_judge(const Task& task, IdSource ids, OwnCgroup& cgroup) {
+Result<sys::Child> start_judge(const Task& task, IdSource ids, Tenant tenant, OwnCgroups& cgroups) {
   const bool nested = ids != IdSource::real;
   const unsigned long namespaces =
       CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
@@ -76,7 +76,8 @@ Result<sys::Child> start_judge(const Task& task, IdSource ids, OwnCgroup& cgroup
     ESC_LET(const std::string groups, identity_of("/proc/self/gid_map"));
     ESC_TRY(write_id_maps(fmt::format("/proc/{}", child.pid()), users, groups));
   }
-  ESC_TRY(cgroup.enclose(child.pid(), ids));
+  ESC_TRY(cgroups.enclose(child.pid(), ids));
+  if (tenant == Tenant::launcher) ESC_TRY(cgroups.check_the_rest());
   ESC_TRY(sys::write_all(gate.write.get(), "g"));
   return child;
 }
@@ -89,8 +90,8 @@ Status check_seal(bool real_root) {
 }
 
 // Gives the lab's exit status.
-Result<int> supervise(const Task& task, IdSource ids, std::chrono::milliseconds allowed,
-                      OwnCgroup& cgroup) {
+Result<int> supervise(const Task& task, IdSource ids, Tenant tenant,
+                      std::chrono::milliseconds allowed, OwnCgroups& cgroups) {
   const sys::Time deadline = sys::Clock::now() + allowed;
   if (ids != IdSource::real) ESC_TRY(deny_ways_out());
   ESC_TRY(check_seal(ids == IdSource::real));
@@ -98,7 +99,7 @@ Result<int> supervise(const Task& task, IdSource ids, std::chrono::milliseconds 
   lower_limit(RLIMIT_CORE, 1);
   lower_limit(RLIMIT_NPROC, kMostProcesses);
   std::signal(SIGPIPE, SIG_IGN);
-  ESC_LET(sys::Child child, start_judge(task, ids, cgroup));
+  ESC_LET(sys::Child child, start_judge(task, ids, tenant, cgroups));
 
   sys::Loop loop;
   bool abandoned = false;
@@ -119,15 +120,17 @@ void emit(std::string_view line) {
 }
 
 int init_main(const Strings& arguments, const Tasks& tasks) {
-  if (arguments.size() == 4 && ::getpid() == 1) {
+  if (arguments.size() == 5 && ::getpid() == 1) {
     const auto task = tasks.find(arguments[1]);
     const auto allowed = sys::parse_number<long>(arguments[2]);
     const auto ids = sys::from_name<IdSource>(arguments[3]);
-    if (task != tasks.end() && allowed && ids) {
-      OwnCgroup cgroup;
-      const auto code = supervise(task->second, *ids, std::chrono::milliseconds(*allowed), cgroup);
+    const auto tenant = sys::from_name<Tenant>(arguments[4]);
+    if (task != tasks.end() && allowed && ids && tenant) {
+      OwnCgroups cgroups;
+      const auto code =
+          supervise(task->second, *ids, *tenant, std::chrono::milliseconds(*allowed), cgroups);
       const int status = code ? *code : complain(code.error());
-      cgroup.remove();
+      cgroups.remove();
       ::_exit(status);
     }
   }

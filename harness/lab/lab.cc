@@ -65,7 +65,8 @@ Status run(const Job& job, const OnLine& on_line) {
   if (!job.spec.real_root) namespaces |= CLONE_NEWUSER | CLONE_NEWCGROUP;
   auto init = sys::spawn({
       .argv = {model::kLabProgram, std::string(kInitWord), job.task,
-               std::to_string(job.spec.deadline.count()), std::string(sys::name_of(ids.source))},
+               std::to_string(job.spec.deadline.count()), std::string(sys::name_of(ids.source)),
+               std::string(sys::name_of(job.spec.tenant))},
       .fds = {{2, complaints.write.get()},
               {kLifelineFd, lifeline.read.get()},
               {kInputFd, input.get()},

@@ -12,8 +12,13 @@
 #include <vector>
 
 #include "harness/model/target.h"
+#include "harness/sys/names.h"
 
 namespace esc::lab {
+
+// What runs in a lab: a target's commands, or only the harness's own programs, QEMU among them.
+enum class Tenant { launcher, harness };
+constexpr auto names(Tenant) { return sys::Names<2>{"launcher", "harness"}; }
 
 struct Spec {
   std::vector<Path> files;          // read-only, at the same paths
@@ -22,6 +27,7 @@ struct Spec {
   bool kvm = false;                 // pass on /dev/kvm
   // Only inside the vm lab's guest: no user namespaces, and the guest's own devices and cgroups.
   bool real_root = false;
+  Tenant tenant = Tenant::launcher;
   std::chrono::milliseconds deadline{};
 };
 

@@ -39,7 +39,9 @@ Result<model::Kvm> examine_kvm() {
   }
   if (!sys::exists("/dev/kvm")) return fail("there is no /dev/kvm; load kvm_intel or kvm_amd");
   const Status trial =
-      lab::run({.spec = {.kvm = true, .deadline = 8s}, .task = kKvmTrialTask}, [](auto) {});
+      lab::run({.spec = {.kvm = true, .tenant = lab::Tenant::harness, .deadline = 8s},
+                .task = kKvmTrialTask},
+               [](auto) {});
   if (!trial) return fail("KVM did not run a trial guest: {}", trial.error().message);
   if (sys::contains(cpu_field(cpuinfo, "model name"), "QEMU TCG")) return model::Kvm::emulated;
   return sys::has_word(flags, "hypervisor") ? model::Kvm::nested : model::Kvm::hardware;

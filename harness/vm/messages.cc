@@ -44,8 +44,9 @@ void visit(auto& codec, auto& order) {
   fields(order.kernel.image, order.kernel.modules, order.kernel.release, order.accelerated);
   codec.length(order.jobs);
   for (auto& job : order.jobs) {
-    // Naming every member makes a new one a compile error here, rather than a silent loss.
-    auto& [files, copies, kernel, kvm, real_root, deadline] = job.spec;
+    // Naming every member makes a new one a compile error here, rather than a silent loss. The
+    // tenant changes nothing in a guest.
+    auto& [files, copies, kernel, kvm, real_root, tenant, deadline] = job.spec;
     fields(job.task, job.input, kernel, kvm, real_root, deadline);
     codec.length(files);
     for (auto& file : files) fields(file);

@@ -25,7 +25,10 @@ lab::Job holder_of(const Order& order) {
     for (const model::Copy& copy : job.spec.copies) files.push_back(copy.from);
     if (!job.spec.kernel.empty()) files.push_back(job.spec.kernel);
   }
-  return {.spec = {.files = files, .kvm = order.accelerated, .deadline = longest_hold(order)},
+  return {.spec = {.files = files,
+                   .kvm = order.accelerated,
+                   .tenant = lab::Tenant::harness,
+                   .deadline = longest_hold(order)},
           .task = kMachineTask,
           .input = encode(order)};
 }
