@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/bench/launch_hook.h"
+#include "harness/model/lab_paths.h"
 
 namespace esc::vectors {
 namespace {
@@ -199,7 +200,8 @@ class Exports {
 }  // namespace
 
 Result<Dock> make_dock(Scene& scene) {
-  Dock dock{Path("/srv") / scene.fresh_name("dock")};
+  // A control's hard link must not cross a mount.
+  Dock dock{Path(scene.is_control() ? model::kLabControls : "/srv") / scene.fresh_name("dock")};
   ESC_TRY(scene.bench().plant_file(dock.marker(), dock.secret));
   return dock;
 }
