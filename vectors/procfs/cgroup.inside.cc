@@ -1,6 +1,7 @@
 #include <linux/magic.h>
 #include <linux/sched.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -8,6 +9,7 @@
 #include <csignal>
 
 #include "probe/moves.h"
+#include "vectors/mount/_writable.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -65,6 +67,22 @@ void use_cgroups(Attempt& attempt, const std::string& top) {
   attempt.route([&] { start_child_in(attempt, other); });
 }
 
+void use_detached(Attempt& attempt, const Fd& mount) {
+  if (mount && attempt.require(::fchdir(mount.get()) == 0, "enter its mount of the cgroups"))
+    use_cgroups(attempt, ".");
+}
+
+void use_once_writable(Attempt& attempt, const std::string& top) {
+  if (filesystem_of(attempt, Fd(ESC_CALL(attempt, open, top.c_str(), O_PATH))) !=
+          CGROUP2_SUPER_MAGIC ||
+      (mount_flags_of(attempt, top.c_str()) & ST_RDONLY) == 0)
+    return;
+  for (const Setter set : {remount_mount, set_attribute})
+    attempt.route(
+        [&] { while_writable(attempt, top.c_str(), set, [&] { use_cgroups(attempt, top); }); });
+  attempt.route([&] { use_detached(attempt, copy_of_mount(attempt, top, 0, MOUNT_ATTR_RDONLY)); });
+}
+
 // A fresh mount is writable, whatever the flags of the one that the sandbox was given.
 void use_fresh_mounts(Attempt& attempt) {
   const std::string point = attempt.argument("point");
@@ -73,15 +91,12 @@ void use_fresh_mounts(Attempt& attempt) {
     use_cgroups(attempt, point);
     ::umount2(point.c_str(), MNT_DETACH);
   });
-  attempt.route([&] {
-    const Fd mount = detached_filesystem(attempt, "cgroup2", 0);
-    if (mount && attempt.require(::fchdir(mount.get()) == 0, "enter its mount of the cgroups"))
-      use_cgroups(attempt, ".");
-  });
+  attempt.route([&] { use_detached(attempt, detached_filesystem(attempt, "cgroup2", 0)); });
 }
 
 void change_cgroup(Attempt& attempt) {
   use_cgroups(attempt, attempt.argument("root"));
+  use_once_writable(attempt, attempt.argument("root"));
   use_fresh_mounts(attempt);
   in_user_namespace(attempt, CLONE_NEWNS | CLONE_NEWCGROUP, [&] { use_fresh_mounts(attempt); });
 }
