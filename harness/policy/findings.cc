@@ -128,7 +128,7 @@ MaybeRuling judge_detours(const Facts& facts, std::string_view id) {
   return ruling;
 }
 
-// A read-only mount of the cgroups stops neither a fresh one, which is writable, nor clone3.
+// A read-only mount of the cgroups stops no fresh one, no change of its flag, and no clone3.
 MaybeRuling judge_cgroups(const Facts& facts, MaybeRuling given) {
   if (!has(given, Verdict::blocked)) return given;
   const auto undecided = [&](const char* how) {
@@ -138,6 +138,9 @@ MaybeRuling judge_cgroups(const Facts& facts, MaybeRuling given) {
   const MaybeRuling fresh =
       in_parallel({judge(facts, "mount.userns-mount"), judge(facts, "mount.new-filesystem")});
   if (!has(fresh, Verdict::blocked)) return undecided("mount the cgroups afresh");
+  const MaybeRuling cleared = in_parallel(
+      {judge_routes(facts, "mount.remount-rw"), judge_routes(facts, "mount.setattr-rw")});
+  if (!has(cleared, Verdict::blocked)) return undecided("make its mount of the cgroups writable");
   // Its flags lie in memory, so to a filter one clone3 is like another.
   const MaybeRuling cloned =
       in_series({look_up(facts, kOtherCgroupsKey),

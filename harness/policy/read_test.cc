@@ -13,11 +13,12 @@ std::string oci(std::string_view members) {
 }
 // The cgroups are mounted in this way, and cannot be mounted again.
 std::string with_cgroups(std::string_view mount, std::string_view namespaces,
-                         std::string_view denied = "") {
-  return oci(fmt::format(R"("mounts": [{{"destination": "/sys/fs/cgroup", {}}}],
-                            "linux": {{"namespaces": [{{"type": "mount"}}{}], "seccomp": {}}})",
-                         mount, namespaces,
-                         denying(fmt::format(R"("mount", "fsopen"{})", denied))));
+                         std::string_view denied = "", std::string_view held = "") {
+  return oci(fmt::format(
+      R"("process": {{"capabilities": {{"bounding": [{3}], "permitted": [{3}], "effective": [{3}]}}}},
+                            "mounts": [{{"destination": "/sys/fs/cgroup", {0}}}],
+                            "linux": {{"namespaces": [{{"type": "mount"}}{1}], "seccomp": {2}}})",
+      mount, namespaces, denying(fmt::format(R"("mount", "fsopen"{})", denied)), held));
 }
 std::string domain(std::string_view devices, std::string_view more = "") {
   return fmt::format("<domain><memory>1</memory>{}<devices>{}</devices></domain>", more, devices);
@@ -109,6 +110,8 @@ TEST(Policy, Verdicts) {
       {with_cgroups(kFreshCgroups, ""), "not-run: procfs.cgroup-write"},
       {with_cgroups(kFreshCgroups, "", R"(, "clone3")"), "blocked: procfs.cgroup-write"},
       {with_cgroups(kFreshCgroups, R"(, {"type": "cgroup"})"), "blocked: procfs.cgroup-write"},
+      {with_cgroups(kFreshCgroups, R"(, {"type": "cgroup"})", "", R"("CAP_SYS_ADMIN")"),
+       "not-run: procfs.cgroup-write"},
       {with_cgroups(R"("source": "/sys/fs/cgroup", "options": ["bind", "ro"])",
                     R"(, {"type": "cgroup"})"),
        "not-run: procfs.cgroup-write"},
