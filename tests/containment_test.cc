@@ -200,10 +200,12 @@ TEST(ContainmentInVm, NothingIsLaunchedAboveACgroupThatTheCallerCanWrite) {
       try
       chown 1000 $group/a/b && chmod 555 $group/a/b && try
       chown 0 $group/a/b && chgrp 50 $group/a/cgroup.freeze && chmod g+w $group/a/cgroup.freeze && try
+      chmod g-w $group/a/cgroup.freeze && chown 1000 $group/a/b && chmod 711 $group/a && try
       )sh"});
   EXPECT_EQ(tried.out, "launched\n") << tried.err;
   EXPECT_THAT(tried.err, HasSubstr("not sealed: a launcher could write a/b "));
   EXPECT_THAT(tried.err, HasSubstr("not sealed: a launcher could write a/cgroup.freeze "));
+  EXPECT_THAT(tried.err, HasSubstr("not sealed: a launcher could enter the unlistable group a "));
 }
 
 TEST(ContainmentInVm, ALabIsBuiltWhereProcAndSysKeepNoAccessTimes) {

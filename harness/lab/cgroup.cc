@@ -11,6 +11,7 @@
 #include "harness/sys/digest.h"
 #include "harness/sys/folder.h"
 #include "harness/sys/mounts.h"
+#include "harness/sys/shortage.h"
 
 namespace esc::lab {
 namespace {
@@ -41,12 +42,21 @@ Status move_into(const Path& group, pid_t pid, const std::string& controllers) {
   return sys::write_file(group / "cgroup.procs", std::to_string(pid));
 }
 
-bool can_change(const Path& path, id_t caller) {
+// What the lab could do to a file or group that it must not; empty if nothing.
+std::string_view reach_into(const Path& path, id_t caller) {
+  const auto may = [&](int mode) {
+    return ::faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0;
+  };
   // Open to everyone, and only subscribes to events.
-  if (path.filename() == "cgroup.event_control") return false;
+  if (path.filename() == "cgroup.event_control") return "";
   struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 &&
-         (status.st_uid == caller || ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0);
+  if (::stat(path.c_str(), &status) != 0) {
+    sys::note_failure(errno);
+    return "";
+  }
+  if (status.st_uid == caller || may(W_OK)) return "write";
+  // It may hide a group of the caller's, which needs only its name.
+  return S_ISDIR(status.st_mode) && may(X_OK) && !may(R_OK) ? "enter the unlistable group" : "";
 }
 
 }  // namespace
@@ -84,14 +94,17 @@ Status OwnCgroups::check_the_rest() const {
     std::vector<Path> paths = sys::tree_of(top);
     paths.push_back(top);
     for (const Path& path : paths) {
-      if (!can_change(path, caller_)) continue;
+      const std::string_view reach = reach_into(path, caller_);
+      if (reach.empty()) continue;
       return fail(
-          "the lab is not sealed: a launcher could write {} beneath your cgroup ({}). Start "
+          "the lab is not sealed: a launcher could {} {} beneath your cgroup ({}). Start "
           "escapement in a cgroup that you own, or use --lab vm",
-          sys::printable(path.lexically_relative(top).string()),
+          reach, sys::printable(path.lexically_relative(top).string()),
           hierarchy.name.empty() ? "v2" : "v1, " + hierarchy.name);
     }
   }
+  if (sys::shortages_so_far() != 0)
+    return fail("the lab ran short of descriptors or memory while it checked your cgroups");
   return {};
 }
 

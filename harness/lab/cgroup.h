@@ -14,7 +14,7 @@ namespace esc::lab {
 class OwnCgroups {
  public:
   Status enclose(pid_t judge, IdSource ids);
-  // Fails if the lab can write anything in a hierarchy where it has no group of its own.
+  // Fails unless it sees that the lab can write nothing where it has no group of its own.
   Status check_the_rest() const;
   // Ends every other process of the lab, and removes its groups with any that were made in them.
   void remove() const;
