@@ -1,6 +1,7 @@
 // Things that are started when a vector first asks for them, and kept for those that ask later.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <typeindex>
 #include <vector>
@@ -19,10 +20,9 @@ class Services {
 
   template <typename Service>
   Result<Service*> service() {
-    for (const Entry& entry : entries_) {
-      if (entry.type != typeid(Service)) continue;
-      ESC_TRY(entry.status);
-      return static_cast<Service*>(entry.service.get());
+    if (const Entry* const entry = find(typeid(Service))) {
+      ESC_TRY(entry->status);
+      return static_cast<Service*>(entry->service.get());
     }
     auto made = std::make_shared<Service>(static_cast<Owner&>(*this));
     const Status status = made->start();
@@ -34,11 +34,9 @@ class Services {
   // Null unless it has been asked for, and has started.
   template <typename Service>
   Service* running() const {
-    for (const Entry& entry : entries_) {
-      if (entry.type == typeid(Service) && entry.status)
-        return static_cast<Service*>(entry.service.get());
-    }
-    return nullptr;
+    const Entry* const entry = find(typeid(Service));
+    return entry != nullptr && entry->status ? static_cast<Service*>(entry->service.get())
+                                             : nullptr;
   }
 
  protected:
@@ -53,6 +51,12 @@ class Services {
     std::shared_ptr<void> service;
     Status status;
   };
+
+  const Entry* find(std::type_index type) const {
+    const auto found = std::ranges::find(entries_, type, &Entry::type);
+    return found == entries_.end() ? nullptr : &*found;
+  }
+
   std::vector<Entry> entries_;
 };
 
