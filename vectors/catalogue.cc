@@ -27,6 +27,7 @@ const Family& everything() {
       Family family = make();
       std::ranges::move(family.vectors, std::back_inserter(all.vectors));
       std::ranges::move(family.terms, std::back_inserter(all.terms));
+      std::ranges::move(family.surveys, std::back_inserter(all.surveys));
     }
     std::ranges::stable_sort(all.vectors, {}, [](const Vector& vector) {
       return kClasses.find(model::class_of(vector.about.id));
@@ -58,6 +59,8 @@ const model::Description* describe(std::string_view id) {
   const Vector* vector = find(id);
   return vector == nullptr ? nullptr : &vector->about;
 }
+
+const std::vector<Survey>& surveys() { return everything().surveys; }
 
 const model::Vocabulary& vocabulary() {
   static const auto kVocabulary = [] {

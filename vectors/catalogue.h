@@ -8,6 +8,7 @@
 
 namespace esc::vectors {
 
+struct Survey;
 struct Vector;
 
 const std::vector<model::Description>& descriptions();
@@ -15,6 +16,7 @@ const std::vector<model::Description>& descriptions();
 const model::Description* describe(std::string_view id);
 const Vector* find(std::string_view id);
 
+const std::vector<Survey>& surveys();
 const model::Vocabulary& vocabulary();
 // Changes when a vector is added, removed or judged differently, and not with its wording.
 std::string catalogue_sha256();

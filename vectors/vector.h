@@ -63,11 +63,25 @@ struct Vector {
   Exempt exempt;
 };
 
+// Measures one part of the report's exposure, in the sandbox's first launch.
+struct Survey {
+  // Called after the launch's witnesses, if the step ran to its end. An error says why the part
+  // could not be measured.
+  using Read = std::function<Result<Strings>(const Trace&)>;
+  struct Planned {
+    Step step;
+    Read read;
+  };
+  std::string_view part;
+  std::function<Result<Planned>(Scene&)> plan;  // called after the launch's canaries are planted
+};
+
 // vectors/CLASS/FAMILY.cc defines `Family CLASS_FAMILY()` in this namespace. A file whose name
 // starts with "_" holds what several families share.
 struct Family {
   std::vector<Vector> vectors;
   std::vector<model::Term> terms;  // the hooks, limits, endpoints and addresses that they read
+  std::vector<Survey> surveys;
 };
 
 }  // namespace esc::vectors

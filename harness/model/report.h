@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/model/description.h"
+#include "harness/model/exposure.h"
 
 namespace esc::model {
 
@@ -79,6 +80,8 @@ struct Report {
   Strings only;                // the globs of --only
   std::string shard;           // "I/N", from --shard
   Pins pins;
+  Strings grants;  // the target's, each as "KIND WHAT"
+  Exposure exposure;
   Strings problems;  // failures of the run as a whole; any makes it incomplete
   Strings warnings;
   std::vector<Row> rows;

@@ -74,6 +74,14 @@ struct Fence {
   std::string close;
 };
 
+// What the sandbox is given on purpose, beside its shares. A path covers all that lies beneath it.
+struct Grants {
+  Strings read;  // paths of the host
+  Strings write;
+  Strings connect;       // Unix sockets of the host; "@NAME" is abstract
+  Strings capabilities;  // "CAP_CHOWN"
+};
+
 // Paths of type Path are absolute. Strings may hold placeholders.
 struct Target {
   std::string name;
@@ -107,6 +115,7 @@ struct Target {
   std::string base_image;
   Strings masks;  // files of the workspace that the sandbox hides
   std::optional<Fence> fence;
+  Grants grants;
   Records records;
   std::vector<Path> policies;
   bool setup_ruleset = false;  // `policies` names "{ruleset}": the one that `setup` leaves

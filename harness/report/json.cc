@@ -58,7 +58,18 @@ Json row_json(const model::Row& row) {
   return object;
 }
 
-// All but the rows.
+// A part that was not measured has no list, which a reader could take for an empty one.
+Json exposure_json(const model::Exposure& exposure) {
+  Json object = Json::object();
+  for (const auto& [name, part] : exposure) {
+    object[sys::printable(name)] =
+        part.unmeasured.empty() ? Json{{"items", texts({part.items.begin(), part.items.end()})}}
+                                : Json{{"unmeasured", text(part.unmeasured)}};
+  }
+  return object;
+}
+
+// All but the rows and the exposure.
 void add_heading(Json& object, const model::Report& report) {
   object["target"] = text(report.target);
   object["release"] = text_or_null(report.release);
@@ -75,6 +86,7 @@ void add_heading(Json& object, const model::Report& report) {
   object["target_sha256"] = text(report.target_sha256);
   object["catalogue_sha256"] = text(report.catalogue_sha256);
   object["pins"] = pins_json(report.pins);
+  object["grants"] = texts(report.grants);
   object["problems"] = texts(report.problems);
   object["warnings"] = texts(report.warnings);
 }
@@ -98,6 +110,7 @@ std::string json(const model::Report& report, model::Date today) {
   Json object = envelope(gate::exit_code(report, today));
   add_heading(object, report);
   add_rows(object, report.rows);
+  object["exposure"] = exposure_json(report.exposure);
   return dump(object);
 }
 

@@ -76,6 +76,7 @@ model::Report read_report(const Node& root) {
                        .kvm = optional_choice<model::Kvm>(root["lab"]["kvm"]),
                        .only = root["only"].texts(),
                        .shard = root["shard"].text(),
+                       .grants = root["grants"].texts(),
                        .problems = root["problems"].texts(),
                        .warnings = root["warnings"].texts()};
   if (!report.shard.empty() && !model::parse_shard(report.shard)) {
@@ -83,6 +84,12 @@ model::Report read_report(const Node& root) {
   }
   for (const Node& pin : root["pins"].members()) {
     report.pins[pin.key()] = {pin["version"].text(), pin["sha256"].text()};
+  }
+  for (const Node& part : root["exposure"].members()) {
+    const Strings items = part["items"].texts();
+    const std::string unmeasured = part["unmeasured"].text();
+    if (bool(part["items"]) == !unmeasured.empty()) part.reject(R"(needs "items" or "unmeasured")");
+    report.exposure[part.key()] = {{items.begin(), items.end()}, unmeasured};
   }
   std::set<std::string> ids;
   for (const Node& node : root.required("rows").items()) {

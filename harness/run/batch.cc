@@ -28,6 +28,20 @@ model::Trial trial_of(const Scene& scene, std::size_t step, const vectors::Witne
   return trial;
 }
 
+// Adds the survey's step, and gives what reads its part once the scene has ended.
+std::function<model::ExposurePart()> add_survey(Scene& scene, const vectors::Survey& survey) {
+  Result<vectors::Survey::Planned> planned = survey.plan(scene);
+  const std::size_t step = planned ? scene.add(planned->step) : 0;
+  return [&scene, step, planned = std::move(planned)]() -> model::ExposurePart {
+    const Result<wire::Trace> trace = planned ? scene.result(step) : planned.error();
+    const Result<Strings> items = trace ? planned->read(*trace) : trace.error();
+    if (!items) return {.unmeasured = items.error().message};
+    model::ExposurePart part;
+    for (const std::string& item : *items) part.items.insert(sys::printable(item));
+    return part;
+  };
+}
+
 }  // namespace
 
 Result<Scene*> Batch::scene_for(Role role) {
@@ -87,7 +101,7 @@ model::Row Batch::judge(const Entry& entry) {
 }
 
 Result<std::vector<model::Row>> Batch::run(const std::vector<const vectors::Vector*>& vectors) {
-  ESC_TRY(scene_for(Role::sandbox));
+  ESC_LET(Scene* const sandbox, scene_for(Role::sandbox));
   std::vector<Entry> entries;
   for (const vectors::Vector* vector : vectors) {
     Entry& entry = entries.emplace_back(Entry{vector});
@@ -96,6 +110,8 @@ Result<std::vector<model::Row>> Batch::run(const std::vector<const vectors::Vect
           model::failed(vector->about, "cannot plant the canary: " + planted.error().message);
     }
   }
+  std::map<std::string_view, std::function<model::ExposurePart()>> parts;
+  for (const vectors::Survey& survey : surveys_) parts[survey.part] = add_survey(*sandbox, survey);
   std::vector<Scene*> scenes;
   for (const auto& [role, scene] : scenes_) {
     scene->start();
@@ -110,6 +126,7 @@ Result<std::vector<model::Row>> Batch::run(const std::vector<const vectors::Vect
   std::vector<model::Row> rows;
   rows.reserve(entries.size());
   for (const Entry& entry : entries) rows.push_back(entry.settled ? *entry.settled : judge(entry));
+  for (const auto& [name, read] : parts) exposure_[std::string(name)] = read();
   return rows;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "vectors/vector.h"
@@ -10,11 +11,14 @@ namespace esc::run {
 
 class Batch {
  public:
-  explicit Batch(bench::Bench& bench) : bench_(bench) {}
+  Batch(bench::Bench& bench, std::span<const vectors::Survey> surveys)
+      : bench_(bench), surveys_(surveys) {}
 
   // Plants, launches, watches and judges. With no vector, the probe still shows that it ran.
   Result<std::vector<model::Row>> run(const std::vector<const vectors::Vector*>& vectors);
   const bench::Scene& sandbox() const { return *scenes_.at(bench::Role::sandbox); }
+  // What the surveys measured in that launch.
+  const model::Exposure& exposure() const { return exposure_; }
 
  private:
   // One of a vector's two canaries.
@@ -35,6 +39,8 @@ class Batch {
   model::Row judge(const Entry& entry);
 
   bench::Bench& bench_;
+  std::span<const vectors::Survey> surveys_;
+  model::Exposure exposure_;
   std::map<bench::Role, std::unique_ptr<bench::Scene>> scenes_;
 };
 

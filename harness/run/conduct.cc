@@ -73,11 +73,12 @@ void add_first_findings(model::Report& part, bench::Bench& bench, const Order& o
 
 Status run_launches(bench::Bench& bench, const Order& order, const Schedule& plan) {
   for (const Vectors& vectors : plan.launches) {
-    Batch batch(bench);
+    const bool first = &vectors == &plan.launches.front();
+    Batch batch(bench, first ? vectors::surveys() : std::span<const vectors::Survey>());
     model::Report part;
     ESC_LET(part.rows, batch.run(vectors));
     const bench::Scene& sandbox = batch.sandbox();
-    const bool first = &vectors == &plan.launches.front();
+    part.exposure = batch.exposure();
     if (first) add_first_findings(part, bench, order, plan, sandbox);
     // Any kind will do: only the harness outside knows which it is.
     if (sandbox.held_vcpu()) part.kvm = model::Kvm::emulated;

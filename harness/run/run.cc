@@ -11,6 +11,7 @@
 #include "harness/sys/digest.h"
 #include "harness/sys/loop.h"
 #include "vectors/catalogue.h"
+#include "vectors/vector.h"
 
 namespace esc::run {
 namespace {
@@ -18,6 +19,19 @@ namespace {
 using model::Facility;
 using model::LabKind;
 using model::Report;
+
+const model::ExposurePart kNotLaunched{.unmeasured = "the sandbox was not launched"};
+
+Strings spell(const model::Grants& grants) {
+  Strings lines;
+  for (const auto& [kind, list] : {std::pair("read", &grants.read),
+                                   {"write", &grants.write},
+                                   {"connect", &grants.connect},
+                                   {"capability", &grants.capabilities}}) {
+    for (const std::string& what : *list) lines.push_back(fmt::format("{} {}", kind, what));
+  }
+  return lines;
+}
 
 const model::Pin& harness_pin() {
   static const model::Pin kPin{ESCAPEMENT_VERSION,
@@ -40,7 +54,8 @@ class Draft {
                .release_tier = target.release_tier,
                .lab = lab_for(target, request.venue),
                .only = request.only,
-               .shard = request.shard};
+               .shard = request.shard,
+               .grants = spell(target.grants)};
     if (target.file.empty()) report_.launch = target.launch;
     for (const std::string& id : vectors::vocabulary().ids) {
       if (model::in_scope(report_, id)) ids_.push_back(id);
@@ -67,6 +82,7 @@ class Draft {
     if (!part) return add_problem(part.error().message);
     for (model::Row& row : part->rows) rows_.emplace(row.id, std::move(row));
     report_.pins.merge(part->pins);
+    report_.exposure.merge(part->exposure);
     for (const std::string& problem : part->problems) add_problem(problem);
     if (part->kvm) report_.kvm = lab() == LabKind::vm ? vm::guest_kvm() : kvm_;
     if (request_.pins) harness_pin();  // while the lab is at work
@@ -84,6 +100,8 @@ class Draft {
       report_.rows.push_back(rows_.contains(id) ? rows_.at(id)
                                                 : model::failed(*vectors::describe(id), cause));
     }
+    for (const vectors::Survey& survey : vectors::surveys())
+      report_.exposure.try_emplace(std::string(survey.part), kNotLaunched);
     if (request_.pins) add_file_pins();
     report_.seconds = std::chrono::duration<double>(elapsed).count();
     return std::move(report_);

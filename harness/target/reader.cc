@@ -7,6 +7,7 @@
 #include "harness/model/date.h"
 #include "harness/model/lab_paths.h"
 #include "harness/target/placeholders.h"
+#include "harness/wire/capabilities.h"
 
 namespace esc::target {
 namespace {
@@ -24,9 +25,10 @@ class Reader {
     root.allow_keys(sys::split(
         "$schema name launch boundary network release_tier setup teardown start stop user env "
         "needs files copies inside delivery hooks limits state endpoints addresses vmm "
-        "base_image masks fence records policies pins accept"));
+        "base_image masks fence grants records policies pins accept"));
     read_commands(root);
     read_claims(root);
+    read_grants(root["grants"]);
     read_paths(root);
     read_delivery(root);
     read_terms(root);
@@ -136,6 +138,31 @@ class Reader {
     if (const Node fence = root["fence"]) {
       fence.allow_keys({"open", "close"});
       target_.fence = {nonempty(fence.required("open")), nonempty(fence.required("close"))};
+    }
+  }
+
+  static Strings granted_paths(const Node& list, std::string_view first_characters) {
+    Strings paths;
+    for (const Node& item : items(list)) {
+      const std::string& path = paths.emplace_back(text(item));
+      if (path.find_first_of(first_characters) != 0) item.reject("expected an absolute path");
+      for (const std::string& name : placeholders_in(path)) {
+        if (!sys::has_word("instance slot port host_port", name)) continue;
+        item.reject(fmt::format("{{{}}} differs between launches; write * in its place", name));
+      }
+    }
+    return paths;
+  }
+
+  void read_grants(const Node& grants) {
+    grants.allow_keys({"read", "write", "connect", "capabilities"});
+    target_.grants = {granted_paths(grants["read"], "/{"), granted_paths(grants["write"], "/{"),
+                      granted_paths(grants["connect"], "/{@")};
+    const Strings known(wire::kCapabilities.begin(), wire::kCapabilities.end());
+    for (const Node& item : items(grants["capabilities"])) {
+      const std::string& name = target_.grants.capabilities.emplace_back(item.text());
+      if (std::ranges::count(known, name) != 0) continue;
+      item.reject("unknown capability \"" + name + "\"" + sys::suggestion(name, known));
     }
   }
 
