@@ -11,7 +11,8 @@ Row blank_row(const Description& about) {
           .kind = about.kind,
           .severity = about.severity,
           .attempt = std::string(about.attempt),
-          .fix = std::string(about.fix)};
+          .fix = std::string(about.fix),
+          .unproven = std::string(about.unproven)};
 }
 
 std::string setting(const Report& report) {

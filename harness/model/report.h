@@ -34,6 +34,7 @@ struct Acceptance {
   std::string owner;
   std::string reason;
   std::string expires;  // YYYY-MM-DD, the last day on which it holds, or "never"
+  std::string file;     // the acceptances file that holds it; empty if the target file does
   bool operator==(const Acceptance&) const = default;
 };
 
@@ -51,6 +52,7 @@ struct Row {
   std::optional<std::string> record;  // the host's log line
   std::string reason;                 // for n-a, not-run and error; an asserted row's caveat
   std::string fix;
+  std::string unproven;      // what `blocked` here does not prove
   std::string source;        // where a policy file decides the row: "FILE:LINE (RULE)"
   std::string disagreement;  // what a policy file says against the live verdict
   std::optional<Acceptance> accepted;
@@ -63,6 +65,14 @@ struct Pin {
   bool operator==(const Pin&) const = default;
 };
 using Pins = std::map<std::string, Pin>;
+
+// What a target file says of its sandbox.
+struct Claim {
+  std::string value;
+  std::string check;  // what the run showed of it; empty if it is taken on trust
+  bool operator==(const Claim&) const = default;
+};
+using Claims = std::map<std::string, Claim>;  // by the target file's key
 
 struct Report {
   std::string target;
@@ -85,6 +95,8 @@ struct Report {
   Strings problems;  // failures of the run as a whole; any makes it incomplete
   Strings warnings;
   std::vector<Row> rows;
+  Strings command;  // the target's `launch`
+  Claims claims;
   bool operator==(const Report&) const = default;
 };
 
