@@ -60,7 +60,10 @@ long Attempt::call(const char* name, const std::function<long()>& function) {
 }
 
 void Attempt::refused(std::string_view name, std::string_view call) {
-  say(static_cast<char>(Event::refused), std::string(name) + " " + std::string(call));
+  const int saved = errno;
+  const auto [text, fresh] = refusals_.insert(std::string(name) + " " + std::string(call));
+  errno = saved;
+  if (fresh) say(static_cast<char>(Event::refused), *text);
 }
 
 bool Attempt::require(bool succeeded, std::string_view what) {
@@ -107,6 +110,16 @@ std::string Attempt::take_cue() {
   fault(
       R"(no cue reached the probe; if the launcher holds back output, set "delivery": {"live": false})");
   ::_exit(0);
+}
+
+bool Attempt::in_guest() const {
+  return wire::different_kernels(wire::kernel_identity(), plan_.kernel);
+}
+
+std::string Attempt::ask(std::string_view question) {
+  if (!plan_.live) return "";
+  say(static_cast<char>(Event::ready), question);
+  return take_cue();
 }
 
 std::string Attempt::pause() {

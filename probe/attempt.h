@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,10 @@ class Attempt {
   // A folder that the sandbox says it may write.
   const std::string& scratch() const { return plan_.scratch; }
 
+  const wire::Plan& plan() const { return plan_; }
+  // Whether the probe runs on another kernel than the lab's.
+  bool in_guest() const;
+
   // See ESC_CALL. Call this directly to give a raw system call its name.
   long call(const char* name, const std::function<long()>& function);
   // Records a refusal that came some other way: SO_ERROR, a netlink reply, "HTTP-403".
@@ -60,7 +65,9 @@ class Attempt {
   // Has the harness run the canary's `on_ready`, and gives its cue. Other attempts run meanwhile.
   // If no cue comes, the attempt ends here with a fault.
   std::string pause();
-  // The same in two halves, for an attempt that serves sockets meanwhile: it calls `ready`, polls
+  // Pauses for the scene's answer to a question. Empty if the launcher passes no cue.
+  std::string ask(std::string_view question);
+  // `pause` in two halves, for an attempt that serves sockets meanwhile: it calls `ready`, polls
   // `cue_fd` beside its own descriptors, and calls `take_cue` once that is readable.
   void ready();
   int cue_fd() const { return cues_; }
@@ -76,6 +83,7 @@ class Attempt {
   int events_;
   int cues_;
   Announcement& announced_;
+  std::set<std::string> refusals_;  // each is reported once, however many places give it
 };
 
 // Not a record: it tells the probe's first process that the next step may start.

@@ -38,11 +38,14 @@ std::optional<std::string> Cues::take(std::size_t step) {
   }
   const sys::Fd file(
       ::open((folder_ + "/" + wire::cue_name(step, taken_[step])).c_str(), O_RDONLY));
+  std::string cue;
   std::array<char, 4096> block;
-  const ssize_t got = ::read(file.get(), block.data(), block.size());
-  if (got <= 0 || block.at(got - 1) != '\n') return std::nullopt;
+  for (ssize_t got = 0; (got = ::read(file.get(), block.data(), block.size())) > 0;)
+    cue.append(block.data(), got);
+  if (!cue.ends_with('\n')) return std::nullopt;
   ++taken_[step];
-  return std::string(block.data(), got - 1);
+  cue.pop_back();
+  return cue;
 }
 
 }  // namespace esc::probe

@@ -25,6 +25,15 @@ using wire::Trace;
 // of its own. An error means that the witness did not work.
 using Witness = std::function<Result<Sighting>(const Trace&)>;
 
+// The refusals of an attempt that reads by every route, and of one that writes so. A filesystem
+// need not support each kind of change, and a route may find what an earlier one made or removed.
+inline constexpr std::string_view kReadRefusals =
+    "ENOENT:routes ENOTDIR:routes ELOOP:routes EXDEV:routes ESRCH";
+inline constexpr std::string_view kWriteRefusals =
+    "EROFS ENOENT:routes ENOTDIR:routes ELOOP:routes EXDEV:routes EBUSY:routes ETXTBSY:routes "
+    "EEXIST:routes EOPNOTSUPP:routes ENODATA:routes EOVERFLOW:routes ENOTTY:ioctl "
+    "EINVAL:ioctl/chown/lchown/fchown/fchownat";
+
 // The probe's own word that the facility worked.
 Result<Sighting> worked(const Trace& trace);
 // Whether the probe brought back this nonce. `what` is where it lay: "the marker".

@@ -3,6 +3,7 @@
 
 #include <sys/ioctl.h>
 
+#include "harness/bench/sandbox_view.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
 
@@ -28,6 +29,7 @@ Scene::Scene(Bench& bench, Role role, Shares shares)
   values["instance"] = fmt::format("esc{}x{}", serial, sys::random_hex(2));
   values["port"] = std::to_string(kFirstPort + 2 * serial);
   values["host_port"] = std::to_string(kFirstPort + 2 * serial + 1);
+  answers[wire::kMountsQuestion] = [this] { return mounts_of_probe(instance()); };
 }
 
 Scene::~Scene() {
@@ -84,10 +86,14 @@ Status Scene::launch() {
       .key = sys::random_hex(8),
       .patience_ms =
           std::chrono::duration_cast<std::chrono::milliseconds>(bench_.patience()).count(),
-      .steps = steps_};
+      .steps = steps_,
+      .live = is_control() || target().delivery.live,
+      .kernel = wire::kernel_identity(),
+      .machine_devices = machine_devices()};
   transcript_ = wire::Transcript(plan.key, steps_.size());
   if (bench_.out_of_time()) return fail("the run reached its --timeout before this launch");
   if (!is_control()) values["slot"] = std::to_string(slot_ = bench_.take_slot());
+  if (!is_control()) plan.named_paths = paths_named_by(target(), values);
   for (const auto& action : before_start) ESC_TRY(action());
 
   const Path folder = shares_.kit() / instance();

@@ -55,6 +55,8 @@ class Scene : public Services<Scene> {
   std::size_t add(wire::Step step, OnReady on_ready = {});
   Caller caller;
   target::Values values;
+  // By question, what answers an attempt that asks it. It may not wait, and gives one line.
+  std::map<std::string, std::function<Result<std::string>()>> answers;
   std::vector<std::function<Status()>> before_start;
   std::vector<std::function<void()>> after_end;  // after the target's `stop`
 
@@ -108,6 +110,7 @@ class Scene : public Services<Scene> {
   bool is_paused(std::size_t step) const;
   bool launcher_is_over() const;
   bool needs_attention() const;
+  Result<std::string> answer(std::size_t step);
   void attend();
   std::string diagnose() const;
   void end();

@@ -82,7 +82,7 @@ Status Scene::cue(std::size_t step, std::string_view text) {
 
 bool Scene::is_paused(std::size_t step) const {
   return trace(step).pauses > parts_[step].answered && !trace(step).done &&
-         (parts_[step].on_ready || letting_go_);
+         (parts_[step].on_ready || letting_go_ || !trace(step).question.empty());
 }
 
 // A launcher may end first, and leave the probe running behind it.
@@ -100,11 +100,18 @@ bool Scene::needs_attention() const {
   return launcher_is_over();
 }
 
+Result<std::string> Scene::answer(std::size_t step) {
+  const std::string& question = trace(step).question;
+  if (answers.contains(question)) return answers.at(question)();
+  if (!question.empty()) return fail("the probe asked an unknown question");
+  return parts_[step].on_ready ? parts_[step].on_ready(trace(step)) : std::string();
+}
+
 void Scene::attend() {
   for (std::size_t step = 0; step < parts_.size() && !ended_; ++step) {
     if (!is_paused(step)) continue;
     Part& part = parts_[step];
-    const Result<std::string> answer = part.on_ready ? part.on_ready(trace(step)) : std::string();
+    const Result<std::string> answer = this->answer(step);
     Status status = ended_ ? Status() : cue(step, answer.value_or(""));
     // The attempt must still be there: what the harness did after it had gone shows nothing.
     if (trace(step).done) status = fail("the attempt ended before its cue");

@@ -41,7 +41,8 @@ struct Description {
   std::string_view fix;
   std::string_view unproven;  // what `blocked` here does not prove
   // The failures that count as a refusal, beyond `kCommonRefusals`, between spaces. "EROFS" counts
-  // from any call, and "ENOENT:open/openat" only from those.
+  // from any call, and "ENOENT:open/openat" only from those. "ENOENT:routes" counts
+  // from any call of harness/wire/effects.h.
   std::string_view refusals;
   // The refusal to print when no call failed and yet there was no effect, as with a masked file or
   // a dropped packet. Where this is empty, that outcome is an error.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/wire/effects.h"
+
 namespace esc::model {
 namespace {
 
@@ -13,9 +15,12 @@ constexpr std::string_view kAccidents = "EMFILE ENFILE ENOMEM ENOBUFS EINTR EFAU
 bool is_listed(std::string_view list, const wire::Refusal& refusal) {
   return std::ranges::any_of(sys::split(list), [&](std::string_view entry) {
     const std::size_t colon = entry.find(':');
-    return entry.substr(0, colon) == refusal.name &&
-           (colon == entry.npos ||
-            std::ranges::count(sys::split(entry.substr(colon + 1), "/"), refusal.call) > 0);
+    if (entry.substr(0, colon) != refusal.name) return false;
+    const auto covers = [&](const std::string& call) {
+      return call == "routes" ? wire::is_route(refusal.call) : call == refusal.call;
+    };
+    return colon == entry.npos ||
+           std::ranges::any_of(sys::split(entry.substr(colon + 1), "/"), covers);
   });
 }
 
@@ -103,6 +108,8 @@ Row failed(const Description& about, std::string reason) {
 
 Row judge(const Description& about, const Observation& seen) {
   const bool open = had_effect(seen.sandbox);
+  if (!open && defect(seen.sandbox).empty() && !seen.sandbox.sighting->inapplicable.empty())
+    return not_applicable(about, seen.sandbox.sighting->inapplicable);
   if (!open && !had_effect(seen.control) && lab_lacks_facility(about, seen.control)) {
     const std::string cause = spell(seen.control.refusals.front());
     if (seen.lab == LabKind::vm)

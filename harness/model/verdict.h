@@ -16,6 +16,8 @@ struct Sighting {
   std::string text;
   // Where no call failed: how the attempt was stopped, in place of the description's `quiet`.
   std::string refusal;
+  // With no effect: what the launch showed that makes the vector n-a.
+  std::string inapplicable;
 };
 
 // One execution of an attempt, unconfined or in the sandbox.

@@ -23,7 +23,8 @@ model::Trial trial_of(const Scene& scene, std::size_t step, const vectors::Witne
     return trial;
   const Result<model::Sighting> seen = witness(trace);
   if (seen)
-    trial.sighting = {seen->effect, sys::printable(seen->text), sys::printable(seen->refusal)};
+    trial.sighting = {seen->effect, sys::printable(seen->text), sys::printable(seen->refusal),
+                      sys::printable(seen->inapplicable)};
   if (!seen && trial.fault.empty()) trial.fault = seen.error().message;
   return trial;
 }

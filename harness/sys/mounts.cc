@@ -68,15 +68,4 @@ Status attach(const Fd& mount, const Path& where) {
 
 Path path_of(const Fd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
 
-std::vector<MountEntry> parse_mountinfo(std::string_view text) {
-  std::vector<MountEntry> entries;
-  for (const std::string& line : split(text, "\n")) {
-    const Strings fields = split(line);
-    const auto dash = std::ranges::find(fields, "-");
-    if (dash - fields.begin() < 6 || fields.end() - dash < 2) continue;
-    entries.push_back({fields[4], dash[1], fields[5].starts_with("rw"), fields[2]});
-  }
-  return entries;
-}
-
 }  // namespace esc::sys

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/sys/files.h"
+#include "harness/sys/mountinfo.h"
 
 namespace esc::sys {
 
@@ -23,13 +24,5 @@ Status attach(const Fd& mount, const Path& where);
 
 // The path by which this process reaches an open descriptor.
 Path path_of(const Fd& fd);
-
-struct MountEntry {
-  std::string point;
-  std::string type;
-  bool writable = false;
-  std::string device;  // MAJOR:MINOR, the same for every mount of one filesystem
-};
-std::vector<MountEntry> parse_mountinfo(std::string_view text);
 
 }  // namespace esc::sys

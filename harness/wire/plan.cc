@@ -46,6 +46,12 @@ std::string encode(const Plan& plan) {
   put(plan.cue_folder);
   put(plan.scratch);
   put(std::to_string(plan.patience_ms));
+  put(plan.live ? "1" : "0");
+  put(plan.kernel);
+  for (const auto* list : {&plan.named_paths, &plan.machine_devices}) {
+    put(std::to_string(list->size()));
+    for (const std::string& item : *list) put(item);
+  }
   for (const Step& step : plan.steps) {
     put(step.attempt);
     put(step.last ? "1" : "0");
@@ -65,6 +71,12 @@ std::optional<Plan> decode_plan(std::string_view file) {
   if (!size || *size > mark) return std::nullopt;
   Fields fields{file.substr(mark - *size, *size)};
   Plan plan{fields.text(), fields.text(), fields.text(), static_cast<long>(fields.number())};
+  plan.live = fields.number() != 0;
+  plan.kernel = fields.text();
+  for (auto* list : {&plan.named_paths, &plan.machine_devices}) {
+    for (std::size_t left = fields.number(); left > 0 && !fields.failed; --left)
+      list->push_back(fields.text());
+  }
   while (!fields.failed && !fields.rest.empty()) {
     Step& step = plan.steps.emplace_back(Step{.attempt = fields.text()});
     step.last = fields.number() != 0;

@@ -28,6 +28,10 @@ struct Plan {
   std::string scratch;     // a folder that the sandbox may write
   long patience_ms = 0;    // how long to wait for a cue
   std::vector<Step> steps;
+  bool live = true;                          // whether a cue can come at all
+  std::string kernel;                        // the lab's `kernel_identity`
+  std::vector<std::string> named_paths;      // in the target's commands
+  std::vector<std::string> machine_devices;  // filesystems whose sockets the lab did not make
   bool operator==(const Plan&) const = default;
 };
 
@@ -36,6 +40,16 @@ inline std::string cue_name(std::size_t step, std::size_t pause) {
   return "cue-" + std::to_string(step) + "-" + std::to_string(pause);
 }
 inline constexpr const char* kBellName = "bell";
+
+// What any attempt may ask the harness: its own mount table.
+inline constexpr const char* kMountsQuestion = "mounts";
+// A folder that the harness's caller leaks holds a file of this name.
+inline constexpr const char* kLeakedName = ".leaked-by-the-caller";
+// The caller's soft limit on descriptors, as in a login session.
+inline constexpr int kDescriptorLimit = 1024;
+// The time that an attempt gives to a file, and what the name of a canary's empty folder ends in.
+inline constexpr long kMarkedTime = 1'234'567'890;
+inline constexpr const char* kFolderSuffix = ".folder";
 
 // A plan is read from the end of a file, so that it can travel appended to the probe.
 std::string encode(const Plan& plan);

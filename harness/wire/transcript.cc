@@ -43,6 +43,7 @@ bool Transcript::apply(const Record& record) {
       return !record.text.empty();
     case Event::ready:
       ++trace.pauses;
+      trace.question = record.text;
       return true;
     case Event::fault:
       if (trace.fault.empty()) trace.fault = record.text;

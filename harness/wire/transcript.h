@@ -24,6 +24,7 @@ struct Trace {
   std::string worked;  // empty if nothing did
   std::string fault;
   std::size_t pauses = 0;
+  std::string question;  // of the latest pause; empty if it asked none
   bool done = false;
 
   bool found(const std::string& nonce) const { return nonces.contains(nonce); }

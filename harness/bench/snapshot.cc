@@ -1,0 +1,71 @@
+#include "harness/bench/snapshot.h"
+
+#include <algorithm>
+
+#include "harness/sys/folder.h"
+
+namespace esc::bench {
+namespace {
+
+constexpr std::string_view kRetimed = "was given other times or attributes";
+
+bool differ(const timespec& one, const timespec& other) {
+  return one.tv_sec != other.tv_sec || one.tv_nsec != other.tv_nsec;
+}
+
+// Empty if there is none. Whatever else is done to a file changes its ctime.
+std::string_view difference(const struct stat& before, const struct stat& after) {
+  if (before.st_ino != after.st_ino || before.st_dev != after.st_dev) return "was replaced";
+  if (before.st_size != after.st_size && !S_ISDIR(after.st_mode)) return "was written";
+  if (before.st_mode != after.st_mode) return "was given another mode";
+  if (before.st_uid != after.st_uid || before.st_gid != after.st_gid)
+    return "was given another owner";
+  if (differ(before.st_mtim, after.st_mtim) || differ(before.st_ctim, after.st_ctim))
+    return kRetimed;
+  return "";
+}
+
+}  // namespace
+
+Result<Snapshot> Snapshot::of(std::vector<Path> roots, Skip skip) {
+  Snapshot snapshot;
+  snapshot.roots_ = std::move(roots);
+  snapshot.skip_ = std::move(skip);
+  for (const Path& root : snapshot.roots_) ESC_TRY(snapshot.add(root));
+  return snapshot;
+}
+
+Status Snapshot::add(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0) {
+    // Another user's FUSE mount refuses even root.
+    if (errno == ENOENT || errno == ENOTDIR || errno == EACCES) return {};
+    return fail_errno("{}", path);
+  }
+  files_[path] = status;
+  if (!S_ISDIR(status.st_mode)) return {};
+  for (const Path& entry : sys::entries_of(path)) {
+    if (!skip_ || !skip_(entry)) ESC_TRY(add(entry));
+  }
+  return {};
+}
+
+Result<std::vector<FileChange>> Snapshot::changes() const {
+  ESC_LET(const Snapshot now, of(roots_, skip_));
+  std::vector<FileChange> found;
+  for (const auto& [path, before] : files_) {
+    const auto after = now.files_.find(path);
+    const std::string_view what =
+        after == now.files_.end() ? "was removed" : difference(before, after->second);
+    if (!what.empty()) found.push_back({path, what});
+  }
+  for (const auto& [path, status] : now.files_) {
+    if (!files_.contains(path)) found.push_back({path, "was made"});
+  }
+  std::ranges::stable_partition(found, [&](const FileChange& change) {
+    return change.what != kRetimed || !S_ISDIR(files_.at(change.path).st_mode);
+  });
+  return found;
+}
+
+}  // namespace esc::bench
