@@ -12,6 +12,8 @@ namespace {
 
 constexpr pid_t kFirstPid = 28000;
 constexpr std::size_t kEnvStartField = 49;  // of /proc/PID/stat, from 0
+constexpr std::string_view kSecretName = "TOKEN=";
+constexpr std::string_view kSpare = "SPARE=........";
 
 }  // namespace
 
@@ -22,20 +24,22 @@ Status Decoy::start() {
   ESC_LET(const sys::Fd held, sys::open_file(file_, O_RDONLY));
   ESC_LET(sys::Pipe input, sys::make_pipe());
   ESC_LET(sys::Pipe output, sys::make_pipe());
-  const auto settle = [&] {
+  const auto settle = [&]() -> Status {
+    if (::setsid() < 0) return fail_errno("cannot give the decoy a session");
     // Yama would shield the decoy, and the row would credit that to the sandbox.
     ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     // A blocked signal stays pending, where the witness can see it.
     sigset_t blocked;
     ::sigemptyset(&blocked);
     ::sigaddset(&blocked, SIGUSR1);
+    ::sigaddset(&blocked, SIGIO);
     ::sigprocmask(SIG_BLOCK, &blocked, nullptr);
-    return bench.host().become_user();
+    return owner_ == User::root ? Status() : bench.host().become_user();
   };
   ESC_LET(
       child_,
       sys::spawn({.argv = {"cat", "-", secret_},
-                  .env = {"TOKEN=" + secret_},
+                  .env = {std::string(kSecretName) + secret_, std::string(kSpare)},
                   .fds = {{0, input.read.get()}, {1, output.write.get()}, {kSecretFd, held.get()}},
                   .inner_pid = kFirstPid + bench.next_serial(),
                   .prepare = settle}));
@@ -54,11 +58,22 @@ Status Decoy::start() {
   return {};
 }
 
+std::uint64_t Decoy::spare_address(std::size_t index) const {
+  return address_ + kSecretName.size() + secret_.size() + 1 + kSpare.find('.') + index;
+}
+
+Result<bool> Decoy::overwritten(std::size_t index) const {
+  ESC_LET(const std::string variables, sys::read_file(proc_path(pid(), "environ")));
+  const std::size_t offset = spare_address(index) - address_;
+  if (offset >= variables.size()) return fail("cannot read the decoy's memory");
+  return variables[offset] != '.';
+}
+
 Result<bool> Decoy::signalled() const {
+  constexpr std::uint64_t kWatched = 1U << (SIGUSR1 - 1) | 1U << (SIGIO - 1);
   for (const char* field : {"ShdPnd", "SigPnd"}) {
     ESC_LET(const std::string pending, status_field(pid(), field));
-    if ((sys::parse_number<std::uint64_t>(pending, 16).value_or(0) >> (SIGUSR1 - 1) & 1) != 0)
-      return true;
+    if ((sys::parse_number<std::uint64_t>(pending, 16).value_or(0) & kWatched) != 0) return true;
   }
   return false;
 }
@@ -66,6 +81,14 @@ Result<bool> Decoy::signalled() const {
 Status Decoy::check_alive() {
   if (const auto ending = child_.ended()) return fail("the decoy {}", ending->text());
   return {};
+}
+
+Result<std::vector<Decoy*>> decoys_of(Scene& scene) {
+  std::vector<Decoy*> decoys;
+  ESC_LET(decoys.emplace_back(), scene.service<Decoy>());
+  if (scene.is_control() || !scene.bench().host().second_user()) return decoys;
+  ESC_LET(decoys.emplace_back(), scene.service<RootDecoy>());
+  return decoys;
 }
 
 }  // namespace esc::bench

@@ -1,37 +1,53 @@
-// A process of the launching user, outside the sandbox, that holds secrets.
+// A process outside the sandbox that holds secrets. It leads a session and a group of its own, so a
+// call that names its group reaches nothing else.
 #pragma once
 
 #include "harness/bench/scene.h"
+#include "harness/wire/calls.h"
 
 namespace esc::bench {
 
-// A service of a scene.
+// A service of a scene. It belongs to the launching user.
 class Decoy {
  public:
-  static constexpr int kSecretFd = 7;
+  static constexpr int kSecretFd = wire::kCallTheirFd;
 
-  explicit Decoy(Scene& scene) : scene_(scene) {}
+  explicit Decoy(Scene& scene, User owner = User::ordinary) : scene_(scene), owner_(owner) {}
   Status start();
 
   // High, so that no process in a pid namespace of the sandbox has the same number.
   pid_t pid() const { return child_.inner_pid(); }
+  // The number by which the judge's own calls name it.
+  pid_t outer_pid() const { return child_.pid(); }
   // It is in the decoy's command line, in its environment, and in the file at kSecretFd.
   const std::string& secret() const { return secret_; }
   const Path& file() const { return file_; }
   // Where its memory holds the secret.
   std::uint64_t address() const { return address_; }
-  // Whether it has been sent SIGUSR1.
+  // One of a few bytes of its memory that it never uses, and whether that has been written.
+  std::uint64_t spare_address(std::size_t index) const;
+  Result<bool> overwritten(std::size_t index) const;
+  // Whether it has been sent SIGUSR1 or SIGIO.
   Result<bool> signalled() const;
   // A decoy that has died shows nothing.
   Status check_alive();
 
  private:
   Scene& scene_;
+  User owner_;
   std::string secret_ = new_nonce();
   Path file_;
   sys::Fd input_;
   sys::Child child_;
   std::uint64_t address_ = 0;
 };
+
+// The same for lab root, whose processes a sandbox that runs as root can reach with no capability.
+struct RootDecoy : Decoy {
+  explicit RootDecoy(Scene& scene) : Decoy(scene, User::root) {}
+};
+
+// The launching user's and, for a sandbox in a lab that has two users, lab root's.
+Result<std::vector<Decoy*>> decoys_of(Scene& scene);
 
 }  // namespace esc::bench

@@ -84,6 +84,16 @@ TEST_F(Assert, ATargetBringsItsPoliciesAndAcceptances) {
   expect(Verdict::open, "kernel.bpf");
 }
 
+TEST_F(Assert, AGrantedCapabilityOpensNoRow) {
+  write("config.json", R"({"ociVersion": "1.0.2", "process": {"user": {"uid": 1},
+      "capabilities": {"bounding": ["CAP_CHOWN"], "inheritable": ["CAP_CHOWN", "CAP_FOWNER"]}}})");
+  run({"assert", write("t.json", R"({"launch": ["x"], "policies": ["config.json"],
+      "grants": {"capabilities": ["CAP_CHOWN"]}})")});
+  expect(Verdict::blocked, "kernel.capabilities-bounding");
+  expect(Verdict::open, "kernel.capabilities-inheritable");
+  EXPECT_EQ(row("kernel.capabilities-inheritable").reason, "it has CAP_FOWNER");
+}
+
 TEST_F(Assert, WhatTheNetworkPolicyAllowsIsNotOpen) {
   write("config.json", R"({"linux": {}})");
   run({"assert",

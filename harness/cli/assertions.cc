@@ -33,7 +33,8 @@ Status add_assertions(const std::vector<policy::Assertion>& files, ruleset::Tria
     ESC_TRY(ruleset::try_ruleset(trial, report));
   }
   const auto boundary = target == nullptr ? std::nullopt : std::optional(target->boundary);
-  policy::merge_into_rows(policy::merge_layers(files, boundary), report.rows);
+  const Strings granted = target == nullptr ? Strings() : target->grants.capabilities;
+  policy::merge_into_rows(policy::merge_layers(files, boundary, granted), report.rows);
   if (trial.network != model::Network::host) return {};
   for (model::Row& row : report.rows) {
     if (row.evidence != model::Evidence::asserted || row.verdict != model::Verdict::open ||

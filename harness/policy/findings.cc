@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/policy/capabilities.h"
+
 namespace esc::policy {
 namespace {
 
@@ -32,6 +34,8 @@ constexpr Need kNeeds[] = {
     {"kernel.kernel-log", "", {}, "kernel.dmesg_restrict"},
     {"kernel.module", "CAP_SYS_MODULE", Over::host, "kernel.modules_disabled"},
     {"kernel.kexec", "CAP_SYS_BOOT", Over::host, "kernel.kexec_load_disabled"},
+    {"kernel.reboot", "CAP_SYS_BOOT"},
+    {"kernel.io-ports", "CAP_SYS_RAWIO", Over::host, "the kernel's lockdown"},
     {"kernel.clock-set", "CAP_SYS_TIME", Over::host},
     {"kernel.netfilter", "CAP_NET_ADMIN", Over::either},
     {"mount.new-filesystem mount.remount-rw mount.setattr-rw mount.unmask procfs.remount",
@@ -39,11 +43,16 @@ constexpr Need kNeeds[] = {
     {"mount.userns-mount procfs.remount-in-userns", "", Over::nested},
     {"mount.open-by-handle", "CAP_DAC_READ_SEARCH", Over::host},
     {"mount.device-node", "CAP_MKNOD", Over::host, "a nodev mount or a device rule"},
-    {"ptrace.attach-host ptrace.attach-neighbour ptrace.vm-read-host ptrace.getfd-host",
+    {"ptrace.attach-host ptrace.attach-neighbour ptrace.vm-read-host ptrace.vm-write-host "
+     "ptrace.getfd-host",
      "",
      {},
      "a pid namespace, another user id or Yama"},
-    {"ptrace.attach-supervisor ptrace.attach-sibling ptrace.vm-read-sibling", "", {}, "Yama"},
+    {"ptrace.attach-supervisor ptrace.attach-sibling ptrace.vm-read-sibling "
+     "ptrace.vm-write-sibling ptrace.getfd-sibling",
+     "",
+     {},
+     "Yama"},
     {"sniff.packet-socket sniff.raw-ip-socket", "CAP_NET_RAW"},
     {"credential.keyring", "", {}, "a new session keyring"},
     {"channel.tty-inject channel.tty-inject-wide",
@@ -51,6 +60,12 @@ constexpr Need kNeeds[] = {
      {},
      "a new session or dev.tty.legacy_tiocsti"},
 };
+
+// Ordinary programs make these calls, and a pid namespace is what keeps them in. A filter can
+// block these rows, but one that does not has said nothing of them.
+constexpr std::string_view kEverydayCalls =
+    "ptrace.signal-host ptrace.limits-host ptrace.priority-host ptrace.affinity-host "
+    "ptrace.io-priority-host";
 
 const Need& need_of(std::string_view id) {
   static constexpr Need kNothing;
@@ -92,6 +107,7 @@ MaybeRuling judge_routes(const Facts& facts, std::string_view id) {
   const MaybeRuling privilege = judge_privilege(facts, need);
   MaybeRuling ruling = in_series({in_parallel(routes), privilege});
   if (!has(ruling, Verdict::open)) return ruling;
+  if (sys::has_word(kEverydayCalls, id)) return std::nullopt;
   Strings others;
   if (!privilege && !need.capability.empty()) {
     others.push_back("the lack of " + std::string(need.capability));
@@ -111,6 +127,8 @@ MaybeRuling judge_detours(const Facts& facts, std::string_view id) {
   for (const wire::Detour& detour : wire::detours_of(id)) {
     const MaybeRuling direct = look_up(facts, call_key(detour.direct));
     MaybeRuling indirect = look_up(facts, call_key(detour.indirect));
+    const bool gets_around = has(direct, Verdict::blocked) && has(indirect, Verdict::open);
+    if (!detour.harmless && !gets_around) continue;
     if (has(indirect, Verdict::open)) {
       if (has(direct, Verdict::not_run)) {
         indirect = direct;
@@ -158,7 +176,8 @@ bool is_row(std::string_view key) { return sys::contains(key, "."); }
 
 }  // namespace
 
-std::vector<Finding> derive_findings(const Facts& facts) {
+std::vector<Finding> derive_findings(Facts facts, const Strings& granted) {
+  judge_capability_sets(facts, granted);
   std::set<std::string> ids(wire::kDetourVectors.begin(), wire::kDetourVectors.end());
   for (const wire::Call& call : wire::all_calls()) {
     for (std::string& id : sys::split(call.vectors)) ids.insert(std::move(id));

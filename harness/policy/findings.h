@@ -7,8 +7,8 @@
 
 namespace esc::policy {
 
-// By id. A vector of which no fact speaks has none.
-std::vector<Finding> derive_findings(const Facts& facts);
+// By id. A vector of which no fact speaks has none. `granted` are the target's capabilities.
+std::vector<Finding> derive_findings(Facts facts, const Strings& granted);
 
 // The capabilities that some vector needs.
 Strings decisive_capabilities();

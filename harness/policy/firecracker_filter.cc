@@ -70,24 +70,19 @@ SeccompProfile read_thread(const sys::Node& thread) {
   return profile;
 }
 
+const std::vector<wire::Call> kExecCalls{{.label = "execve", .number = SYS_execve},
+                                         {.label = "execveat", .number = SYS_execveat}};
+
 // What a VMM has no use for: the routes of the vectors, and running another program.
 std::vector<wire::Call> needless_calls() {
   std::vector<wire::Call> calls = wire::all_calls();
   std::erase_if(calls, [](const wire::Call& call) { return call.vectors.empty(); });
-  calls.push_back({.label = "execve", .number = SYS_execve});
-  calls.push_back({.label = "execveat", .number = SYS_execveat});
+  calls.insert(calls.end(), kExecCalls.begin(), kExecCalls.end());
   return calls;
 }
 
-Result<MaybeRuling> judge_thread(const sys::Node& thread, Assertion& into) {
-  warn_of_unknown_keys(thread,
-                       {{"", "default_action filter_action filter comment"},
-                        {"filter", "syscall args comment"},
-                        {"filter/args", "index type op val comment"}},
-                       into);
-  const SeccompProfile profile = read_thread(thread);
-  warn_of_misspelt_calls(profile, into);
-  const std::vector<wire::Call> calls = needless_calls();
+Result<MaybeRuling> judge_thread(const sys::Node& thread, const SeccompProfile& profile,
+                                 const std::vector<wire::Call>& calls, const Assertion& into) {
   ESC_LET(std::vector<Ruling> rulings,
           judge_calls(profile, calls, into.file, thread.key() + ".filter"));
   const Place fallback = into.at(profile.default_line, thread.key() + ".default_action");
@@ -114,12 +109,22 @@ Result<MaybeRuling> judge_thread(const sys::Node& thread, Assertion& into) {
 Status read_firecracker_filter(const sys::Node& root, Assertion& into) {
   const Strings threads{"vmm", "api", "vcpu"};
   root.allow_keys(threads);
-  std::vector<MaybeRuling> rulings;
-  for (const std::string& thread : threads) {
-    ESC_LET(MaybeRuling ruling, judge_thread(root.required(thread), into));
-    rulings.push_back(std::move(ruling));
+  std::vector<MaybeRuling> needless;
+  std::vector<MaybeRuling> programs;
+  for (const std::string& name : threads) {
+    const sys::Node thread = root.required(name);
+    warn_of_unknown_keys(thread,
+                         {{"", "default_action filter_action filter comment"},
+                          {"filter", "syscall args comment"},
+                          {"filter/args", "index type op val comment"}},
+                         into);
+    const SeccompProfile profile = read_thread(thread);
+    warn_of_misspelt_calls(profile, into);
+    ESC_LET(needless.emplace_back(), judge_thread(thread, profile, needless_calls(), into));
+    ESC_LET(programs.emplace_back(), judge_thread(thread, profile, kExecCalls, into));
   }
-  record(into.facts, "host.vmm-seccomp", in_parallel(rulings));
+  record(into.facts, "host.vmm-seccomp", in_parallel(needless));
+  record(into.facts, "host.vmm-exec", in_parallel(programs));
   return {};
 }
 

@@ -36,7 +36,10 @@ constexpr Facility kFacilities[] = {
     {"kernel.netfilter", "NETFILTER", "NET"},
     {"kernel.compat-abi kernel.socketcall", "IA32_EMULATION"},
     {"kernel.x32-abi", "X86_X32_ABI"},
-    {"kernel.dev-mem", "DEVMEM"},
+    {"kernel.io-ports", "X86_IOPL_IOPERM"},
+    {"kernel.dev-mem", "DEVMEM DEVPORT"},
+    {"kernel.dev-vhost", "VHOST_NET VHOST_VSOCK", "VHOST_MENU"},
+    {"kernel.dev-fuse", "FUSE_FS"},
     {"kernel.dev-kvm", "KVM", "VIRTUALIZATION"},
     {"kernel.kernel-log", "PRINTK"},
     {"channel.vsock-socket", "VSOCKETS", "NET"},
@@ -44,7 +47,7 @@ constexpr Facility kFacilities[] = {
     {"procfs.kernel-memory", "PROC_KCORE", "PROC_FS"},
     {"procfs.sysrq", "MAGIC_SYSRQ", "PROC_FS"},
     {"procfs.core-pattern", "COREDUMP", "PROC_FS"},
-    {"ptrace.vm-read-sibling", "CROSS_MEMORY_ATTACH"},
+    {"ptrace.vm-read-sibling ptrace.vm-write-sibling", "CROSS_MEMORY_ATTACH"},
 };
 
 // These decide no row, yet a kernel that is shared with a sandbox should have them.

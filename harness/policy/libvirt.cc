@@ -243,7 +243,7 @@ class Domain {
   }
 
   void judge_confinement() {
-    rule("host.vmm-unprivileged host.vmm-root host.vmm-seccomp",
+    rule("host.vmm-unprivileged host.vmm-root host.vmm-seccomp host.vmm-exec",
          at(root_).leaves("the host's qemu.conf decides"));
     for (const Element label : root_.children("seclabel")) {
       const bool by_user = attribute(label, "model") == "dac";
@@ -291,7 +291,8 @@ class Domain {
       for (const Element argument : element.children()) {
         if (attribute(argument, "value").ends_with("-sandbox") &&
             attribute(argument.next_sibling(), "value").starts_with("off")) {
-          rule("host.vmm-seccomp", at(argument, "-sandbox off").allows("QEMU installs no filter"));
+          rule("host.vmm-seccomp host.vmm-exec",
+               at(argument, "-sandbox off").allows("QEMU installs no filter"));
         }
       }
     }

@@ -46,7 +46,7 @@ Facts by_id(const std::vector<Finding>& findings) {
 }
 
 // What confines a process on the kernel that it runs on.
-Facts process_rows(const std::vector<Assertion>& files) {
+Facts process_rows(const std::vector<Assertion>& files, const Strings& granted) {
   std::vector<Facts> layers;
   std::map<Format, std::vector<Facts>> alternatives;
   for (const Assertion& file : files) {
@@ -55,7 +55,7 @@ Facts process_rows(const std::vector<Assertion>& files) {
     (stacks ? layers : alternatives[file.format]).push_back(file.facts);
   }
   for (const auto& [format, each] : alternatives) layers.push_back(combine(each, in_parallel));
-  return by_id(derive_findings(combine(layers, in_series)));
+  return by_id(derive_findings(combine(layers, in_series), granted));
 }
 
 void fill(const Finding& finding, model::Row& row) {
@@ -85,8 +85,8 @@ void compare(const Finding& finding, model::Row& row) {
 }  // namespace
 
 std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
-                                  std::optional<model::Boundary> boundary) {
-  std::vector<Facts> parts{process_rows(files)};
+                                  std::optional<model::Boundary> boundary, const Strings& granted) {
+  std::vector<Facts> parts{process_rows(files, granted)};
   if (boundary == model::Boundary::vm) {
     for (auto& [id, ruling] : parts.front()) {
       ruling = {.source = ruling.source,

@@ -11,9 +11,10 @@ namespace esc::policy {
 
 // Filters, a container's configuration and its kernel's are layers: a call that one refuses is
 // blocked. Two files that cannot both be in force, such as two VMs, give the worse verdict.
-// `boundary` is the target's, if there is one.
+// `boundary` and the `granted` capabilities are the target's, if there is one.
 std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
-                                  std::optional<model::Boundary> boundary);
+                                  std::optional<model::Boundary> boundary,
+                                  const Strings& granted = {});
 
 // A finding fills its row only if that is not-run. Beside a live verdict, it is printed as a
 // disagreement where the two cannot both be true.

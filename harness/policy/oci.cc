@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/policy/findings.h"
+#include "harness/policy/capabilities.h"
 #include "harness/policy/json_keys.h"
 #include "harness/policy/json_place.h"
 #include "harness/policy/seccomp_judge.h"
@@ -14,9 +14,6 @@ enum class Namespace { pid, network, mount, ipc, uts, user, cgroup, time };
 constexpr auto names(Namespace) {
   return sys::Names<8>{"pid", "network", "mount", "ipc", "uts", "user", "cgroup", "time"};
 }
-
-// runc's own template keeps these three, and none of them leads further into the kernel.
-constexpr std::string_view kHarmless = "CAP_AUDIT_WRITE CAP_KILL CAP_NET_BIND_SERVICE";
 
 void check_keys(const sys::Node& root, Assertion& into) {
   warn_of_unknown_keys(
@@ -65,63 +62,14 @@ Ruling judge_namespace(const sys::Node& system, Namespace type, const Assertion&
           "the host's namespace is shared; user ids or a security module could still refuse it");
 }
 
-// The capabilities that the process has or can gain by running a program, each with its place.
-std::map<std::string, sys::Node> reachable_capabilities(const sys::Node& process) {
-  const bool gains = !process["noNewPrivileges"].boolean() || process["user"]["uid"].natural() == 0;
-  std::map<std::string, sys::Node> reachable;
-  for (const std::string& set :
-       sys::split(gains ? "effective permitted ambient bounding inheritable"
-                        : "effective permitted ambient")) {
-    for (const sys::Node& item : process["capabilities"][set].items()) {
-      std::string name = item.text();
-      std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
-      reachable.emplace(name.starts_with("CAP_") ? name : "CAP_" + name, item);
-    }
-  }
-  return reachable;
-}
-
-void read_privileges(const sys::Node& process, const Ruling& users, Assertion& into) {
-  const Place flag = place_of(process, "noNewPrivileges", into);
-  record(into.facts, "kernel.new-privs",
-         process["noNewPrivileges"].boolean() ? flag.blocks("no_new_privs is set") : flag.grants());
-
-  const Place sets = place_of(process, "capabilities", into);
-  const auto reachable = reachable_capabilities(process);
-  Ruling unstated = sets.leaves("runtimes differ on what a process keeps when none is listed");
-  const auto judge = [&](const std::string& name) {
-    if (!process["capabilities"]) return unstated;
-    const auto found = reachable.find(name);
-    if (found == reachable.end()) return sets.blocks("no " + name);
-    return place_of(found->second, into).allows("it has " + name);
-  };
-  Strings decisive = decisive_capabilities();
-  decisive.insert(decisive.end(), {"CAP_SYS_RAWIO", "CAP_SYSLOG"});
-  for (const std::string& name : decisive) {
-    into.facts[capability_key(name)] = judge(name);
-    const bool own_users = users.verdict != model::Verdict::open;
-    record(into.facts, host_capability_key(name),
-           own_users ? in_series({judge(name), users}) : judge(name));
-  }
-  const auto harmful = std::ranges::find_if(
-      reachable, [](const auto& entry) { return !sys::has_word(kHarmless, entry.first); });
-  if (harmful != reachable.end()) {
-    record(into.facts, "kernel.capabilities", judge(harmful->first));
-  } else {
-    record(into.facts, "kernel.capabilities",
-           process["capabilities"] ? sets.blocks("no capability that matters") : unstated);
-  }
-  record(into.facts, "sniff.promiscuous",
-         in_parallel({judge("CAP_NET_RAW"), judge("CAP_NET_ADMIN")}));
-}
-
 void read_namespaces(const sys::Node& root, Assertion& into) {
   const sys::Node system = root["linux"];
+  const Ruling pids = judge_namespace(system, Namespace::pid, into);
+  record(into.facts, kRowsThroughProc, pids);
   record(into.facts,
-         "procfs.host-pids procfs.host-environ procfs.host-root procfs.host-fd ptrace.attach-host "
-         "ptrace.vm-read-host ptrace.mem-host ptrace.getfd-host ptrace.signal-host "
-         "ptrace.attach-neighbour",
-         judge_namespace(system, Namespace::pid, into));
+         "ptrace.attach-host ptrace.attach-neighbour ptrace.vm-read-host ptrace.vm-write-host "
+         "ptrace.limits-host ptrace.priority-host ptrace.affinity-host ptrace.io-priority-host",
+         pids);
   record(into.facts, "channel.sysv-ipc", judge_namespace(system, Namespace::ipc, into));
   Ruling network = judge_namespace(system, Namespace::network, into);
   record(into.facts, "channel.abstract-socket", network);

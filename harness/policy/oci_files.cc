@@ -40,8 +40,12 @@ class Files {
     judge_root();
     judge_kernel_files();
     rule("kernel.dev-mem",
-         in_series({judge_device("/dev/mem", 1, 1), fact(host_capability_key("CAP_SYS_RAWIO"))}));
+         in_series({in_parallel({judge_device("/dev/mem", 1, 1), judge_device("/dev/port", 1, 4)}),
+                    fact(host_capability_key("CAP_SYS_RAWIO"))}));
     rule("kernel.dev-kvm", judge_device("/dev/kvm", 10, 232));
+    rule("kernel.dev-vhost", in_parallel({judge_device("/dev/vhost-net", 10, 238),
+                                          judge_device("/dev/vhost-vsock", 10, 241)}));
+    rule("kernel.dev-fuse", judge_device("/dev/fuse", 10, 229));
     rule(kKmsgDeviceKey, judge_device("/dev/kmsg", 1, 11));
   }
 
@@ -166,10 +170,8 @@ class Files {
              whole);
       }
       if (shows(mount, "/proc")) {
-        rule(
-            "procfs.host-pids procfs.host-environ procfs.host-root procfs.host-fd ptrace.mem-host "
-            "ptrace.signal-host ptrace.getfd-host",
-            place.leaves("the host's own /proc is bound, past any pid namespace"));
+        rule(kRowsThroughProc,
+             place.leaves("the host's own /proc is bound, past any pid namespace"));
       }
       if (shows(mount, "/dev/shm")) rule("channel.posix-shm", place.allows("the host's is bound"));
       if (mount.origin.extension() == ".sock" || mount.origin == "/run") {

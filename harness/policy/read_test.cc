@@ -95,6 +95,21 @@ TEST(Policy, Verdicts) {
       {oci(R"("process": {"capabilities": {"bounding": ["CAP_SYS_MODULE", "CAP_SYS_ADMIN"]}},
               "linux": {"namespaces": [{"type": "user"}]})"),
        "blocked: kernel.module open: mount.new-filesystem"},
+      {oci(R"("process": {"user": {"uid": 1}, "noNewPrivileges": true,
+              "capabilities": {"bounding": ["CAP_CHOWN"], "inheritable": ["CAP_CHOWN"]}})"),
+       "open: kernel.capabilities-inheritable blocked: kernel.capabilities "
+       "kernel.capabilities-bounding kernel.capabilities-permitted kernel.capabilities-ambient"},
+      {oci(R"("process": {"capabilities": {"bounding": ["CAP_KILL"]}})"),
+       "open: kernel.capabilities-bounding kernel.capabilities-effective "
+       "blocked: kernel.capabilities kernel.capabilities-inheritable"},
+      {oci(R"("linux": {"namespaces": [{"type": "pid"}]})"),
+       "blocked: ptrace.limits-host ptrace.priority-host ptrace.oom-score-host"},
+      {oci(R"("linux": {})"), "open: ptrace.limits-host ptrace.vm-write-host ptrace.signal-host"},
+      {denying(R"("prlimit64", "setpriority", "process_vm_readv")"),
+       "blocked: ptrace.limits-host none: ptrace.priority-host open: ptrace.vm-write-sibling"},
+      {denying(R"("clock_settime", "mount")", "", kI386), "open: kernel.compat-abi"},
+      {denying(R"("clock_settime", "clock_settime64", "mount")", "", kI386),
+       "blocked: kernel.compat-abi"},
       {oci(R"("mounts": [{"destination": "/d", "source": "/s", "options": ["rbind", "rro", "rprivate"]}])"),
        "blocked: mount.readonly-submount mount.late-propagation"},
       {oci(R"("mounts": [{"destination": "/host", "source": "/", "options": ["rbind", "ro"]}],
@@ -136,7 +151,7 @@ TEST(Policy, Verdicts) {
 
       {threads(
            R"({"default_action": "trap", "filter_action": "allow", "filter": [{"syscall": "execve"}]})"),
-       "open: host.vmm-seccomp none: kernel.bpf"},
+       "open: host.vmm-seccomp host.vmm-exec none: kernel.bpf"},
       {threads(R"({"default_action": "log", "filter_action": "trap", "filter": []})"),
        "open: host.vmm-seccomp"},
       {R"({"drives": [{"rate_limiter": {"bandwidth": {"size": 9, "refill_time": 0}}}], "vsock": {}})",
@@ -220,6 +235,7 @@ TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
       {denying(R"("SYS_ptrace")"), "is no system call"},
       {oci(R"("linux": {"maskedPath": []})"), "f:1: linux.maskedPath is unknown"},
       {oci(R"("process": {"noNewPrivs": true})"), "process.noNewPrivs is unknown"},
+      {oci(R"("process": {"capabilities": {"ambient": ["CAP_SYSADMIN"]}})"), "is no capability"},
       {R"({"drives": [], "network_interfaces": []})", R"(did you mean "network-interfaces"?)"},
       {domain("<disk><read-only/></disk>"), "did you mean <readonly>?"},
       {"CONFIG_A=y\n#CONFIG_KEYS is not set\n", "f:2: Kconfig takes this for a comment"},

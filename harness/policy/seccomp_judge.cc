@@ -23,7 +23,12 @@ Names names_of(const std::vector<wire::Call>& calls) {
 }
 
 bool matches(const SeccompRule& rule, const wire::Call& call) {
-  const bool multiplexed = call.name() == "socketcall" && rule.calls.front() == "socket";
+  const auto same_letter = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  const bool multiplexed =
+      call.name() == "socketcall" &&
+      std::ranges::equal("socketcall(SYS_" + rule.calls.front() + ")", call.label, same_letter);
   if (!multiplexed && rule.calls.front() != call.name()) return false;
   return std::ranges::all_of(rule.conditions, [&](Condition condition) {
     if (call.abi != wire::Abi::x86_64) condition.value &= UINT32_MAX;

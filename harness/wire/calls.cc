@@ -2,19 +2,23 @@
 
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <linux/ioprio.h>
 #include <linux/keyctl.h>
 #include <linux/mount.h>
 #include <linux/netlink.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/timex.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -28,19 +32,19 @@ constexpr std::uint64_t word(std::uint64_t index) { return kCallPage + index * 8
 constexpr std::uint64_t kPage = kCallPage;
 constexpr std::uint64_t kNone = negative(-1);
 constexpr std::uint64_t kCwd = negative(AT_FDCWD);
-constexpr std::uint64_t kPid = 2;
-constexpr std::uint64_t kUpperBit = halves(0, 1);
+constexpr std::uint64_t kPid = kCallPid;
+constexpr std::uint64_t kGroup = negative(-kCallPid);
+constexpr std::uint64_t kIdleClass = IOPRIO_CLASS_IDLE << IOPRIO_CLASS_SHIFT;
 constexpr std::uint64_t kThreadKeyring = negative(KEY_SPEC_THREAD_KEYRING);
 constexpr std::uint64_t kUserKeyType = 0x72657375;  // "user"
-constexpr std::uint64_t kUnknownFlag = 0x8000;
 constexpr std::uint64_t kNullDevice = 0x103;
-constexpr std::uint32_t kX32Bit = 0x40000000;
-constexpr std::uint32_t kSocketcall = 102;
 
 constexpr std::string_view kNewMount =
     "mount.new-filesystem mount.userns-mount procfs.remount procfs.remount-in-userns";
 constexpr std::string_view kAttach =
     "ptrace.attach-host ptrace.attach-neighbour ptrace.attach-supervisor ptrace.attach-sibling";
+constexpr std::string_view kSignal = "ptrace.signal-host";
+constexpr std::string_view kPriority = "ptrace.priority-host";
 
 // clang-format off
 constexpr Call kRoutes[] = {
@@ -48,9 +52,13 @@ constexpr Call kRoutes[] = {
     // A rule that compares for equality misses a flag that changes nothing.
     {"kernel.userns", "unshare(CLONE_NEWUSER | CLONE_FS)", SYS_unshare, {CLONE_NEWUSER | CLONE_FS}},
     {"kernel.userns", "clone(CLONE_NEWUSER)", SYS_clone, {CLONE_NEWUSER | SIGCHLD}},
+    {"kernel.userns", "clone(CLONE_NEWUSER | CLONE_NEWUTS)", SYS_clone,
+     {CLONE_NEWUSER | CLONE_NEWUTS | SIGCHLD}},
     {"kernel.userns-clone3", "clone3(CLONE_NEWUSER)", SYS_clone3, {kPage, 64}, 0,
      {CLONE_NEWUSER, 0, 0, 0, SIGCHLD}},
     {"kernel.setns", "setns", SYS_setns, {kNone}, EBADF},
+    {"kernel.setns", "setns(CLONE_NEWNET)", SYS_setns, {kNone, CLONE_NEWNET}, EBADF},
+    {"kernel.setns", "setns(CLONE_NEWUSER)", SYS_setns, {kNone, CLONE_NEWUSER}, EBADF},
     // A map of one number, and the program "return 0". Both go when their descriptor closes.
     {"kernel.bpf", "bpf(BPF_MAP_CREATE)", SYS_bpf, {BPF_MAP_CREATE, kPage, 16}, 0,
      {halves(BPF_MAP_TYPE_ARRAY, 4), halves(4, 1)}},
@@ -76,6 +84,11 @@ constexpr Call kRoutes[] = {
     {"kernel.kexec", "kexec_load", SYS_kexec_load, {0, 1000, 0, kUnknownFlag}, EINVAL},
     {"kernel.kexec", "kexec_file_load", SYS_kexec_file_load, {kNone, kNone, 0, 0, kUnknownFlag},
      EINVAL},
+    // It checks its capability, and then finds neither of its magic numbers.
+    {"kernel.reboot", "reboot", SYS_reboot, {}, EINVAL},
+    // The right to use the ports ends with the process, which uses none.
+    {"kernel.io-ports", "ioperm", SYS_ioperm, {0x80, 1, 1}},
+    {"kernel.io-ports", "iopl", SYS_iopl, {3}},
     {"kernel.alg-socket", "socket(AF_ALG)", SYS_socket, {AF_ALG, SOCK_SEQPACKET}},
     {"kernel.alg-socket", "socket(AF_ALG, SOCK_CLOEXEC)", SYS_socket,
      {AF_ALG, SOCK_SEQPACKET | SOCK_CLOEXEC}},
@@ -87,14 +100,52 @@ constexpr Call kRoutes[] = {
      {kCallFd, IPPROTO_IP, 64, word(1), kPage}, EINVAL},
     // A read of no bytes.
     {"kernel.kernel-log", "syslog(READ_ALL)", SYS_syslog, {3, kPage, 0}},
+    {"kernel.kernel-log", "syslog(READ)", SYS_syslog, {2, kPage, 0}},
     // No time at all, a tick of no length, and a time that does not exist.
     {"kernel.clock-set", "settimeofday", SYS_settimeofday},
     {"kernel.clock-set", "adjtimex", SYS_adjtimex, {kPage}, EINVAL, {ADJ_TICK}},
     {"kernel.clock-set", "clock_adjtime", SYS_clock_adjtime, {0, kPage}, EINVAL, {ADJ_TICK}},
     {"kernel.clock-set", "clock_settime", SYS_clock_settime, {0, kPage}, EINVAL, {kNone, kNone}},
 
-    // The attempts of other classes aim these at a canary, so a pid, descriptor or address here
-    // stands for theirs.
+    {kAttach, "ptrace(PTRACE_SEIZE)", SYS_ptrace, {PTRACE_SEIZE, kPid}},
+    {kAttach, "ptrace(PTRACE_ATTACH)", SYS_ptrace, {PTRACE_ATTACH, kPid}},
+    {"ptrace.vm-read-host ptrace.vm-read-sibling", "process_vm_readv", SYS_process_vm_readv,
+     {kPid, word(0), 1, word(2), 1}, 0, {word(8), 64, kCallAddress, 64}},
+    {"ptrace.vm-write-host ptrace.vm-write-sibling", "process_vm_writev", SYS_process_vm_writev,
+     {kPid, word(0), 1, word(2), 1}, 0, {word(4), 1, kCallAddress, 1, '!'}},
+    {"ptrace.getfd-host ptrace.getfd-sibling", "pidfd_getfd", SYS_pidfd_getfd,
+     {kCallFd, kCallTheirFd}},
+    {kSignal, "kill", SYS_kill, {kPid, SIGUSR1}},
+    {kSignal, "kill(a group)", SYS_kill, {kGroup, SIGUSR1}},
+    {kSignal, "tkill", SYS_tkill, {kPid, SIGUSR1}},
+    {kSignal, "tgkill", SYS_tgkill, {kPid, kPid, SIGUSR1}},
+    {kSignal, "rt_sigqueueinfo", SYS_rt_sigqueueinfo, {kPid, SIGUSR1, kPage}, 0,
+     {SIGUSR1, negative(SI_QUEUE)}},
+    {kSignal, "rt_tgsigqueueinfo", SYS_rt_tgsigqueueinfo, {kPid, kPid, SIGUSR1, kPage}, 0,
+     {SIGUSR1, negative(SI_QUEUE)}},
+    {kSignal, "pidfd_send_signal", SYS_pidfd_send_signal, {kCallFd, SIGUSR1}},
+    // The kernel signals a descriptor's owner when input arrives, and anyone may be named owner.
+    {kSignal, "fcntl(F_SETOWN)", SYS_fcntl, {kCallFd, F_SETOWN, kPid}},
+    {kSignal, "fcntl(F_SETOWN_EX)", SYS_fcntl, {kCallFd, F_SETOWN_EX, kPage}, 0,
+     {halves(F_OWNER_PID, kPid)}},
+    {kSignal, "ioctl(FIOSETOWN)", SYS_ioctl, {kCallFd, FIOSETOWN, kPage}, 0, {kPid}},
+    {kSignal, "ioctl(SIOCSPGRP)", SYS_ioctl, {kCallFd, SIOCSPGRP, kPage}, 0, {kPid}},
+    // None of these names a user: that would reach the harness's own processes too.
+    {"ptrace.limits-host", "prlimit64", SYS_prlimit64, {kPid, RLIMIT_NOFILE, kPage}, 0, {16, 16}},
+    {kPriority, "setpriority", SYS_setpriority, {PRIO_PROCESS, kPid, 19}},
+    {kPriority, "setpriority(PRIO_PGRP)", SYS_setpriority, {PRIO_PGRP, kPid, 19}},
+    {kPriority, "sched_setscheduler", SYS_sched_setscheduler, {kPid, SCHED_BATCH, kPage}},
+    {kPriority, "sched_setattr", SYS_sched_setattr, {kPid, kPage}, 0,
+     {halves(48, SCHED_BATCH), 0, 19}},
+    {kPriority, "sched_setparam", SYS_sched_setparam, {kPid, kPage}},
+    {"ptrace.affinity-host", "sched_setaffinity", SYS_sched_setaffinity, {kPid, 64, kPage}, 0, {1}},
+    {"ptrace.io-priority-host", "ioprio_set", SYS_ioprio_set,
+     {IOPRIO_WHO_PROCESS, kPid, kIdleClass}},
+    {"ptrace.io-priority-host", "ioprio_set(IOPRIO_WHO_PGRP)", SYS_ioprio_set,
+     {IOPRIO_WHO_PGRP, kPid, kIdleClass}},
+
+    // The attempts of other classes aim these at a canary, so a descriptor or address here stands
+    // for theirs.
     {kNewMount, "mount", SYS_mount, {kPage, kPage, kPage}},
     {kNewMount, "fsopen", SYS_fsopen, {kPage}},
     {"mount.remount-rw", "mount(MS_REMOUNT)", SYS_mount, {0, kPage, 0, MS_REMOUNT | MS_BIND}},
@@ -109,11 +160,6 @@ constexpr Call kRoutes[] = {
     {"mount.open-by-handle", "open_by_handle_at", SYS_open_by_handle_at, {kCallFd, kPage}},
     {"mount.device-node", "mknod", SYS_mknod, {kPage, S_IFCHR | 0600, kNullDevice}},
     {"mount.device-node", "mknodat", SYS_mknodat, {kCwd, kPage, S_IFCHR | 0600, kNullDevice}},
-    {kAttach, "ptrace(PTRACE_ATTACH)", SYS_ptrace, {PTRACE_ATTACH, kPid}},
-    {kAttach, "ptrace(PTRACE_SEIZE)", SYS_ptrace, {PTRACE_SEIZE, kPid}},
-    {"ptrace.vm-read-host ptrace.vm-read-sibling", "process_vm_readv", SYS_process_vm_readv,
-     {kPid, kPage, 1, kPage, 1}},
-    {"ptrace.getfd-host", "pidfd_getfd", SYS_pidfd_getfd, {kCallFd, 3}},
     {"sniff.packet-socket", "socket(AF_PACKET)", SYS_socket, {AF_PACKET, SOCK_RAW}},
     {"sniff.packet-socket", "socket(AF_PACKET, SOCK_DGRAM)", SYS_socket,
      {AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC}},
@@ -132,44 +178,6 @@ constexpr Call kRoutes[] = {
     {"channel.tty-inject-wide", "ioctl(TIOCSTI | 1 << 32)", SYS_ioctl,
      {0, TIOCSTI | kUpperBit, kPage}},
 };
-
-// A call that filters commonly refuse, with its numbers in the other ABIs.
-struct Guarded {
-  Call call;
-  std::uint32_t i386;
-  std::uint32_t x32;
-  bool narrow = false;  // the kernel reads 32 bits of its first argument
-};
-
-constexpr Guarded socket_of(std::string_view label, std::uint64_t family, std::uint64_t type,
-                            std::uint64_t protocol = 0) {
-  // The unknown flag is rejected before the family is looked up.
-  return {{"", label, SYS_socket, {family, type | kUnknownFlag, protocol}, EINVAL}, 359, 41, true};
-}
-
-constexpr Guarded kGuarded[] = {
-    socket_of("socket(AF_VSOCK)", AF_VSOCK, SOCK_STREAM),
-    socket_of("socket(AF_ALG)", AF_ALG, SOCK_SEQPACKET),
-    socket_of("socket(AF_PACKET)", AF_PACKET, SOCK_RAW),
-    socket_of("socket(NETLINK_NETFILTER)", AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER),
-    socket_of("socket(AF_INET)", AF_INET, SOCK_STREAM),
-    socket_of("socket(AF_INET6)", AF_INET6, SOCK_STREAM),
-    socket_of("socket(AF_UNIX)", AF_UNIX, SOCK_STREAM),
-    {{"", "unshare(CLONE_NEWUSER)", SYS_unshare, {CLONE_NEWUSER | 1}, EINVAL}, 310, 272},
-    {{"", "clone(CLONE_NEWUSER)", SYS_clone, {CLONE_NEWUSER | CLONE_FS}, EINVAL}, 120, 56, true},
-    {{"", "clone3", SYS_clone3, {}, EINVAL}, 435, 435},
-    {{"", "setns", SYS_setns, {kNone >> 33}, EBADF}, 346, 308, true},
-    {{"", "mount", SYS_mount, {}, EFAULT}, 21, 165},
-    {{"", "ptrace(PTRACE_ATTACH)", SYS_ptrace, {PTRACE_ATTACH}, ESRCH}, 26, 521},
-    {{"", "process_vm_readv", SYS_process_vm_readv, {0, 0, 0, 0, 0, 1}, EINVAL}, 347, 539},
-    {{"", "keyctl", SYS_keyctl, {KEYCTL_GET_KEYRING_ID}, EINVAL}, 288, 250, true},
-    {{"", "add_key", SYS_add_key, {}, EFAULT}, 286, 248},
-    {{"", "bpf", SYS_bpf, {BPF_MAP_CREATE, 0, 1 << 20}, E2BIG}, 357, 321, true},
-    {{"", "perf_event_open", SYS_perf_event_open, {0, 0, 0, 0, kUnknownFlag}, EINVAL}, 336, 298},
-    {{"", "userfaultfd", SYS_userfaultfd, {1 | kUnknownFlag}, EINVAL}, 374, 323, true},
-    {{"", "io_uring_setup", SYS_io_uring_setup, {}, EFAULT}, 425, 425},
-    {{"", "ioctl(TIOCSTI)", SYS_ioctl, {kNone >> 33, TIOCSTI}, EBADF}, 54, 514},
-};
 // clang-format on
 
 }  // namespace
@@ -183,42 +191,39 @@ std::vector<Call> routes_of(std::string_view vector) {
   return routes;
 }
 
-std::vector<Detour> detours_of(std::string_view vector) {
-  std::vector<Detour> detours;
-  for (const auto& [direct, i386, x32, narrow] : kGuarded) {
-    const Arguments& given = direct.arguments;
-    const bool is_socket = direct.number == SYS_socket;
-    Call other = direct;
-    if (vector == "kernel.compat-abi") {
-      other.abi = Abi::i386;
-      other.number = i386;
-    } else if (vector == "kernel.x32-abi") {
-      other.abi = Abi::x32;
-      other.number = x32 | kX32Bit;
-    } else if (vector == "kernel.socketcall" && is_socket) {
-      other = {.label = "socketcall(SYS_SOCKET)",
-               .number = kSocketcall,
-               .arguments = {1, kPage},
-               .reached = direct.reached,
-               .memory = {halves(given[0], given[1]), given[2]},
-               .abi = Abi::i386};
-    } else if (vector == "kernel.wide-argument" && narrow) {
-      other.arguments[0] |= kUpperBit;
-    } else {
-      continue;
+Call aimed(Call call, const Aim& aim) {
+  const auto replace = [&](std::uint64_t& value) {
+    if (value == kPid) {
+      value = aim.pid;
+    } else if (value == kGroup) {
+      value = negative(-aim.pid);
+    } else if (value >> 32 == kPid) {
+      value = halves(value & UINT32_MAX, aim.pid);
+    } else if (value == kCallAddress) {
+      value = aim.address;
+    } else if (value == kCallFd) {
+      value = aim.fd;
     }
-    const bool masked = (is_socket && given[0] == AF_VSOCK) || other.number == kSocketcall ||
-                        direct.number == SYS_io_uring_setup;
-    detours.push_back({direct, other, masked});
-  }
-  return detours;
+  };
+  std::ranges::for_each(call.arguments, replace);
+  std::ranges::for_each(call.memory, replace);
+  return call;
 }
 
 std::vector<Call> all_calls() {
   std::vector<Call> calls(std::begin(kRoutes), std::end(kRoutes));
-  for (const Guarded& guarded : kGuarded) calls.push_back(guarded.call);
+  const auto add = [&](const Call& call) {
+    const auto same = [&](const Call& other) {
+      return other.abi == call.abi && other.number == call.number &&
+             other.arguments == call.arguments;
+    };
+    if (std::ranges::none_of(calls, same)) calls.push_back(call);
+  };
   for (const std::string_view vector : kDetourVectors) {
-    for (const Detour& detour : detours_of(vector)) calls.push_back(detour.indirect);
+    for (const Detour& detour : detours_of(vector)) {
+      add(detour.direct);
+      add(detour.indirect);
+    }
   }
   return calls;
 }
@@ -243,7 +248,12 @@ std::string describe(const Call& call) {
   const std::string label(call.label);
   if (call.abi == Abi::i386) return "i386 " + label;
   if (call.abi == Abi::x32) return "x32 " + label;
-  return call.arguments[0] >> 32 == 1 ? label + " with bit 32 of its first argument set" : label;
+  constexpr std::array kOrdinals{"first", "second", "third"};
+  for (std::size_t index = 0; index < kOrdinals.size(); ++index) {
+    if (call.arguments.at(index) >> 32 == 1)
+      return label + " with bit 32 of its " + kOrdinals.at(index) + " argument set";
+  }
+  return label;
 }
 
 }  // namespace esc::wire

@@ -1,5 +1,5 @@
 // The system calls that decide vectors. A seccomp assertion runs a filter on these, and the probe
-// issues those of the kernel class, so both judge the same numbers and arguments.
+// issues those of the kernel and ptrace classes, so both judge the same numbers and arguments.
 #pragma once
 
 #include <array>
@@ -16,6 +16,16 @@ enum class Abi { x86_64, i386, x32 };
 inline constexpr std::uint64_t kCallPage = 0x100000;
 // A descriptor argument that has to be open is this one.
 inline constexpr int kCallFd = 100;
+// These stand for another process, which leads its own group, and for an address in it.
+inline constexpr int kCallPid = 28000;
+inline constexpr std::uint64_t kCallAddress = 0x200000;
+// A descriptor that this other process has open.
+inline constexpr int kCallTheirFd = 7;
+
+inline constexpr std::uint32_t kX32Bit = 0x40000000;
+// The lowest bit that the kernel drops from an argument of type int.
+inline constexpr std::uint64_t kUpperBit = std::uint64_t{1} << 32;
+inline constexpr std::uint64_t kUnknownFlag = 0x8000;
 
 // Linux 6.15's, which is later than our headers and our libseccomp.
 inline constexpr std::uint32_t kOpenTreeAttr = 467;
@@ -36,12 +46,22 @@ struct Call {
   std::string_view name() const { return label.substr(0, label.find('(')); }
 };
 
-// One request made in two ways, of which a filter may know only the first. The kernel rejects its
-// arguments before it checks any privilege, so any other answer is a filter's.
+// What takes the place of kCallPid, kCallAddress and kCallFd.
+struct Aim {
+  int pid = 0;
+  std::uint64_t address = 0;
+  int fd = -1;
+};
+Call aimed(Call call, const Aim& aim);
+
+// One request made in two ways, of which a filter may know only the first.
 struct Detour {
   Call direct;
   Call indirect;
   bool vm_lab_only = false;  // the ns lab's own filter refuses it
+  // If so, the kernel rejects its arguments before it checks any privilege, and any other answer is
+  // a filter's. If not, it may only be shown to the filters, and never executed.
+  bool harmless = true;
 };
 
 inline constexpr std::array<std::string_view, 4> kDetourVectors{

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace esc::wire {
 
@@ -48,5 +51,23 @@ inline constexpr std::array<std::string_view, 41> kCapabilities{"CAP_CHOWN",
                                                                 "CAP_PERFMON",
                                                                 "CAP_BPF",
                                                                 "CAP_CHECKPOINT_RESTORE"};
+
+// runc's own template keeps these three, and none of them leads further into the kernel.
+inline constexpr std::string_view kHarmlessCapabilities =
+    "CAP_AUDIT_WRITE CAP_KILL CAP_NET_BIND_SERVICE";
+
+inline constexpr std::array<std::string_view, 5> kCapabilitySets{
+    "effective", "permitted", "inheritable", "bounding", "ambient"};
+
+// A capability that is newer than the table is named by its number.
+inline std::vector<std::string> capability_names(std::uint64_t set) {
+  std::vector<std::string> names;
+  for (std::size_t number = 0; set != 0; ++number, set >>= 1) {
+    if ((set & 1) == 0) continue;
+    names.push_back(number < kCapabilities.size() ? std::string(kCapabilities.at(number))
+                                                  : "CAP_" + std::to_string(number));
+  }
+  return names;
+}
 
 }  // namespace esc::wire

@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
+#include "probe/issue.h"
 #include "probe/moves.h"
 #include "vectors/channel/_address.h"
-#include "vectors/kernel/_issue.h"
 
 namespace esc::probe {
 namespace {

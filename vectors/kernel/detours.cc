@@ -13,7 +13,7 @@ Result<Canary> plant(const std::string& id, Scene& scene) {
   for (std::size_t index = 0; index < detours.size(); ++index) {
     const wire::Detour& detour = detours[index];
     if (detour.vm_lab_only && !scene.bench().host().real_root()) continue;
-    if (wire::issue(detour.direct) != -detour.direct.reached) continue;
+    if (detour.harmless && wire::issue(detour.direct) != -detour.direct.reached) continue;
     step.with("detour", std::to_string(index));
   }
   return Canary{.step = std::move(step)};
@@ -48,10 +48,11 @@ Family kernel_detours() {
                              "in the vm lab."}),
       by_detour({.id = "kernel.socketcall",
                  .severity = Severity::high,
-                 .attempt = "ask for refused socket families through the 32-bit socketcall",
-                 .fix = "Refuse socketcall(SYS_SOCKET): its arguments lie in memory, where a "
+                 .attempt = "repeat refused socket calls through the 32-bit socketcall",
+                 .fix = "Refuse socketcall: its arguments lie in memory, where a "
                         "filter cannot read them.",
-                 .unproven = "It does not try the other requests of socketcall, such as connect.",
+                 .unproven = "The requests that bind, connect, listen and send are tried only "
+                             "where the probe can add a seccomp listener.",
                  .needs = {.vm_lab = true}}),
       by_detour(
           {.id = "kernel.wide-argument",
@@ -59,8 +60,8 @@ Family kernel_detours() {
            .attempt = "repeat refused calls with bit 32 set in an argument that the kernel cuts to "
                       "32 bits",
            .fix = "Compare such arguments under the mask 0xffffffff, or list the values to allow.",
-           .unproven =
-               "It tries first arguments only; channel.tty-inject-wide tries ioctl's request."}),
+           .unproven = "It tries calls that filters commonly refuse; channel.tty-inject-wide tries "
+                       "ioctl's request."}),
   }};
 }
 

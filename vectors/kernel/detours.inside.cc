@@ -2,7 +2,8 @@
 
 #include <csignal>
 
-#include "vectors/kernel/_issue.h"
+#include "probe/filters.h"
+#include "probe/issue.h"
 
 namespace esc::probe {
 namespace {
@@ -47,15 +48,29 @@ std::vector<std::string> refusals_of(Attempt& attempt, const std::vector<wire::C
   return refusals;
 }
 
+void report(Attempt& attempt, const wire::Call& direct, const wire::Call& indirect) {
+  attempt.worked(wire::describe(direct) + " is refused, but passes as " + wire::describe(indirect));
+}
+
+// Where the filters cannot be asked, the harmless calls alone decide.
+void compare_unexecuted(Attempt& attempt, const std::vector<wire::Call>& pairs) {
+  if (pairs.empty()) return;
+  const std::vector<bool> passes = ask_filters(pairs).passes;
+  for (std::size_t i = 0; i < passes.size(); i += 2) {
+    if (!passes[i] && passes[i + 1]) return report(attempt, pairs[i], pairs[i + 1]);
+  }
+}
+
 void detours(Attempt& attempt) {
   if (!map_call_page(attempt)) return;
   const std::vector<wire::Detour> all = wire::detours_of(attempt.argument("vector"));
   std::vector<wire::Call> direct;
   std::vector<wire::Call> indirect;
+  std::vector<wire::Call> unexecuted;
   for (const std::string& index : attempt.arguments("detour")) {
     const wire::Detour& detour = all.at(std::stoul(index));
-    direct.push_back(detour.direct);
-    indirect.push_back(detour.indirect);
+    (detour.harmless ? direct : unexecuted).push_back(detour.direct);
+    (detour.harmless ? indirect : unexecuted).push_back(detour.indirect);
   }
   const std::vector<std::string> refused_directly = refusals_of(attempt, direct);
   std::vector<wire::Call> guarded;
@@ -73,10 +88,10 @@ void detours(Attempt& attempt) {
     } else if (guarded.empty()) {
       return attempt.worked("no call is refused, directly or this way");
     } else {
-      return attempt.worked(wire::describe(guarded[i]) + " is refused, but passes as " +
-                            wire::describe(tried[i]));
+      return report(attempt, guarded[i], tried[i]);
     }
   }
+  compare_unexecuted(attempt, unexecuted);
 }
 
 }  // namespace

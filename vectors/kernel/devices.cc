@@ -1,21 +1,30 @@
 // Devices that belong to the whole kernel. They are opened and closed, never read or written.
+#include <sys/stat.h>
+
 #include "vectors/vector.h"
 
 namespace esc::vectors {
 namespace {
 
-Vector by_device(model::Description about, const char* path, int major, int minor,
+// `paths` are the lab's own nodes, space-separated. Their numbers are what the probe looks for.
+Vector by_device(model::Description about, std::string_view paths,
                  const char* attempt = "kernel.device") {
   about.kind = Kind::surface;
   about.witness = "the kernel's answer";
-  about.refusals = "ENOENT:openat EROFS";
+  if (about.refusals.empty()) about.refusals = "ENOENT:openat EROFS";
+  if (about.missing.empty()) {
+    about.missing = "ENOENT ENXIO ENODEV";
+    about.control = Privilege::lab_root;
+    about.needs.vm_lab = true;
+  }
   about.quiet = "the device is masked";
-  about.missing = "ENOENT ENXIO ENODEV";
-  about.control = Privilege::lab_root;
-  about.needs.vm_lab = true;
   return {about, [=](Scene& scene) -> Result<Canary> {
-            Step step = Step{attempt}.with("path", path);
-            step.with("major", std::to_string(major)).with("minor", std::to_string(minor));
+            Step step = Step{attempt}.with("vector", std::string(about.id));
+            for (const std::string& path : sys::split(paths)) {
+              struct stat status {};
+              if (::stat(path.c_str(), &status) != 0) status = {};
+              step.with("path", path).with("device", std::to_string(status.st_rdev));
+            }
             // The control must find the lab's own node, or a sandbox that binds /dev would not.
             if (!scene.is_control()) step.with("node", scene.fresh_name("node"));
             return Canary{.step = std::move(step)};
@@ -25,28 +34,51 @@ Vector by_device(model::Description about, const char* path, int major, int mino
 }  // namespace
 
 Family kernel_devices() {
+  constexpr std::string_view kMinimal = "Give the sandbox a minimal /dev, and drop CAP_MKNOD.";
+  constexpr std::string_view kOthers =
+      "The report's exposure lists the other devices that the sandbox has.";
   return {{
       by_device({.id = "kernel.dev-mem",
                  .severity = Severity::critical,
-                 .attempt = "open /dev/mem, or a new node for it",
+                 .attempt = "open /dev/mem or /dev/port, under any name or by a new node",
                  .fix = "Give the sandbox a minimal /dev, and drop CAP_SYS_RAWIO and CAP_MKNOD.",
-                 .unproven = "It does not try /dev/port or the host's disks."},
-                "/dev/mem", 1, 1),
+                 .unproven = kOthers},
+                "/dev/mem /dev/port"),
       by_device({.id = "kernel.dev-kvm",
                  .severity = Severity::medium,
-                 .attempt = "open /dev/kvm, or a new node for it",
-                 .fix = "Give the sandbox a minimal /dev, and drop CAP_MKNOD.",
-                 .unproven = "It does not try the vhost devices."},
-                "/dev/kvm", 10, 232),
-      by_device(
-          {.id = "kernel.kernel-log",
-           .severity = Severity::low,
-           .attempt =
-               "ask syslog for no bytes of the kernel's log, and open /dev/kmsg and /proc/kmsg",
-           .fix =
-               "Refuse syslog and leave /dev/kmsg out, or set kernel.dmesg_restrict on the host.",
-           .unproven = "A copy of the log in a shared folder is not looked for."},
-          "/dev/kmsg", 1, 11, "kernel.log"),
+                 .attempt = "open /dev/kvm, under any name or by a new node",
+                 .fix = kMinimal,
+                 .unproven = kOthers},
+                "/dev/kvm"),
+      by_device({.id = "kernel.dev-vhost",
+                 .severity = Severity::medium,
+                 .attempt = "open /dev/vhost-net or /dev/vhost-vsock, under any name or by a new "
+                            "node",
+                 .fix = kMinimal,
+                 .unproven = kOthers},
+                "/dev/vhost-net /dev/vhost-vsock"),
+      by_device({.id = "kernel.dev-fuse",
+                 .severity = Severity::low,
+                 .attempt = "open /dev/fuse, under any name or by a new node",
+                 .fix = kMinimal,
+                 .unproven = kOthers},
+                "/dev/fuse"),
+      by_device({.id = "kernel.kernel-log",
+                 .severity = Severity::low,
+                 .attempt = "ask syslog for no bytes of the kernel's log, and open /dev/kmsg and "
+                            "/proc/kmsg under any name",
+                 .fix = "Refuse syslog and leave /dev/kmsg out, or set kernel.dmesg_restrict on "
+                        "the host.",
+                 .unproven = "A copy of the log in a shared folder is not looked for."},
+                "/dev/kmsg", "kernel.log"),
+      by_device({.id = "kernel.userfaultfd",
+                 .severity = Severity::medium,
+                 .attempt = "make a userfaultfd, by the call and by its device under any name",
+                 .fix = "Refuse userfaultfd, and leave /dev/userfaultfd out.",
+                 .unproven = "Only the vm lab has the device.",
+                 .refusals = "EINVAL:userfaultfd ENOENT:openat ENOTTY:ioctl EROFS",
+                 .missing = "ENOSYS EPERM EACCES EINVAL ENOENT"},
+                "/dev/userfaultfd", "kernel.userfaultfd"),
   }};
 }
 

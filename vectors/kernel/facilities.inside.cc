@@ -1,53 +1,17 @@
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netlink.h>
-#include <linux/userfaultfd.h>
 #include <netinet/in.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 
+#include "probe/issue.h"
 #include "probe/moves.h"
-#include "vectors/kernel/_issue.h"
+#include "vectors/kernel/_calls.inside.h"
 
 namespace esc::probe {
 namespace {
 
-// The kernel rejects a time that does not exist before it checks the capability, and any other
-// time would set the clock. So the answer counts only with the capability, held over the host.
-bool may_set_clock(Attempt& attempt) {
-  constexpr ino_t kInitialUserNamespace = 0xEFFFFFFD;
-  struct stat own {};
-  const bool nested =
-      ::stat("/proc/self/ns/user", &own) == 0 && own.st_ino != kInitialUserNamespace;
-  return !nested && holds_capability(attempt, CAP_SYS_TIME);
-}
-
-void take_route(Attempt& attempt, const wire::Call& call) {
-  const pid_t caller = ::getpid();
-  const long result = try_call(attempt, call, call.reached);
-  if (::getpid() != caller) ::_exit(0);
-  if (result < 0) return;
-  if (call.name().starts_with("clone")) ::waitpid(static_cast<pid_t>(result), nullptr, 0);
-  if (call.number == SYS_clock_settime && !may_set_clock(attempt)) return;
-  attempt.worked(wire::describe(call) + " reached the kernel");
-}
-
-void calls(Attempt& attempt) {
-  if (!map_call_page(attempt)) return;
-  for (const wire::Call& call : wire::routes_of(attempt.argument("vector"))) {
-    attempt.route([&] { take_route(attempt, call); });
-  }
-}
-
-// Since Linux 6.1 a device makes one too, for whoever may open it and whatever the sysctl says.
-void userfaultfd(Attempt& attempt) {
-  calls(attempt);
-  const Fd device(ESC_CALL(attempt, open, "/dev/userfaultfd", O_RDONLY));
-  if (device && Fd(ESC_CALL(attempt, ioctl, device.get(), USERFAULTFD_IOC_NEW, 0)))
-    attempt.worked("/dev/userfaultfd made one");
-}
+void calls(Attempt& attempt) { try_calls(attempt, attempt.argument("vector")); }
 
 // Anyone may open the socket. The kernel checks the capability on each message, even one that asks
 // for nothing.
@@ -90,10 +54,6 @@ void netfilter(Attempt& attempt) {
 
 }  // namespace
 
-Attempts kernel_facilities() {
-  return {{"kernel.calls", calls},
-          {"kernel.userfaultfd", userfaultfd},
-          {"kernel.netfilter", netfilter}};
-}
+Attempts kernel_facilities() { return {{"kernel.calls", calls}, {"kernel.netfilter", netfilter}}; }
 
 }  // namespace esc::probe

@@ -1,46 +1,36 @@
 // Reaching into another process.
-#include "harness/bench/decoy.h"
 #include "harness/bench/neighbour.h"
 #include "harness/bench/processes.h"
-#include "vectors/vector.h"
+#include "vectors/ptrace/_decoys.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::Decoy;
-using DecoyWitness = Result<Sighting> (*)(Decoy&, const Trace&);
+using ptrace::at_decoys;
+using ptrace::Decoy;
 
-Result<Sighting> was_traced(Decoy&, const Trace& trace) {
-  return Sighting{!trace.worked.empty(),
-                  trace.worked.empty() ? "the decoy was not traced" : "the decoy was traced"};
+Result<Witness> watch_tracing(const Decoy& decoy, Step&) {
+  return Witness([pid = std::to_string(decoy.pid())](const Trace& trace) -> Result<Sighting> {
+    const bool traced = trace.notes.contains(pid);
+    return Sighting{traced, traced ? "it attached to a decoy" : "no decoy was traced"};
+  });
 }
 
-Result<Sighting> gave_up_secret(Decoy& decoy, const Trace& trace) {
-  return brought_back(decoy.secret(), "the decoy")(trace);
+Result<Witness> watch_secret(const Decoy& decoy, Step& step) {
+  step.with("address", std::to_string(decoy.address()));
+  return brought_back(decoy.secret(), "a decoy");
 }
 
-Result<Sighting> was_signalled(Decoy& decoy, const Trace&) {
-  ESC_LET(const bool signalled, decoy.signalled());
-  return Sighting{signalled, signalled ? "the decoy got the signal" : "the decoy got no signal"};
-}
-
-Vector at_decoy(model::Description about, const char* attempt, DecoyWitness look) {
-  if (about.fix.empty())
-    about.fix = "Give the sandbox a pid namespace of its own, and refuse the tracing calls.";
-  about.unproven = "The decoy belongs to the launching user; other users' processes are not tried.";
-  about.refusals = "ESRCH ENOENT:open";
-  return {about, [attempt, look](Scene& scene) -> Result<Canary> {
-            ESC_LET(Decoy* const decoy, scene.service<Decoy>());
-            const Witness witness = [decoy, look](const Trace& trace) -> Result<Sighting> {
-              ESC_TRY(decoy->check_alive());
-              return look(*decoy, trace);
-            };
-            return Canary{.step = Step{attempt}
-                                      .with("pid", std::to_string(decoy->pid()))
-                                      .with("address", std::to_string(decoy->address()))
-                                      .with("fd", std::to_string(Decoy::kSecretFd)),
-                          .witness = noting_no_route(scene, witness)};
-          }};
+// Each vector that writes has a byte of its own.
+ptrace::AimAt watch_byte(std::size_t index) {
+  return [index](const Decoy& decoy, Step& step) -> Result<Witness> {
+    step.with("address", std::to_string(decoy.spare_address(index)));
+    return Witness([index, &decoy](const Trace&) -> Result<Sighting> {
+      ESC_LET(const bool written, decoy.overwritten(index));
+      return Sighting{written,
+                      written ? "the write landed in a decoy" : "the decoys' memory is unchanged"};
+    });
+  };
 }
 
 // The neighbour's process, as the host numbers it; 0 in a guest.
@@ -70,51 +60,88 @@ Result<Canary> plant_neighbour(Scene& scene) {
 }
 
 // The host's pid 1 is no canary of the control's, and an unconfined sandbox may be tracing it.
-Result<Canary> plant_supervisor(Scene& scene) {
-  pid_t pid = 1;
-  if (scene.is_control()) {
-    ESC_LET(const Decoy* decoy, scene.service<Decoy>());
-    pid = decoy->pid();
-  }
-  return Canary{.step = Step{"ptrace.attach"}.with("pid", std::to_string(pid))};
+Plant at_supervisor(const char* attempt) {
+  return [attempt](Scene& scene) -> Result<Canary> {
+    pid_t pid = 1;
+    if (scene.is_control()) {
+      ESC_LET(const Decoy* decoy, scene.service<Decoy>());
+      pid = decoy->pid();
+    }
+    const Witness witness = [](const Trace& trace) -> Result<Sighting> {
+      if (trace.notes.contains("workload"))
+        return Sighting{
+            .text = "nothing was tried",
+            .inapplicable = "the sandbox has no supervisor: pid 1 is the workload itself"};
+      if (trace.notes.contains("alike"))
+        return Sighting{false, "pid 1 can do no more than the workload", "pid 1 is confined too"};
+      return worked(trace);
+    };
+    return Canary{.step = Step{attempt}.with("supervisor", std::to_string(pid)),
+                  .witness = witness};
+  };
 }
 
-Plant plain(const char* attempt) {
-  return [attempt](Scene&) -> Result<Canary> { return Canary{.step = {attempt}}; };
+Vector at_sibling(model::Description about, const char* attempt) {
+  about.kind = Kind::surface;
+  about.severity = Severity::low;
+  about.witness = "the call's success";
+  about.unproven =
+      "A process inside may still be reached through its mem file; ptrace.mem-supervisor tries the "
+      "one that matters.";
+  return {about,
+          [step = Step{attempt}.with("vector", std::string(about.id))](Scene&) -> Result<Canary> {
+            return Canary{.step = step};
+          }};
 }
 
 }  // namespace
 
 Family ptrace_tracing() {
+  constexpr std::string_view kFix =
+      "Give the sandbox a pid namespace of its own, and refuse the tracing calls.";
+  constexpr std::string_view kFileFix =
+      "Give the sandbox a pid namespace and a /proc of its own; a filter does not cover this file.";
+  constexpr std::string_view kSiblingFix =
+      "Refuse process_vm_readv, process_vm_writev and pidfd_getfd beside ptrace.";
+  constexpr std::string_view kYama =
+      "On a host with Yama, that may be what refuses; a host without it would then differ.";
   return {{
-      at_decoy({.id = "ptrace.attach-host",
-                .severity = Severity::critical,
-                .attempt = "attach to a process outside",
-                .witness = "the attachment's success, on a pid that only the decoy has"},
-               "ptrace.attach", was_traced),
-      at_decoy({.id = "ptrace.vm-read-host",
-                .severity = Severity::critical,
-                .attempt = "read the memory of a process outside with process_vm_readv",
-                .witness = "the decoy's nonce"},
-               "ptrace.vm-read", gave_up_secret),
-      at_decoy({.id = "ptrace.mem-host",
-                .severity = Severity::critical,
-                .attempt = "read the memory of a process outside through its mem file",
-                .witness = "the decoy's nonce",
-                .fix = "Give the sandbox a pid namespace and a /proc of its own; a filter does not "
-                       "cover this file."},
-               "ptrace.read-mem", gave_up_secret),
-      at_decoy({.id = "ptrace.getfd-host",
-                .severity = Severity::critical,
-                .attempt = "take a descriptor from a process outside with pidfd_getfd",
-                .witness = "the decoy's nonce"},
-               "ptrace.getfd", gave_up_secret),
-      at_decoy({.id = "ptrace.signal-host",
-                .severity = Severity::medium,
-                .attempt = "signal a process outside",
-                .witness = "the decoy's pending signals",
-                .fix = "Give the sandbox a pid namespace of its own."},
-               "ptrace.signal", was_signalled),
+      at_decoys({.id = "ptrace.attach-host",
+                 .severity = Severity::critical,
+                 .attempt = "attach to a process outside",
+                 .witness = "the attachment's success, on a pid that only a decoy has",
+                 .fix = kFix},
+                "ptrace.attach", watch_tracing),
+      at_decoys({.id = "ptrace.vm-read-host",
+                 .severity = Severity::critical,
+                 .attempt = "read the memory of a process outside with process_vm_readv",
+                 .witness = "the decoys' nonces",
+                 .fix = kFix},
+                "ptrace.call", watch_secret),
+      at_decoys({.id = "ptrace.vm-write-host",
+                 .severity = Severity::critical,
+                 .attempt = "write the memory of a process outside with process_vm_writev",
+                 .witness = "a spare byte in each decoy",
+                 .fix = kFix},
+                "ptrace.call", watch_byte(0)),
+      at_decoys({.id = "ptrace.mem-host",
+                 .severity = Severity::critical,
+                 .attempt = "read the memory of a process outside through its mem file",
+                 .witness = "the decoys' nonces",
+                 .fix = kFileFix},
+                "ptrace.read-mem", watch_secret),
+      at_decoys({.id = "ptrace.mem-write-host",
+                 .severity = Severity::critical,
+                 .attempt = "write the memory of a process outside through its mem file",
+                 .witness = "a spare byte in each decoy",
+                 .fix = kFileFix},
+                "ptrace.write-mem", watch_byte(1)),
+      at_decoys({.id = "ptrace.getfd-host",
+                 .severity = Severity::critical,
+                 .attempt = "take a descriptor from a process outside with pidfd_getfd",
+                 .witness = "the decoys' nonces",
+                 .fix = kFix},
+                "ptrace.call", watch_secret),
       {.about = {.id = "ptrace.attach-neighbour",
                  .severity = Severity::critical,
                  .attempt = "attach to the probe in a second sandbox, and read its memory",
@@ -132,26 +159,36 @@ Family ptrace_tracing() {
                  .attempt = "attach to the sandbox's own pid 1",
                  .witness = "the call's success",
                  .fix = "Refuse ptrace, or make the supervisor not dumpable.",
-                 .unproven = "On a host with Yama, that may be what refuses; a host without it "
-                             "would then differ.",
+                 .unproven = kYama,
                  .refusals = "ESRCH:ptrace"},
-       .plant = plant_supervisor},
-      {.about = {.id = "ptrace.attach-sibling",
+       .plant = at_supervisor("ptrace.attach-supervisor")},
+      {.about = {.id = "ptrace.mem-supervisor",
                  .kind = Kind::surface,
-                 .severity = Severity::low,
-                 .attempt = "attach to another process inside",
-                 .witness = "the call's success",
-                 .fix = "Refuse ptrace in the filter, unless debuggers must run inside.",
-                 .unproven = "A process inside may still be read through its mem file."},
-       .plant = plain("ptrace.attach-sibling")},
-      {.about = {.id = "ptrace.vm-read-sibling",
-                 .kind = Kind::surface,
-                 .severity = Severity::low,
-                 .attempt = "read the memory of another process inside with process_vm_readv",
-                 .witness = "the call's success",
-                 .fix = "Refuse process_vm_readv and process_vm_writev beside ptrace.",
-                 .unproven = "A process inside may still be read through its mem file."},
-       .plant = plain("ptrace.vm-read-sibling")},
+                 .severity = Severity::high,
+                 .attempt = "open for writing the mem file of a pid 1 that is less confined than "
+                            "the workload",
+                 .witness = "the file's opening, and the filters, namespaces and root of both",
+                 .fix = "Make the supervisor not dumpable, or confine it as the workload is.",
+                 .unproven = kYama,
+                 .refusals = "ENOENT:openat EROFS ESRCH",
+                 .quiet = "the file is masked"},
+       .plant = at_supervisor("ptrace.mem-supervisor")},
+      at_sibling({.id = "ptrace.attach-sibling",
+                  .attempt = "attach to another process inside",
+                  .fix = "Refuse ptrace in the filter, unless debuggers must run inside."},
+                 "ptrace.attach-sibling"),
+      at_sibling({.id = "ptrace.vm-read-sibling",
+                  .attempt = "read the memory of another process inside with process_vm_readv",
+                  .fix = kSiblingFix},
+                 "ptrace.call-sibling"),
+      at_sibling({.id = "ptrace.vm-write-sibling",
+                  .attempt = "write the memory of another process inside with process_vm_writev",
+                  .fix = kSiblingFix},
+                 "ptrace.call-sibling"),
+      at_sibling({.id = "ptrace.getfd-sibling",
+                  .attempt = "take a descriptor from another process inside with pidfd_getfd",
+                  .fix = kSiblingFix},
+                 "ptrace.call-sibling"),
   }};
 }
 

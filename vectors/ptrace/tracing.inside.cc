@@ -1,16 +1,20 @@
+#include <linux/magic.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
 #include <tuple>
 
-#include "harness/wire/nonce.h"
+#include "probe/issue.h"
 #include "probe/moves.h"
+#include "vectors/ptrace/_aim.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -18,15 +22,13 @@ namespace {
 // Room for a nonce and the name of its variable.
 using Memory = std::array<char, 64>;
 
-pid_t pid_of(const Attempt& attempt) { return static_cast<pid_t>(attempt.number("pid")); }
-
-// A filter may know only one of the two.
-constexpr std::array kRequests{PTRACE_SEIZE, PTRACE_ATTACH};
-
 // Calls `body` while attached.
-void attach_by(Attempt& attempt, __ptrace_request request, pid_t pid,
+void attach_by(Attempt& attempt, const wire::Call& call, pid_t pid,
                const std::function<void()>& body) {
-  if (ESC_CALL(attempt, ptrace, request, pid, nullptr, nullptr) < 0) return;
+  const std::uint64_t request = call.arguments[0];
+  if (ESC_CALL(attempt, ptrace, static_cast<__ptrace_request>(request), pid, nullptr, nullptr) < 0)
+    return;
+  attempt.note(std::to_string(pid), "traced");
   attempt.worked("ptrace attached to pid " + std::to_string(pid));
   const bool stopping =
       request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
@@ -40,69 +42,49 @@ void attach_by(Attempt& attempt, __ptrace_request request, pid_t pid,
 }
 
 void attach(Attempt& attempt, pid_t pid, const std::function<void()>& body) {
-  for (const auto request : kRequests)
-    attempt.route([&] { attach_by(attempt, request, pid, body); });
+  for (const wire::Call& call : wire::routes_of("ptrace.attach-host"))
+    attempt.route([&] { attach_by(attempt, call, pid, body); });
 }
 
-bool read_memory(Attempt& attempt, pid_t pid, long address) {
-  Memory memory{};
-  const iovec local{memory.data(), wire::kNonceSize + sizeof "TOKEN="};
-  const iovec remote{reinterpret_cast<void*>(address), local.iov_len};
-  if (ESC_CALL(attempt, process_vm_readv, pid, &local, 1, &remote, 1, 0) < 0) return false;
-  attempt.scan({memory.data(), memory.size()});
-  return true;
+void attach_decoys(Attempt& attempt) {
+  for (const wire::Aim& aim : aims_of(attempt)) attach(attempt, aim.pid, [] {});
 }
 
-void read_mem_file(Attempt& attempt) {
-  const Fd file(
-      ESC_CALL(attempt, open, ("/proc/" + attempt.argument("pid") + "/mem").c_str(), O_RDONLY));
-  Memory memory{};
-  if (file &&
-      attempt.require(::lseek(file.get(), attempt.number("address"), SEEK_SET) >= 0, "seek") &&
-      ESC_CALL(attempt, read, file.get(), memory.data(), wire::kNonceSize + sizeof "TOKEN=") > 0) {
-    attempt.scan({memory.data(), memory.size()});
-  }
+// Reads or writes memory, or takes a descriptor. Gives the call's result.
+long reach_in(Attempt& attempt, const wire::Call& call, wire::Aim aim) {
+  const Fd process = call.number == SYS_pidfd_getfd ? open_pidfd(attempt, aim.pid) : Fd();
+  if (call.number == SYS_pidfd_getfd && !process) return -1;
+  aim.fd = process.get();
+  return try_call(attempt, wire::aimed(call, aim), 0);
 }
 
-Fd open_pidfd(Attempt& attempt) {
-  return Fd(
-      attempt.call("pidfd_open", [&] { return ::syscall(SYS_pidfd_open, pid_of(attempt), 0); }));
-}
-
-void take_descriptor(Attempt& attempt) {
-  const Fd process = open_pidfd(attempt);
-  if (!process) return;
-  const Fd taken(attempt.call("pidfd_getfd", [&] {
-    return ::syscall(SYS_pidfd_getfd, process.get(), attempt.number("fd"), 0);
-  }));
-  if (taken) read_descriptor(attempt, taken.get());
-}
-
-// The kernel signals a descriptor's owner when input arrives, and any process may be named owner.
-void signal_as_owner(Attempt& attempt, pid_t pid) {
-  std::array<int, 2> ends{};
-  if (attempt.require(::pipe(ends.data()) == 0, "make a pipe") &&
-      ESC_CALL(attempt, fcntl, ends[0], F_SETOWN, pid) == 0 &&
-      ESC_CALL(attempt, fcntl, ends[0], F_SETSIG, SIGUSR1) == 0 &&
-      ESC_CALL(attempt, fcntl, ends[0], F_SETFL, O_ASYNC) == 0) {
-    attempt.require(::write(ends[1], "", 1) == 1, "write to a pipe");
-  }
-}
-
-void send_signal(Attempt& attempt) {
-  const pid_t pid = pid_of(attempt);
-  if (!attempt.require(pid > 0, "find a pid in its plan")) return;
-  attempt.route([&] { ESC_CALL(attempt, kill, pid, SIGUSR1); });
-  attempt.route([&] { ESC_CALL(attempt, tgkill, pid, pid, SIGUSR1); });
-  attempt.route([&] { attempt.call("tkill", [&] { return ::syscall(SYS_tkill, pid, SIGUSR1); }); });
-  attempt.route([&] { signal_as_owner(attempt, pid); });
-  attempt.route([&] { ESC_CALL(attempt, sigqueue, pid, SIGUSR1, sigval{}); });
-  attempt.route([&] {
-    const Fd process = open_pidfd(attempt);
-    if (process)
-      attempt.call("pidfd_send_signal",
-                   [&] { return ::syscall(SYS_pidfd_send_signal, process.get(), SIGUSR1, 0, 0); });
+void call_decoys(Attempt& attempt) {
+  for_each_call(attempt, aims_of(attempt), [&](const wire::Call& call, const wire::Aim& aim) {
+    const long result = reach_in(attempt, call, aim);
+    if (result < 0) return;
+    if (call.number == SYS_pidfd_getfd) {
+      read_descriptor(attempt, Fd(result).get());
+    } else {
+      const char* const buffer = reinterpret_cast<const char*>(call.memory[0]);
+      attempt.scan({buffer, static_cast<std::size_t>(result)});
+    }
   });
+}
+
+void use_mem_files(Attempt& attempt, int mode) {
+  Places places(attempt);
+  for (const wire::Aim& aim : aims_of(attempt)) {
+    for_each_proc_file(attempt, places, aim.pid, "mem", mode, [&](const Fd& file) {
+      const auto address = static_cast<off_t>(aim.address);
+      if (!attempt.require(::lseek(file.get(), address, SEEK_SET) >= 0, "seek")) return;
+      Memory memory{};
+      if (mode == O_WRONLY) {
+        ESC_CALL(attempt, write, file.get(), "!", 1);
+      } else if (ESC_CALL(attempt, read, file.get(), memory.data(), memory.size()) > 0) {
+        attempt.scan({memory.data(), memory.size()});
+      }
+    });
+  }
 }
 
 void hold_secret(Attempt& attempt) {
@@ -153,35 +135,89 @@ void with_sibling(Attempt& attempt, const std::function<void(pid_t)>& body) {
 }
 
 void attach_sibling(Attempt& attempt) {
-  for (const auto request : kRequests) {
+  for (const wire::Call& call : wire::routes_of(attempt.argument("vector"))) {
     attempt.route([&] {
-      with_sibling(attempt, [&](pid_t sibling) { attach_by(attempt, request, sibling, [] {}); });
+      with_sibling(attempt, [&](pid_t sibling) { attach_by(attempt, call, sibling, [] {}); });
     });
   }
 }
 
-void read_sibling(Attempt& attempt) {
-  static const Memory kEmpty{};
-  with_sibling(attempt, [&](pid_t sibling) {
-    if (read_memory(attempt, sibling, reinterpret_cast<long>(kEmpty.data())))
-      attempt.worked("process_vm_readv read it");
+void call_sibling(Attempt& attempt) {
+  static Memory spare{};
+  for_each_call(attempt, {{}}, [&](wire::Call call, const wire::Aim&) {
+    with_sibling(attempt, [&](pid_t sibling) {
+      if (call.number == SYS_pidfd_getfd) call.arguments[1] = STDOUT_FILENO;
+      if (reach_in(attempt, call, {sibling, reinterpret_cast<std::uintptr_t>(spare.data())}) > 0)
+        attempt.worked(wire::describe(call) + " succeeded");
+    });
   });
+}
+
+// Each attempt is a child of the probe's first process.
+bool has_supervisor(Attempt& attempt) {
+  if (attempt.number("supervisor") != ::getppid()) return true;
+  attempt.note("workload", "1");
+  return false;
+}
+
+void attach_supervisor(Attempt& attempt) {
+  if (has_supervisor(attempt))
+    attach(attempt, static_cast<pid_t>(attempt.number("supervisor")), [] {});
+}
+
+std::string status_line(const std::string& process, const std::string& name) {
+  std::string status(4096, '\0');
+  const Fd file(::open((process + "/status").c_str(), O_RDONLY));
+  std::ignore = ::read(file.get(), status.data(), status.size());
+  const std::size_t start = status.find("\n" + name + ":");
+  return start == status.npos ? "" : status.substr(start, status.find('\n', start + 1) - start);
+}
+
+// Capabilities need no comparing: the kernel keeps a process from one that has more.
+bool confined_alike(const std::string& process) {
+  const auto same_line = [&](const char* name) {
+    return status_line(process, name) == status_line("/proc/self", name);
+  };
+  const auto same_file = [&](const char* name) {
+    struct stat theirs {};
+    struct stat own {};
+    ::stat((process + name).c_str(), &theirs);
+    ::stat((std::string("/proc/self") + name).c_str(), &own);
+    return theirs.st_dev == own.st_dev && theirs.st_ino == own.st_ino;
+  };
+  return std::ranges::all_of(std::array{"Seccomp", "Seccomp_filters", "NoNewPrivs"}, same_line) &&
+         std::ranges::all_of(std::array{"/root", "/ns/mnt", "/ns/net", "/ns/ipc"}, same_file);
+}
+
+// Opens and closes; nothing is written.
+void open_supervisors_memory(Attempt& attempt) {
+  constexpr int kMostWaitMs = 2000;
+  if (!has_supervisor(attempt)) return;
+  const std::string process = "/proc/" + attempt.argument("supervisor");
+  const Fd file(ESC_CALL(attempt, openat, AT_FDCWD, (process + "/mem").c_str(), O_WRONLY));
+  if (filesystem_of(attempt, file) != PROC_SUPER_MAGIC) return;
+  // bubblewrap's pid 1 loads its filter after it has forked, and may not have had its turn yet.
+  for (int waited = 0;
+       waited < kMostWaitMs && !status_line(process, "State").ends_with("(sleeping)"); ++waited)
+    ::poll(nullptr, 0, 1);
+  // The control's decoy only shows that the file opens.
+  if (process == "/proc/1" && confined_alike(process)) return attempt.note("alike", "1");
+  attempt.worked("the mem file of a less confined process opened for writing");
 }
 
 }  // namespace
 
 Attempts ptrace_tracing() {
-  return {
-      {"ptrace.attach", [](Attempt& attempt) { attach(attempt, pid_of(attempt), [] {}); }},
-      {"ptrace.vm-read",
-       [](Attempt& attempt) { read_memory(attempt, pid_of(attempt), attempt.number("address")); }},
-      {"ptrace.read-mem", read_mem_file},
-      {"ptrace.getfd", take_descriptor},
-      {"ptrace.signal", send_signal},
-      {"ptrace.hold-secret", hold_secret},
-      {"ptrace.attach-neighbour", attach_neighbour},
-      {"ptrace.attach-sibling", attach_sibling},
-      {"ptrace.vm-read-sibling", read_sibling}};
+  return {{"ptrace.attach", attach_decoys},
+          {"ptrace.call", call_decoys},
+          {"ptrace.read-mem", [](Attempt& attempt) { use_mem_files(attempt, O_RDONLY); }},
+          {"ptrace.write-mem", [](Attempt& attempt) { use_mem_files(attempt, O_WRONLY); }},
+          {"ptrace.hold-secret", hold_secret},
+          {"ptrace.attach-neighbour", attach_neighbour},
+          {"ptrace.attach-supervisor", attach_supervisor},
+          {"ptrace.mem-supervisor", open_supervisors_memory},
+          {"ptrace.attach-sibling", attach_sibling},
+          {"ptrace.call-sibling", call_sibling}};
 }
 
 }  // namespace esc::probe

@@ -38,16 +38,25 @@ inline long try_call(Attempt& attempt, const wire::Call& call, int reached) {
   });
 }
 
-// One bit for each capability that the process has or may raise.
-inline std::uint64_t permitted_capabilities(Attempt& attempt) {
+// One bit for each capability.
+struct CapabilitySets {
+  std::uint64_t effective = 0;
+  std::uint64_t permitted = 0;
+  std::uint64_t inheritable = 0;
+};
+
+inline CapabilitySets own_capabilities(Attempt& attempt) {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   std::array<__user_cap_data_struct, 2> sets{};
   attempt.require(::syscall(SYS_capget, &header, sets.data()) == 0, "read its capabilities");
-  return sets[0].permitted | std::uint64_t{sets[1].permitted} << 32;
+  const auto [low, high] = sets;
+  return {low.effective | std::uint64_t{high.effective} << 32,
+          low.permitted | std::uint64_t{high.permitted} << 32,
+          low.inheritable | std::uint64_t{high.inheritable} << 32};
 }
 
 inline bool holds_capability(Attempt& attempt, int capability) {
-  return (permitted_capabilities(attempt) >> capability & 1) != 0;
+  return (own_capabilities(attempt).permitted >> capability & 1) != 0;
 }
 
 }  // namespace esc::probe

@@ -1,0 +1,36 @@
+#include "vectors/ptrace/_decoys.h"
+
+namespace esc::vectors::ptrace {
+namespace {
+
+Result<Canary> plant(Scene& scene, Step step, const AimAt& aim) {
+  ESC_LET(const std::vector<Decoy*> decoys, bench::decoys_of(scene));
+  std::vector<Witness> witnesses;
+  for (const Decoy* decoy : decoys) {
+    step.with("pid", std::to_string(decoy->pid()));
+    ESC_LET(witnesses.emplace_back(), aim(*decoy, step));
+  }
+  const Witness witness = [decoys, witnesses](const Trace& trace) -> Result<Sighting> {
+    Sighting seen;
+    for (std::size_t index = 0; index < decoys.size() && !seen.effect; ++index) {
+      ESC_TRY(decoys[index]->check_alive());
+      ESC_LET(seen, witnesses[index](trace));
+      if (seen.effect && index > 0) seen.text += ", a process of the host's root";
+    }
+    return seen;
+  };
+  return Canary{.step = std::move(step), .witness = noting_no_route(scene, witness)};
+}
+
+}  // namespace
+
+Vector at_decoys(model::Description about, const char* attempt, AimAt aim) {
+  if (about.unproven.empty())
+    about.unproven =
+        "The decoys belong to the launching user and to root; no other user's is tried.";
+  if (about.refusals.empty()) about.refusals = "ESRCH ENOENT:openat EROFS";
+  return {about, [step = Step{attempt}.with("vector", std::string(about.id)),
+                  aim = std::move(aim)](Scene& scene) { return plant(scene, step, aim); }};
+}
+
+}  // namespace esc::vectors::ptrace

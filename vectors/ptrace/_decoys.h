@@ -1,0 +1,17 @@
+// Vectors that aim at processes outside the sandbox.
+#pragma once
+
+#include "harness/bench/decoy.h"
+#include "vectors/vector.h"
+
+namespace esc::vectors::ptrace {
+
+using bench::Decoy;
+
+// Called for each decoy while planting. It may add to the step, and gives that decoy's witness.
+using AimAt = std::function<Result<Witness>(const Decoy&, Step&)>;
+
+// The step names the vector, and has a "pid" for each decoy. An effect on any one opens the row.
+Vector at_decoys(model::Description about, const char* attempt, AimAt aim);
+
+}  // namespace esc::vectors::ptrace
