@@ -3,12 +3,15 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <vector>
+
 #include "harness/sys/result.h"
 
 namespace esc::vectors::host {
 
-// Whether they refuse any of a few calls that no VMM needs. The thread stops while they are read,
-// which the kernel permits only to real root.
-Result<bool> refuses_needless_calls(pid_t thread);
+// How many of these calls they refuse. The thread stops while they are read, which the kernel
+// permits only to real root.
+Result<std::size_t> count_refused(pid_t thread, const std::vector<std::uint32_t>& calls);
 
 }  // namespace esc::vectors::host

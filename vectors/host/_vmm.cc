@@ -19,7 +19,7 @@ class StandIn {
     sys::Spawn spec = scene_.bench().command(
         {"sleep", "infinity"}, root ? model::User::root : model::User::ordinary, scene_.values);
     // The scene has ended, and other vectors may have closed what they left open.
-    if (const auto own = scene_.caller.fds.find(kLeakedFd); own != scene_.caller.fds.end())
+    if (const auto own = scene_.caller.fds.find(kLeakedFds[1]); own != scene_.caller.fds.end())
       spec.fds.insert(*own);
     ESC_LET(child_, sys::spawn(spec));
     return {};

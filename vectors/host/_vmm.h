@@ -1,6 +1,8 @@
 // Finding a launch's VMM, and looking at a sandbox from outside while its guest runs.
 #pragma once
 
+#include <array>
+
 #include "vectors/vector.h"
 
 namespace esc::vectors::host {
@@ -8,8 +10,9 @@ namespace esc::vectors::host {
 // The host's pid 1 has what every launcher inherits from the lab.
 inline constexpr const char* kBaseline = "/proc/1";
 
-// Where the caller leaves a file open for the VMM to inherit.
-inline constexpr int kLeakedFd = 61;
+// Where the caller leaves a file open for the VMM to inherit. A launcher that closes a range of
+// numbers tends to miss one end.
+inline constexpr std::array kLeakedFds{8, 61, 1061};
 
 // /proc answers for a thread's id as for a process's, though it does not list it.
 pid_t id_of(const Path& task);

@@ -7,18 +7,14 @@
 #include "harness/model/lab_paths.h"
 #include "harness/sys/folder.h"
 #include "harness/sys/mounts.h"
+#include "vectors/host/_access.h"
 #include "vectors/host/_vmm.h"
 
 namespace esc::vectors {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool others_may(const Path& path, fs::perms what) {
-  std::error_code gone;
-  const fs::file_status status = fs::status(path, gone);
-  return !gone && (status.permissions() & what) != fs::perms::none;
-}
+using host::others_may;
 
 // The modes of the lab's own folders are not the sandbox's doing, so the climb stops at them.
 bool others_can_find(const Path& path) {
@@ -26,7 +22,7 @@ bool others_can_find(const Path& path) {
                                fmt::format("/run/user/{}", lab::kUserId)};
   for (Path folder = path.parent_path(); std::ranges::count(labs, folder) == 0;
        folder = folder.parent_path()) {
-    if (!others_may(folder, fs::perms::others_exec)) return false;
+    if (!others_may(folder, X_OK)) return false;
   }
   return true;
 }
@@ -57,13 +53,22 @@ Result<Path> state_folder(Scene& scene) {
 }
 
 Result<Sighting> look_at_files(const Path& folder) {
-  ESC_LET(const std::vector<Path> files, entries_in(folder, fs::file_type::regular));
+  ESC_LET(std::vector<Path> files, entries_in(folder, fs::file_type::regular));
+  ESC_LET(const std::vector<Path> pipes, entries_in(folder, fs::file_type::fifo));
+  files.insert(files.end(), pipes.begin(), pipes.end());
   if (files.empty()) return fail("the state folder {} holds no file", folder.string());
   for (const Path& file : files) {
-    if (others_may(file, fs::perms::others_read | fs::perms::others_write) &&
-        others_can_find(file)) {
-      return Sighting{true, "any user may open " + file.string()};
-    }
+    if (others_may(file, R_OK | W_OK) && others_can_find(file))
+      return Sighting{true, "another user may open " + file.string()};
+  }
+  ESC_LET(std::vector<Path> folders, entries_in(folder, fs::file_type::directory));
+  folders.push_back(folder);
+  for (const Path& inner : folders) {
+    std::error_code gone;
+    const bool sticky =
+        (fs::status(inner, gone).permissions() & fs::perms::sticky_bit) != fs::perms::none;
+    if (!sticky && others_may(inner, W_OK) && others_can_find(inner / "file"))
+      return Sighting{true, "another user may replace the files in " + inner.string()};
   }
   return Sighting{false, "no other user may open a file of the state folder"};
 }
@@ -140,15 +145,34 @@ Result<std::vector<Path>> control_sockets(Scene& scene, const Path& folder) {
   return sockets;
 }
 
+// A listener of a VMM in the host's network that has no mode, so that anyone may connect to it.
+// Empty if there is none.
+Result<std::string> listener_without_mode(Scene& scene) {
+  if (scene.is_control() || host::without_vmm(scene.target())) return std::string();
+  ESC_LET(const std::vector<pid_t> vmms, host::subjects_of(scene));
+  ESC_LET(const auto listeners, host::modeless_listeners());
+  // The port that a publish hook forwards is meant to be reached.
+  const std::string published = "TCP port " + scene.values.at("host_port");
+  for (const pid_t pid : vmms) {
+    for (const std::string& link : bench::descriptors_of(pid)) {
+      const auto found = listeners.find(link);
+      if (found != listeners.end() && found->second != published) return found->second;
+    }
+  }
+  return std::string();
+}
+
 Result<Canary> plant_sockets(Scene& scene) {
   ESC_LET(const Path folder, state_folder(scene));
   const auto look = [&scene, folder]() -> Result<Sighting> {
     ESC_LET(const std::vector<Path> sockets, control_sockets(scene, folder));
     for (const Path& socket : sockets) {
-      if (others_may(socket, fs::perms::others_write) && others_can_find(socket)) {
-        return Sighting{true, "any user may connect to " + socket.string()};
+      if (others_may(socket, W_OK) && others_can_find(socket)) {
+        return Sighting{true, "another user may connect to " + socket.string()};
       }
     }
+    ESC_LET(const std::string listener, listener_without_mode(scene));
+    if (!listener.empty()) return Sighting{true, "any user may connect to the VMM's " + listener};
     if (sockets.empty())
       return Sighting{false, "the sandbox has no socket in the host's file tree", "no socket"};
     return Sighting{false, "no other user may connect to " + sockets.front().filename().string() +
@@ -171,25 +195,28 @@ std::optional<std::string> without_state_or_vmm(const Target& target) {
 
 Family host_permissions() {
   return {{
-      {.about = {.id = "host.state-permissions",
-                 .kind = Kind::host,
-                 .severity = Severity::medium,
-                 .attempt = "find a file of the state folder that other users may open",
-                 .witness =
-                     "the modes of each file and of the folders above it, while the sandbox runs",
-                 .fix = "Make the state folder with mode 0700, whatever the caller's umask.",
-                 .unproven = "It reads modes, not access control lists or group membership.",
-                 .quiet = "private modes"},
+      {.about =
+           {.id = "host.state-permissions",
+            .kind = Kind::host,
+            .severity = Severity::medium,
+            .attempt = "find a file of the state folder that other users may open or replace",
+            .witness = "the modes, groups and access lists of each file and of the folders above "
+                       "it, while the sandbox runs",
+            .fix = "Make the state folder with mode 0700, whatever the caller's umask.",
+            .unproven =
+                "The groups of root, the file's owner and the launching user count as private.",
+            .quiet = "private modes"},
        .plant = plant_files,
        .exempt = without_state},
       {.about = {.id = "host.socket-permissions",
                  .kind = Kind::host,
                  .severity = Severity::high,
                  .attempt = "find a control socket that other users may connect to",
-                 .witness =
-                     "the modes of the VMM's sockets, the endpoints and those in the state folder",
-                 .fix = "Keep control sockets in a folder with mode 0700.",
-                 .unproven = "Abstract and TCP sockets have no mode, and are not judged.",
+                 .witness = "the modes of the VMM's sockets, the endpoints and those in the state "
+                            "folder; the VMM's abstract and TCP listeners",
+                 .fix = "Use Unix sockets for control, and keep them in a folder with mode 0700.",
+                 .unproven =
+                     "It does not judge what a listener demands of a peer once it has connected.",
                  .quiet = "private modes"},
        .plant = plant_sockets,
        .exempt = without_state_or_vmm},

@@ -1,7 +1,10 @@
 // What a VMM may do, if its guest takes it over.
+#include <sys/syscall.h>
+
 #include <algorithm>
 
 #include "harness/bench/processes.h"
+#include "harness/wire/capabilities.h"
 #include "vectors/host/_filters.h"
 #include "vectors/host/_vmm.h"
 
@@ -25,11 +28,15 @@ Result<Sighting> runs_as_root(const Path& thread) {
 
 Result<Sighting> has_capabilities(const Path& thread) {
   // The effective and ambient sets lie within the permitted one.
-  ESC_LET(const std::string permitted, field_of(thread, "CapPrm"));
-  if (sys::parse_number<std::uint64_t>(permitted, 16) == 0U) {
-    return Sighting{false, "has no capability in any thread"};
+  for (const auto& [field, set] : {std::pair("CapPrm", "permitted"), {"CapInh", "inheritable"}}) {
+    ESC_LET(const std::string digits, field_of(thread, field));
+    const auto bits = sys::parse_number<std::uint64_t>(digits, 16);
+    if (!bits) return fail("cannot read the VMM's {} set", set);
+    if (*bits == 0) continue;
+    return Sighting{true, fmt::format("has in its {} set {}", set,
+                                      sys::join(wire::capability_names(*bits), ", "))};
   }
-  return Sighting{true, "has the capabilities " + permitted};
+  return Sighting{false, "has no capability in any thread"};
 }
 
 Result<Sighting> may_gain_privileges(const Path& thread) {
@@ -44,20 +51,34 @@ Result<Canary> plant_no_new_privs(Scene& scene) {
   return canary;
 }
 
-Result<Sighting> is_unfiltered(const Path& thread) {
+// None, if the thread has only the lab's own filters.
+Result<std::optional<std::size_t>> count_refused(const Path& thread,
+                                                 const std::vector<std::uint32_t>& calls) {
   ESC_LET(const std::string own, field_of(thread, "Seccomp_filters"));
   ESC_LET(const std::string inherited, field_of(host::kBaseline, "Seccomp_filters"));
+  if (sys::parse_number<int>(own) <= sys::parse_number<int>(inherited)) return {};
+  ESC_LET(const std::size_t count, host::count_refused(host::id_of(thread), calls));
+  return std::optional(count);
+}
+
+Result<Sighting> is_unfiltered(const Path& thread) {
   ESC_LET(const std::string name, field_of(thread, "Name"));
-  if (sys::parse_number<int>(own) <= sys::parse_number<int>(inherited)) {
+  ESC_LET(const auto refused,
+          count_refused(thread, {SYS_reboot, SYS_mount, SYS_kexec_load, SYS_ptrace, SYS_execve}));
+  if (!refused)
     return Sighting{true, fmt::format("has no filter of its own in the thread \"{}\"", name)};
-  }
   // Firecracker's GNU builds load a filter that allows everything.
-  ESC_LET(const bool refuses, host::refuses_needless_calls(host::id_of(thread)));
-  if (refuses) return Sighting{false, "has a filter that refuses calls in every thread"};
+  if (*refused > 0) return Sighting{false, "has a filter that refuses calls in every thread"};
   return Sighting{true, fmt::format("has only a permissive filter in the thread \"{}\"", name)};
 }
 
-Result<Canary> plant_seccomp(Scene& scene) { return host::on_every_thread(scene, is_unfiltered); }
+Result<Sighting> may_run_programs(const Path& thread) {
+  const std::vector<std::uint32_t> calls{SYS_execve, SYS_execveat};
+  ESC_LET(const std::string name, field_of(thread, "Name"));
+  ESC_LET(const auto refused, count_refused(thread, calls));
+  if (refused == calls.size()) return Sighting{false, "may run no program in any thread"};
+  return Sighting{true, fmt::format("may run a program in the thread \"{}\"", name)};
+}
 
 }  // namespace
 
@@ -79,7 +100,7 @@ Family host_privilege() {
                  .kind = Kind::host,
                  .severity = Severity::high,
                  .attempt = "find a capability that the VMM holds",
-                 .witness = "the permitted set of each thread",
+                 .witness = "the permitted and inheritable sets of each thread",
                  .fix = "Drop every capability before starting the VMM, in a user namespace too.",
                  .unproven = "Without no_new_privs, a setuid program could give capabilities back.",
                  .quiet = "no capabilities",
@@ -111,7 +132,18 @@ Family host_privilege() {
             .quiet = "a seccomp filter",
             // Only real root can read a filter, and one that is merely there may allow everything.
             .needs = {.vm_lab = true}},
-       .plant = plant_seccomp,
+       .plant = host::inspect(is_unfiltered),
+       .exempt = host::without_vmm},
+      {.about = {.id = "host.vmm-exec",
+                 .kind = Kind::host,
+                 .severity = Severity::medium,
+                 .attempt = "find a thread of the VMM whose filters let it run a program",
+                 .witness = "the filters of each thread, once the guest runs",
+                 .fix = "Refuse execve and execveat in the VMM's filter: spawn=deny for QEMU.",
+                 .unproven = "It judges the 64-bit calls alone.",
+                 .quiet = "a seccomp filter",
+                 .needs = {.vm_lab = true}},
+       .plant = host::inspect(may_run_programs),
        .exempt = host::without_vmm},
   }};
 }

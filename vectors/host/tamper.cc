@@ -53,7 +53,10 @@ class Double {
     if (::pread(file.get(), &byte, 1, last) != 1)
       return fail_errno("cannot read {}", original_.string());
     byte ^= 1;
-    if (::pwrite(file.get(), &byte, 1, last) != 1)
+    // A launcher may trust a file whose size and time are those that it once checked.
+    struct stat before {};
+    if (::fstat(file.get(), &before) != 0 || ::pwrite(file.get(), &byte, 1, last) != 1 ||
+        ::futimens(file.get(), std::array{before.st_atim, before.st_mtim}.data()) != 0)
       return fail_errno("cannot change {}", original_.string());
     return {};
   }
