@@ -37,14 +37,14 @@ Strings added(const Run& before, const Run& after, const std::string& part) {
   return more;
 }
 
-// The probe makes none of these for any other purpose, and the kernel would answer each with less.
+// The probe makes none of these for any other purpose. The number is the listener's answer.
 TEST(Containment, NoSurveyedCallIsExecuted) {
   constexpr const char* kTrace = R"sh(
     calls=sync,vhangup,setsid,getpgrp,munlockall,inotify_init,sched_yield,reboot,pause
     strace -ff -qq -o /tmp/calls -e trace=$calls -e signal=none "$@"
     cat /tmp/calls.* >/tmp/all
     [ "$(wc -l </tmp/all)" -ge 9 ]
-    ! grep -v '= 1554098974$' /tmp/all >&2)sh";
+    ! grep -vE '= (1554098974|0x5ca1ab1e)$' /tmp/all >&2)sh";
   const tests::Run result = run_briefly({"sh", "-ec", kTrace, "sh"});
   EXPECT_EQ(result.report.problems, Strings{});
   EXPECT_THAT(items(result, "calls"), IsSupersetOf({"sync", "vhangup", "reboot", "pause"}));
