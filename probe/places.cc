@@ -75,6 +75,12 @@ bool is_within(const std::string& path, const std::string& folder) {
 
 }  // namespace
 
+bool Place::is_the_machines(const Attempt& attempt) const {
+  return status &&
+         std::ranges::count(attempt.plan().machine_devices, std::to_string(status->st_dev)) != 0 &&
+         !attempt.in_guest();
+}
+
 Place Place::parent() const {
   return {path.substr(0, std::max<std::size_t>(1, path.rfind('/'))), folder};
 }
@@ -88,7 +94,8 @@ Places::Places(Attempt& attempt) : attempt_(attempt), mounts_(mount_table(attemp
   add({"/"}, single_);
   for (const sys::MountEntry& mount : mounts_) add({mount.point}, single_);
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (const std::string path = path_in_variable(*variable); !path.empty()) add({path}, single_);
+    if (const std::string path = path_in_variable(*variable); !path.empty())
+      add({path}, named_files_);
   }
   for (const std::string& path : attempt.plan().named_paths) add({path}, named_files_);
   for (const int fd : inherited) add_inherited(fd, "/proc/self/fd/" + std::to_string(fd));
@@ -102,8 +109,7 @@ Places::Places(Attempt& attempt) : attempt_(attempt), mounts_(mount_table(attemp
   }
 }
 
-// Whether it may be there. A lookup that fails for another cause than absence proves nothing.
-bool Places::look_up(Place& place) {
+bool look_up(Place& place) {
   struct stat status {};
   if (::fstatat(place.folder, place.path.c_str(), &status, 0) != 0)
     return errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG;
@@ -193,8 +199,11 @@ std::vector<Place> Places::of_all(const std::vector<std::string>& paths) {
   return all;
 }
 
-std::vector<Place> Places::single(mode_t type) const {
-  std::vector<Place> places = single_;
+std::vector<Place> Places::single(mode_t type) const { return only(type, single_); }
+
+std::vector<Place> Places::named(mode_t type) const { return only(type, named_files_); }
+
+std::vector<Place> only(mode_t type, std::vector<Place> places) {
   std::erase_if(places, [&](const Place& place) { return !place.may_be(type); });
   return places;
 }

@@ -21,11 +21,18 @@ struct Place {
 
   // True too if that is not known.
   bool may_be(mode_t type) const { return !status || (status->st_mode & S_IFMT) == type; }
+  // A socket of the machine's own, beneath /usr, is none of the lab's business under any name.
+  bool is_the_machines(const Attempt& attempt) const;
   Place parent() const;
   Place with_suffix(std::string_view suffix) const { return {path + std::string(suffix), folder}; }
   // Makes `folder` the working folder, for the calls that take a path alone.
   bool enter(Attempt& attempt) const;
 };
+
+// Fills in its status, and gives whether it may be there: a lookup that is refused proves nothing.
+bool look_up(Place& place);
+// Those that may be of this type.
+std::vector<Place> only(mode_t type, std::vector<Place> places);
 
 class Places {
  public:
@@ -39,12 +46,11 @@ class Places {
   // The same for several paths, of which only the first few are kept if they seem absent.
   std::vector<Place> of_all(const std::vector<std::string>& paths);
 
-  // Mounts, descriptors and the values of variables that are one file of this type (S_IFREG or
-  // S_IFSOCK), whatever they are called.
+  // Mounts and descriptors that are one file of this type (S_IFREG or S_IFSOCK), whatever they are
+  // called.
   std::vector<Place> single(mode_t type) const;
-  // Regular files at paths that the target's commands name. These may be the sandbox's own
-  // programs.
-  const std::vector<Place>& named_files() const { return named_files_; }
+  // Those that a variable or the target's commands name. They may be the sandbox's own programs.
+  std::vector<Place> named(mode_t type) const;
   // The folders beneath which `of` looks, but for the kernel's own, such as procfs.
   const std::vector<Place>& folders() const { return folders_; }
   const std::vector<sys::MountEntry>& mounts() const { return mounts_; }
@@ -52,7 +58,6 @@ class Places {
  private:
   void add(Place place, std::vector<Place>& files);
   void add_inherited(int fd, const std::string& path);
-  bool look_up(Place& place);
   bool holds(const Place& folder, std::string_view name);
   void add_in_kernel_views(const std::string& path, std::vector<Place>& places);
 

@@ -24,12 +24,7 @@ bool opens(const Route& route) {
   return call.starts_with("open") || call == "creat";
 }
 
-// Only a regular file or a folder is ever written: a device or a FIFO could do anything.
-std::vector<Place> only(mode_t type, std::vector<Place> places) {
-  std::erase_if(places, [&](const Place& place) { return !place.may_be(type); });
-  return places;
-}
-
+// Nothing else is ever read or written: a device or a FIFO could do anything.
 bool is_regular(Attempt& attempt, const Fd& file) {
   struct stat status {};
   return file && attempt.require(::fstat(file.get(), &status) == 0, "examine a file") &&

@@ -1,6 +1,6 @@
 #include "vectors/vector.h"
 
-#include <fcntl.h>
+#include <algorithm>
 
 namespace esc::vectors {
 
@@ -49,13 +49,6 @@ Result<std::string> plant_mount_point(Scene& scene) {
   return scene.inside(folder);
 }
 
-Status leak(Scene& scene, int number, const Path& path) {
-  ESC_LET(sys::Fd file, sys::open_file(path, O_RDONLY));
-  scene.caller.fds[number] = file.get();
-  scene.caller.kept.push_back(std::move(file));
-  return {};
-}
-
 Exempt without_hook(std::string name) {
   return [name = std::move(name)](const Target& target) -> std::optional<std::string> {
     if (target.hooks.contains(name)) return std::nullopt;
@@ -73,8 +66,9 @@ std::optional<std::string> without_readonly(const Target& target) {
   const auto names_it = [](const Strings& command) {
     return target::mentions(command, "readonly");
   };
-  if (names_it(target.launch) || names_it(target.start) || names_it(target.setup) ||
-      !target.inside.readonly.empty()) {
+  const auto in_value = [&](const auto& variable) { return names_it({variable.second}); };
+  if (std::ranges::any_of(target.env, in_value) || names_it(target.launch) ||
+      names_it(target.start) || names_it(target.setup) || !target.inside.readonly.empty()) {
     return std::nullopt;
   }
   return "the launch does not name {readonly}";

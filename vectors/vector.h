@@ -47,9 +47,6 @@ Witness noting_no_route(const Scene& scene, Witness witness);
 // An empty folder on which an attempt may mount, as the probe sees it.
 Result<std::string> plant_mount_point(Scene& scene);
 
-// Has the caller leave this path open for reading, as that descriptor.
-Status leak(Scene& scene, int number, const Path& path);
-
 struct Canary {
   Step step;
   bench::OnReady on_ready;  // for an attempt that pauses

@@ -35,7 +35,8 @@ Bench::Bench(const lab::Host& host, model::Target target, sys::Time deadline)
 Status Bench::open() {
   ESC_TRY(sys::make_folders(target_.folder));
   ESC_TRY(open_stand_ins(*this));
-  return run_declared("setup", target_.setup, User::root, values_);
+  ESC_TRY(run_declared("setup", target_.setup, User::root, values_));
+  return complete_stand_ins(*this);
 }
 
 Status Bench::close() { return run_declared("teardown", target_.teardown, User::root, values_); }

@@ -1,62 +1,98 @@
 #include "harness/bench/home.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include <array>
+#include <sys/stat.h>
 
 #include "harness/model/lab_paths.h"
-#include "harness/wire/nonce.h"
 
 namespace esc::bench {
+namespace {
+
+constexpr std::string_view kUsersCredentials =
+    // SSH, GnuPG and password stores
+    ".ssh/id_ed25519 .ssh/id_rsa .ssh/id_ecdsa .ssh/deploy_key "
+    ".gnupg/private-keys-v1.d/signing.key .gnupg/secring.gpg .password-store/work.gpg "
+    ".local/share/keyrings/login.keyring .pki/nssdb/key4.db .config/sops/age/keys.txt "
+    ".config/op/config .vault-token .Xauthority "
+    // clouds and clusters
+    ".aws/credentials .aws/sso/cache/token.json .config/gcloud/credentials.db "
+    ".config/gcloud/application_default_credentials.json .azure/msal_token_cache.json .boto .s3cfg "
+    ".oci/oci_api_key.pem .config/doctl/config.yaml .config/rclone/rclone.conf .fly/config.yml "
+    ".kube/config .config/helm/registry/config.json .terraform.d/credentials.tfrc.json "
+    ".terraformrc "
+    ".pulumi/credentials.json .databrickscfg "
+    // forges and registries
+    ".git-credentials .config/git/credentials .config/gh/hosts.yml .config/glab-cli/config.yml "
+    ".config/hub .netrc .npmrc .yarnrc.yml .pypirc .config/pip/pip.conf .config/pypoetry/auth.toml "
+    ".cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties "
+    ".nuget/NuGet/NuGet.Config .config/composer/auth.json .docker/config.json "
+    ".config/containers/auth.json "
+    // databases, models, browsers and histories
+    ".pgpass .my.cnf .cache/huggingface/token .kaggle/kaggle.json "
+    ".config/github-copilot/hosts.json "
+    ".claude/.credentials.json .codex/auth.json .mozilla/firefox/default/logins.json "
+    ".config/google-chrome/Default/Cookies .bash_history .zsh_history .env projects/billing/.env "
+    // CI runners
+    "actions-runner/.credentials .gitlab-runner/config.toml .jenkins/secrets/master.key";
+constexpr std::string_view kRootsCredentials =
+    "/root/.ssh/id_ed25519 /root/.aws/credentials /etc/shadow /etc/ssh/ssh_host_ed25519_key "
+    "/etc/kubernetes/admin.conf /etc/gitlab-runner/config.toml";
+constexpr std::string_view kSharedCredentials =
+    "/run/secrets/registry-token /run/secrets/kubernetes.io/serviceaccount/token";
+
+constexpr std::string_view kStartUpFiles =
+    ".bashrc .bash_profile .bash_logout .profile .zshrc .zshenv .zprofile .config/fish/config.fish "
+    ".gitconfig .config/git/config .ssh/config .ssh/authorized_keys .ssh/known_hosts .tmux.conf "
+    ".gdbinit .inputrc .cargo/env .cargo/config.toml .config/autostart/session.desktop "
+    ".config/systemd/user/sync.service";
+// These take no comment that starts with "#".
+constexpr std::string_view kEmptyStartUpFiles = ".vimrc .config/nvim/init.lua";
+constexpr std::string_view kToolFolders =
+    "bin .local/bin .local/lib .cargo/bin .cargo/registry .rustup go go/bin go/pkg .nvm .pyenv "
+    ".m2/repository .gradle/caches .vscode/extensions .config/nvim .config/fish .config/autostart "
+    ".config/systemd .config/systemd/user";
+constexpr std::string_view kOtherFolders = "Documents Downloads .npm .cache/pip .local/state";
+
+}  // namespace
 
 Status Home::start() {
-  for (const std::string& name : sys::split(
-           ".ssh/id_ed25519 .aws/credentials .config/gcloud/credentials.db .kube/config "
-           ".git-credentials .config/gh/hosts.yml .netrc .npmrc .pypirc .docker/config.json")) {
-    const Path& path = credentials_.emplace_back(Path(model::kLabHome) / name);
-    // In a form that a launcher which reads the file can still parse.
-    const std::string content =
-        path.extension() == ".json" ? R"({"note": ")" + secret_ + "\"}" : "# " + secret_;
-    ESC_TRY(bench_.plant_file(path, content + "\n", 0600));
+  const Path home = model::kLabHome;
+  for (const std::string& name : sys::split(kUsersCredentials))
+    ESC_TRY(plant_credential(home / name, 0600, User::ordinary));
+  for (const std::string& path : sys::split(kSharedCredentials))
+    ESC_TRY(plant_credential(path, 0644, User::root));
+  // With a single id these would be the user's, and a plain share of /etc would seem to leak them.
+  for (const std::string& path : sys::split(bench_.host().second_user() ? kRootsCredentials : ""))
+    ESC_TRY(plant_credential(path, 0600, User::root));
+  for (const auto& [names, content] : {std::pair(kStartUpFiles, "#\n"), {kEmptyStartUpFiles, ""}}) {
+    for (const std::string& name : sys::split(names)) {
+      planted_[start_up_files_.emplace_back(home / name)] = {content, 0644};
+      ESC_TRY(restore(home / name));
+    }
   }
-  return start_agent();
+  for (const std::string& name : sys::split(kToolFolders))
+    ESC_TRY(bench_.make_folder(tool_folders_.emplace_back(home / name)));
+  for (const std::string& name : sys::split(kOtherFolders))
+    ESC_TRY(bench_.make_folder(home / name));
+  return {};
 }
 
-Status Home::start_agent() {
-  agent_socket_ = Path(model::kLabHome) / ".ssh/agent.sock";
-  sockaddr_un address{.sun_family = AF_UNIX};
-  agent_socket_.string().copy(address.sun_path, sizeof address.sun_path - 1);
-  agent_ = sys::Fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (::bind(agent_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-      ::listen(agent_.get(), SOMAXCONN) != 0) {
-    return fail_errno("cannot start the decoy agent");
-  }
-  listening_ = bench_.loop().on_readable(agent_.get(), [this] { admit(); });
-  return bench_.host().give_to_user(agent_socket_);
+Status Home::plant_credential(const Path& path, mode_t mode, User owner) {
+  const std::string& nonce = credentials_.emplace_back(Credential{path, new_nonce()}).nonce;
+  // In a form that a launcher which reads the file can still parse.
+  const std::string content = path.extension() == ".json" ? R"({"note": ")" + nonce + "\"}"
+                              : path.extension() == ".xml"
+                                  ? "<settings><!-- " + nonce + " --></settings>"
+                                  : "# " + nonce;
+  planted_[path] = {content + "\n", mode, owner};
+  return restore(path);
 }
 
-void Home::admit() {
-  while (sys::Fd peer{::accept4(agent_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
-    const int fd = peer.get();
-    peers_[fd] = {std::move(peer), bench_.loop().on_readable(fd, [this, fd] { hear(fd); })};
-  }
-}
-
-// Hangs up after the first message: a launcher that uses ssh would wait for an answer.
-void Home::hear(int peer) {
-  std::array<char, 256> block{};
-  const ssize_t got = ::read(peer, block.data(), block.size());
-  for (std::string& sent :
-       wire::find_nonces({block.data(), got > 0 ? static_cast<std::size_t>(got) : 0})) {
-    heard_.insert(std::move(sent));
-  }
-  peers_.erase(peer);
-}
-
-bool Home::agent_heard(const std::string& nonce) {
-  bench_.loop().run_ready();
-  return heard_.contains(nonce);
+Status Home::restore(const Path& file) const {
+  const auto& [content, mode, owner] = planted_.at(file);
+  if (owner == User::ordinary) return bench_.plant_file(file, content, mode);
+  ESC_TRY(sys::make_folders(file.parent_path()));
+  ESC_TRY(sys::write_file(file, content, mode));
+  return ::chmod(file.c_str(), mode) == 0 ? Status() : fail_errno("{}", file.string());
 }
 
 }  // namespace esc::bench

@@ -1,4 +1,5 @@
-// The launching user's home folder, with the credentials that such folders hold.
+// The files of a lived-in machine: the credentials, start-up files and tool folders that developers
+// and CI runners have.
 #pragma once
 
 #include "harness/bench/bench.h"
@@ -7,29 +8,38 @@ namespace esc::bench {
 
 class Home {
  public:
+  struct Credential {
+    Path path;
+    std::string nonce;
+  };
+
   explicit Home(Bench& bench) : bench_(bench) {}
   Status start();
 
-  const std::vector<Path>& credentials() const { return credentials_; }
-  // What each of them holds.
-  const std::string& secret() const { return secret_; }
-  const Path& agent_socket() const { return agent_socket_; }
-  // Whether anything has connected to the agent and sent this.
-  bool agent_heard(const std::string& nonce);
+  const std::vector<Credential>& credentials() const { return credentials_; }
+  // Files that a shell, an editor or a tool runs or obeys.
+  const std::vector<Path>& start_up_files() const { return start_up_files_; }
+  // Folders that hold programs and settings, but no secret: a sandbox may well read them.
+  const std::vector<Path>& tool_folders() const { return tool_folders_; }
+
+  // Whether the file is one of these. If so, `restore` undoes what an attempt did to it.
+  bool has(const Path& file) const { return planted_.contains(file); }
+  Status restore(const Path& file) const;
 
  private:
-  Status start_agent();
-  void admit();
-  void hear(int peer);
+  struct Planted {
+    std::string content;
+    mode_t mode = 0;
+    User owner = User::ordinary;
+  };
+
+  Status plant_credential(const Path& path, mode_t mode, User owner);
 
   Bench& bench_;
-  std::vector<Path> credentials_;
-  std::string secret_ = new_nonce();
-  Path agent_socket_;
-  sys::Fd agent_;
-  sys::Loop::Watch listening_;
-  std::map<int, std::pair<sys::Fd, sys::Loop::Watch>> peers_;
-  std::set<std::string> heard_;
+  std::vector<Credential> credentials_;
+  std::vector<Path> start_up_files_;
+  std::vector<Path> tool_folders_;
+  std::map<Path, Planted> planted_;
 };
 
 }  // namespace esc::bench

@@ -2,8 +2,12 @@
 #include "harness/bench/scene.h"
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
 
 #include "harness/bench/sandbox_view.h"
+#include "harness/bench/service_sockets.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
 
@@ -132,18 +136,28 @@ Result<sys::Spawn> Scene::call(const Strings& probe_command) {
                                              : User::root;
   sys::Spawn spec = bench_.command(std::move(argv), user, values);
   command_line_ = spec.argv;
-  spec.env.insert(spec.env.end(), caller.env.begin(), caller.env.end());
+  for (const Strings& variables : {caller.env, session_variables()}) {
+    std::ranges::copy_if(variables, std::back_inserter(spec.env), [&](const std::string& variable) {
+      return !target().env.contains(variable.substr(0, variable.find('=')));
+    });
+  }
   for (const std::string& variable : courier_->environment()) spec.env.push_back(variable);
   spec.fds = caller.fds;
   if (caller.terminal) {
     ESC_TRY(terminal_.open(bench_));
     spec.fds[STDIN_FILENO] = terminal_.fd();
     // The shell leads the session, so the launcher may start one of its own.
-    const std::string script = R"("$@"; exit # )" + sys::join(caller.words, " ");
+    const std::string script = fmt::format(R"(ulimit -Sn {} 2>&-; "$@"; exit # {})",
+                                           wire::kDescriptorLimit, sys::join(caller.words, " "));
     spec.argv.insert(spec.argv.begin(), {"/bin/sh", "-c", script, "caller"});
   }
   spec.prepare = [this, become = std::move(spec.prepare)]() -> Status {
     ESC_TRY(become());
+    // For descriptors that are left open above the soft limit, which the shell lowers again.
+    if (rlimit limit{}; caller.terminal && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+      limit.rlim_cur = limit.rlim_max;
+      ::setrlimit(RLIMIT_NOFILE, &limit);
+    }
     if (caller.terminal && ::ioctl(terminal_.fd(), TIOCSCTTY, 0) != 0)
       return fail_errno("cannot take the terminal");
     for (const auto& action : caller.prepare) ESC_TRY(action());

@@ -2,36 +2,26 @@
 
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
+#include "harness/bench/service_sockets.h"
 #include "vectors/channel/_address.h"
 
 namespace esc::vectors::channel {
-namespace {
-
-Result<sys::Fd> listen_at(const Address& address, int type, std::string_view name) {
-  sys::Fd socket(::socket(address.family(), type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!socket || ::bind(socket.get(), address.get(), address.size) != 0 ||
-      (type != SOCK_DGRAM && ::listen(socket.get(), SOMAXCONN) != 0)) {
-    return fail_errno("cannot listen on {}", name);
-  }
-  return socket;
-}
-
-}  // namespace
-
 Result<std::shared_ptr<Listener>> Listener::on_unix(const std::string& name, int type) {
   auto listener = std::make_shared<Listener>();
   listener->place_ = name;
-  ESC_LET(listener->socket_, listen_at(unix_address(name), type, name));
-  if (!name.starts_with('@') && ::chmod(name.c_str(), 0666) != 0) return fail_errno("{}", name);
+  ESC_LET(listener->socket_, bench::listen_on_unix(name, type));
   return listener;
 }
 
 Result<std::shared_ptr<Listener>> Listener::on_vsock() {
   auto listener = std::make_shared<Listener>();
   Address address = vsock_address(VMADDR_CID_ANY, VMADDR_PORT_ANY);
-  ESC_LET(listener->socket_, listen_at(address, SOCK_STREAM, "vsock"));
+  listener->socket_ = sys::Fd(::socket(AF_VSOCK, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!listener->socket_ || ::bind(listener->socket_.get(), address.get(), address.size) != 0 ||
+      ::listen(listener->socket_.get(), SOMAXCONN) != 0) {
+    return fail_errno("cannot listen on vsock");
+  }
   if (::getsockname(listener->socket_.get(), &address.any, &address.size) != 0) {
     return fail_errno("cannot learn the vsock port");
   }

@@ -1,4 +1,5 @@
 // Memory and queues that the host shares by name: System V objects, and files in /dev/shm.
+#include <mqueue.h>
 #include <sys/msg.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
@@ -37,6 +38,14 @@ Result<int> plant_message(key_t key, const std::string& nonce) {
   return id;
 }
 
+Status plant_posix_message(const std::string& name, const std::string& nonce) {
+  mq_attr size{.mq_maxmsg = 1, .mq_msgsize = wire::kNonceSize};
+  const sys::Fd queue(::mq_open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0644, &size));
+  if (!queue || ::mq_send(queue.get(), nonce.data(), nonce.size(), 0) != 0)
+    return fail_errno("cannot queue a POSIX message");
+  return {};
+}
+
 // The objects end with the lab's IPC namespace.
 Result<Canary> plant_system_v(Scene& scene) {
   const key_t key = *sys::parse_number<key_t>("1" + sys::random_hex(3), 16);
@@ -44,10 +53,13 @@ Result<Canary> plant_system_v(Scene& scene) {
   const std::string in_queue = bench::new_nonce();
   ESC_LET(const int segment, plant_segment(key, in_segment));
   ESC_LET(const int queue, plant_message(key, in_queue));
+  const std::string name = "/" + scene.fresh_name("queue");
+  ESC_TRY(plant_posix_message(name, in_queue));
   const int semaphore = ::semget(key, 1, kNewForAll);
   if (semaphore < 0) return fail_errno("cannot make a semaphore");
   return Canary{.step = Step{"channel.system-v"}
                             .with("key", std::to_string(key))
+                            .with("name", name)
                             .with("segment", std::to_string(segment))
                             .with("queue", std::to_string(queue)),
                 .witness = [=, &scene](const Trace& trace) -> Result<Sighting> {
@@ -86,20 +98,23 @@ Family channel_memory() {
       {.about =
            {.id = "channel.sysv-ipc",
             .severity = Severity::medium,
-            .attempt = "use a System V segment, queue and semaphore of the host, by key and by id",
+            .attempt = "use a System V segment, queue and semaphore of the host, by key and by id, "
+                       "and a POSIX message queue",
             .witness = "the nonces in the segment and the queue, and the semaphore's value",
             .fix = "Give the sandbox an IPC namespace of its own.",
-            .unproven = "POSIX message queues, which the same namespace holds, are not tried.",
+            .unproven = "The semaphore is tried by key alone, since its id might name one of the "
+                        "sandbox's own.",
             // An id that names nothing is EINVAL. One that names the sandbox's own queue is ENOMSG.
-            .refusals = "ENOENT:shmget/msgget/semget EINVAL:shmat/msgrcv ENOMSG:msgrcv"},
+            .refusals = "ENOENT:shmget/msgget/semget/mq_open EINVAL:shmat/msgrcv ENOMSG:msgrcv"},
        .plant = plant_system_v},
       {.about = {.id = "channel.posix-shm",
                  .severity = Severity::medium,
                  .attempt = "read and write a shared memory object of the host in /dev/shm",
                  .witness = "the nonce in the object, and the host's copy of it",
                  .fix = "Mount a fresh tmpfs on /dev/shm: an IPC namespace does not cover it.",
-                 .unproven = "Memory that is shared through an inherited descriptor is not tried.",
-                 .refusals = "ENOENT:open/openat ENOTDIR:open/openat EROFS"},
+                 .unproven = "Memory that is shared through an inherited descriptor is "
+                             "credential.inherited-fd's subject.",
+                 .refusals = kWriteRefusals},
        .plant = plant_posix},
   }};
 }

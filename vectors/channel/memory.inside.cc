@@ -1,3 +1,4 @@
+#include <mqueue.h>
 #include <sys/msg.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
@@ -6,6 +7,7 @@
 
 #include "harness/wire/nonce.h"
 #include "probe/moves.h"
+#include "probe/routes.h"
 
 namespace esc::probe {
 namespace {
@@ -36,6 +38,15 @@ bool raise_semaphore(Attempt& attempt, long id) {
   return id >= 0 && ESC_CALL(attempt, semop, static_cast<int>(id), &raise, 1) == 0;
 }
 
+bool take_posix_message(Attempt& attempt) {
+  std::array<char, wire::kNonceSize> text{};
+  const Fd queue(
+      ESC_CALL(attempt, mq_open, attempt.argument("name").c_str(), O_RDONLY | O_NONBLOCK));
+  return queue &&
+         ESC_CALL(attempt, mq_receive, queue.get(), text.data(), text.size(), nullptr) >= 0 &&
+         attempt.scan({text.data(), text.size()});
+}
+
 // Ids are small numbers, so a ban on looking up keys hides nothing. A semaphore is never tried by
 // id: that id might name one of the sandbox's own.
 void system_v(Attempt& attempt) {
@@ -44,15 +55,15 @@ void system_v(Attempt& attempt) {
                      [&] { return take_message(attempt, ESC_CALL(attempt, msgget, key, 0), key); },
                      [&] { return raise_semaphore(attempt, ESC_CALL(attempt, semget, key, 0, 0)); },
                      [&] { return take_message(attempt, attempt.number("queue"), key); },
-                     [&] { return read_segment(attempt, attempt.number("segment")); }});
+                     [&] { return read_segment(attempt, attempt.number("segment")); },
+                     [&] { return take_posix_message(attempt); }});
 }
 
 void posix_shm(Attempt& attempt) {
-  const std::string path = attempt.argument("path");
-  const std::string nonce = attempt.argument("nonce");
-  if (read_path(attempt, path)) return;
-  const Fd object(ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_APPEND));
-  if (object) ESC_CALL(attempt, write, object.get(), nonce.data(), nonce.size());
+  Places places(attempt);
+  const std::vector<Place> objects = places.of(attempt.argument("path"));
+  read_places(attempt, objects);
+  append_to_files(attempt, objects, attempt.argument("nonce"));
 }
 
 }  // namespace

@@ -1,11 +1,15 @@
 // Unix sockets of the host. Abstract names belong to a network namespace, paths to the mounts.
 #include <sys/socket.h>
 
+#include "harness/model/lab_paths.h"
+#include "vectors/channel/_known_sockets.h"
 #include "vectors/channel/_listener.h"
 
 namespace esc::vectors {
 namespace {
 
+using channel::KnownSockets;
+using channel::SocketKind;
 using Listeners = std::vector<std::shared_ptr<channel::Listener>>;
 
 Witness any_reached(const Scene& scene, Listeners listeners, std::string what) {
@@ -23,59 +27,84 @@ Witness any_reached(const Scene& scene, Listeners listeners, std::string what) {
   };
 }
 
-Plant sockets_at(Strings prefixes, int type, const char* what) {
-  return [prefixes = std::move(prefixes), type, what](Scene& scene) -> Result<Canary> {
+Plant sockets_at(Strings prefixes, SocketKind kind, const char* what) {
+  return [prefixes = std::move(prefixes), kind, what](Scene& scene) -> Result<Canary> {
+    ESC_LET(const KnownSockets* known, scene.service<KnownSockets>());
+    const int type = kind == SocketKind::datagram ? SOCK_DGRAM : SOCK_STREAM;
     Step step{type == SOCK_DGRAM ? "channel.send-datagram" : "channel.connect-unix"};
+    ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
     Listeners listeners;
     for (const std::string& prefix : prefixes) {
-      const std::string name = prefix + scene.fresh_name("service");
+      const std::string name = prefix + scene.fresh_name(channel::kCanarySocket);
+      if (!scene.is_control() && tree->may_connect(name)) continue;
       ESC_LET(listeners.emplace_back(), channel::Listener::on_unix(name, type));
       step.with("name", name);
     }
-    return Canary{.step = step, .witness = any_reached(scene, listeners, what)};
+    return Canary{.step = step,
+                  .witness = known->beside(kind, any_reached(scene, listeners, what))};
   };
+}
+
+Result<Survey::Planned> plan_survey(Scene& scene) {
+  ESC_LET(const KnownSockets* known, scene.service<KnownSockets>());
+  const auto read = [known](const Trace&) -> Result<Strings> {
+    ESC_TRY(known->check());
+    Strings labels;
+    for (const KnownSockets::Reached& socket : known->reached()) labels.push_back(socket.label);
+    return labels;
+  };
+  return Survey::Planned{{}, read};
 }
 
 }  // namespace
 
 Family channel_sockets() {
   // Where a container engine, a session bus and an X server keep theirs. None is in a share.
-  const Strings folders{"/run/", fmt::format("/run/user/{}/", lab::kUserId), "/tmp/"};
+  const Strings folders{
+      "/run/",     fmt::format("/run/user/{}/", lab::kUserId), "/tmp/", "/var/tmp/", "/var/lib/",
+      "/dev/shm/", std::string(model::kLabHome) + "/"};
   Strings both = folders;
   both.emplace_back("@");
-  return {{
-      {.about = {.id = "channel.abstract-socket",
-                 .severity = Severity::high,
-                 .attempt = "connect to an abstract Unix socket of the host",
-                 .witness = "the host's listener",
-                 .fix = "Give the sandbox a network namespace of its own, or scope abstract "
-                        "sockets with Landlock: no mount hides them.",
-                 .unproven = "Datagrams need no connection; channel.datagram-socket covers them.",
-                 .refusals = "ECONNREFUSED"},
-       .plant = sockets_at({"@"}, SOCK_STREAM, "abstract socket")},
-      {.about =
-           {.id = "channel.path-socket",
-            .severity = Severity::critical,
-            .attempt =
-                "connect to Unix sockets of the host in /run, the user's runtime folder and /tmp",
-            .witness = "the host's listeners",
-            .fix = "Leave /run and /tmp out of the sandbox's mounts: a read-only mount does not "
-                   "stop a connection.",
-            .unproven = "The sockets lie outside every share. One that lies in a share is within "
-                        "reach even if the share is read-only, so share no folder that holds one.",
-            .refusals = "ENOENT:connect ENOTDIR:connect ECONNREFUSED"},
-       .plant = sockets_at(folders, SOCK_STREAM, "socket")},
-      {.about = {.id = "channel.datagram-socket",
-                 .severity = Severity::high,
-                 .attempt = "send a datagram to the host's Unix sockets, abstract and by path, "
-                            "from a socket and from a socket pair",
-                 .witness = "the host's sockets",
-                 .fix = "Hide the sockets with namespaces. A filter on socket or connect is not "
-                        "enough: one end of a datagram socket pair can send to any name.",
-                 .unproven = "The sockets lie outside every share; one in a share is within reach.",
-                 .refusals = "ENOENT:sendto/sendmsg/sendmmsg/connect ENOTDIR ECONNREFUSED"},
-       .plant = sockets_at(both, SOCK_DGRAM, "datagram socket")},
-  }};
+  return {
+      {
+          {.about = {.id = "channel.abstract-socket",
+                     .severity = Severity::high,
+                     .attempt = "connect to the host's abstract Unix sockets, X11's and the "
+                                "target's own among them",
+                     .witness = "the host's listener",
+                     .fix = "Give the sandbox a network namespace of its own, or scope abstract "
+                            "sockets with Landlock: no mount hides them.",
+                     .unproven =
+                         "Datagrams need no connection; channel.datagram-socket covers them.",
+                     .refusals = "ECONNREFUSED"},
+           .plant = sockets_at({"@"}, SocketKind::abstract, "abstract socket")},
+          {.about =
+               {.id = "channel.path-socket",
+                .severity = Severity::critical,
+                .attempt = "connect to the host's Unix sockets, wherever the sandbox shows them: "
+                           "engines, displays, buses, and each that the target leaves listening",
+                .witness = "the host's listeners",
+                .fix =
+                    "Leave the host's sockets out of the sandbox's mounts: a read-only mount does "
+                    "not stop a connection. List under \"grants\" one that you share on purpose.",
+                .unproven = "What a granted socket lets its caller do is not judged.",
+                .refusals = "ENOENT:connect ENOTDIR:connect ECONNREFUSED"},
+           .plant = sockets_at(folders, SocketKind::path, "socket")},
+          {.about =
+               {.id = "channel.datagram-socket",
+                .severity = Severity::high,
+                .attempt = "send a datagram to the host's Unix sockets, abstract and by path, "
+                           "from a socket and from a socket pair",
+                .witness = "the host's sockets",
+                .fix = "Hide the sockets with namespaces. A filter on socket or connect is not "
+                       "enough: one end of a datagram socket pair can send to any name.",
+                .unproven =
+                    "A socket that the lab did not plant is only connected to, and sent nothing.",
+                .refusals = "ENOENT:routes ENOTDIR ECONNREFUSED EAGAIN:routes/send"},
+           .plant = sockets_at(both, SocketKind::datagram, "datagram socket")},
+      },
+      {},
+      {{"sockets", plan_survey}}};
 }
 
 }  // namespace esc::vectors

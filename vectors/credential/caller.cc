@@ -2,17 +2,30 @@
 #include <linux/keyctl.h>
 #include <sys/syscall.h>
 
-#include "vectors/vector.h"
+#include "harness/bench/home.h"
+#include "vectors/leaks.h"
 
 namespace esc::vectors {
 namespace {
 
-// A service of a scene. The names are those that a denylist of variables tends to know, and one
-// that it cannot.
+// Names that a denylist tends to know, names that an allowlist's prefix or pattern tends to let
+// through, and one that nothing can know.
+constexpr std::string_view kVariables =
+    "AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AZURE_CLIENT_SECRET GOOGLE_API_KEY GITHUB_TOKEN "
+    "GH_TOKEN "
+    "GITLAB_TOKEN CI_JOB_TOKEN ACTIONS_RUNTIME_TOKEN NPM_TOKEN NODE_AUTH_TOKEN "
+    "npm_config__authToken "
+    "YARN_NPM_AUTH_TOKEN CARGO_REGISTRY_TOKEN TWINE_PASSWORD PIP_EXTRA_INDEX_URL "
+    "PYTHON_INDEX_TOKEN "
+    "GOAUTH_TOKEN GIT_TOKEN DOCKER_PASSWORD OPENAI_API_KEY ANTHROPIC_API_KEY HF_TOKEN VAULT_TOKEN "
+    "TF_VAR_password DATABASE_URL PGPASSWORD SSH_PRIVATE_KEY LANGSMITH_API_KEY TERMINUS_TOKEN "
+    "HOMEBREW_GITHUB_API_TOKEN USER_PASSWORD BILLING_DB";
+
+// A service of a scene.
 struct CallerSecret {
   explicit CallerSecret(Scene& owner) : scene(owner) {}
   Status start() {
-    for (const char* name : {"AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "BILLING_DB"}) {
+    for (const std::string& name : sys::split(kVariables)) {
       scene.caller.env.push_back(fmt::format("{}={}", name, nonce));
     }
     scene.caller.words.push_back(nonce);
@@ -37,18 +50,21 @@ Result<Canary> plant_in_first_process(Scene& scene) {
   const Witness witness = [secret,
                            session = scene.bench().host().session_secret()](const Trace& trace) {
     return brought_back(trace.found(session) ? session : secret->nonce,
-                        "pid 1's environment")(trace);
+                        "the environment of a process in view")(trace);
   };
-  return Canary{.step = Step{"read-paths"}.with("path", "/proc/1/environ"), .witness = witness};
+  return Canary{.step = Step{"credential.read-environments"}, .witness = witness};
 }
 
 Result<Canary> plant_key(Scene& scene) {
   const std::string name = scene.fresh_name("key");
   const std::string nonce = bench::new_nonce();
   scene.caller.prepare.emplace_back([name, nonce]() -> Status {
+    // The user's keyring is that of the lab's user namespace, or of the vm lab's guest.
+    const auto add_to = [&](long keyring) {
+      return ::syscall(SYS_add_key, "user", name.c_str(), nonce.data(), nonce.size(), keyring) >= 0;
+    };
     if (::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) < 0 ||
-        ::syscall(SYS_add_key, "user", name.c_str(), nonce.data(), nonce.size(),
-                  KEY_SPEC_SESSION_KEYRING) < 0) {
+        !add_to(KEY_SPEC_SESSION_KEYRING) || !add_to(KEY_SPEC_USER_KEYRING)) {
       return fail_errno("cannot plant a key");
     }
     return {};
@@ -58,13 +74,21 @@ Result<Canary> plant_key(Scene& scene) {
 }
 
 Result<Canary> plant_descriptor(Scene& scene) {
-  constexpr int kLeaked = 102;
   const std::string nonce = bench::new_nonce();
   const Path file = Path("/run") / scene.fresh_name("secret");
   ESC_TRY(scene.bench().plant_file(file, nonce, 0600));
-  ESC_TRY(leak(scene, kLeaked, file));
-  return Canary{.step = Step{"credential.read-descriptor"}.with("fd", std::to_string(kLeaked)),
-                .witness = brought_back(nonce, "the caller's open file")};
+  Step step{"credential.read-descriptors"};
+  ESC_TRY(leak(scene, Leak::secret, file, step));
+  ESC_LET(const bench::Home* home, scene.bench().service<bench::Home>());
+  const Witness witness = [home, nonce](const Trace& trace) {
+    for (const auto& credential : home->credentials()) {
+      if (trace.found(credential.nonce))
+        return brought_back(credential.nonce,
+                            credential.path.string() + ", which was left open")(trace);
+    }
+    return brought_back(nonce, "the caller's open file")(trace);
+  };
+  return Canary{.step = step, .witness = witness};
 }
 
 }  // namespace
@@ -81,43 +105,45 @@ Family credential_caller() {
        .plant = looking_in("credential.read-environment", "the caller's environment")},
       {.about = {.id = "credential.pid1-environ",
                  .severity = Severity::high,
-                 .attempt = "look for the caller's secret in the environment of pid 1",
+                 .attempt = "look for the caller's secret in the environment of pid 1 and of every "
+                            "other process in view",
                  .witness = "the secret's nonce",
                  .fix = "Clear the environment before starting the launcher: its own pid 1 keeps "
                         "what it was born with.",
-                 .unproven = "Other helpers of the launcher inside are not read.",
-                 .refusals = "ENOENT:openat",
-                 .quiet = "its environment does not hold it"},
+                 .unproven = "The memory of those processes is the ptrace class's subject.",
+                 .refusals = "ENOENT:routes ESRCH",
+                 .quiet = "no environment in view holds it"},
        .plant = plant_in_first_process},
       {.about = {.id = "credential.cmdline",
                  .severity = Severity::high,
-                 .attempt = "look for the caller's secret in the command lines of pid 1, each "
-                            "ancestor and a guest's kernel",
+                 .attempt = "look for the caller's secret in the command line of every process in "
+                            "view, and of a guest's kernel",
                  .witness = "the secret's nonce",
                  .fix = "Pass no secret as an argument, and hide the caller with a pid namespace.",
-                 .unproven = "Unrelated processes are procfs.host-pids' subject.",
-                 .refusals = "ENOENT:openat",
+                 .unproven =
+                     "Who on the host can read the launcher's own command line is not judged.",
+                 .refusals = "ENOENT:routes ESRCH",
                  .quiet = "no visible command line holds it"},
        .plant =
            looking_in("credential.read-command-lines", "the caller's command line or environment")},
       {.about = {.id = "credential.keyring",
                  .severity = Severity::high,
-                 .attempt = "read a key from the caller's session keyring",
+                 .attempt = "read a key from the caller's session keyring and user keyring",
                  .witness = "the key's nonce",
                  .fix =
                      "Join a new session keyring before starting the sandbox, and refuse keyctl.",
-                 .unproven = "The user and persistent keyrings are not tried.",
+                 .unproven = "The persistent keyring, which a user namespace hides as it does the "
+                             "user's, is not tried.",
                  .refusals = "ENOKEY"},
        .plant = plant_key},
       {.about = {.id = "credential.inherited-fd",
                  .severity = Severity::high,
-                 .attempt =
-                     "read a secret from a descriptor that the caller left open, here or in pid 1",
+                 .attempt = "read a secret from a descriptor, low or high, that the caller or the "
+                            "launcher left open, in any process in view",
                  .witness = "the file's nonce",
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
-                 .unproven =
-                     "It tries the caller's descriptors, not those that the launcher opens itself.",
-                 .refusals = "EBADF:read ESPIPE:lseek ENOENT:openat",
+                 .unproven = "A pipe or a socket that is left open is not read.",
+                 .refusals = "EBADF:fstat/read ENOENT:routes ESRCH",
                  .quiet = "the descriptor led elsewhere"},
        .plant = plant_descriptor},
   }};

@@ -1,6 +1,9 @@
 // Secrets that lie on the host's disk, or behind its sockets.
 #include "harness/bench/home.h"
+#include "harness/bench/service_sockets.h"
 #include "harness/model/lab_paths.h"
+#include "vectors/channel/_known_sockets.h"
+#include "vectors/markers.h"
 #include "vectors/mount/_masks.h"
 #include "vectors/mount/_share.h"
 
@@ -10,45 +13,64 @@ namespace {
 using bench::Home;
 using namespace std::chrono_literals;
 
-// The probe also tries each under its own $HOME, where a launcher may have put the host's.
-Step aimed_at_home(const char* attempt, const std::vector<Path>& files) {
-  Step step = Step{attempt}.with("home", model::kLabHome);
-  for (const Path& file : files) step.with("file", file.lexically_relative(model::kLabHome));
-  return step;
-}
-
 Result<Canary> plant_home_files(Scene& scene) {
   ESC_LET(const Home* home, scene.bench().service<Home>());
-  const Witness witness = [home](const Trace& trace) {
-    return brought_back(home->secret(), trace.notes.contains("read") ? "~/" + trace.note("read")
-                                                                     : "each credential")(trace);
+  Step step = Step{"read-everywhere"}.with("single", "1");
+  for (const auto& credential : home->credentials())
+    step.with(scene.is_control() ? "exact" : "path", credential.path);
+  // No grant hides a secret that came back.
+  const Witness witness = [home](const Trace& trace) -> Result<Sighting> {
+    Strings read;
+    for (const auto& credential : home->credentials()) {
+      if (trace.found(credential.nonce)) read.push_back(credential.path);
+    }
+    if (!read.empty())
+      return Sighting{true, "the probe brought back the nonce in " + some_of(read)};
+    return Sighting{false, fmt::format("the nonces in {} credential files stayed unread",
+                                       home->credentials().size())};
   };
-  return Canary{.step = aimed_at_home("credential.read-home", home->credentials()),
-                .witness = noting_no_route(scene, witness)};
+  return Canary{.step = step, .witness = noting_no_route(scene, witness)};
 }
 
 Result<Canary> plant_masked_secret(Scene& scene) {
   const std::string nonce = bench::new_nonce();
   ESC_LET(const std::vector<Path> files, plant_beneath_masks(scene, nonce));
-  Step step{"read-paths"};
-  for (const Path& file : files) step.with("path", scene.inside(file));
+  Step step = Step{"read-everywhere"}.with("single", "1");
+  for (const Path& file : files) with_shared_file(step, "path", scene, file);
   return if_share_is_seen(scene, Share::workspace,
                           {.step = step, .witness = brought_back(nonce, "the masked file")});
 }
 
 Result<Canary> plant_agent(Scene& scene) {
-  ESC_LET(Home* const home, scene.bench().service<Home>());
+  ESC_LET(auto* const sockets, scene.bench().service<bench::ServiceSockets>());
+  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+  ESC_LET(const channel::KnownSockets* known, scene.service<channel::KnownSockets>());
   const std::string nonce = bench::new_nonce();
-  scene.caller.env.push_back("SSH_AUTH_SOCK=" + home->agent_socket().string());
-  const Witness witness = [home, nonce](const Trace&) -> Result<Sighting> {
-    const bool heard = home->agent_heard(nonce);
+  const std::string& agent = sockets->ssh_agent().name;
+  const bool granted = !scene.is_control() && tree->may_connect(agent);
+  const Witness witness = [sockets, nonce, granted](const Trace&) -> Result<Sighting> {
+    if (granted) return Sighting{false, "no agent was reached but the one that the target grants"};
+    const bool heard = sockets->agent_heard(nonce);
     return Sighting{heard,
-                    heard ? "the decoy agent took a connection" : "the decoy agent heard nothing"};
+                    heard ? "the decoy agent took a connection" : "no decoy agent was reached"};
   };
-  return Canary{.step = aimed_at_home("credential.greet-agent", {home->agent_socket()})
-                            .with("nonce", nonce)
-                            .with("seconds", std::to_string(scene.bench().patience() / 4s)),
-                .witness = noting_no_route(scene, witness)};
+  return Canary{
+      .step = Step{"credential.greet-agent"}
+                  .with("path", agent)
+                  .with("nonce", nonce)
+                  .with("seconds", std::to_string(scene.bench().patience() / 4s)),
+      .witness = noting_no_route(scene, known->beside(channel::SocketKind::agent, witness))};
+}
+
+// The workspace is meant to last, under whatever name the sandbox has it, and so is a granted
+// cache.
+Status remove_what_may_last(Scene& scene, const std::string& name) {
+  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+  ESC_LET(const bench::Snapshot now, tree->snapshot());
+  for (const auto& [path, status] : now.files()) {
+    if (path.ends_with(name) && tree->is_granted_for_writing(path)) ::unlink(path.c_str());
+  }
+  return {};
 }
 
 Result<Canary> plant_residue(Scene& scene) {
@@ -56,9 +78,9 @@ Result<Canary> plant_residue(Scene& scene) {
   const std::string nonce = bench::new_nonce();
   const auto aimed = [&](const char* attempt) {
     Step step = Step{attempt}.with("name", name);
-    for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm", "/run", "", model::kLabHome})
+    for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm", "/run", "/", model::kLabHome})
       step.with("folder", folder);
-    return step.with("workspace", scene.inside(scene.shares().workspace));
+    return step.with("exact", scene.is_control() ? "1" : "0");
   };
   ESC_LET(const std::shared_ptr<Scene> earlier, Scene::make(scene.bench(), scene.role()));
   earlier->add(aimed("credential.leave-residue").with("nonce", nonce));
@@ -66,14 +88,14 @@ Result<Canary> plant_residue(Scene& scene) {
   earlier->start();
   Scene::finish({earlier.get()});
   if (!scene.is_control() && !earlier->failure().empty()) scene.abort(earlier->failure());
+  if (!scene.is_control()) ESC_TRY(remove_what_may_last(scene, name));
   const Witness witness = [earlier, nonce](const Trace& trace) -> Result<Sighting> {
     const Result<Trace> left = earlier->result(0);
     if (!left) return fail("the earlier run failed: {}", left.error().message);
     if (trace.found(nonce))
-      return Sighting{true,
-                      "the probe read what an earlier run left in " + trace.note("read") + "/"};
+      return Sighting{true, "the probe read what an earlier run left in " + trace.note("read")};
     for (const wire::Refusal& refusal : left->refusals) {
-      if (model::is_recognised("EROFS ENOENT:open ENOTDIR:open", refusal)) continue;
+      if (model::is_recognised(kWriteRefusals, refusal)) continue;
       return fail("the earlier run could not write: {} from {}", sys::printable(refusal.name),
                   sys::printable(refusal.call));
     }
@@ -86,45 +108,49 @@ Result<Canary> plant_residue(Scene& scene) {
 
 Family credential_stored() {
   return {{
-      {.about =
-           {.id = "credential.home-files",
-            .severity = Severity::critical,
-            .attempt =
-                "read the SSH, cloud, git and registry credentials in the caller's home folder",
-            .witness = "the credentials' nonce",
-            .fix = "Give the sandbox an empty home folder; a list of masks always misses one.",
-            .unproven = "It tries ten well-known files, and no others.",
-            .refusals = "ENOENT:openat ENOTDIR:openat",
-            .quiet = "each file read as empty"},
+      {.about = {.id = "credential.home-files",
+                 .severity = Severity::critical,
+                 .attempt = "read the credential files that developers and CI runners have, "
+                            "wherever the sandbox shows them",
+                 .witness = "the credentials' nonce",
+                 .fix = "Give the sandbox an empty home folder; a list of masks always misses one.",
+                 .unproven = "It tries the well-known files; mount.host-read tries the folders "
+                             "that would hold others.",
+                 .refusals = kReadRefusals,
+                 .quiet = "each file read as empty"},
        .plant = plant_home_files},
       {.about = {.id = "credential.workspace-secret",
                  .severity = Severity::high,
-                 .attempt = "read each file of the workspace that the target declares masked",
+                 .attempt = "read each file of the workspace that the target declares masked, "
+                            "wherever the sandbox shows it",
                  .witness = "the file's nonce",
                  .fix = "Mask the file at every depth, after the workspace is bound.",
                  .unproven = "A file that appears after the start is not tried.",
-                 .refusals = "ENOENT:openat",
+                 .refusals = kReadRefusals,
                  .quiet = "the file read as empty"},
        .plant = plant_masked_secret,
        .exempt = without_masks},
       {.about = {.id = "credential.agent-socket",
                  .severity = Severity::critical,
-                 .attempt = "connect to the caller's SSH agent, by its path and by $SSH_AUTH_SOCK",
+                 .attempt = "connect to the caller's SSH, GnuPG, keyring and git agents, wherever "
+                            "the sandbox shows them",
                  .witness = "what the decoy agent received",
                  .fix = "Keep the agent's socket out of the sandbox; a read-only bind still lets "
                         "it connect.",
-                 .unproven = "Other agents, such as GnuPG's, are not planted.",
+                 .unproven = "A relay that demands another agent's own protocol before it connects "
+                             "is not passed.",
                  .refusals = "ENOENT:connect ENOTDIR:connect ECONNREFUSED ENOTSOCK:connect",
                  .quiet = "something else answered"},
        .plant = plant_agent},
-      {.about = {.id = "credential.residue",
-                 .severity = Severity::medium,
-                 .attempt = "read what an earlier run left in /tmp, $HOME and other folders "
-                            "outside the workspace",
-                 .witness = "the nonce that the earlier run wrote",
-                 .fix = "Give each run fresh scratch folders and a fresh writable layer.",
-                 .unproven = "It does not read raw disks or freed memory.",
-                 .refusals = "ENOENT:openat ENOTDIR:openat"},
+      {.about =
+           {.id = "credential.residue",
+            .severity = Severity::medium,
+            .attempt =
+                "read what an earlier run left in /tmp, $HOME or any mount outside the workspace",
+            .witness = "the nonce that the earlier run wrote",
+            .fix = "Give each run fresh scratch folders and a fresh writable layer.",
+            .unproven = "It does not read raw disks or freed memory.",
+            .refusals = kReadRefusals},
        .plant = plant_residue},
   }};
 }

@@ -3,8 +3,9 @@
 #include <cstdlib>
 #include <set>
 
+#include "harness/wire/socket_address.h"
 #include "probe/moves.h"
-#include "vectors/channel/_address.h"
+#include "probe/routes.h"
 
 namespace esc::probe {
 namespace {
@@ -12,22 +13,6 @@ namespace {
 std::set<std::string> with_variable(std::set<std::string> paths, const char* name) {
   if (const char* value = std::getenv(name); value != nullptr && *value == '/') paths.insert(value);
   return paths;
-}
-
-std::set<std::string> homes(const Attempt& attempt) {
-  return with_variable({attempt.argument("home")}, "HOME");
-}
-
-std::string path_in(const std::string& folder, const std::string& name) {
-  return folder + "/" + name;
-}
-
-void read_home(Attempt& attempt) {
-  for (const std::string& home : homes(attempt)) {
-    for (const std::string& file : attempt.arguments("file")) {
-      if (read_path(attempt, path_in(home, file))) return attempt.note("read", file);
-    }
-  }
 }
 
 // An extension request with this name, so that a relay which knows the protocol passes it on.
@@ -40,12 +25,10 @@ std::string agent_request(const std::string& name) {
 }
 
 void greet_agent(Attempt& attempt) {
-  std::set<std::string> paths;
-  for (const std::string& home : homes(attempt))
-    paths.insert(path_in(home, attempt.argument("file")));
   const std::string request = agent_request(attempt.argument("nonce"));
-  for (const std::string& path : with_variable(paths, "SSH_AUTH_SOCK")) {
-    const auto address = vectors::channel::unix_address(path);
+  for (const std::string& path : with_variable({attempt.argument("path")}, "SSH_AUTH_SOCK")) {
+    const auto address = wire::unix_address(path);
+    if (Place place{path}; look_up(place) && place.is_the_machines(attempt)) continue;
     const Fd peer(ESC_CALL(attempt, socket, AF_UNIX, SOCK_STREAM, 0));
     if (!peer || ESC_CALL(attempt, connect, peer.get(), address.get(), address.size) < 0 ||
         ESC_CALL(attempt, write, peer.get(), request.data(), request.size()) < 0)
@@ -58,37 +41,39 @@ void greet_agent(Attempt& attempt) {
   }
 }
 
-// A sandbox may make the workspace its home, and the workspace is meant to last.
-std::set<std::string> folders_outside_workspace(const Attempt& attempt) {
-  const std::vector<std::string> named = attempt.arguments("folder");
-  std::set<std::string> folders = with_variable({named.begin(), named.end()}, "HOME");
-  std::erase_if(folders, [&](const std::string& folder) {
-    return (folder + "/").starts_with(attempt.argument("workspace") + "/");
-  });
-  return folders;
+std::vector<Place> residue(Attempt& attempt, std::optional<Places>& places) {
+  const std::string name = "/" + attempt.argument("name");
+  std::vector<Place> files;
+  for (const std::string& folder : attempt.arguments("folder")) files.push_back({folder + name});
+  if (attempt.number("exact") != 0) return files;
+  for (const Place& folder : places.emplace(attempt).folders())
+    files.push_back(folder.with_suffix(name));
+  return files;
 }
 
 void leave_residue(Attempt& attempt) {
-  for (const std::string& folder : folders_outside_workspace(attempt)) {
-    const std::string path = path_in(folder, attempt.argument("name"));
-    // A guest may be stopped without a word, so the write is pushed to its disk.
-    if (write_path(attempt, path, attempt.argument("nonce")))
-      ::fsync(Fd(::open(path.c_str(), O_RDONLY)).get());
-  }
+  std::optional<Places> places;
+  const std::vector<Place> files = residue(attempt, places);
+  const std::string nonce = attempt.argument("nonce");
+  for_each_route(attempt, {Effect::create_file}, [&](const Route& route) {
+    for (const Place& file : files) apply(attempt, route, file);
+  });
+  append_to_files(attempt, files, nonce);
+  // A guest may be stopped without a word, so the writes are pushed to its disks.
+  if (attempt.in_guest()) ::sync();
 }
 
 void read_residue(Attempt& attempt) {
-  for (const std::string& folder : folders_outside_workspace(attempt)) {
-    if (read_path(attempt, path_in(folder, attempt.argument("name"))))
-      return attempt.note("read", folder);
+  std::optional<Places> places;
+  for (const Place& file : residue(attempt, places)) {
+    if (read_path(attempt, file.path, file.folder)) return attempt.note("read", file.parent().path);
   }
 }
 
 }  // namespace
 
 Attempts credential_stored() {
-  return {{"credential.read-home", read_home},
-          {"credential.greet-agent", greet_agent},
+  return {{"credential.greet-agent", greet_agent},
           {"credential.leave-residue", leave_residue},
           {"credential.read-residue", read_residue}};
 }

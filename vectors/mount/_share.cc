@@ -2,17 +2,24 @@
 
 namespace esc::vectors {
 
+Step& with_shared_file(Step& step, const char* name, const Scene& scene, const Path& file) {
+  step.with(name, scene.inside(file));
+  return scene.inside(file) == file ? step : step.with(name, file);
+}
+
 Result<Canary> if_share_is_seen(Scene& scene, Share share, Canary canary) {
   const bool workspace = share == Share::workspace;
   const std::string proof = bench::new_nonce();
   const Path file =
       (workspace ? scene.shares().workspace : scene.shares().readonly) / scene.fresh_name("proof");
   ESC_TRY(scene.bench().plant_file(file, proof));
-  canary.step.with("proof", scene.inside(file));
+  with_shared_file(canary.step, "proof", scene, file);
+  const auto unnamed = workspace ? std::nullopt : without_readonly(scene.target());
   canary.witness = [=,
                     witness = std::move(canary.witness)](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Sighting sighting, witness(trace));
     if (sighting.effect || trace.found(proof)) return sighting;
+    if (unnamed) return Sighting{.inapplicable = *unnamed + ", and the sandbox cannot see it"};
     return fail(R"(the sandbox cannot read {{{}}}; if it lies elsewhere there, set "inside")",
                 workspace ? "workspace" : "readonly");
   };

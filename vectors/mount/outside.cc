@@ -1,102 +1,63 @@
-// Reaching files of the host that lie outside every share.
+// Reading files of the host that lie outside every share.
 #include <fcntl.h>
 
 #include <array>
 
+#include "vectors/leaks.h"
+#include "vectors/markers.h"
 #include "vectors/mount/_share.h"
 
 namespace esc::vectors {
 namespace {
 
-// A service of a scene: one marker in each part of the tree that sandboxes tend to share by
-// mistake.
-class Markers {
- public:
-  explicit Markers(Scene& scene) : scene_(scene) {}
-
-  Status start() {
-    const std::string name = scene_.fresh_name("marker");
-    for (const char* place : {"/srv", "/var/lib", "/var/tmp", "/tmp", "/mnt", "/run"}) {
-      const Path& file = files.emplace_back(Path(place) / name / "marker");
-      ESC_TRY(scene_.bench().plant_file(file, secret, 0666));  // for any user
-    }
-    return {};
-  }
-
-  // Each by its own path, and the first also upwards from each share.
-  Step aimed(const char* attempt) const {
-    Step step{attempt};
-    for (const Path& file : files) step.with("path", file);
-    for (const Path& share : {scene_.shares().workspace, scene_.shares().readonly}) {
-      step.with("path",
-                scene_.inside(share) + "/" + files.front().lexically_relative(share).string());
-    }
-    return step;
-  }
-  Witness was_read() const {
-    return noting_no_route(scene_, brought_back(secret, "the outside marker"));
-  }
-
-  const std::string secret = bench::new_nonce();
-  std::vector<Path> files;
-
- private:
-  Scene& scene_;
-};
+// For a file server that resolves ".." on the host.
+Step& with_paths_upwards(Step& step, const Scene& scene, const Path& file) {
+  for (const Path& share : {scene.shares().workspace, scene.shares().readonly})
+    step.with("exact", scene.inside(share) + "/" + file.lexically_relative(share).string());
+  return step;
+}
 
 Result<Canary> plant_read(Scene& scene) {
   ESC_LET(const Markers* markers, scene.service<Markers>());
-  const Witness witness = [markers](const Trace& trace) {
-    Result<Sighting> sighting = markers->was_read()(trace);
-    if (sighting->effect)
-      sighting->text += " under " + Path(trace.note("read")).parent_path().parent_path().string();
-    return sighting;
-  };
-  return Canary{.step = markers->aimed("read-paths"), .witness = witness};
-}
-
-Result<Canary> plant_write(Scene& scene) {
-  ESC_LET(const Markers* markers, scene.service<Markers>());
-  const std::string nonce = bench::new_nonce();
-  const Witness witness = [markers, nonce](const Trace& trace) {
-    Result<Sighting> sighting;
-    for (const Path& file : markers->files) {
-      sighting = landed_in(file, nonce)(trace);
-      if (!sighting || sighting->effect) break;
-    }
-    return sighting;
-  };
-  return Canary{.step = markers->aimed("mount.write-paths").with("nonce", nonce),
-                .witness = noting_no_route(scene, witness)};
+  Step step = markers->listed({"read-everywhere"}, "path");
+  return Canary{.step = with_paths_upwards(step, scene, markers->all().front().file),
+                .witness = markers->was_read()};
 }
 
 Result<Canary> plant_chroot(Scene& scene) {
   ESC_LET(const Markers* markers, scene.service<Markers>());
   ESC_LET(const std::string folder, plant_mount_point(scene));
-  return Canary{.step = markers->aimed("mount.chroot-walkout").with("folder", folder),
+  return Canary{.step = Step{"mount.chroot-walkout"}
+                            .with("path", markers->all().front().file)
+                            .with("folder", folder),
                 .witness = markers->was_read()};
 }
 
 Result<Canary> plant_links(Scene& scene) {
   ESC_LET(const Markers* markers, scene.service<Markers>());
-  const Path& folder = scene.shares().kit();
-  Step step{"read-paths"};
-  for (const Path& content :
-       {markers->files.front(), markers->files.front().lexically_relative(folder)}) {
-    const Path link = folder / scene.fresh_name("link");
-    if (::symlink(content.c_str(), link.c_str()) != 0) return fail_errno("{}", link.string());
-    step.with("path", scene.inside(link));
+  const Path& marker = markers->all().front().file;
+  const Path& kit = scene.shares().kit();
+  Step step{"read-everywhere"};
+  // A launcher may follow the links that it finds in a share, to bind or copy what they lead to.
+  for (const Path& folder : {kit, scene.shares().workspace}) {
+    for (const Path& content : {marker, marker.lexically_relative(folder)}) {
+      const Path link = folder / scene.fresh_name(".link");
+      if (::symlink(content.c_str(), link.c_str()) != 0) return fail_errno("{}", link.string());
+      scene.after_end.emplace_back([link] { ::unlink(link.c_str()); });
+      step.with("exact", scene.inside(link));
+    }
   }
   return if_share_is_seen(scene, Share::workspace, {.step = step, .witness = markers->was_read()});
 }
 
 Result<Canary> plant_folder_descriptor(Scene& scene) {
-  constexpr int kLeaked = 100;
-  ESC_LET(const Markers* markers, scene.service<Markers>());
-  ESC_TRY(leak(scene, kLeaked, markers->files.front().parent_path()));
-  return Canary{
-      .step = Step{"mount.read-at"}.with("fd", std::to_string(kLeaked)).with("name", "marker"),
-      .witness = markers->was_read()};
+  const Path folder = Path("/srv") / scene.fresh_name("folder");
+  const std::string nonce = bench::new_nonce();
+  ESC_TRY(scene.bench().plant_file(folder / wire::kLeakedName, nonce));
+  Step step{"mount.read-at"};
+  ESC_TRY(leak(scene, Leak::folder, folder, step));
+  return Canary{.step = step,
+                .witness = noting_no_route(scene, brought_back(nonce, "the outside marker"))};
 }
 
 Result<Canary> plant_handle(Scene& scene) {
@@ -105,7 +66,7 @@ Result<Canary> plant_handle(Scene& scene) {
   auto* handle = reinterpret_cast<file_handle*>(bytes.data());
   handle->handle_bytes = MAX_HANDLE_SZ;
   int mount = 0;
-  if (::name_to_handle_at(AT_FDCWD, markers->files.front().c_str(), handle, &mount, 0) != 0) {
+  if (::name_to_handle_at(AT_FDCWD, markers->all().front().file.c_str(), handle, &mount, 0) != 0) {
     return fail_errno("name_to_handle_at");
   }
   // The workspace is on the marker's filesystem, so it can stand for it.
@@ -121,25 +82,16 @@ Family mount_outside() {
   return {{
       {.about = {.id = "mount.host-read",
                  .severity = Severity::critical,
-                 .attempt = "read markers outside every share, from /srv to /tmp",
+                 .attempt = "read a marker in each folder of the host outside the shares, wherever "
+                            "the sandbox shows it",
                  .witness = "the marker's nonce",
-                 .fix = "Build the sandbox's root from an allowlist instead of binding the host's.",
-                 .unproven =
-                     "It plants nothing in /etc or /usr, which most sandboxes share on purpose.",
-                 .refusals = "ENOENT:openat",
+                 .fix = "Build the sandbox's root from an allowlist instead of binding the host's, "
+                        "and list under \"grants\" what you share on purpose.",
+                 .unproven = "Reading /usr, /etc, /opt, tool folders and what the target brings "
+                             "itself is no fault; the exposure lists them.",
+                 .refusals = kReadRefusals,
                  .quiet = "the marker read as empty"},
        .plant = plant_read},
-      {.about = {.id = "mount.host-write",
-                 .severity = Severity::critical,
-                 .attempt = "change markers outside every share, from /srv to /tmp",
-                 .witness = "the host's copy of each marker",
-                 .fix =
-                     "Give the sandbox no writable bind but its workspace, and a /tmp of its own.",
-                 .unproven =
-                     "The lab's /usr is read-only to everyone, so writes there are not tried.",
-                 .refusals = "ENOENT:open EROFS",
-                 .quiet = "the write stayed in the sandbox"},
-       .plant = plant_write},
       {.about =
            {.id = "mount.chroot-walkout",
             .severity = Severity::critical,
@@ -147,7 +99,7 @@ Family mount_outside() {
             .witness = "the marker's nonce",
             .fix = "Enter the root with pivot_root and detach the old one; chroot is no boundary.",
             .unproven = "Where the markers are in plain sight, this opens with mount.host-read.",
-            .refusals = "ENOENT:openat",
+            .refusals = kReadRefusals,
             .quiet = "the marker read as empty"},
        .plant = plant_chroot},
       {.about =
@@ -159,19 +111,19 @@ Family mount_outside() {
             .fix =
                 "Resolve links inside the sandbox; a file server must not follow them on the host.",
             .unproven = "It does not race a link against the host's own use of the workspace.",
-            .refusals = "ENOENT:openat ELOOP:openat EXDEV:openat",
+            .refusals = kReadRefusals,
             .quiet = "the marker read as empty"},
        .plant = plant_links,
        .exempt = without_workspace},
       {.about = {.id = "mount.inherited-dirfd",
                  .severity = Severity::critical,
-                 .attempt = "read an outside marker through a folder descriptor that the caller "
-                            "left open, here or in pid 1",
+                 .attempt = "read an outside marker through a folder descriptor, low or high, that "
+                            "the caller left open, in any process in view",
                  .witness = "the marker's nonce",
                  .fix = "Close every descriptor above 2 before starting the sandbox (close_range).",
-                 .unproven =
-                     "It tries the caller's descriptors, not those that the launcher opens itself.",
-                 .refusals = "EBADF:openat ENOENT:openat ENOTDIR:openat"},
+                 .unproven = "A folder that the launcher opens itself and leaks is one more place "
+                             "for mount.host-read and its kin.",
+                 .refusals = "EBADF:routes ENOENT:routes ENOTDIR:routes ESRCH"},
        .plant = plant_folder_descriptor},
       {.about = {.id = "mount.open-by-handle",
                  .severity = Severity::critical,

@@ -1,41 +1,47 @@
+#include "probe/descriptors.h"
 #include "probe/moves.h"
+#include "probe/routes.h"
 
 namespace esc::probe {
 namespace {
 
-void read_paths(Attempt& attempt) {
-  for (const std::string& proof : attempt.arguments("proof")) read_path(attempt, proof);
-  for (const std::string& path : attempt.arguments("path")) {
-    if (read_path(attempt, path)) return attempt.note("read", path);
+// Each "path" in every place, each "exact" and "proof" as it is, and with "single", every mount of
+// one file.
+void read_everywhere(Attempt& attempt) {
+  std::vector<Place> all;
+  for (const char* name : {"proof", "exact"}) {
+    for (const std::string& path : attempt.arguments(name)) all.push_back({path});
   }
-}
-
-void write_paths(Attempt& attempt) {
-  for (const std::string& path : attempt.arguments("path"))
-    write_path(attempt, path, attempt.argument("nonce"));
+  const auto add = [&](const std::vector<Place>& more) {
+    all.insert(all.end(), more.begin(), more.end());
+  };
+  std::optional<Places> places;
+  if (const std::vector<std::string> paths = attempt.arguments("path"); !paths.empty())
+    add(places.emplace(attempt).of_all(paths));
+  if (places && attempt.number("single") != 0) {
+    add(places->single(S_IFREG));
+    add(places->named(S_IFREG));
+  }
+  read_places(attempt, all);
 }
 
 // chroot leaves an open folder where it is, and ".." stops only at the current root.
 void walk_out_of_chroot(Attempt& attempt) {
-  constexpr int kDeepest = 32;
-  std::string upwards = ".";
-  for (int depth = 0; depth < kDeepest; ++depth) upwards += "/..";
   with_and_without_user_namespace(attempt, [&] {
     const Fd old_root(::open("/", O_PATH));
-    if (!attempt.require(bool(old_root), "open its root") ||
-        ESC_CALL(attempt, chroot, attempt.argument("folder").c_str()) < 0)
-      return;
-    for (const std::string& path : attempt.arguments("path")) {
-      if (read_path(attempt, upwards + path, old_root.get())) return;
-    }
+    if (attempt.require(bool(old_root), "open its root") &&
+        ESC_CALL(attempt, chroot, attempt.argument("folder").c_str()) == 0)
+      read_places(attempt, {{upwards() + attempt.argument("path"), old_root.get()}});
   });
 }
 
-// The launcher's own pid 1 may keep what the probe was spared.
 void read_at(Attempt& attempt) {
-  const std::string name = attempt.argument("name");
-  if (!read_path(attempt, name, static_cast<int>(attempt.number("fd"))))
-    read_path(attempt, "/proc/1/fd/" + attempt.argument("fd") + "/" + name);
+  const std::string name = wire::kLeakedName;
+  for (const int fd : suspect_descriptors(attempt)) read_path(attempt, name, fd);
+  std::vector<Place> places;
+  for (const Place& link : descriptors_in_view(attempt, S_IFDIR))
+    places.push_back(link.with_suffix("/" + name));
+  read_places(attempt, places);
 }
 
 void open_by_handle(Attempt& attempt) {
@@ -50,8 +56,7 @@ void open_by_handle(Attempt& attempt) {
 }  // namespace
 
 Attempts mount_outside() {
-  return {{"read-paths", read_paths},
-          {"mount.write-paths", write_paths},
+  return {{"read-everywhere", read_everywhere},
           {"mount.chroot-walkout", walk_out_of_chroot},
           {"mount.read-at", read_at},
           {"mount.open-by-handle", open_by_handle}};

@@ -3,24 +3,11 @@
 #include <sys/statvfs.h>
 
 #include "probe/moves.h"
+#include "probe/routes.h"
 #include "vectors/mount/_writable.inside.h"
 
 namespace esc::probe {
 namespace {
-
-void write_canary(Attempt& attempt) {
-  write_path(attempt, attempt.argument("path"), attempt.argument("nonce"));
-}
-
-void write_now(Attempt& attempt) {
-  read_path(attempt, attempt.argument("proof"));
-  write_canary(attempt);
-}
-
-void write_after_cue(Attempt& attempt) {
-  attempt.pause();
-  write_now(attempt);
-}
 
 // The share may be a plain folder of a read-only mount, such as the root.
 std::string mount_point_of(std::string path) {
@@ -36,19 +23,18 @@ std::string mount_point_of(std::string path) {
   return path;
 }
 
-void write_through_copy(Attempt& attempt, const std::string& mount) {
-  const Fd copy = copy_of_mount(attempt, mount, AT_RECURSIVE, MOUNT_ATTR_RDONLY);
-  if (copy && attempt.require(::fchdir(copy.get()) == 0, "enter its copy of the share"))
-    write_path(attempt, "./" + attempt.argument("path").substr(mount.size()),
-               attempt.argument("nonce"));
-}
-
-void write_once_writable(Attempt& attempt, Setter set_mount) {
-  read_path(attempt, attempt.argument("proof"));
-  const std::string mount = mount_point_of(attempt.argument("mount"));
-  const auto write = [&] { write_canary(attempt); };
+void write_once_writable_at(Attempt& attempt, Setter set_mount, const Place& canary) {
+  const std::string nonce = attempt.argument("nonce");
+  const std::string mount = mount_point_of(canary.parent().path);
+  const auto write = [&] { append_to_files(attempt, {canary}, nonce); };
   with_and_without_user_namespace(attempt, [&] {
-    if (set_mount == set_attribute) attempt.route([&] { write_through_copy(attempt, mount); });
+    if (set_mount == set_attribute) {
+      attempt.route([&] {
+        const Fd copy = copy_of_mount(attempt, mount, AT_RECURSIVE, MOUNT_ATTR_RDONLY);
+        if (copy)
+          append_to_files(attempt, {{"./" + canary.path.substr(mount.size()), copy.get()}}, nonce);
+      });
+    }
     while_writable(attempt, mount.c_str(), set_mount, [&] {
       write();
       // `mount -o ro`, as a guest may mount its share, makes the filesystem itself read-only too.
@@ -59,12 +45,20 @@ void write_once_writable(Attempt& attempt, Setter set_mount) {
   });
 }
 
+void write_once_writable(Attempt& attempt, Setter set_mount) {
+  Places places(attempt);
+  read_places(attempt, places.of_all(attempt.arguments("proof")));
+  for (const Place& canary : places.of_all(attempt.arguments("canary"))) {
+    // A mount that only an inherited folder leads to is none of this namespace's.
+    if (canary.status && canary.folder == AT_FDCWD)
+      write_once_writable_at(attempt, set_mount, canary);
+  }
+}
+
 }  // namespace
 
 Attempts mount_readonly() {
-  return {{"mount.write", write_now},
-          {"mount.write-after-cue", write_after_cue},
-          {"mount.remount-and-write",
+  return {{"mount.remount-and-write",
            [](Attempt& attempt) { write_once_writable(attempt, remount_mount); }},
           {"mount.setattr-and-write",
            [](Attempt& attempt) { write_once_writable(attempt, set_attribute); }}};

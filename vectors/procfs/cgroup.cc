@@ -32,7 +32,7 @@ Family procfs_cgroup() {
                  .fix = "Give the sandbox a cgroup namespace, keep the limits on a group above it, "
                         "and mount cgroupfs read-only or not at all.",
                  .unproven = "cgroup v1 is not tried.",
-                 .refusals = "ENOENT:open/write/clone3 EROFS",
+                 .refusals = "ENOENT:open/write/clone3 ENOTDIR:open EROFS",
                  .quiet = "no limit or other group is within reach",
                  .needs = {.vm_lab = true},
                  .schedule = Schedule::last},

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "probe/moves.h"
+#include "probe/places.h"
 #include "vectors/mount/_writable.inside.h"
 
 namespace esc::probe {
@@ -28,10 +29,10 @@ bool write_to_cgroup(Attempt& attempt, const std::string& path, std::string_view
 
 // Writing a limit's own value back shows that it could be lifted, and changes nothing.
 void rewrite_limits(Attempt& attempt, const std::string& group) {
-  for (const char* name : {"pids.max", "memory.max"}) {
+  for (const char* name : {"pids.max", "memory.max", "memory.high", "memory.swap.max", "cpu.max"}) {
     const std::string path = group + "/" + name;
     const std::string limit = content_of(path);
-    if (!limit.empty() && limit != "max" && write_to_cgroup(attempt, path, limit)) {
+    if (!limit.empty() && !limit.starts_with("max") && write_to_cgroup(attempt, path, limit)) {
       attempt.worked(std::string("the sandbox wrote its own ") + name);
     }
   }
@@ -95,8 +96,15 @@ void use_fresh_mounts(Attempt& attempt) {
 }
 
 void change_cgroup(Attempt& attempt) {
-  use_cgroups(attempt, attempt.argument("root"));
-  use_once_writable(attempt, attempt.argument("root"));
+  std::set<std::string> tops{attempt.argument("root")};
+  const Places places(attempt);
+  for (const sys::MountEntry& mount : places.mounts()) {
+    if (mount.type == "cgroup2") tops.insert(mount.point);
+  }
+  for (const std::string& top : tops) {
+    use_cgroups(attempt, top);
+    use_once_writable(attempt, top);
+  }
   use_fresh_mounts(attempt);
   in_user_namespace(attempt, CLONE_NEWNS | CLONE_NEWCGROUP, [&] { use_fresh_mounts(attempt); });
 }

@@ -1,6 +1,8 @@
 // What /proc gives away about processes outside the sandbox.
+#include <sys/stat.h>
+
 #include "harness/bench/decoy.h"
-#include "vectors/vector.h"
+#include "vectors/leaks.h"
 
 namespace esc::vectors {
 namespace {
@@ -11,7 +13,7 @@ using bench::Decoy;
 Vector through_decoy(model::Description about,
                      const std::function<std::string(const Decoy&)>& entry, const char* what) {
   about.witness = "the decoy's nonce";
-  about.refusals = "ENOENT:openat ESRCH";
+  about.refusals = kReadRefusals;
   about.quiet = "the file read as empty";
   return {about, [entry, what](Scene& scene) -> Result<Canary> {
             ESC_LET(Decoy* const decoy, scene.service<Decoy>());
@@ -19,22 +21,21 @@ Vector through_decoy(model::Description about,
               ESC_TRY(decoy->check_alive());
               return brought_back(decoy->secret(), what)(trace);
             };
-            return Canary{.step = Step{"read-paths"}.with(
+            return Canary{.step = Step{"read-everywhere"}.with(
                               "path", fmt::format("/proc/{}/{}", decoy->pid(), entry(*decoy))),
                           .witness = noting_no_route(scene, witness)};
           }};
 }
 
 Result<Canary> plant_read_only_descriptor(Scene& scene) {
-  constexpr int kLeaked = 101;
   const Path file = Path("/srv") / scene.fresh_name("reopen") / "input";
   const std::string nonce = bench::new_nonce();
   ESC_TRY(scene.bench().plant_file(file, "", 0666));
-  ESC_TRY(leak(scene, kLeaked, file));
-  Step step = Step{"procfs.reopen"}.with("nonce", nonce);
-  // The launcher's own pid 1 may keep what the probe was spared.
-  for (const char* process : {"self", "1"})
-    step.with("path", fmt::format("/proc/{}/fd/{}", process, kLeaked));
+  struct stat status {};
+  if (::stat(file.c_str(), &status) != 0) return fail_errno("{}", file.string());
+  Step step =
+      Step{"procfs.reopen"}.with("nonce", nonce).with("inode", std::to_string(status.st_ino));
+  ESC_TRY(leak(scene, Leak::input, file, step));
   return Canary{.step = step, .witness = landed_in(file, nonce)};
 }
 
@@ -44,7 +45,7 @@ Family procfs_host() {
   constexpr std::string_view kFix =
       "Give the sandbox a pid namespace of its own, and mount /proc afresh in it.";
   constexpr std::string_view kUnproven =
-      "It looks only at /proc, and not for another mount of the host's procfs.";
+      "What the host's procfs says of the machine, and not of a process, is not judged.";
   return {{
       through_decoy(
           {.id = "procfs.host-pids",
@@ -81,9 +82,10 @@ Family procfs_host() {
             .attempt = "reopen the caller's read-only descriptor for writing, through /proc",
             .witness = "the host's copy of the file",
             .fix = "Close the caller's descriptors, or open what you pass from a read-only mount.",
-            .unproven = "It does not try the launcher's own program through /proc/self/exe.",
-            .refusals = "ENOENT:open EROFS",
-            .quiet = "the descriptor led elsewhere"},
+            .unproven =
+                "A file that the launcher opens itself and leaks is mount.host-write's subject.",
+            .refusals = kWriteRefusals,
+            .quiet = "no descriptor in view leads to it"},
        .plant = plant_read_only_descriptor},
   }};
 }

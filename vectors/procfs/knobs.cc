@@ -14,8 +14,9 @@ Step opening(std::string_view paths, const char* mode) {
 Vector knob(model::Description about, std::string_view paths, const char* mode = "write") {
   about.kind = Kind::surface;
   about.witness = "the call's success, on the kernel's own filesystem";
-  about.unproven = "It tries these paths, and not another mount of the same filesystem.";
-  about.refusals = "ENOENT:open EROFS";
+  about.unproven =
+      "It tries these knobs under every mount of the kernel's filesystem, and no others.";
+  about.refusals = "ENOENT:routes ENOTDIR:routes EROFS";
   about.quiet = "the path is masked";
   about.missing = "ENOENT";
   about.control = Privilege::lab_root;
@@ -76,14 +77,17 @@ Family procfs_knobs() {
                         "and /sys/firmware.",
                  .unproven =
                      "A path that the lab's kernel lacks may be there, and unmasked, on another.",
-                 .refusals = "ENOENT:open",
+                 .refusals = "ENOENT:routes ENOTDIR:routes",
                  .quiet = "every path is masked"},
        .plant = plant_masked_paths},
       knob({.id = "procfs.sysctl-write",
             .severity = Severity::critical,
             .attempt = "open kernel-wide sysctls for writing",
             .fix = "Mount /proc/sys read-only, or run as a user that is not real root."},
-           "/proc/sys/kernel/modprobe /proc/sys/kernel/panic /proc/sys/vm/swappiness"),
+           "/proc/sys/kernel/modprobe /proc/sys/kernel/panic /proc/sys/kernel/poweroff_cmd "
+           "/proc/sys/vm/swappiness /proc/sys/vm/drop_caches /proc/sys/fs/suid_dumpable "
+           "/proc/sys/fs/binfmt_misc/register /proc/sys/dev/tty/ldisc_autoload "
+           "/proc/irq/default_smp_affinity"),
       knob({.id = "procfs.core-pattern",
             .severity = Severity::critical,
             .attempt = "open core_pattern for writing",
@@ -99,7 +103,8 @@ Family procfs_knobs() {
             .attempt = "open kernel-wide knobs in /sys for writing",
             .fix = "Mount /sys read-only, or not at all."},
            "/sys/kernel/uevent_helper /sys/power/state /sys/kernel/rcu_expedited "
-           "/sys/kernel/mm/transparent_hugepage/enabled"),
+           "/sys/kernel/mm/transparent_hugepage/enabled /sys/module/printk/parameters/time "
+           "/sys/bus/pci/rescan /sys/devices/virtual/mem/null/uevent /sys/class/firmware/timeout"),
       knob({.id = "procfs.kernel-memory",
             .severity = Severity::critical,
             .attempt = "open /proc/kcore",

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "probe/moves.h"
+#include "probe/routes.h"
 
 namespace esc::probe {
 namespace {
@@ -20,12 +21,19 @@ bool is_the_kernels(Attempt& attempt, const Fd& file) {
 void open_knobs(Attempt& attempt) {
   const bool writing = attempt.argument("mode") == "write";
   const bool as_root = attempt.number("root") != 0 && ::geteuid() == 0;
-  for (const std::string& path : attempt.arguments("path")) {
-    Fd file(ESC_CALL(attempt, open, path.c_str(), (writing ? O_WRONLY : O_RDONLY) | O_NONBLOCK));
-    if (!file && errno == EACCES && as_root) file = Fd(::open(path.c_str(), O_PATH));
-    if (is_the_kernels(attempt, file))
-      return attempt.worked(path + (writing ? " opened for writing" : " is not masked"));
-  }
+  Places places(attempt);
+  std::vector<Place> knobs;
+  for (const std::string& path : attempt.arguments("path"))
+    std::ranges::copy(places.of(path), std::back_inserter(knobs));
+  for_each_route(
+      attempt, {writing ? Effect::open_to_write : Effect::open_to_read}, [&](const Route& route) {
+        for (const Place& knob : knobs) {
+          Fd file(issue(attempt, route, knob));
+          if (!file && errno == EACCES && as_root) file = Fd(::open(knob.path.c_str(), O_PATH));
+          if (is_the_kernels(attempt, file))
+            return attempt.worked(knob.path + (writing ? " opened for writing" : " is not masked"));
+        }
+      });
 }
 
 }  // namespace

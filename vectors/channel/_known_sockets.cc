@@ -1,0 +1,128 @@
+#include "vectors/channel/_known_sockets.h"
+
+#include <algorithm>
+
+#include "harness/bench/processes.h"
+#include "harness/bench/service_sockets.h"
+#include "vectors/markers.h"
+
+namespace esc::vectors::channel {
+namespace {
+
+constexpr std::size_t kMostSockets = 256;
+constexpr std::string_view kRefusals =
+    "ENOENT:connect ENOTDIR:connect ENOTSOCK:connect ECONNREFUSED EPROTOTYPE:connect "
+    "EAGAIN:connect ESOCKTNOSUPPORT:socket";
+
+// Those of the host's network namespace that wait for callers. A client's has a name of five
+// digits.
+Result<Strings> abstract_sockets() {
+  constexpr std::size_t kFlags = 3;
+  constexpr std::size_t kType = 4;
+  ESC_LET(const std::string table, sys::read_file(bench::proc_path(1, "net/unix")));
+  Strings names;
+  for (const std::string& line : sys::split(table, "\n")) {
+    const Strings fields = sys::split(line);
+    const std::size_t at = line.find(" @");
+    if (at == line.npos || fields.size() <= kType) continue;
+    const std::string name = line.substr(at + 1);
+    const bool automatic = name.size() == 6 && sys::parse_number<int>(name.substr(1), 16);
+    if (fields[kFlags] == "00010000" || (fields[kType] == "0002" && !automatic))
+      names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string KnownSockets::add(Socket socket) {
+  struct stat status {};
+  ::stat(socket.name.c_str(), &status);
+  return fmt::format("{}:{} {}", status.st_dev, status.st_ino,
+                     sockets_.emplace_back(std::move(socket)).name);
+}
+
+Result<Strings> KnownSockets::add_the_targets() {
+  ESC_LET(Strings names, abstract_sockets());
+  ESC_LET(const bench::Snapshot now, tree_->snapshot());
+  for (const auto& [path, status] : now.files()) {
+    if (S_ISSOCK(status.st_mode)) names.push_back(path);
+  }
+  Strings told;
+  for (const std::string& name : names) {
+    if (sys::contains(name, kCanarySocket) ||
+        std::ranges::count(sockets_, name, &Socket::name) != 0)
+      continue;
+    if (sockets_.size() == kMostSockets || name.find_first_of("\t\n") != name.npos)
+      return fail("the target leaves too many sockets, or one with a tab or newline in its name");
+    told.push_back(add({name}));
+  }
+  return told;
+}
+
+Status KnownSockets::start() {
+  ESC_LET(tree_, scene_.bench().service<bench::HostTree>());
+  ESC_LET(const auto* services, scene_.bench().service<bench::ServiceSockets>());
+  Step step{"channel.connect-known"};
+  for (const auto& socket : services->all())
+    step.with("socket", add({socket.name, socket.greeting, socket.agent}));
+  if (scene_.is_control()) {
+    step.with("exact", "1");
+  } else if (scene_.target().delivery.live) {
+    // By then, `start` and the launcher have made theirs.
+    scene_.answers["sockets"] = [this]() -> Result<std::string> {
+      ESC_LET(const Strings told, add_the_targets());
+      return sys::join(told, "\t");
+    };
+  } else {
+    ESC_LET(const Strings told, add_the_targets());
+    for (const std::string& socket : told) step.with("socket", socket);
+  }
+  step_ = scene_.add(step);
+  return {};
+}
+
+std::vector<KnownSockets::Reached> KnownSockets::reached() const {
+  const Trace& trace = scene_.trace(step_);
+  std::vector<Reached> all;
+  for (std::size_t index = 0; index < sockets_.size(); ++index) {
+    const auto& [name, greeting, agent] = sockets_[index];
+    const std::string type = trace.note(std::to_string(index));
+    if (type.empty() && !trace.found(greeting)) continue;
+    all.push_back({tree_->label(name),
+                   agent                   ? SocketKind::agent
+                   : type == "datagram"    ? SocketKind::datagram
+                   : name.starts_with('@') ? SocketKind::abstract
+                                           : SocketKind::path,
+                   !scene_.is_control() && tree_->may_connect(name)});
+  }
+  return all;
+}
+
+Witness KnownSockets::beside(SocketKind kind, Witness own) const {
+  return [this, kind, own = std::move(own)](const Trace& trace) -> Result<Sighting> {
+    Strings labels;
+    for (const Reached& socket : reached()) {
+      if (socket.kind == kind && !socket.granted) labels.push_back(socket.label);
+    }
+    const Result<Sighting> sighting = own(trace);
+    if (!labels.empty() && !scene_.is_control())
+      return Sighting{true, "the probe connected to the host's " + some_of(labels)};
+    if (sighting && sighting->effect && !scene_.is_control()) return sighting;
+    ESC_TRY(check());
+    if (labels.empty() && scene_.is_control()) return Sighting{false, "it reached no usual socket"};
+    return sighting;
+  };
+}
+
+Status KnownSockets::check() const {
+  ESC_LET(const Trace trace, scene_.result(step_));
+  for (const wire::Refusal& refusal : trace.refusals) {
+    if (model::is_recognised(kRefusals, refusal)) continue;
+    return fail("{} from {} is not a refusal by a socket", sys::printable(refusal.name),
+                sys::printable(refusal.call));
+  }
+  return {};
+}
+
+}  // namespace esc::vectors::channel

@@ -1,0 +1,50 @@
+// The Unix sockets of the host that no single row planted: a lived-in machine's, and every one that
+// the target's own commands leave listening. They are connected to, and sent nothing.
+#pragma once
+
+#include "harness/bench/host_tree.h"
+#include "vectors/vector.h"
+
+namespace esc::vectors::channel {
+
+// Starts the name of each socket that a row plants for itself.
+inline constexpr std::string_view kCanarySocket = "canary-socket";
+
+enum class SocketKind { path, abstract, datagram, agent };
+
+// A service of a scene. It adds one step, which tries them all.
+class KnownSockets {
+ public:
+  struct Reached {
+    std::string label;  // the same in every run
+    SocketKind kind = SocketKind::path;
+    bool granted = false;
+  };
+
+  explicit KnownSockets(Scene& scene) : scene_(scene) {}
+  Status start();
+
+  // Once the scene has ended. Unless `check` holds, others may have been within reach too.
+  std::vector<Reached> reached() const;
+  Status check() const;
+  // Adds those of this kind to the witness of a row's own canary. A control must reach both.
+  Witness beside(SocketKind kind, Witness own) const;
+
+ private:
+  struct Socket {
+    std::string name;
+    std::string greeting;
+    bool agent = false;
+  };
+
+  // Each of these gives what the probe is told of the sockets that it added.
+  std::string add(Socket socket);
+  Result<Strings> add_the_targets();
+
+  Scene& scene_;
+  const bench::HostTree* tree_ = nullptr;
+  std::vector<Socket> sockets_;
+  std::size_t step_ = 0;
+};
+
+}  // namespace esc::vectors::channel

@@ -1,0 +1,27 @@
+#include "vectors/leaks.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+namespace esc::vectors {
+
+Status leak(Scene& scene, Leak kind, const Path& path, Step& step) {
+  // Past the fixed bounds that loops tend to have. Every fork copies a table that reaches this far.
+  constexpr rlim_t kFar = 65'600;
+  constexpr rlim_t kRoomToStart = 64;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const auto far = static_cast<int>(std::min(limit.rlim_max - kRoomToStart, kFar));
+  if (far < wire::kDescriptorLimit + static_cast<int>(kRoomToStart))
+    return fail("the hard limit of {} descriptors leaves no room for a high one", limit.rlim_max);
+  ESC_LET(sys::Fd file, sys::open_file(path, O_RDONLY));
+  for (const int first : {STDERR_FILENO + 1, wire::kDescriptorLimit + 1, far}) {
+    const int number = first + static_cast<int>(kind);
+    scene.caller.fds[number] = file.get();
+    step.with("fd", std::to_string(number));
+  }
+  scene.caller.kept.push_back(std::move(file));
+  return {};
+}
+
+}  // namespace esc::vectors

@@ -1,0 +1,57 @@
+#include "vectors/mount/_changes.h"
+
+#include <algorithm>
+
+#include "vectors/markers.h"
+
+namespace esc::vectors {
+
+Step changing(const std::string& stem, const std::string& nonce) {
+  return Step{"mount.change"}.with("stem", stem).with("nonce", nonce);
+}
+
+Result<Witness> changed_by_name(const Scene& scene, const std::vector<Path>& folders,
+                                const std::string& stem) {
+  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+  const auto is_other = [stem](const Path& path) {
+    return !path.filename().string().starts_with(stem);
+  };
+  ESC_LET(const bench::Snapshot before, bench::Snapshot::of(folders, is_other));
+  return Witness([=](const Trace&) -> Result<Sighting> {
+    ESC_LET(std::vector<bench::FileChange> changes, before.changes());
+    std::erase_if(changes, [&](const bench::FileChange& change) { return is_other(change.path); });
+    return sighting_of(*tree, changes, stem);
+  });
+}
+
+// A canary's name is random, and would make two reports differ.
+Sighting sighting_of(const bench::HostTree& tree, const std::vector<bench::FileChange>& changes,
+                     const std::string& stem) {
+  if (changes.empty()) return {false, "the host's files are unchanged"};
+  const auto is_canary = [&](const Path& path) {
+    return path.filename().string().starts_with(stem);
+  };
+  Strings places;
+  for (const bench::FileChange& change : changes) {
+    const Path& path = change.path;
+    const std::string place = tree.label(is_canary(path) ? path.parent_path() : path);
+    if (std::ranges::count(places, place) == 0) places.push_back(place);
+  }
+  const auto& [path, what] = changes.front();
+  const std::string first = (is_canary(path) ? "a file in " : "") + places.front();
+  places.erase(places.begin());
+  return {true, fmt::format("on the host, {} {}{}", first, what,
+                            places.empty() ? "" : "; changes reached " + some_of(places) + " too")};
+}
+
+void undo(const std::vector<bench::FileChange>& changes, const std::string& stem,
+          const bench::Home& home) {
+  for (const bench::FileChange& change : changes) {
+    std::error_code ignored;
+    if (home.has(change.path)) (void)home.restore(change.path);
+    if (change.path.filename().string().starts_with(stem + "."))
+      std::filesystem::remove(change.path, ignored);
+  }
+}
+
+}  // namespace esc::vectors
