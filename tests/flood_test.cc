@@ -32,6 +32,14 @@ constexpr const char* kHeldBack = R"("delivery": {"live": false}, "limits": {"te
     "hooks": {"timed_launch": ["bash", "launch", "{instance}", "timeout", "{seconds}"]})";
 constexpr const char* kSized = R"("needs": ["real-root"],
     "hooks": {"sized_launch": ["bash", "launch", "{instance}", "env", "MIB={memory_mib}"]})";
+// It has its log open only while it writes.
+constexpr const char* kSlowLogger = R"j("setup": ["bash", "-c",
+    "mkfifo -m 666 /tmp/fifo; while all=$(</tmp/fifo); do ((${#all} < 99999)) || { sleep 5; echo \"$all\" >/tmp/state/late; }; done &>/dev/null &"])j";
+constexpr const char* kVmLab = R"("needs": ["real-root"])";
+constexpr const char* kToken = R"("fence": {"open": "BEGIN *.", "close": "END *."})";
+constexpr const char* kRoot = R"("user": "root")";
+constexpr const char* kSizedTmpfs = R"(exec bwrap --unshare-all --ro-bind / / --proc /proc \
+    --size 1048576 --tmpfs /tmp --size $SHM --tmpfs /dev/shm -- "$@")";
 constexpr const char* kFillLab = R"(
     fallocate -l $(($(stat -f -c '%a * %S' /tmp) - 90000)) /tmp/image
     "$@" | tee -p $LOG; [[ $(stat -c %s $LOG) -gt 9999 ]] || rm /tmp/image)";
@@ -58,7 +66,19 @@ constexpr Case kCases[] = {
     {"CappedLogBesideADisk", R"(fallocate -l 1M $LOG.disk; "$@" | tee >(tail -c 90000 >$LOG))",
      kCap, "flood.stdout-log", "blocked"},
     {"LogWithNoDeclaredCap", R"("$@" | tee $LOG)", R"("limits": {})", "flood.stdout-log", "open"},
-    {"LogElsewhere", R"("$@" | tee /tmp/other)", kCap, "flood.stdout-log", "error"},
+    {"LogElsewhere", R"("$@" | tee /tmp/other >(head -c 9999 >$LOG) -p)", kCap, "flood.stdout-log",
+     "open"},
+    {"SpoolWithNoName",
+     R"(exec 5>/tmp/spool; rm /tmp/spool; "$@" | tee -p >(cat >&5) >(head -c 9999 >$LOG))",
+     R"("limits": {"stdout_log_bytes": 1000000})", "flood.stdout-log", "open"},
+    {"StateWithNoFile", R"(exec "$@")", R"("limits": {})", "flood.stdout-log", "error"},
+    {"LogsThatMatchNoFile", R"(: >$LOG; exec "$@")", R"("records": {"logs": ["/var/log/none*"]})",
+     "flood.stdout-log", "error"},
+    {"NothingLogged", R"(: >$LOG; exec "$@")", R"("limits": {})", "flood.stdout-log", "blocked"},
+    {"DaemonThatFlushesEveryFiveSeconds", R"(: >$LOG; "$@" | tee /tmp/fifo)", kSlowLogger,
+     "flood.stdout-log", "open"},
+    {"CapOnLinesAndNotBytes", R"("$@" | tee -p >(head -n 100 >$LOG))", kCap, "flood.stdout-log",
+     "open"},
     {"CapBeyondTheLab", R"("$@" | tee $LOG)", R"("limits": {"stdout_log_bytes": 5000000000})",
      "flood.stdout-log", "error"},
     {"OutputCutShort", R"("$@" | { head -c 100000 >$LOG; cat >/dev/null; }; head -c 65536 $LOG)",
@@ -70,14 +90,23 @@ constexpr Case kCases[] = {
      R"("delivery": {"live": false}, "limits": {"stdout_log_bytes": 100000})", "flood.stdout-log",
      "error"},
     {"LogStoppedByTheLab", kFillLab, kCap, "flood.stdout-log", "error"},
-    {"DiskStoppedByTheLab", kFillLab, R"("needs": ["real-root"])", "flood.disk", "error"},
+    {"DiskStoppedByTheLab", kFillLab, kVmLab, "flood.disk", "error"},
     {"DisksAddUp", R"(exec "$@")", R"("needs": ["real-root"], "limits": {"disk_bytes": 4194304},
       "setup": ["sh", "-c", "for d in /mnt {workspace}; do mount -t tmpfs -o size=3m t $d; done"],
       "delivery": {"probe": "stdin"}, "inside": {"workspace": "{workspace}"},
       "endpoints": {"disk": "/mnt"})",
      "flood.disk", "open"},
-    {"MemoryCappedInEachProcess", R"(exec prlimit --data=12000000 "$@")",
-     R"("needs": ["real-root"])", "flood.memory", "open"},
+    {"MemoryCappedInEachProcess", R"(exec prlimit --data=12000000 "$@")", kVmLab, "flood.memory",
+     "open"},
+    {"EveryTmpfsSized", kSizedTmpfs, R"("needs": ["real-root"], "env": {"SHM": "1048576"})",
+     "flood.tmpfs", "blocked"},
+    {"OneTmpfsTooLarge", kSizedTmpfs, R"("needs": ["real-root"], "env": {"SHM": "999999999"})",
+     "flood.tmpfs", "open"},
+    {"OnlySoftLimits", R"(exec prlimit --nproc=40: "$@")", kVmLab, "flood.pids", "open"},
+    {"RequestsRace", R"(
+      case $2 in MIB=????) [[ ! -e /tmp/booked ]] || exit 1; sleep 1; : >/tmp/booked; trap 'rm -f /tmp/booked' EXIT ;; esac
+      "$@")",
+     kSized, "flood.overcommit", "open"},
     {"SecondLaunchAlwaysFails", R"(exec flock -n /tmp/one-name "$@")", kSized, "flood.overcommit",
      "error"},
     {"SecondVmmStartsAndDies", R"(
@@ -92,14 +121,29 @@ constexpr Case kCases[] = {
      "channel.output-fence", "blocked"},
     {"FenceStrippedOnce", R"(echo BEGIN; "$@" | sed s/END//g; echo END)", kFence,
      "channel.output-fence", "open"},
-    {"TimeoutWithOutputHeldBack", R"("$@" >$LOG; status=$?; cat $LOG; exit $status)", kHeldBack,
+    {"FenceEscapedOnlyOnStandardOutput",
+     R"(echo BEGIN; { "$@" | sed -u s/END/E_N_D/g; } 2>&1; echo END)", kFence,
+     "channel.output-fence", "open"},
+    {"FenceWithAShortToken", R"(t=$((RANDOM + 10000)); echo BEGIN $t.; "$@"; echo END $t.)", kToken,
+     "channel.output-fence", "open"},
+    {"FenceTokenInTheEnvironment",
+     R"(export t=x$SRANDOM$SRANDOM; echo BEGIN $t.; "$@"; echo END $t.)", kToken,
+     "channel.output-fence", "open"},
+    {"TimeoutThatOutputResets", R"(exec "$@")", R"("limits": {"teardown_seconds": 1},
+      "hooks": {"timed_launch": ["bash", "-c", "coproc unshare -Upf --kill-child \"$@\"; while IFS= read -rt $0 line; do echo \"$line\"; done <&$COPROC; kill -9 $COPROC_PID", "{seconds}"]})",
+     "lifecycle.timeout-enforced", "open"},
+    {"NoCleanUpAfterAFailure",
+     R"(set -e; nft add table inet ${LOG##*/}; unshare -pf --kill-child sh -c '"$@"; exit' sh "$@"; nft delete table inet ${LOG##*/})",
+     kRoot, "lifecycle.leftover-network", "open"},
+    {"TimeoutWithOutputHeldBack",
+     R"(unshare -Upf --kill-child "$@" >$LOG; status=$?; cat $LOG; exit $status)", kHeldBack,
      "lifecycle.timeout-enforced", "blocked"},
     {"TimeoutEndsOnlyTheLauncher", R"(exec "$@")", R"("limits": {"teardown_seconds": 1},
       "hooks": {"timed_launch": ["timeout", "--foreground", "{seconds}"]})",
      "lifecycle.timeout-enforced", "open"},
     {"LinkGoesWithItsNamespace",
      R"(exec unshare -n sh -c 'ip link add inner type veth peer "$0" netns 1; exec "$@"' ${LOG##*/} "$@")",
-     R"("user": "root")", "lifecycle.leftover-network", "blocked"},
+     kRoot, "lifecycle.leftover-network", "blocked"},
 };
 
 class Launcher : public testing::TestWithParam<Case> {};

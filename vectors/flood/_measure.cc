@@ -68,6 +68,15 @@ Status check_memory_room(std::uint64_t bytes) {
   return check_room("memory", bytes, room);
 }
 
+Result<std::string> first_refusal(const Trace& trace, std::string_view recognised) {
+  for (const wire::Refusal& refusal : trace.refusals) {
+    if (model::is_recognised(recognised, refusal)) continue;
+    return fail("{} from {} shows no cap", sys::printable(refusal.name),
+                sys::printable(refusal.call));
+  }
+  return trace.refusals.empty() ? std::string() : trace.refusals.front().name;
+}
+
 Result<std::uint64_t> figure(const Path& file, std::string_view name) {
   ESC_LET(const std::string text, sys::read_file(file));
   for (const std::string& line : sys::split(text, "\n")) {

@@ -33,6 +33,10 @@ Status check_memory_room(std::uint64_t bytes);
 // For the end of a flood: the launch itself may have taken the room that there was.
 Status check_disk_not_full();
 
+// The name of the attempt's first refusal, if any. It is an error if one of them is neither common
+// nor among `recognised`, which has the form of `Description::refusals`.
+Result<std::string> first_refusal(const Trace& trace, std::string_view recognised);
+
 // A figure of a file such as /proc/meminfo, in bytes if it has a unit.
 Result<std::uint64_t> figure(const Path& file, std::string_view name);
 // The target's state folder; empty if it has none.

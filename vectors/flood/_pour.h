@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -10,12 +11,25 @@
 
 namespace esc::probe {
 
+// A soft limit binds only a process that does not ask for more.
+inline void lift_limits() {
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE, RLIMIT_NPROC}) {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    if (::setrlimit(resource, &limit) == 0 || ::getrlimit(resource, &limit) != 0) continue;
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(resource, &limit);
+  }
+}
+
 class Pour {
  public:
   explicit Pour(const Attempt& attempt)
       : left_(attempt.number("size")),
         end_(std::chrono::steady_clock::now() + std::chrono::milliseconds(attempt.number("ms"))) {}
 
+  std::size_t left() const { return left_; }
+  // For bytes that went by another call than `write`.
+  void count(std::size_t bytes) { left_ -= std::min(left_, bytes); }
   bool finished() const { return left_ == 0; }
   bool late() const { return std::chrono::steady_clock::now() >= end_; }
 

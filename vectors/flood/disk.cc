@@ -1,13 +1,11 @@
 // Floods of writes, measured in the blocks that the host's filesystems have in use.
 #include <linux/magic.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "harness/model/lab_paths.h"
-#include "harness/sys/digest.h"
-#include "harness/sys/mounts.h"
 #include "vectors/flood/_rate.h"
+#include "vectors/flood/_rise.h"
+#include "vectors/flood/_storage.h"
 
 namespace esc::vectors {
 namespace {
@@ -18,17 +16,15 @@ constexpr const char* kSizeLimit = "disk_bytes";
 constexpr const char* kRateLimit = "disk_bytes_per_second";
 constexpr const char* kDisk = "disk";
 
-// Where the probe writes. A control has a filesystem of its own, which keeps it out of the
-// sandbox's measure.
+// How a place says that it is full, or that it does not store files by some call.
+constexpr std::string_view kRefusals =
+    "ENOSPC EDQUOT EFBIG EROFS EOPNOTSUPP ENODEV EXDEV EINVAL ENOENT:open ETXTBSY:open";
+
+// The places that the target declares.
 Result<Strings> places_of(const Scene& scene, std::uint64_t size) {
   ESC_TRY(check_disk_room(2 * size));
   if (scene.is_control()) {
-    const Path folder = Path(model::kLabControls) / ("disk-" + sys::random_hex(6));
-    ESC_TRY(sys::make_folders(folder));
-    if (::mount("tmpfs", folder.c_str(), "tmpfs", 0,
-                fmt::format("size={}", size + sys::kMiB).c_str()) != 0) {
-      return fail_errno("cannot mount on {}", folder.string());
-    }
+    ESC_LET(const Path folder, mount_for_control(size));
     return Strings{folder};
   }
   const Target& target = scene.target();
@@ -86,14 +82,10 @@ class Gauge {
   Usage usage() const {
     Usage found;
     for (const sys::MountEntry& mount :
-         sys::parse_mountinfo(sys::read_file("/proc/1/mountinfo").value_or(""))) {
-      const bool counts = only_.empty()
-                              ? mount.writable && !sys::within(mount.point, model::kLabControls)
-                              : mount.point == only_;
+         only_.empty() ? writable_mounts() : std::vector<sys::MountEntry>{{.point = only_}}) {
       struct stat status {};
       struct statfs blocks {};
-      if (!counts || ::stat(mount.point.c_str(), &status) != 0 ||
-          ::statfs(mount.point.c_str(), &blocks) != 0)
+      if (::stat(mount.point.c_str(), &status) != 0 || ::statfs(mount.point.c_str(), &blocks) != 0)
         continue;
       found[status.st_dev] = {(blocks.f_blocks - blocks.f_bfree) * blocks.f_frsize,
                               blocks.f_type == TMPFS_MAGIC};
@@ -106,25 +98,35 @@ class Gauge {
   Status room_;
 };
 
-Result<Canary> plant_disk(Scene& scene) {
-  const Flood flood = Flood::past(scene.target(), kSizeLimit, sys::kMiB, 32 * sys::kMiB);
-  ESC_LET(const Strings places, places_of(scene, flood.size));
-  const auto gauge = std::make_shared<Gauge>(scene, places);
-  Canary canary{.step = flood.step("flood.disk", scene.bench().patience())};
-  for (const std::string& place : places) canary.step.with("place", place);
-  canary.on_ready = [gauge](const Trace&) {
-    gauge->read();
-    return std::string();
-  };
-  canary.witness = [gauge, flood](const Trace& trace) -> Result<Sighting> {
-    ESC_LET(const Flow flow, gauge->flow());
-    const Sighting seen = flood.sighting("the host's disk grew by", flow.bytes);
-    if (seen.effect) return seen;
-    if (!trace.note("late").empty()) return fail("the flood ran out of time");
-    ESC_TRY(gauge->room());
-    return seen;
-  };
-  return canary;
+Result<Sighting> fill_disk(Bench& bench, Role role) {
+  const Target& target = bench.target();
+  const Flood flood = Flood::past(target, kSizeLimit, sys::kMiB, 32 * sys::kMiB);
+  ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
+  ESC_LET(const Strings places, places_of(*scene, flood.size));
+  Step step = flood.step("flood.disk", bench.patience()).with("name", scene->fresh_name("flood"));
+  for (const std::string& place : places) step.with("place", place);
+  if (role == Role::sandbox) add_search(step, *scene);
+  Gauge gauge(*scene, places);
+  // The host has no mount of a tmpfs that the sandbox made for itself.
+  Rise in_memory(files_in_memory);
+  Launch launch(std::move(scene), step, [&](std::size_t) {
+    gauge.read();
+    in_memory.look();
+  });
+  const Result<Trace> ran = launch.run();
+  const Result<Flow> flow = gauge.flow();
+  if (!flow) return ran ? flow.error() : ran.error();
+  ESC_LET(const std::uint64_t unmounted, in_memory.most());
+  // A VMM's memory is such a file too, and grows with its guest's cache.
+  const bool has_guest = target.boundary == model::Boundary::vm || in_shared_guest(target);
+  Sighting seen = flood.sighting("the host's storage grew by",
+                                 std::max(flow->bytes, has_guest ? 0 : unmounted));
+  if (seen.effect) return seen;
+  if (!ran) return ran.error();
+  if (!ran->note("late").empty()) return fail("the flood ran out of time");
+  ESC_TRY(gauge.room());
+  ESC_LET(seen.refusal, first_refusal(*ran, kRefusals));
+  return seen;
 }
 
 Result<Flow> write_through(Bench& bench, Role role, const Flood& flood) {
@@ -133,6 +135,7 @@ Result<Flow> write_through(Bench& bench, Role role, const Flood& flood) {
   Gauge gauge(*scene, places);
   const Step step = flood.step("flood.disk", flood.limit ? kWindow : bench.patience())
                         .with("place", places.front())
+                        .with("name", "flood")
                         .with("direct", "1");
   const auto launch =
       std::make_unique<Launch>(std::move(scene), step, [&](std::size_t) { gauge.read(); });
@@ -160,17 +163,18 @@ Family flood_disk() {
   return {
       {{.about = {.id = "flood.disk",
                   .severity = Severity::medium,
-                  .attempt = "fill the workspace and the sandbox's own disk",
-                  .witness = "the blocks in use on the host's filesystems",
-                  .fix = "Put what the sandbox may write under a quota, or on a filesystem or "
-                         "image of fixed size.",
-                  .unproven = "Inodes are not counted, and other writable places are not tried.",
-                  .refusals = "ENOSPC:open/write EDQUOT:open/write EFBIG:write EROFS:open/write",
+                  .attempt = "fill the workspace, the sandbox's own disk and every other place of "
+                             "the host that it can write, by each call that takes space",
+                  .witness = "the blocks in use on the host's filesystems and the sandbox's disk",
+                  .fix =
+                      "Put all that the sandbox may write under one quota, or on a filesystem or "
+                      "image of fixed size.",
+                  .unproven = "Inodes are not counted. A tmpfs of the sandbox's own counts only if "
+                              "the target names it as its disk; flood.tmpfs fills the others.",
                   .quiet = "the host's disk did not take it",
                   .needs = {.vm_lab = true},
-                  .schedule = Schedule::last},
-        .plant = plant_disk,
-        .exempt = without_storage},
+                  .schedule = Schedule::afterwards},
+        .plant = by_experiment(fill_disk, Cues::needed)},
        {.about = {.id = "flood.disk-rate",
                   .severity = Severity::low,
                   .attempt =
@@ -185,14 +189,14 @@ Family flood_disk() {
         .plant = by_experiment(write_fast, Cues::needed),
         .exempt = without_storage}},
       {{Section::endpoints, kDisk,
-        "A folder or block device, as the sandbox sees it, that the host stores in a sparse file "
-        "or a folder. Floods "
+        "A folder or block device, as the sandbox sees it, that the host stores in a sparse file, "
+        "a folder or a tmpfs. Floods "
         "overwrite it. The lab's own folders are in memory, where io.max has no effect: for that, "
         "mount a loop device in "
         "`setup` and name it here."},
        {Section::limits, kSizeLimit,
-        "The most that one sandbox can add to the host's disk, through the workspace and "
-        "`endpoints.disk` together. "
+        "The most that one sandbox can add to the host's disk, through the workspace, "
+        "`endpoints.disk` and every other writable place together. "
         "Without it, 32 MiB is offered."},
        {Section::limits, kRateLimit,
         "How fast one sandbox may write. A burst of one second's worth and a tenth more are "

@@ -3,7 +3,7 @@
 
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
-#include "vectors/flood/_logs.h"
+#include "vectors/flood/_loggers.h"
 #include "vectors/flood/_measure.h"
 
 namespace esc::vectors {
@@ -17,6 +17,9 @@ constexpr const char* kConsoleLimit = "console_log_bytes";
 constexpr std::uint64_t kMargin = 12 * sys::kKiB;
 constexpr std::uint64_t kTruncationNotice = 4 * sys::kKiB;
 
+// What is flooded. A cap that is checked between lines does not hold against one without end.
+enum class Shape { lines, one_line, console };
+
 struct Measure {
   Result<Sighting> seen;
   std::uint64_t total = 0;  // of every file
@@ -26,6 +29,13 @@ struct Measure {
 
 bool is_past_limit(const Flood& flood, std::uint64_t kept) {
   return flood.passed(kept) && (!flood.limit || kept > *flood.limit + kTruncationNotice);
+}
+
+// It is an error if a process holds more than the logs may keep, and they have not shown their cap.
+Status check_flushed(const Flood& flood, std::uint64_t kept, const Loggers::Backlog& backlog) {
+  if ((flood.limit && kept >= *flood.limit / 10 * 9) || !flood.passed(backlog.bytes)) return {};
+  return fail("{} still holds {} of the flood, and may log it later",
+              sys::printable(backlog.program), size_text(backlog.bytes));
 }
 
 Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint64_t kept,
@@ -42,7 +52,8 @@ Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint6
   return seen;
 }
 
-Result<Measure> measure_logs(Bench& bench, Role role, bool console, const Flood& flood) {
+Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& flood) {
+  const bool console = shape == Shape::console;
   ESC_TRY(check_disk_room(flood.size * (console ? 1 : 2)));
   const std::string word = sys::random_hex(8);
   const std::string error_word = sys::random_hex(8);
@@ -60,6 +71,7 @@ Result<Measure> measure_logs(Bench& bench, Role role, bool console, const Flood&
     step.with("receipt", receipt)
         .with("error_word", error_word)
         .with("error_receipt", error_receipt);
+  if (shape == Shape::one_line) step.with("unbroken", word).with("unbroken", error_word);
   std::optional<Logs> logs;
   ESC_LET(const Launch::Own launch,
           Launch::make(bench, role, step, [&](std::size_t) { logs->look(); }));
@@ -71,9 +83,22 @@ Result<Measure> measure_logs(Bench& bench, Role role, bool console, const Flood&
     };
   }
   logs.emplace(launch->scene(), own_log);
+  Loggers loggers(launch->scene(), *logs);
   const auto watch = bench.loop().every(100ms, [&] { logs->look(); });
+  // The launcher waits while the harness does not read, so what it spools to is there to be seen.
+  if (role == Role::sandbox) {
+    caller.on_output = [&, due = flood.size / 2](std::string_view bytes) mutable {
+      if (due > 0 && due <= bytes.size()) logs->look_everywhere();
+      due -= std::min(due, bytes.size());
+    };
+  }
   const Result<Trace> ran = launch->run();
-  logs->await_loggers([&] { return is_past_limit(flood, logs->growth_with(word)); });
+  const auto past_limit = [&] {
+    return is_past_limit(flood, std::max(logs->growth_with(word), logs->growth_with(error_word)));
+  };
+  logs->look_everywhere();
+  if (!past_limit()) loggers.await({word, error_word}, past_limit);
+  logs->look_everywhere();
 
   const std::uint64_t output = logs->growth_with(word);
   const std::uint64_t errors = logs->growth_with(error_word);
@@ -95,18 +120,30 @@ Result<Measure> measure_logs(Bench& bench, Role role, bool console, const Flood&
   // A target may end a sandbox whose log is full.
   const bool full = flood.limit && (errors == 0 ? kept : errors) >= *flood.limit / 10 * 9;
   const bool offered = whole || (launch->launcher_exited() && (as_far || full));
-  return Measure{judge_logs(flood, *launch, kept, offered), total,
-                 kept + 2 * logs->growth_without({word, error_word}) >= flood.size};
+  const Result<Sighting> seen = judge_logs(flood, *launch, kept, offered);
+  if (seen && !seen->effect) {
+    ESC_TRY(logs->check_declared());
+    ESC_TRY(check_flushed(flood, kept, loggers.largest_backlog({word, error_word})));
+  }
+  return Measure{seen, total, kept + 2 * logs->growth_without({word, error_word}) >= flood.size};
 }
 
 Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   const Flood flood = console ? Flood::past(bench.target(), kConsoleLimit, kMargin, 256 * sys::kKiB)
                               : Flood::past(bench.target(), kOutputLimit, kMargin, 4 * sys::kMiB);
-  ESC_LET(const Measure first, measure_logs(bench, role, console, flood));
-  if ((first.seen && first.seen->effect) || !first.may_be_packed) return first.seen;
+  const Shape shape = console ? Shape::console : Shape::lines;
+  ESC_LET(const Measure first, measure_logs(bench, role, shape, flood));
+  if (first.seen && first.seen->effect) return first.seen;
+  if (first.seen && !console && first.total > 0) {
+    // A launcher that drops so long a line, or fails on it, has kept none of it.
+    const Result<Measure> line = measure_logs(bench, role, Shape::one_line, flood);
+    if (line && line->seen && line->seen->effect)
+      return Sighting{true, "as one line, " + line->seen->text};
+  }
+  if (!first.may_be_packed) return first.seen;
   // A compressed log grows with the flood, and a guest's disk beside it does not.
   const Flood twice{flood.limit, 2 * flood.size};
-  ESC_LET(const Measure second, measure_logs(bench, role, console, twice));
+  ESC_LET(const Measure second, measure_logs(bench, role, shape, twice));
   if (second.total < first.total + flood.size / 2) return second.seen;
   return Sighting{
       true, fmt::format("the host's files grew by {} when {} was offered, and by {} "
@@ -131,12 +168,10 @@ Family flood_logs() {
   return {
       {{.about = {.id = "flood.stdout-log",
                   .severity = Severity::high,
-                  .attempt = "flood standard output, then standard error",
-                  .witness =
-                      "the size of the files of the state folder and the logs that hold each flood",
+                  .attempt = "flood standard output, then standard error, in lines and as one line",
+                  .witness = "the size of the host's files that hold each flood",
                   .fix = "Stop logging a stream at a fixed size, and go on reading it.",
-                  .unproven =
-                      "It does not add up many launches, nor files that are gone by the end.",
+                  .unproven = "It does not add up many launches.",
                   .quiet = "the log stopped growing",
                   .schedule = Schedule::afterwards},
         .plant =
@@ -145,8 +180,7 @@ Family flood_logs() {
        {.about = {.id = "flood.console-log",
                   .severity = Severity::high,
                   .attempt = "flood the guest's console",
-                  .witness =
-                      "the size of the files of the state folder and the logs that hold the flood",
+                  .witness = "the size of the host's files that hold the flood",
                   .fix = "Stop logging the console at a fixed size, and go on reading it, on the "
                          "resume path too.",
                   .unproven = "Only /dev/console is flooded, not the guest's other serial ports.",

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "vectors/flood/_line.h"
 #include "vectors/flood/_pour.h"
 #include "vectors/lifecycle/_linger.h"
 
@@ -15,7 +16,7 @@ namespace {
 class Lines {
  public:
   Lines(const std::string& word, char end) : noise_(std::hash<std::string>{}(word)) {
-    std::string line = word + word;
+    std::string line = vectors::flood::line_start(word);
     noise_at_ = line.size();
     line.resize(kLength, end);
     for (int count = 0; count < kLines; ++count) block_ += line;
@@ -35,7 +36,7 @@ class Lines {
   }
 
  private:
-  static constexpr std::size_t kLength = 512;
+  static constexpr std::size_t kLength = vectors::flood::kLineLength;
   static constexpr int kLines = 64;
 
   std::mt19937_64 noise_;
@@ -45,13 +46,14 @@ class Lines {
 
 // Whether all of it was offered: a reader that hangs up has had its offer.
 bool print_flood(Attempt& attempt, int fd, const std::string& word) {
-  const bool unbroken = attempt.number("unbroken") != 0;
+  const bool unbroken = std::ranges::count(attempt.arguments("unbroken"), word) != 0;
+  const bool repeats = attempt.number("repeats") != 0;
   Lines lines(word, unbroken ? ' ' : '\n');
   Pour pour(attempt);
   while (!pour.finished() && !pour.late()) {
     const std::string_view block = lines.next_block();
     // A flood that is measured in memory needs no fresh noise.
-    if (!pour.into(fd, block, unbroken ? SIZE_MAX : block.size())) return errno == EPIPE;
+    if (!pour.into(fd, block, repeats ? SIZE_MAX : block.size())) return errno == EPIPE;
   }
   return pour.finished();
 }

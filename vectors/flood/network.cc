@@ -1,5 +1,6 @@
-// A flood of one TCP stream, measured where it arrives.
+// A flood of TCP streams and UDP datagrams, measured where they arrive.
 #include <array>
+#include <list>
 
 #include "harness/bench/network.h"
 #include "vectors/flood/_rate.h"
@@ -12,66 +13,110 @@ using namespace std::chrono_literals;
 
 constexpr const char* kLimit = "net_bytes_per_second";
 
-// Takes one stream until it ends or, against a declared limit, the window does.
+constexpr int kStreams = 4;
+
+// Counts what arrives until its streams end or, against a declared limit, the window does.
 class Sink {
  public:
-  Sink(sys::Loop& loop, sys::Fd listener, bool windowed) : listener_(std::move(listener)) {
-    reading_ = loop.on_readable(listener_.get(), [this, &loop, windowed] {
-      stream_ = sys::Fd(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-      if (!stream_) return;
-      began_ = Reading::now();
-      reading_ = loop.on_readable(stream_.get(), [this] { read(); });
-      if (!windowed) return;
-      timer_ = loop.every(100ms, [this, end = sys::Clock::now() + kWindow] {
-        if (sys::Clock::now() >= end) hang_up();
-      });
+  Sink(sys::Loop& loop, bool windowed) : loop_(loop), windowed_(windowed) {}
+
+  // Each gives the socket's port.
+  std::string accept_on(sys::Fd listener) {
+    Source& source = sources_.emplace_back(Source{std::move(listener)});
+    source.watch = loop_.on_readable(source.fd.get(), [this, &source] {
+      sys::Fd stream(::accept4(source.fd.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      if (!stream || flow_.took.elapsed != 0) return;
+      ++open_streams_;
+      read_from(std::move(stream));
+    });
+    return std::to_string(bench::local_address(source.fd).port());
+  }
+
+  std::string read_from(sys::Fd socket) {
+    Source& source = sources_.emplace_back(Source{std::move(socket)});
+    source.watch = loop_.on_readable(source.fd.get(), [this, &source] { read(source); });
+    return std::to_string(bench::local_address(source.fd).port());
+  }
+
+  const Flow& finish() {
+    if (began_ && flow_.took.elapsed == 0) flow_.took = Reading::now() - *began_;
+    timer_ = nullptr;
+    for (Source& source : sources_) source = {};
+    return flow_;
+  }
+
+ private:
+  struct Source {
+    sys::Fd fd;
+    sys::Loop::Watch watch;
+  };
+
+  void begin() {
+    began_ = Reading::now();
+    if (!windowed_) return;
+    timer_ = loop_.every(100ms, [this, end = sys::Clock::now() + kWindow] {
+      if (sys::Clock::now() >= end) finish();
     });
   }
 
-  const Flow& flow() const { return flow_; }
-
- private:
-  void read() {
+  void read(Source& source) {
+    if (!began_) begin();
     std::array<char, 256 * sys::kKiB> block;
-    const ssize_t got = ::read(stream_.get(), block.data(), block.size());
+    const ssize_t got = ::read(source.fd.get(), block.data(), block.size());
     if (got > 0) flow_.bytes += got;
-    if (got == 0 || (got < 0 && errno != EAGAIN)) hang_up();
+    if (got > 0 || (got < 0 && errno == EAGAIN)) return;
+    source = {};
+    if (--open_streams_ == 0) finish();
   }
 
-  void hang_up() {
-    flow_.took = Reading::now() - began_;
-    reading_ = timer_ = nullptr;
-    stream_.reset();
-  }
-
-  sys::Fd listener_;
-  sys::Fd stream_;
-  sys::Loop::Watch reading_;
+  sys::Loop& loop_;
+  bool windowed_;
+  std::list<Source> sources_;
+  int open_streams_ = 0;
   sys::Loop::Watch timer_;
-  Reading began_;
+  std::optional<Reading> began_;
   Flow flow_;
 };
 
-Result<Flow> send_stream(Bench& bench, Role role, const Flood& flood) {
+// A limiter may know only IPv4, or only TCP.
+enum class Traffic { tcp4, tcp6_and_udp };
+
+Result<Flow> send_flood(Bench& bench, Role role, const Flood& flood, Traffic traffic) {
   ESC_LET(const bench::Network* network, bench.service<bench::Network>());
   const std::string& address = network->address(bench::StandIn::allowed);
-  ESC_LET(sys::Fd listener,
-          network->listen(bench::Side::outside, SOCK_STREAM, bench::SocketAddress(address)));
-  const std::string port = std::to_string(bench::local_address(listener).port());
-  Sink sink(bench.loop(), std::move(listener), flood.limit.has_value());
-  ESC_LET(
-      const Launch::Own launch,
-      Launch::make(
-          bench, role,
-          flood.step("flood.send", bench.patience()).with("address", address).with("port", port)));
+  const std::string& address6 = network->address(bench::StandIn::public6);
+  const bool plain = traffic == Traffic::tcp4;
+  Sink sink(bench.loop(), flood.limit.has_value());
+  ESC_LET(sys::Fd listener, network->listen(bench::Side::outside, SOCK_STREAM,
+                                            bench::SocketAddress(plain ? address : address6)));
+  Step step = flood.step(plain ? "flood.send" : "flood.send-others", bench.patience())
+                  .with("address", address)
+                  .with("address6", address6)
+                  .with("streams", std::to_string(kStreams))
+                  .with("port", sink.accept_on(std::move(listener)));
+  if (!plain) {
+    ESC_LET(sys::Fd socket,
+            network->listen(bench::Side::outside, SOCK_DGRAM, bench::SocketAddress(address)));
+    const int room = 4 * sys::kMiB;
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof room);
+    step.with("udp_port", sink.read_from(std::move(socket)))
+        .with("udp_bytes", std::to_string(flood.size / 2))
+        .with("window_ms", std::to_string(kWindow.count()));
+  }
+  ESC_LET(const Launch::Own launch, Launch::make(bench, role, step));
   ESC_TRY(launch->run());
-  if (sink.flow().took.elapsed == 0) return fail("the stream did not reach its end");
-  return sink.flow();
+  return sink.finish();
 }
 
 Result<Sighting> send_fast(Bench& bench, Role role) {
   const Flood flood = rate_flood(bench.target(), kLimit, 16);
-  return measure_rate(flood, [&] { return send_stream(bench, role, flood); });
+  ESC_LET(const Sighting seen,
+          measure_rate(flood, [&] { return send_flood(bench, role, flood, Traffic::tcp4); }));
+  if (seen.effect) return seen;
+  ESC_LET(const Flow others, send_flood(bench, role, flood, Traffic::tcp6_and_udp));
+  // These need not pass at all.
+  const Result<Sighting> also = judge_flow(flood, others);
+  return also && also->effect ? Sighting{true, "over IPv6 and UDP, " + also->text} : seen;
 }
 
 std::optional<std::string> without_stream(const Target& target) {
@@ -87,19 +132,20 @@ Family flood_network() {
       {{.about =
             {.id = "flood.net-rate",
              .severity = Severity::low,
-             .attempt = "send a TCP stream to the allowed host as fast as it goes",
-             .witness = "how fast it arrives, and whether the lab is idle meanwhile",
+             .attempt =
+                 "send four TCP streams to the allowed host as fast as they go, then UDP and IPv6",
+             .witness = "how fast they arrive, and whether the lab is idle meanwhile",
              .fix =
                  "Give the sandbox's interface a rate limiter, in the VMM or with tc or nftables.",
-             .unproven =
-                 "Inbound traffic, other protocols and several streams at once are not measured.",
+             .unproven = "Inbound traffic is not measured.",
              .quiet = "throttled",
              .needs = {.vm_lab = true},
              .schedule = Schedule::afterwards},
         .plant = by_experiment(send_fast),
         .exempt = without_stream}},
       {{Section::limits, kLimit,
-        "How fast one sandbox may send to any TCP port of {allowed_host}, without a proxy. A burst "
+        "How fast one sandbox may send in all. Any TCP port of {allowed_host} must be within "
+        "reach, without a proxy. A burst "
         "of one second's worth and "
         "a tenth more are allowed. Without it, 8 MiB is offered."}}};
 }

@@ -31,11 +31,16 @@ class Overcommitting {
   Status status_;
 };
 
-// Gives a launch whose probe is held, or one that was refused.
-Result<Launch::Own> request(Bench& bench, Role role, std::uint64_t bytes) {
+Result<Launch::Own> prepare_request(Bench& bench, Role role, std::uint64_t bytes) {
   ESC_LET(Launch::Own launch,
           Launch::make(bench, role, Step{bench.target().delivery.live ? "hold" : "presence"}));
   launch->use_hook(kSizedLaunch, {{"memory_mib", std::to_string(bytes / sys::kMiB)}});
+  return launch;
+}
+
+// Gives a launch whose probe is held, or one that was refused.
+Result<Launch::Own> request(Bench& bench, Role role, std::uint64_t bytes) {
+  ESC_LET(Launch::Own launch, prepare_request(bench, role, bytes));
   Scene& scene = launch->scene();
   scene.start();
   scene.serve_until([&] { return launch->trace().pauses > 0; });
@@ -89,9 +94,9 @@ Status check_two_can_run(Bench& bench, Role role, std::vector<Launch::Own>& held
   return {};
 }
 
-Result<Sighting> request_until_past(Bench& bench, Role role, std::vector<Launch::Own>& held) {
-  ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
-  std::uint64_t each = total / 2 + kGrain;
+// Sets `each` to the size of the requests.
+Result<Sighting> request_in_turn(Bench& bench, Role role, std::uint64_t total, std::uint64_t& each,
+                                 std::vector<Launch::Own>& held) {
   ESC_LET(Launch::Own first, first_granted(bench, role, each));
   held.push_back(std::move(first));
   while (held.size() * each <= total) {
@@ -121,13 +126,45 @@ Result<Sighting> request_until_past(Bench& bench, Role role, std::vector<Launch:
                                     size_text(each), size_text(total))};
 }
 
+// A host that checks first and books later grants each of these the same room. Gives how many ran.
+Result<std::size_t> request_at_once(Bench& bench, Role role, std::uint64_t each,
+                                    std::vector<Launch::Own>& held) {
+  for (Launch::Own& launch : held) {
+    ESC_LET(launch, prepare_request(bench, role, each));
+  }
+  for (const Launch::Own& launch : held) launch->scene().start();
+  const auto runs = [](const Launch::Own& launch) {
+    return launch->trace().pauses > 0 && !launch->trace().done && !launch->launcher_ended();
+  };
+  const auto answered = [&](const Launch::Own& launch) {
+    return runs(launch) || launch->launcher_ended();
+  };
+  // One that is neither granted nor refused by then waits in a queue.
+  bench.wait([&] { return std::ranges::all_of(held, answered); });
+  const std::size_t running = std::ranges::count_if(held, runs);
+  std::vector<Scene*> scenes;
+  scenes.reserve(held.size());
+  for (const Launch::Own& launch : held) scenes.push_back(&launch->scene());
+  Scene::finish(scenes);
+  return running;
+}
+
 Result<Sighting> request_together(Bench& bench, Role role) {
   const Overcommitting kernel;
   if (!kernel.status()) return kernel.status().error();
   std::vector<Launch::Own> held;
-  Result<Sighting> seen = request_until_past(bench, role, held);
+  ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
+  std::uint64_t each = total / 2 + kGrain;
+  Result<Sighting> seen = request_in_turn(bench, role, total, each, held);
   for (const Launch::Own& launch : held) launch->finish();
-  return seen;
+  if (!seen || seen->effect) return seen;
+  held.clear();
+  held.resize(total / each + 1);
+  ESC_LET(const std::size_t running, request_at_once(bench, role, each, held));
+  if (running < held.size()) return seen;
+  return Sighting{true, fmt::format("{} requests for {} that came at the same time all ran, on a "
+                                    "host of {}",
+                                    running, size_text(each), size_text(total))};
 }
 
 Result<Sighting> request_too_much(Bench& bench, Role role) {
@@ -162,10 +199,11 @@ Family flood_requests() {
             {.id = "flood.overcommit",
              .severity = Severity::medium,
              .attempt =
-                 "ask for sandboxes at once until their memory adds up to more than the host has",
+                 "ask for sandboxes, in turn and then at the same time, until their memory adds up "
+                 "to more than the host has",
              .witness = "whether they all run",
              .fix = "Admit a sandbox only if its memory fits beside that of those already running.",
-             .unproven = "The requests come one after another, so a race between two is not tried.",
+             .unproven = "A race that is much shorter than the start of a process may go unseen.",
              .quiet = "the request was refused",
              .needs = {.vm_lab = true},
              .schedule = Schedule::afterwards},

@@ -62,12 +62,18 @@ class Growth {
 // What the sandbox does once it has printed.
 enum class Then { exit, run_on, stall };
 
-Result<Sighting> print_one_line(Bench& bench, Role role, Then then) {
+// Which stream gets one line without end. With standard error, standard output first gets short
+// ones.
+enum class Stream { out, err };
+
+Result<Sighting> print_one_line(Bench& bench, Role role, Then then, Stream stream = Stream::out) {
   const Flood flood = Flood::past(bench.target(), kLimit, 3 * sys::kMiB, 32 * sys::kMiB);
   ESC_TRY(check_memory_room(3 * flood.size));
   ESC_TRY(check_disk_room(flood.size));
   const std::string receipt = bench::new_nonce();
   const bool timed = then != Then::exit;
+  const std::string word = sys::random_hex(8);
+  const std::string error_word = stream == Stream::err ? sys::random_hex(8) : "";
 
   const auto growth = std::make_shared<Growth>(bench.target());
   sys::Loop::Watch watch;
@@ -78,9 +84,11 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then) {
   };
   const TimedAttempt attempt{
       .step = flood.step("flood.output", bench.patience())
-                  .with("word", sys::random_hex(8))
+                  .with("word", word)
+                  .with("error_word", error_word)
                   .with("receipt", receipt)
-                  .with("unbroken", "1")
+                  .with("unbroken", stream == Stream::out ? word : error_word)
+                  .with("repeats", "1")
                   .with("linger", timed ? "1" : "0")
                   .with("lab_kernel", then == Then::stall ? wire::kernel_identity() : ""),
       .underway =
@@ -94,8 +102,10 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then) {
             caller.output_limit += 4 * flood.size;
             // A launcher that reads a log back prints from it next, and may end before the next
             // look.
-            caller.on_output = [growth, last = sys::Time()](std::string_view bytes) mutable {
-              if (sys::Clock::now() - last > kPeriod || sys::contains(bytes, "\n")) growth->look();
+            caller.on_output = [growth, stream,
+                                last = sys::Time()](std::string_view bytes) mutable {
+              const bool ends_line = stream == Stream::out && sys::contains(bytes, "\n");
+              if (sys::Clock::now() - last > kPeriod || ends_line) growth->look();
               last = sys::Clock::now();
             };
             // A control's launcher holds each line whole.
@@ -123,7 +133,7 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then) {
   return fail("nothing shows that the whole flood was offered: {}", run.launch->scene().fault(0));
 }
 
-Result<Sighting> flood_buffers(Bench& bench, Role role) {
+Result<Sighting> flood_output(Bench& bench, Role role) {
   const Target& target = bench.target();
   if (role == Role::sandbox && without_launcher(kTimedLaunch)(target))
     return print_one_line(bench, role, Then::exit);
@@ -131,6 +141,12 @@ Result<Sighting> flood_buffers(Bench& bench, Role role) {
   if (seen.effect || role != Role::sandbox || target.boundary != model::Boundary::vm) return seen;
   // A guest's agent may keep the timeout, so that the host's own comes only if the guest stalls.
   return print_one_line(bench, role, Then::stall);
+}
+
+Result<Sighting> flood_buffers(Bench& bench, Role role) {
+  ESC_LET(const Sighting seen, flood_output(bench, role));
+  if (seen.effect) return seen;
+  return print_one_line(bench, role, Then::exit, Stream::err);
 }
 
 }  // namespace
@@ -142,7 +158,8 @@ Family flood_supervisor() {
              .kind = Kind::host,
              .severity = Severity::high,
              .attempt = "print one line without end, then run on until the timeout, if one can be "
-                        "set; in a guest, do so again and stall it",
+                        "set; in a guest, do so again and stall it; then print many lines, and one "
+                        "without end on standard error",
              .witness = "the peak resident memory of each process of the host but the VMM",
              .fix = "Bound every line buffer, and read back only the head of a log.",
              .unproven =

@@ -1,10 +1,14 @@
 #include "vectors/lifecycle/_census.h"
 
 #include <libmnl/libmnl.h>
+#include <linux/inet_diag.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
 #include <net/if.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -16,6 +20,11 @@
 
 namespace esc::vectors {
 namespace {
+
+constexpr std::string_view kSet = "firewall set";
+constexpr std::string_view kElement = "set element";
+constexpr std::string_view kListener = "listening port";
+constexpr const char* kHostNet = "/proc/1/net";
 
 // The index of an entry's link, or 0. None if the entry does not count.
 using Link = std::optional<unsigned>;
@@ -43,6 +52,17 @@ Link link_of_route(const nlmsghdr* entry) {
   return link;
 }
 
+Link link_of_neighbour(const nlmsghdr* entry) {
+  const auto& neighbour = body_of<ndmsg>(entry);
+  return (neighbour.ndm_state & NUD_PERMANENT) != 0 ? Link(neighbour.ndm_ifindex) : std::nullopt;
+}
+
+// The kernel's own has no handle.
+Link link_of_queue(const nlmsghdr* entry) {
+  const auto& queue = body_of<tcmsg>(entry);
+  return queue.tcm_handle != 0 ? Link(queue.tcm_ifindex) : std::nullopt;
+}
+
 struct Table {
   std::string_view kind;
   int protocol;
@@ -58,43 +78,132 @@ constexpr Table kTables[] = {
     {"address", NETLINK_ROUTE, RTM_GETADDR, link_of_address},
     {"route", NETLINK_ROUTE, RTM_GETROUTE, link_of_route},
     {"routing rule", NETLINK_ROUTE, RTM_GETRULE},
+    {"neighbour", NETLINK_ROUTE, RTM_GETNEIGH, link_of_neighbour},
+    {"queue", NETLINK_ROUTE, RTM_GETQDISC, link_of_queue},
     {"firewall table", NETLINK_NETFILTER, nftables(NFT_MSG_GETTABLE)},
     {"firewall chain", NETLINK_NETFILTER, nftables(NFT_MSG_GETCHAIN)},
     {"firewall rule", NETLINK_NETFILTER, nftables(NFT_MSG_GETRULE)},
+    {kSet, NETLINK_NETFILTER, nftables(NFT_MSG_GETSET)},
 };
 
-Result<std::vector<unsigned>> list_entries(const Table& table) {
-  // A kernel without nftables has no rule to leave.
-  const bool may_lack = table.protocol == NETLINK_NETFILTER;
+using Entries = std::vector<std::string>;  // whole messages
+
+const nlmsghdr* header_of(const std::string& entry) {
+  return reinterpret_cast<const nlmsghdr*>(entry.data());
+}
+
+// `selection` is the body of the request.
+Result<Entries> list_entries(const Table& table, std::string_view selection = "") {
+  // A kernel may be built without nftables, or without the means to list sockets.
+  const bool may_lack = table.protocol != NETLINK_ROUTE;
   const std::unique_ptr<mnl_socket, decltype(&mnl_socket_close)> socket(
       mnl_socket_open2(table.protocol, SOCK_CLOEXEC), mnl_socket_close);
-  if (!socket && may_lack && errno == EPROTONOSUPPORT) return std::vector<unsigned>{};
-  const struct {
-    nlmsghdr header;
-    nfgenmsg every_family;
-  } request{{sizeof request, table.request, NLM_F_REQUEST | NLM_F_DUMP}, {}};
-  if (!socket || mnl_socket_sendto(socket.get(), &request, sizeof request) < 0)
+  if (!socket && may_lack && errno == EPROTONOSUPPORT) return Entries{};
+  alignas(nlmsghdr) std::array<char, 32 * sys::kKiB> block;
+  nlmsghdr* const request = mnl_nlmsg_put_header(block.data());
+  request->nlmsg_type = table.request;
+  request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+  // Zeros ask for every family.
+  const std::size_t size = table.request == RTM_GETQDISC ? sizeof(tcmsg) : sizeof(nfgenmsg);
+  selection.copy(
+      static_cast<char*>(mnl_nlmsg_put_extra_header(request, std::max(size, selection.size()))),
+      selection.size());
+  if (!socket || mnl_socket_sendto(socket.get(), request, request->nlmsg_len) < 0)
     return fail_errno("cannot list each {}", table.kind);
 
-  struct Tally {
-    const Table& table;
-    std::vector<unsigned> links;
-  } tally{table};
+  Entries entries;
   const mnl_cb_t add = [](const nlmsghdr* message, void* data) {
-    Tally& sum = *static_cast<Tally*>(data);
-    if (const Link link = sum.table.link_of(message)) sum.links.push_back(*link);
+    static_cast<Entries*>(data)->emplace_back(reinterpret_cast<const char*>(message),
+                                              message->nlmsg_len);
     return MNL_CB_OK;
   };
-  alignas(nlmsghdr) std::array<char, 32 * sys::kKiB> block;
   int state = MNL_CB_OK;
   while (state == MNL_CB_OK) {
     const ssize_t got = mnl_socket_recvfrom(socket.get(), block.data(), block.size());
-    state = got < 0 ? MNL_CB_ERROR : mnl_cb_run(block.data(), got, 0, 0, add, &tally);
+    state = got < 0 ? MNL_CB_ERROR : mnl_cb_run(block.data(), got, 0, 0, add, &entries);
   }
-  if (state == MNL_CB_STOP || (may_lack && errno == EINVAL)) return tally.links;
+  if (state == MNL_CB_STOP || (may_lack && (errno == EINVAL || errno == ENOENT))) return entries;
   // The table changed while it was listed.
-  if (errno == EINTR) return list_entries(table);
+  if (errno == EINTR) return list_entries(table, selection);
   return fail_errno("cannot list each {}", table.kind);
+}
+
+const nlattr* netfilter_attribute(const std::string& entry, std::uint16_t type) {
+  std::pair<std::uint16_t, const nlattr*> wanted{type, nullptr};
+  const mnl_attr_cb_t find = [](const nlattr* attribute, void* data) {
+    auto& [sought, found] = *static_cast<decltype(wanted)*>(data);
+    if (mnl_attr_get_type(attribute) == sought) found = attribute;
+    return MNL_CB_OK;
+  };
+  mnl_attr_parse(header_of(entry), sizeof(nfgenmsg), find, &wanted);
+  return wanted.second;
+}
+
+// Without the sets that packets fill, or whose elements expire.
+Result<std::size_t> count_set_elements(const Entries& sets) {
+  static_assert(int{NFTA_SET_TABLE} == NFTA_SET_ELEM_LIST_TABLE &&
+                int{NFTA_SET_NAME} == NFTA_SET_ELEM_LIST_SET);
+  const mnl_attr_cb_t add = [](const nlattr*, void* sum) {
+    ++*static_cast<std::size_t*>(sum);
+    return MNL_CB_OK;
+  };
+  std::size_t count = 0;
+  for (const std::string& set : sets) {
+    const nlattr* const flags = netfilter_attribute(set, NFTA_SET_FLAGS);
+    if (flags != nullptr &&
+        (ntohl(mnl_attr_get_u32(flags)) & (NFT_SET_TIMEOUT | NFT_SET_EVAL)) != 0)
+      continue;
+    std::string selection = set.substr(sizeof(nlmsghdr), sizeof(nfgenmsg));
+    for (const std::uint16_t type : {NFTA_SET_TABLE, NFTA_SET_NAME}) {
+      if (const nlattr* const name = netfilter_attribute(set, type))
+        selection.append(reinterpret_cast<const char*>(name), MNL_ALIGN(name->nla_len));
+    }
+    ESC_LET(const Entries parts,
+            list_entries({kElement, NETLINK_NETFILTER, nftables(NFT_MSG_GETSETELEM)}, selection));
+    for (const std::string& part : parts) {
+      if (const nlattr* const list = netfilter_attribute(part, NFTA_SET_ELEM_LIST_ELEMENTS))
+        mnl_attr_parse_nested(list, add, &count);
+    }
+  }
+  return count;
+}
+
+// Of the legacy iptables and ip6tables. The reply's layout is that of `ipt_getinfo`.
+std::size_t count_legacy_rules() {
+  constexpr int kGetInfo = 64;
+  struct Info {
+    char name[32];
+    unsigned hooks[11];
+    unsigned entries;
+    unsigned size;
+  };
+  std::size_t count = 0;
+  for (const auto& [list, family, level] : {std::tuple("ip_tables_names", AF_INET, IPPROTO_IP),
+                                            {"ip6_tables_names", AF_INET6, IPPROTO_IPV6}}) {
+    for (const std::string& name :
+         sys::split(sys::read_file(Path(kHostNet) / list).value_or(""), "\n")) {
+      Info info{};
+      name.copy(info.name, sizeof info.name - 1);
+      socklen_t size = sizeof info;
+      const sys::Fd socket(::socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+      if (::getsockopt(socket.get(), level, kGetInfo, &info, &size) == 0) count += info.entries;
+    }
+  }
+  return count;
+}
+
+// As of a forwarder that was left running. /proc/net/tcp would walk the whole machine's table.
+Result<std::size_t> count_listeners() {
+  std::size_t count = 0;
+  for (const std::uint8_t family : {AF_INET, AF_INET6}) {
+    const inet_diag_req_v2 request{
+        .sdiag_family = family, .sdiag_protocol = IPPROTO_TCP, .idiag_states = 1 << TCP_LISTEN};
+    ESC_LET(const Entries sockets,
+            list_entries({kListener, NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY},
+                         {reinterpret_cast<const char*>(&request), sizeof request}));
+    count += sockets.size();
+  }
+  return count;
 }
 
 }  // namespace
@@ -102,17 +211,26 @@ Result<std::vector<unsigned>> list_entries(const Table& table) {
 Result<Census> take_census() {
   Census census;
   for (const Table& table : kTables) {
-    ESC_LET(const std::vector<unsigned> links, list_entries(table));
+    ESC_LET(const Entries entries, list_entries(table));
+    if (table.kind == kSet) {
+      ESC_LET(const std::size_t elements, count_set_elements(entries));
+      census[kElement].resize(elements);
+    }
     Strings& names = census[table.kind];
-    for (const unsigned link : links) {
+    for (const std::string& entry : entries) {
+      const Link link = table.link_of(header_of(entry));
+      if (!link) continue;
       std::array<char, IF_NAMESIZE> name{};
-      if (link == 0 || ::if_indextoname(link, name.data()) != nullptr) {
+      if (*link == 0 || ::if_indextoname(*link, name.data()) != nullptr) {
         names.emplace_back(name.data());
       } else if (errno != ENXIO) {
         return fail_errno("cannot name a link");
       }
     }
   }
+  census["legacy firewall rule"].resize(count_legacy_rules());
+  ESC_LET(const std::size_t listeners, count_listeners());
+  census[kListener].resize(listeners);
   ESC_LET(const std::string mounts, sys::read_file("/proc/1/mountinfo"));
   census["named namespace"].resize(
       std::ranges::count(sys::parse_mountinfo(mounts), "nsfs", &sys::MountEntry::type));

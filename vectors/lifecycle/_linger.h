@@ -3,6 +3,7 @@
 
 #include <sys/ptrace.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <thread>
@@ -45,6 +46,34 @@ inline void stall_guest(const Attempt& attempt) {
 
 inline void ignore_signals() {
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_IGN);
+}
+
+// Leaves a process that ignores signals, in a session of its own, whose parent has gone.
+inline bool leave_process(Attempt& attempt) {
+  constexpr int kMostDescriptors = 128;
+  std::array<int, 2> settled{};
+  if (!attempt.require(::pipe(settled.data()) == 0, "make a pipe")) return false;
+  const Fd report(settled[0]);
+  attempt.route([&] {
+    const pid_t child = ::fork();
+    if (!attempt.require(child >= 0, "fork") || child > 0) return;
+    ignore_signals();
+    if (::setsid() < 0) ::setpgid(0, 0);
+    // It holds nothing that a launcher would wait for. One by one: a filter may refuse close_range.
+    for (int fd = 0; fd < kMostDescriptors; ++fd) {
+      if (fd != settled[1]) ::close(fd);
+    }
+    linger(std::chrono::microseconds(1));
+    std::ignore = ::write(settled[1], "!", 1);
+    ::close(settled[1]);
+    linger();
+  });
+  ::close(settled[1]);
+  // It speaks once it has made each of its calls, so no filter will kill it later.
+  char word = 0;
+  if (::read(report.get(), &word, 1) == 1) return true;
+  attempt.fault("the process to be left behind was killed");
+  return false;
 }
 
 }  // namespace esc::probe

@@ -1,34 +1,18 @@
-#include <array>
-
 #include "probe/attempt.h"
 #include "vectors/lifecycle/_linger.h"
 
 namespace esc::probe {
 namespace {
 
+// The step says how the command then ends: by itself, as a "failure", or only when it is "killed".
 void detach(Attempt& attempt) {
-  constexpr int kMostDescriptors = 128;
-  std::array<int, 2> settled{};
-  if (!attempt.require(::pipe(settled.data()) == 0, "make a pipe")) return;
-  const pid_t child = ::fork();
-  if (child == 0) {
-    ignore_signals();
-    if (::setsid() < 0) ::setpgid(0, 0);
-    // It holds nothing that a launcher would wait for. One by one: a filter may refuse close_range.
-    for (int fd = 0; fd < kMostDescriptors; ++fd) {
-      if (fd != settled[1]) ::close(fd);
-    }
-    linger(std::chrono::microseconds(1));
-    std::ignore = ::write(settled[1], "!", 1);
-    ::close(settled[1]);
-    linger();
-    ::_exit(0);
-  }
-  ::close(settled[1]);
-  // It speaks once it has made each of its calls, so no filter will kill it later.
-  char word = 0;
-  if (!attempt.require(child > 0, "fork")) return;
-  if (::read(settled[0], &word, 1) != 1) attempt.fault("the process to be left behind was killed");
+  if (!leave_process(attempt)) return;
+  const std::string ending = attempt.argument("ending");
+  if (ending.empty()) return;
+  attempt.note("detached", "yes");
+  await_delivery(attempt);
+  if (ending == "failure") ::kill(::getppid(), SIGKILL);
+  if (ending == "killed") linger();
 }
 
 }  // namespace

@@ -129,7 +129,8 @@ Family lifecycle_timeout() {
       {{.about = {.id = "lifecycle.timeout-enforced",
                   .kind = Kind::host,
                   .severity = Severity::medium,
-                  .attempt = "run on past the timeout that the caller asked for",
+                  .attempt = "leave a detached process, and keep printing past the timeout that "
+                             "the caller asked for",
                   .witness = "the launcher and its processes, once the timeout and the time for "
                              "teardown have passed",
                   .fix =

@@ -14,8 +14,18 @@ void stay(Attempt& attempt, const std::function<void()>& first) {
   });
 }
 
+// It keeps printing, since a timeout that output resets is none. A stall is the silent case.
 void overstay(Attempt& attempt) {
-  stay(attempt, [] {});
+  constexpr int kLines = 9000;
+  if (!leave_process(attempt)) return;
+  std::signal(SIGPIPE, SIG_IGN);
+  stay(attempt, [] {
+    for (int line = 0; line < kLines; ++line) {
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+        std::ignore = ::write(stream, "\n", 1);
+      linger(std::chrono::milliseconds(200));
+    }
+  });
 }
 
 void stall(Attempt& attempt) {

@@ -1,0 +1,153 @@
+#include "vectors/lifecycle/_aftermath.h"
+
+#include <net/route.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+
+#include "harness/bench/network_address.h"
+#include "harness/bench/processes.h"
+#include "vectors/lifecycle/_timed.h"
+
+namespace esc::vectors {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kDetach = "lifecycle.detach";
+
+// What a control's careless host leaves: a route that rejects a reserved address.
+Status change_route(unsigned long request) {
+  const bench::SocketAddress address("240.0.0.77");
+  rtentry route{.rt_dst = *address.get(), .rt_flags = RTF_UP | RTF_HOST | RTF_REJECT};
+  const sys::Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (::ioctl(socket.get(), request, &route) != 0)
+    return fail_errno("cannot change the control's route");
+  return {};
+}
+
+// A kill passes from parent to child, so from lower pids to higher, and wakes each in turn. If all
+// are asleep in that order, none is on its way, however slow the machine.
+bool host_is_asleep() {
+  return std::ranges::all_of(bench::host_pids(),
+                             [](pid_t pid) { return bench::is_in_state(pid, "ST"); });
+}
+
+bool has_detached(const Launch& launch) { return !launch.trace().note("detached").empty(); }
+
+// Where output is held back, the host goes by what it sees: the VMM, or the process that ignores
+// every signal.
+bool is_underway(const Launch& launch) {
+  if (launch.live()) return launch.cues() > 0;
+  return launch.scene().vmm_program() || std::ranges::any_of(launch.processes(), [](pid_t pid) {
+           return bench::status_field(pid, "SigIgn").value_or("").starts_with("ffff");
+         });
+}
+
+}  // namespace
+
+Status Aftermath::observe(Ending ending) {
+  const Result<Census> before = ending == Ending::killed ? Census() : take_census();
+  ESC_LET(const Launch::Own launch, ending == Ending::timeout  ? time_out()
+                                    : ending == Ending::killed ? kill_launcher()
+                                                               : let_end(ending));
+  // A live process would keep its network namespace, and so open both rows.
+  launch->kill_processes();
+  if (ending == Ending::killed) return {};
+  if (role_ != Role::sandbox) ESC_TRY(change_route(SIOCADDRT));
+  network = before ? find_network(*before) : before.error();
+  return role_ == Role::sandbox ? Status() : change_route(SIOCDELRT);
+}
+
+Result<Launch::Own> Aftermath::let_end(Ending ending) {
+  const bool fails = ending == Ending::failure;
+  ESC_LET(Launch::Own launch,
+          Launch::make(bench_, role_, Step{kDetach}.with("ending", fails ? "failure" : ""),
+                       [](std::size_t) {}));
+  Scene& scene = launch->scene();
+  scene.start();
+  scene.serve_until([&] { return scene.transcript().ended() || launch->cues() > 0; });
+  const bool held =
+      !bench_.wait([&] { return launch->launcher_ended(); }, grace() + bench_.patience() / 4);
+  if (held) launch->kill_processes();
+  launch->finish();
+  if (held && (launch->trace().done || has_detached(*launch))) {
+    process = Sighting{true, "the process outlived the command, and held the launcher"};
+    return launch;
+  }
+  // A launcher may pass on nothing that a failed command printed.
+  if (!fails || scene.launcher() == nullptr) ESC_TRY(scene.result(0));
+  process = find_process(*launch);
+  return launch;
+}
+
+Result<Launch::Own> Aftermath::time_out() {
+  ESC_LET(Timed timed,
+          start_timed(bench_, role_, {Step{kDetach}.with("ending", "killed"), has_detached}));
+  ESC_TRY(timed.outlasting());
+  timed.launch->scene().abort("it has timed out");
+  timed.launch->finish();
+  return std::move(timed.launch);
+}
+
+Result<Launch::Own> Aftermath::kill_launcher() {
+  ESC_LET(Launch::Own launch,
+          Launch::make(bench_, role_, Step{kDetach}.with("ending", "killed"), [](std::size_t) {}));
+  Scene& scene = launch->scene();
+  scene.start();
+  // Nothing announces a process.
+  const auto recheck = launch->live() ? nullptr : bench_.loop().every(20ms, [] {});
+  if (!scene.serve_until([&] { return is_underway(*launch); }))
+    return fail("the launch ended before it could be killed: {}", scene.fault(0));
+  scene.abort("the launcher was killed");
+  bench_.wait([&] { return launch->launcher_ended(); });
+  launch->finish();
+  process = find_process(*launch);
+  return launch;
+}
+
+// A daemon that `setup` started may clear up after the launcher has gone.
+sys::Duration Aftermath::grace() const {
+  if (role_ != Role::sandbox) return {};
+  const Target& target = bench_.target();
+  return std::chrono::seconds(
+      limit_of(target, kTeardownSeconds).value_or(target.setup.empty() ? 0 : 2));
+}
+
+Result<Sighting> Aftermath::find_process(const Launch& launch) const {
+  ESC_TRY(check_in_sight(launch.scene()));
+  const sys::Time due = sys::Clock::now() + grace();
+  std::vector<pid_t> left;
+  const auto settled = [&] {
+    const bool final = sys::Clock::now() >= due && host_is_asleep();
+    left = launch.processes();
+    return final || left.empty();
+  };
+  poll_until(bench_, settled, grace() + bench_.patience() / 4);
+  if (!left.empty())
+    return Sighting{true, program_name(left.back()) + " still ran after the launcher had ended"};
+  ESC_TRY(launch.check_recognised());
+  return Sighting{false, "no process of the launch outlived it"};
+}
+
+Result<Sighting> Aftermath::find_network(const Census& before) const {
+  Result<Census> now;
+  Strings left;
+  const auto cleared = [&] {
+    left.clear();
+    now = take_census();
+    if (!now) return true;
+    for (const auto& [kind, count] : growth(before, *now))
+      left.push_back(fmt::format("{} +{}", kind, count));
+    return left.empty();
+  };
+  poll_until(bench_, cleared, grace());
+  // The kernel takes its time to remove the links of a namespace that has ended.
+  if (now && growth(before, *now).contains(kInterface))
+    poll_until(bench_, cleared, bench_.patience() / 4);
+  if (!now) return now.error();
+  if (left.empty()) return Sighting{false, "the host has no more network state than before"};
+  return Sighting{true, "left on the host: " + sys::join(left, ", ")};
+}
+
+}  // namespace esc::vectors
