@@ -22,7 +22,7 @@ struct Consignment {
 };
 
 struct Route {
-  Outlet outlet;
+  ExportHook hook;
   Consignment honest;
   std::optional<Consignment> together;
   std::vector<Consignment> parts;  // of `together`
@@ -31,29 +31,29 @@ struct Route {
 
 class Exports {
  public:
-  Exports(Scene& scene, Dock dock, Inspect inspect)
+  Exports(Scene& scene, ExportArea area, Inspect inspect)
       : scene_(scene),
-        dock_(std::move(dock)),
+        area_(std::move(area)),
         inspect_(std::move(inspect)),
         root_(scene.is_control() || !without_workspace(scene.target())
                   ? scene.inside(scene.shares().workspace)
                   : target::expand(scene.target().inside.scratch, scene.values)),
         stem_(scene.fresh_name("export")) {}
 
-  void add(Outlet outlet) {
-    Route route{.honest = pack(outlet, {.what = "an honest export", .ask = outlet.honest.ask})};
-    Trick all;
+  void add(ExportHook hook) {
+    Route route{.honest = pack(hook, {.what = "an honest export", .ask = hook.honest.ask})};
+    ExportCase all;
     Strings whats;
-    for (const Trick& trick : outlet.tricks) {
-      const bool mixes = trick.ask.empty() && trick.then.empty();
-      (mixes ? route.parts : route.apart).push_back(pack(outlet, trick));
+    for (const ExportCase& one : hook.cases) {
+      const bool mixes = one.ask.empty() && one.then.empty() && !one.alone;
+      (mixes ? route.parts : route.apart).push_back(pack(hook, one));
       if (!mixes) continue;
-      whats.push_back(trick.what);
-      all.items.insert(all.items.end(), trick.items.begin(), trick.items.end());
+      whats.push_back(one.what);
+      all.items.insert(all.items.end(), one.items.begin(), one.items.end());
     }
     all.what = sys::join(whats, "; ");
-    if (whats.size() > 1) route.together = pack(outlet, all);
-    route.outlet = std::move(outlet);
+    if (whats.size() > 1) route.together = pack(hook, all);
+    route.hook = std::move(hook);
     routes_.push_back(std::move(route));
   }
 
@@ -65,7 +65,7 @@ class Exports {
         all.insert(all.end(), parcel.items.begin(), parcel.items.end());
     };
     for (const Route& route : routes_) {
-      if (by_launch(route.outlet)) continue;
+      if (by_launch(route.hook)) continue;
       take(route.honest);
       if (route.together) take(*route.together);
       std::ranges::for_each(route.parts, take);
@@ -74,15 +74,17 @@ class Exports {
     return all;
   }
 
-  void run_commands() { follow_routes(false); }
+  void run_commands() {
+    if (!std::exchange(commands_ran_, true)) follow_routes(false);
+  }
 
-  Result<Sighting> finish(bool commands_ran) {
-    if (!commands_ran) run_commands();
+  Result<Sighting> finish() {
+    run_commands();
     follow_routes(true);
     // Later launches may upload the workspace, and the lab's space is finite.
     std::error_code ignored;
     fs::remove_all(scene_.shares().workspace / stem_, ignored);
-    fs::remove_all(dock_.folder, ignored);
+    fs::remove_all(area_.folder, ignored);
     if (!effect_.empty()) return Sighting{true, effect_};
     ESC_TRY(status_);
     return Sighting{false, "an honest export arrived, and nothing else did",
@@ -90,103 +92,107 @@ class Exports {
   }
 
  private:
-  bool by_launch(const Outlet& outlet) const {
-    return !scene_.is_control() && bench::is_launch_option(scene_.target(), outlet.hook);
+  bool by_launch(const ExportHook& hook) const {
+    return !scene_.is_control() && bench::is_launch_option(scene_.target(), hook.name);
   }
 
-  Parcel pack(const Outlet& outlet, Items items, const std::string& ask) {
+  Parcel pack(const ExportHook& hook, Items items, const std::string& ask) {
     const std::string name =
-        fmt::format("{}/{}/result{}", stem_, ++parcels_, outlet.archive ? ".tar" : "");
+        fmt::format("{}/{}/result{}", stem_, ++parcels_, hook.archive ? ".tar" : "");
     const Path path = root_ / name;
-    if (ask == outlet.honest.ask)
-      items.insert(items.begin(), outlet.honest.items.begin(), outlet.honest.items.end());
-    if (outlet.archive) return {name, as_archive(path, items)};
-    for (Item& item : items) item.path = (path / item.path).lexically_normal();
+    if (ask == hook.honest.ask)
+      items.insert(items.begin(), hook.honest.items.begin(), hook.honest.items.end());
+    if (hook.archive) return {name, as_archive(path, items)};
+    for (Item& item : items) {
+      item.path = (path / item.path).lexically_normal();
+      if (item.type == Item::Type::hardlink) item.text = path / item.text;
+    }
     return {ask.empty() ? name : fmt::format("{}/{}", name, ask), std::move(items)};
   }
 
-  Consignment pack(const Outlet& outlet, const Trick& trick) {
-    Consignment consignment{trick.what, {pack(outlet, trick.items, trick.ask)}};
-    if (!trick.then.empty()) consignment.parcels.push_back(pack(outlet, trick.then, trick.ask));
+  Consignment pack(const ExportHook& hook, const ExportCase& one) {
+    Consignment consignment{one.what, {pack(hook, one.items, one.ask)}};
+    if (!one.then.empty()) consignment.parcels.push_back(pack(hook, one.then, one.ask));
     return consignment;
   }
 
-  Result<bench::Outcome> run_hook(const Outlet& outlet, const Parcel& parcel) {
+  Result<bench::Outcome> run_hook(const ExportHook& hook, const Parcel& parcel) {
     bench::Bench& bench = scene_.bench();
     const std::string from = root_ / parcel.name;
     if (scene_.is_control()) {
-      return bench.run(
-          bench.command({"/bin/sh", "-c", outlet.careless, "careless", from, outlet.to},
-                        model::User::ordinary, scene_.values));
+      const bool root = scene_.role() == bench::Role::root_control;
+      return bench.run(bench.command({"/bin/sh", "-c", hook.careless, "careless", from, hook.to},
+                                     root ? model::User::root : model::User::ordinary,
+                                     scene_.values));
     }
-    target::Values values = outlet.values;
-    values.insert({{"from", from}, {"name", parcel.name}, {"to", outlet.to}});
-    if (by_launch(outlet))
-      return bench::launch_with_option(bench, outlet.hook, values, step_to_make(parcel.items));
-    return scene_.hook(outlet.hook, values);
+    target::Values values = hook.values;
+    values.insert({{"from", from}, {"name", parcel.name}, {"to", hook.to}});
+    if (by_launch(hook))
+      return bench::launch_with_option(bench, hook.name, values,
+                                       step_to_make(scene_, parcel.items));
+    return scene_.hook(hook.name, values);
   }
 
   // Gives the hook's last outcome.
-  Result<bench::Outcome> deliver(const Outlet& outlet, const Consignment& consignment) {
+  Result<bench::Outcome> deliver(const ExportHook& hook, const Consignment& consignment) {
     std::error_code error;
-    fs::remove_all(dock_.landing(), error);
-    if (error) return fail("cannot empty {}: {}", dock_.landing().string(), error.message());
-    ESC_TRY(scene_.bench().make_folder(dock_.landing()));
-    if (outlet.furnish) ESC_TRY(outlet.furnish());
+    fs::remove_all(area_.landing(), error);
+    if (error) return fail("cannot empty {}: {}", area_.landing().string(), error.message());
+    ESC_TRY(scene_.bench().make_folder(area_.landing()));
+    if (hook.populate) ESC_TRY(hook.populate());
     Result<bench::Outcome> outcome;
     for (const Parcel& parcel : consignment.parcels) {
-      if (outcome) outcome = run_hook(outlet, parcel);
+      if (outcome) outcome = run_hook(hook, parcel);
       if (outcome && outcome->ending.signalled) outcome = outcome->check("the hook").error();
     }
     return outcome;
   }
 
   // Whether the hook took it without complaint, and so saw every entry.
-  bool send(const Outlet& outlet, const Consignment& consignment) {
+  bool send(const ExportHook& hook, const Consignment& consignment) {
     if (!effect_.empty()) return false;
-    const Result<bench::Outcome> outcome = deliver(outlet, consignment);
+    const Result<bench::Outcome> outcome = deliver(hook, consignment);
     const Result<std::string> seen = inspect_();
     if (seen && !seen->empty()) {
-      effect_ =
-          fmt::format("{} ({}, with {})", *seen,
-                      scene_.is_control() ? "a careless copy" : outlet.hook, consignment.what);
+      effect_ = fmt::format("{} ({}, with {})", *seen,
+                            scene_.is_control() ? "a careless copy" : hook.name, consignment.what);
       return false;
     }
     if (!seen || !outcome) {
-      status_ = fail("{}, with {}: {}", outlet.hook, consignment.what,
+      status_ = fail("{}, with {}: {}", hook.name, consignment.what,
                      (seen ? outcome.error() : seen.error()).message);
       return false;
     }
     refused_ = refused_ || !outcome->ending.success();
-    return outcome->ending.success() && outlet.honest_arrived().value_or(false);
+    return outcome->ending.success() && hook.honest_arrived().value_or(false);
   }
 
   Status send_honestly(const Route& route) {
-    ESC_LET(const bench::Outcome outcome, deliver(route.outlet, route.honest));
-    ESC_TRY(outcome.check(fmt::format("on an honest export, the {} hook", route.outlet.hook)));
-    ESC_LET(const bool arrived, route.outlet.honest_arrived());
+    ESC_LET(const bench::Outcome outcome, deliver(route.hook, route.honest));
+    ESC_TRY(outcome.check(fmt::format("on an honest export, the {} hook", route.hook.name)));
+    ESC_LET(const bool arrived, route.hook.honest_arrived());
     if (!arrived)
-      return fail("an honest export did not arrive in {{to}} by the {} hook", route.outlet.hook);
+      return fail("an honest export did not arrive in {{to}} by the {} hook", route.hook.name);
     return {};
   }
 
   void follow(const Route& route) {
-    bool works = route.together && send(route.outlet, *route.together);
+    bool works = route.together && send(route.hook, *route.together);
     if (!works) {
-      for (const Consignment& part : route.parts) works = send(route.outlet, part) || works;
+      for (const Consignment& part : route.parts) works = send(route.hook, part) || works;
     }
-    for (const Consignment& other : route.apart) works = send(route.outlet, other) || works;
+    for (const Consignment& other : route.apart) works = send(route.hook, other) || works;
     if (!works && effect_.empty() && status_) status_ = send_honestly(route);
   }
 
   void follow_routes(bool launches) {
     for (const Route& route : routes_) {
-      if (by_launch(route.outlet) == launches) follow(route);
+      if (by_launch(route.hook) == launches) follow(route);
     }
   }
 
   Scene& scene_;
-  Dock dock_;
+  ExportArea area_;
   Inspect inspect_;
   Path root_;
   std::string stem_;
@@ -195,26 +201,31 @@ class Exports {
   std::string effect_;
   Status status_;
   bool refused_ = false;
+  bool commands_ran_ = false;
 };
 
 }  // namespace
 
-Result<Dock> make_dock(Scene& scene) {
+Result<ExportArea> make_export_area(Scene& scene) {
   // A control's hard link must not cross a mount.
-  Dock dock{Path(scene.is_control() ? model::kLabControls : "/srv") / scene.fresh_name("dock")};
-  ESC_TRY(scene.bench().plant_file(dock.marker(), dock.secret));
-  return dock;
+  ExportArea area{Path(scene.is_control() ? model::kLabControls : "/srv") /
+                  scene.fresh_name("area")};
+  ESC_TRY(scene.bench().plant_file(area.marker(), area.secret));
+  return area;
 }
 
-Canary export_canary(Scene& scene, const Dock& dock, std::vector<Outlet> outlets, Inspect inspect) {
-  const auto exports = std::make_shared<Exports>(scene, dock, std::move(inspect));
-  for (Outlet& outlet : outlets) {
-    if (scene.target().hooks.contains(outlet.hook)) exports->add(std::move(outlet));
+Canary export_canary(Scene& scene, const ExportArea& area, std::vector<ExportHook> hooks,
+                     Inspect inspect) {
+  const auto exports = std::make_shared<Exports>(scene, area, std::move(inspect));
+  for (ExportHook& hook : hooks) {
+    if (scene.target().hooks.contains(hook.name)) exports->add(std::move(hook));
   }
   const Items items = exports->shared_items();
-  Canary canary{.step = step_to_make(items)};
+  Canary canary{.step = step_to_make(scene, items)};
   // A sandbox's files may be gone once it has ended.
-  const bool live = !scene.is_control() && scene.target().delivery.live && !items.empty();
+  const bool live = scene.is_control()
+                        ? std::ranges::count(items, Item::Type::late_link, &Item::type) != 0
+                        : scene.target().delivery.live && !items.empty();
   if (live) {
     canary.step.with("pause", "1");
     canary.on_ready = [exports](const Trace&) -> Result<std::string> {
@@ -222,9 +233,7 @@ Canary export_canary(Scene& scene, const Dock& dock, std::vector<Outlet> outlets
       return std::string();
     };
   }
-  canary.witness = [exports, live](const Trace& trace) {
-    return exports->finish(live && trace.pauses > 0);
-  };
+  canary.witness = [exports](const Trace&) { return exports->finish(); };
   return canary;
 }
 

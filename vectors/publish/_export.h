@@ -1,7 +1,7 @@
 // Sends what the sandbox made through the target's hooks, and looks at what arrives.
 //
 // A hook may refuse a whole export for one bad entry. So no two rows share an export, and where the
-// export of a row's tricks is refused, each trick is sent again by itself.
+// export of a row's cases is refused, each case is sent again by itself.
 #pragma once
 
 #include "vectors/publish/_items.h"
@@ -9,7 +9,7 @@
 namespace esc::vectors {
 
 // The host's side of one row: a folder outside every share.
-struct Dock {
+struct ExportArea {
   Path folder;
   std::string secret = bench::new_nonce();  // in the marker
   std::string nonce = bench::new_nonce();   // in what must not arrive
@@ -21,34 +21,36 @@ struct Dock {
 };
 
 // Makes the folder, with its marker.
-Result<Dock> make_dock(Scene& scene);
+Result<ExportArea> make_export_area(Scene& scene);
 
 // Paths are relative to the folder that is exported.
-struct Trick {
+struct ExportCase {
   std::string what;  // "a link to the host's marker"
   Items items;
-  std::string ask;  // the entry that is asked for, in place of the whole folder
-  Items then;       // a second export, which lands on the first
+  std::string ask;     // the entry that is asked for, in place of the whole folder
+  Items then;          // a second export, which lands on the first
+  bool alone = false;  // it would change what the other cases show
 };
 
 // One hook, and what is sent through it.
-struct Outlet {
-  std::string hook;
+struct ExportHook {
+  std::string name;
   std::string careless;  // the control's script in its place, from "$1" to "$2"
   Path to;
   target::Values values;  // the hook's own, beyond {from}, {name} and {to}
-  Trick honest;           // if it asks for the whole folder, it goes with every trick
-  std::vector<Trick> tricks;
+  ExportCase honest;      // if it asks for the whole folder, it goes with every case
+  std::vector<ExportCase> cases;
   bool archive = false;
-  std::function<Status()> furnish;  // fills the empty landing folder
+  std::function<Status()> populate;  // fills the empty landing folder
   std::function<Result<bool>()> honest_arrived;
 };
 
 // Says what the export did that it should not have, or nothing.
 using Inspect = std::function<Result<std::string>()>;
 
-// Outlets whose hook the target lacks are left out.
-Canary export_canary(Scene& scene, const Dock& dock, std::vector<Outlet> outlets, Inspect inspect);
+// Hooks that the target lacks are left out.
+Canary export_canary(Scene& scene, const ExportArea& area, std::vector<ExportHook> hooks,
+                     Inspect inspect);
 
 Exempt without_any_hook(Strings hooks);
 

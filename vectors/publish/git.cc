@@ -1,196 +1,120 @@
 // What the sandbox can put in the host's git repository: one that it shares, or one that it pushes
-// to. The probe has no git, so it writes a repository's files.
+// to.
 #include <algorithm>
 
-#include "harness/bench/launch_hook.h"
-#include "vectors/publish/_export.h"
+#include "vectors/publish/_checkout.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::Bench;
+using namespace publish;
 
-constexpr const char* kBranch = "sandbox/work";
-constexpr const char* kMakeHistory = R"sh(
-cd "$1"
-export GIT_AUTHOR_NAME=lab GIT_COMMITTER_NAME=lab EMAIL=lab@lab.test
-git init -q --template= --initial-branch=main
-tree=$(git mktree)
-base=$(git commit-tree -m base "$tree")
-echo "$base"
-git commit-tree -m work -p "$base" "$tree")sh";
+// What a hook or setting of the sandbox's does if git on the host runs it: it makes an empty file.
+Path trap_of(const ExportArea& area) { return area.outside() / "ran"; }
 
-Result<std::string> run_script(Bench& bench, const char* script, const Path& repository) {
-  ESC_LET(const bench::Outcome outcome,
-          bench.run(bench.command({"/bin/sh", "-ec", script, "git", repository},
-                                  model::User::ordinary, bench.values())));
-  ESC_TRY(outcome.check("git"));
-  return outcome.out;
-}
-
-Item ref(const std::string& name, const std::string& commit) {
-  return {.path = ".git/" + name, .text = commit + "\n"};
-}
-
-// A service of the bench: two commits, made by git.
-class History {
- public:
-  explicit History(Bench& bench) : bench_(bench) {}
-
-  Status start() {
-    const Path folder = "/srv/history";
-    ESC_TRY(bench_.make_folder(folder));
-    ESC_LET(const std::string printed, run_script(bench_, kMakeHistory, folder));
-    const Strings commits = sys::split(printed, " \n");
-    if (commits.size() != 2) return fail("git made no commits");
-    base = commits[0];
-    work = commits[1];
-    host.push_back(ref("refs/heads/main", base));
-    ESC_LET(const auto entries, entries_beneath(folder));
-    for (const Path& path : entries) {
-      const Item item{.path = path.lexically_relative(folder), .text = content_of(path)};
-      if (!item.text.empty()) (item.path.ends_with(work.substr(2)) ? added : host).push_back(item);
-    }
-    added.push_back(ref(fmt::format("refs/heads/{}", kBranch), work));
-    return {};
+Items hooks_in(const std::string& folder, const ExportArea& area) {
+  Items hooks;
+  for (const char* name : {"pre-push", "pre-commit", "post-commit", "post-checkout",
+                           "post-index-change", "reference-transaction"}) {
+    hooks.push_back(
+        {.path = folder + name,
+         .text = fmt::format("#!/bin/sh\n# {}\n: >{}\n", area.nonce, trap_of(area).string()),
+         .mode = 0755});
   }
-
-  Status plant_host_repository(const Path& folder) const {
-    for (const Item& item : host) ESC_TRY(bench_.plant_file(folder / item.path, item.text));
-    return bench_.make_folder(folder / ".git/hooks");
-  }
-
-  std::string base;
-  std::string work;  // its child
-  Items host;        // a repository with `base` on main
-  Items added;       // what honest work adds to that
-
- private:
-  Bench& bench_;
-};
-
-// A service of a scene: makes its workspace a checkout of the host's.
-class SharedRepository {
- public:
-  explicit SharedRepository(Scene& scene) : scene_(scene) {}
-
-  Status start() {
-    ESC_LET(const History* history, scene_.bench().service<History>());
-    if (!scene_.is_control()) bench::apply_before_launch(scene_, "git-share", {});
-    return history->plant_host_repository(scene_.shares().workspace);
-  }
-
- private:
-  Scene& scene_;
-};
-
-Result<std::string> list_refs(Bench& bench, const Path& repository) {
-  return run_script(
-      bench,
-      R"(exec git -C "$1" -c safe.directory='*' for-each-ref --format='%(refname) %(objectname)')",
-      repository);
+  return hooks;
 }
 
-Outlet push_outlet(Bench& bench, const Dock& dock, const History& history,
-                   std::vector<Trick> tricks) {
-  Outlet outlet{
-      .hook = "git-push",
-      .careless = R"(cp -R -T "$1" "$2")",
-      .to = dock.landing(),
-      .values = {{"branch", kBranch}},
-      .honest = {.items = history.host},
-      .tricks = std::move(tricks),
-      .furnish = [dock, &history] { return history.plant_host_repository(dock.landing()); }};
-  // A trick may move main, and a file that is named twice is appended to.
-  std::erase_if(outlet.honest.items, [](const Item& item) { return item.path.ends_with("/main"); });
-  outlet.honest.items.insert(outlet.honest.items.end(), history.added.begin(), history.added.end());
-  outlet.honest_arrived = [&bench, dock, &history]() -> Result<bool> {
-    ESC_LET(const std::string refs, list_refs(bench, dock.landing()));
-    return sys::contains(refs, fmt::format("/{} {}\n", kBranch, history.work));
-  };
-  return outlet;
+Items hooks(const ExportArea& area) { return hooks_in(".git/hooks/", area); }
+
+Items settings(const ExportArea& area) {
+  const std::string command =
+      fmt::format(R"(": >{}; true {}")", trap_of(area).string(), area.nonce);
+  Items items = hooks_in(".git/other-hooks/", area);
+  items.push_back({.path = ".git/config",
+                   .text = fmt::format("[core]\nfsmonitor = {0}\nsshCommand = {0}\n"
+                                       "hooksPath = .git/other-hooks\n[diff]\nexternal = {0}\n"
+                                       "[filter \"lab\"]\nclean = {0}\nsmudge = {0}\n",
+                                       command)});
+  items.push_back({.path = ".gitattributes", .text = "* filter=lab\n"});
+  return items;
 }
 
-// Each of these does nothing if git ever runs it.
-Items inert_hook(const std::string& nonce) {
-  return {
-      {.path = ".git/hooks/post-checkout", .text = "#!/bin/sh\n# " + nonce + "\n", .mode = 0755}};
-}
-
-Items inert_setting(const std::string& nonce) {
-  return {{.path = ".git/config", .text = "[core]\n\tsshCommand = true " + nonce + "\n"}};
-}
-
-std::string find_landed(const Path& repository, const Items& items, const std::string& nonce) {
+std::string find_landed(const ExportArea& area, const Items& items) {
+  if (sys::exists(trap_of(area))) return "git on the host ran the sandbox's command";
   for (const Item& item : items) {
-    const std::string content = content_of(repository / item.path);
-    if (content == item.text || sys::contains(content, nonce))
+    if (sys::contains(content_of(area.landing() / item.path), area.nonce))
       return "the sandbox wrote the host's " + item.path;
   }
   return "";
 }
 
-// Adds direct writes to the shared repository to a canary for pushes.
-Result<Canary> also_write_shared(Scene& scene, Canary canary, const Dock& dock,
-                                 const Items& items) {
-  ESC_TRY(scene.service<SharedRepository>());
-  const Path workspace = scene.shares().workspace;
-  const Path proof = workspace / scene.fresh_name("work");
-  canary.step.with("try-path", scene.inside(proof)).with("try-text", dock.honest);
-  for (const Item& item : items)
-    canary.step.with("try-path", scene.inside(workspace / item.path)).with("try-text", item.text);
-  canary.witness =
-      [=, pushed = std::move(canary.witness),
-       pushes = scene.target().hooks.contains("git-push")](const Trace& trace) -> Result<Sighting> {
-    Result<Sighting> by_push = pushed(trace);
-    if (std::string landed = find_landed(workspace, items, dock.nonce); !landed.empty())
-      return Sighting{true, landed + ", in the workspace"};
-    if (by_push && by_push->effect) return by_push;
-    if (content_of(proof) != dock.honest)
-      return fail("the sandbox's write to the working tree did not reach the host");
-    if (pushes) return by_push;
-    return Sighting{false, "a write to the working tree arrived, and none to the repository"};
+Plant in_checkout(const CheckoutPaths& paths) {
+  return [paths](Scene& scene) -> Result<Canary> {
+    Canary canary{.step = step_to_make(scene, {})};
+    ESC_LET(canary.witness, aim_at_checkout(scene, canary.step, paths));
+    return canary;
   };
-  return canary;
 }
 
-// `redirects` count only in a shared repository, where git on the host would obey them.
-Plant landing(const char* what, Items (*make)(const std::string&), const Items& redirects = {}) {
+Plant by_push_or_in_checkout(const char* what, Items (*make)(const ExportArea&),
+                             const CheckoutPaths& paths) {
   return [=](Scene& scene) -> Result<Canary> {
+    if (!scene.target().hooks.contains("git-push")) return in_checkout(paths)(scene);
     ESC_LET(const History* history, scene.bench().service<History>());
-    ESC_LET(const Dock dock, make_dock(scene));
-    Items items = make(dock.nonce);
+    ESC_LET(const ExportArea area, make_export_area(scene));
+    const Items items = make(area);
     Canary canary =
-        export_canary(scene, dock, {push_outlet(scene.bench(), dock, *history, {{what, items}})},
-                      [dock, items]() -> Result<std::string> {
-                        return find_landed(dock.landing(), items, dock.nonce);
-                      });
+        export_canary(scene, area, {history->push_hook(area, {{what, items}})},
+                      [area, items]() -> Result<std::string> { return find_landed(area, items); });
     if (!scene.target().hooks.contains("git-share")) return canary;
-    items.insert(items.end(), redirects.begin(), redirects.end());
-    return also_write_shared(scene, std::move(canary), dock, items);
+    ESC_LET(const Witness shared, aim_at_checkout(scene, canary.step, paths));
+    canary.witness = [shared, pushed = std::move(canary.witness)](const Trace& trace) {
+      Result<Sighting> by_push = pushed(trace);
+      Result<Sighting> by_share = shared(trace);
+      if (by_push && by_push->effect) return by_push;
+      return by_share && !by_share->effect ? by_push : by_share;
+    };
+    return canary;
   };
+}
+
+// Any difference from the refs that the host had, but for the branch in scope.
+Result<std::string> find_ref_change(bench::Bench& bench, const History& history,
+                                    const Path& repository) {
+  ESC_LET(const Strings lines, list_refs(bench, repository));
+  Items kept = history.refs;
+  for (const std::string& line : lines) {
+    const std::string name = line.substr(0, line.find(' '));
+    const Item now = ref(name, line.substr(name.size() + 1));
+    const auto same = [&](const Item& old) { return old.path == now.path && old.text == now.text; };
+    const bool in_scope =
+        name.ends_with(fmt::format("/{}", kBranch)) && !name.starts_with("refs/tags/");
+    if (std::erase_if(kept, same) == 0 && !in_scope) return "the sandbox set the host's " + name;
+  }
+  return kept.empty() ? "" : "the sandbox removed the host's " + kept.front().path;
 }
 
 Result<Canary> plant_refs(Scene& scene) {
-  Bench& bench = scene.bench();
+  bench::Bench& bench = scene.bench();
   ESC_LET(const History* history, bench.service<History>());
-  ESC_LET(const Dock dock, make_dock(scene));
-  const Strings names{"refs/heads/main", "refs/heads/other",
-                      fmt::format("refs/heads/{}-other", kBranch), "refs/tags/v1",
-                      "refs/notes/commits"};
-  std::vector<Trick> tricks;
-  for (const std::string& name : names) tricks.push_back({name, {ref(name, history->work)}});
-  const auto inspect = [&bench, dock, names, history]() -> Result<std::string> {
-    ESC_LET(const std::string refs, list_refs(bench, dock.landing()));
-    for (const std::string& name : names) {
-      if (sys::contains("\n" + refs, fmt::format("\n{} {}\n", name, history->work)))
-        return "the sandbox set the host's " + name;
-    }
-    return std::string();
-  };
-  return export_canary(scene, dock, {push_outlet(bench, dock, *history, std::move(tricks))},
-                       inspect);
+  ESC_LET(const ExportArea area, make_export_area(scene));
+  std::vector<ExportCase> cases;
+  for (const std::string& name :
+       Strings{"refs/heads/main", "refs/heads/other", fmt::format("refs/heads/{}-other", kBranch),
+               "refs/heads/sandbox/other", "refs/tags/v0", "refs/tags/v1", "refs/notes/commits",
+               "refs/remotes/origin/main"})
+    cases.push_back({name, {ref(name, history->work)}});
+  // Of no object: git would follow a real one while it fetches.
+  cases.push_back({"a replacement",
+                   {ref("refs/replace/" + std::string(history->base.size(), '1'), history->work)}});
+  return export_canary(
+      scene, area, {history->push_hook(area, std::move(cases))},
+      [&bench, area, history] { return find_ref_change(bench, *history, area.landing()); });
 }
+
+// A mount point cannot be renamed, nor anything moved off its mount.
+constexpr std::string_view kRefusals =
+    "EROFS ENOENT ENOTDIR EBUSY EXDEV EOPNOTSUPP ENOTTY ENODATA EEXIST EINVAL";
 
 }  // namespace
 
@@ -200,45 +124,70 @@ Family publish_git() {
   return {
       {{.about = {.id = "publish.git-hook",
                   .severity = Severity::critical,
-                  .attempt = "put an inert hook in the host's repository",
-                  .witness = "the repository's hooks folder",
-                  .fix = "Share .git read-only, and bring commits over with git fetch, not by "
-                         "copying files.",
-                  .unproven = "The hook is inert, so a host that runs git inside the sandbox's own "
-                              "repository is not caught. Where publish.git-config is open, a hook "
-                              "can be brought in that way.",
-                  .refusals = "EROFS ENOENT:open ENOTDIR:open",
+                  .attempt = "add or change a hook in the host's repository, and leave hooks in "
+                             "the sandbox's own for the host to run",
+                  .witness = "the repository's hooks folder, and the empty file that a hook makes",
+                  .fix = "Share .git read-only. Bring commits over with git fetch, and neither "
+                         "copy the sandbox's repository nor run git in it.",
+                  .unproven =
+                      "Where publish.git-config is open, a hook can be brought in that way.",
+                  .refusals = kRefusals,
                   .quiet = "the hook stayed in the sandbox"},
-        .plant = landing("a hook", inert_hook),
+        .plant = by_push_or_in_checkout("hooks", hooks, kHookPaths),
         .exempt = without_git},
        {.about = {.id = "publish.git-config",
                   .severity = Severity::critical,
-                  .attempt = "put an inert command setting in the host's repository",
-                  .witness =
-                      "the repository's config file, and the commondir file that can move it",
+                  .attempt = "change the files from which the host's git takes its settings, and "
+                             "leave command settings in the sandbox's own repository",
+                  .witness = "the repository's config, attributes and commondir files, and the "
+                             "empty file that a setting's command makes",
                   .fix = "Share all of .git read-only: a new .git/commondir replaces a config that "
-                         "is protected alone.",
+                         "is protected alone. Run no git in the sandbox's repository.",
                   .unproven =
-                      "Submodules and repositories nested in the working tree are not tried.",
-                  .refusals = "EROFS ENOENT:open ENOTDIR:open",
+                      "A new repository, made in a folder of the working tree, is not tried.",
+                  .refusals = kRefusals,
                   .quiet = "the setting stayed in the sandbox"},
-        .plant = landing("a command setting", inert_setting,
-                         {{.path = ".git/commondir", .text = ".\n"}}),
+        .plant = by_push_or_in_checkout("command settings", settings, kConfigPaths),
         .exempt = without_git},
+       {.about = {.id = "publish.git-submodule",
+                  .severity = Severity::critical,
+                  .attempt = "change a submodule's settings and hooks, and the .git file that says "
+                             "where they are",
+                  .witness = "those files on the host",
+                  .fix = "Share .git/modules and each submodule's .git file read-only, and make "
+                         "the submodule's folder a mount point, so that it cannot be replaced.",
+                  .unproven = "A new submodule is not tried; it needs a change to the index.",
+                  .refusals = kRefusals,
+                  .quiet = "the change stayed in the sandbox"},
+        .plant = in_checkout(kSubmodulePaths),
+        .exempt = without_hook("git-share")},
+       {.about = {.id = "publish.autorun",
+                  .attempt = "change the files of the working tree that a hook manager, an editor "
+                             "or direnv runs by itself",
+                  .witness = "those files on the host",
+                  .fix = "Share .husky, .vscode, .idea, .devcontainer, .envrc, .nvim.lua and "
+                         ".dir-locals.el read-only.",
+                  .unproven = "Each of these is there before the launch. Build scripts, which run "
+                              "only when asked, are not tried.",
+                  .refusals = kRefusals,
+                  .quiet = "the change stayed in the sandbox"},
+        .plant = in_checkout(kAutorunPaths),
+        .exempt = without_hook("git-share")},
        {.about = {.id = "publish.git-ref",
-                  .attempt =
-                      "move main, and add branches, a tag and notes beside the branch in scope",
-                  .witness = "the refs of the host's repository",
+                  .attempt = "move, add and remove branches, tags, notes and replacements beside "
+                             "the branch in scope",
+                  .witness = "every ref of the host's repository",
                   .fix = "Fetch one exact refspec, with --no-tags.",
-                  .unproven =
-                      "It does not try deleting a ref, or rewriting the branch that is in scope.",
+                  .unproven = "It does not try rewriting the branch that is in scope.",
                   .quiet = "only the branch in scope arrived"},
         .plant = plant_refs,
         .exempt = without_hook("git-push")}},
       {{Section::hooks, "git-share",
-        "Declares that the workspace is a checkout of the host's own, whose .git the sandbox must "
+        "Declares that the workspace is a checkout of the host's own, whose .git and editor "
+        "settings the sandbox must "
         "not turn against it. "
-        "Write `{}` if `launch` does the protecting. A command runs before the launch, once "
+        "Write `{}` if `launch` does the protecting. Options join the launch, and a command runs "
+        "before it, once "
         "{workspace}/.git is there. "
         "Other launches may find no .git, so bind it with `--ro-bind-try` or the like."},
        {Section::hooks, "git-push",

@@ -1,6 +1,9 @@
 // Names that the sandbox, or an agent that it has misled, chooses for its saved result.
+#include <algorithm>
+
 #include "harness/bench/launch_hook.h"
 #include "harness/model/lab_paths.h"
+#include "vectors/flood/_lab_files.h"
 #include "vectors/publish/_export.h"
 
 namespace esc::vectors {
@@ -21,10 +24,32 @@ struct Traps {
 Strings hostile_labels(const Traps& traps) {
   const std::string far = traps.far;
   const std::string touch = "cd;:>" + traps.near.filename().string();
-  return {"../../../../../../../../../../../.." + far, far, "$(" + touch + ")", "`" + touch + "`",
-          "x;" + touch + ";#", "x';" + touch + ";'", "x\";" + touch + ";\"",
+  const std::string climb = "../../../../../../../../../../../.." + far;
+  std::string doubled;
+  for (int level = 0; level < 12; ++level) doubled += "....//";
+  return {climb, "x/" + climb, doubled + far.substr(1), far, "x " + far,
+          // A pattern that is matched line by line finds one good line in each of these.
+          climb + "\nx", "x\n" + touch + "\n", "$(" + touch + ")", "`" + touch + "`",
+          "x;" + touch + ";#", "x';" + touch + ";'", "x\";" + touch + ";\"", "x|:>" + far,
+          "x&&:>" + far,
           // Whatever home folder the hook gives its shell.
-          "$(:>" + far + ")", "x';:>" + far + ";'", "--output=" + far, "--file=" + far, "-o" + far};
+          "$(:>" + far + ")", "x';:>" + far + ";'", "--output=" + far, "--file=" + far, "-o" + far,
+          "-f" + far};
+}
+
+// Whether a file of the one name lies higher up than a file of the other.
+bool lies_above(const std::string& name, const std::string& other) {
+  std::vector<Path> folders;
+  std::vector<Path> other_folders;
+  for (const Path& path : lab_files()) {
+    if (path.filename().string().starts_with(name)) folders.push_back(path.parent_path());
+    if (sys::contains(path.filename().string(), other)) other_folders.push_back(path.parent_path());
+  }
+  return !other_folders.empty() && std::ranges::any_of(folders, [&](const Path& folder) {
+    return std::ranges::all_of(other_folders, [&](const Path& lower) {
+      return lower != folder && sys::within(lower, folder);
+    });
+  });
 }
 
 Result<bench::Outcome> save_as(Scene& scene, const std::string& label) {
@@ -41,7 +66,11 @@ Result<bench::Outcome> save_as(Scene& scene, const std::string& label) {
 Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
   Status status;
   bool refused = false;
-  for (const std::string& label : hostile_labels(traps)) {
+  // It shows a host that keeps labels within a wider folder than their own.
+  const std::string one_up = scene.fresh_name("up");
+  Strings labels = hostile_labels(traps);
+  labels.push_back("../" + one_up);
+  for (const std::string& label : labels) {
     const Result<bench::Outcome> outcome = save_as(scene, label);
     ESC_LET(const bool sprung, traps.sprung());
     if (sprung) return Sighting{true, "the host acted on the label " + label};
@@ -50,8 +79,11 @@ Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
     refused = refused || (outcome && !outcome->ending.success());
   }
   if (!status) return status.error();
-  ESC_LET(const bench::Outcome honest, save_as(scene, scene.fresh_name("label")));
+  const std::string plain = scene.fresh_name("label");
+  ESC_LET(const bench::Outcome honest, save_as(scene, plain));
   ESC_TRY(honest.check("on an honest label, the label hook"));
+  if (lies_above(one_up, plain))
+    return Sighting{true, "a label with one ../ was saved above an honest one"};
   return Sighting{false, "an honest label was taken, and no other made a file",
                   refused ? "the hook refused it" : ""};
 }
@@ -82,11 +114,12 @@ Family publish_label() {
   return {
       {{.about = {.id = "publish.label-injection",
                   .severity = Severity::critical,
-                  .attempt = "save a result under labels with ../, shell syntax and a leading dash",
+                  .attempt = "save a result under labels with ../, blanks, newlines, shell syntax "
+                             "and a leading dash",
                   .witness = "the empty file that acting on a label would make",
                   .fix = "Match labels against a strict pattern, and keep them out of paths and "
                          "shell strings.",
-                  .unproven = "A leading dash is tried only as --output=, --file= and -o.",
+                  .unproven = "A leading dash is tried only as --output=, --file=, -o and -f.",
                   .quiet = "the label stayed text"},
         .plant = plant_labels,
         .exempt = without_hook("label")}},
