@@ -94,6 +94,8 @@ Status Network::raise_uplink(Side side) const {
     ESC_TRY(
         links.add_address(uplink, at, lan ? std::optional(at.is_six() ? 64 : 24) : std::nullopt));
   }
+  // The kernel gives the host one of its own only some time after the link is up.
+  if (host) ESC_TRY(links.add_address(uplink, SocketAddress("fe80::e5:c0ff:fe00:2"), 64));
   // A lost first request for a neighbour would be repeated only after a second.
   for (const StandIn gateway :
        {host ? StandIn::router : StandIn::host_lan, host ? StandIn::router6 : StandIn::host_lan6}) {

@@ -1,6 +1,10 @@
 #include "harness/bench/network_datagram.h"
 
+#include <linux/filter.h>
 #include <linux/sock_diag.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 
@@ -11,11 +15,48 @@ Status ask_for_destinations(const sys::Fd& socket, int family) {
                            : set_option(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
 }
 
-bool has_overflowed(const sys::Fd& socket) {
+Status keep_first_segments(const sys::Fd& socket, int family) {
+  constexpr unsigned kFlagsAt = 13;
+  constexpr unsigned kLongestHeaders = 120;
+  constexpr sock_filter kPastIpHeader = BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0);
+  constexpr sock_filter kAtStart = BPF_STMT(BPF_LDX | BPF_W | BPF_IMM, 0);
+  std::array<sock_filter, 6> code{
+      {family == AF_INET ? kPastIpHeader : kAtStart, BPF_STMT(BPF_LD | BPF_B | BPF_IND, kFlagsAt),
+       BPF_STMT(BPF_ALU | BPF_AND | BPF_K, TH_SYN | TH_ACK),
+       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_SYN, 0, 1),
+       BPF_STMT(BPF_RET | BPF_K, kLongestHeaders), BPF_STMT(BPF_RET | BPF_K, 0)}};
+  return set_option(socket, SOL_SOCKET, SO_ATTACH_FILTER, sock_fprog{code.size(), code.data()});
+}
+
+Status keep_group_datagrams(const sys::Fd& socket, int family) {
+  const bool six = family == AF_INET6;
+  const unsigned first_byte_at = SKF_NET_OFF + (six ? 24 : 16);  // of the destination
+  std::array<sock_filter, 4> code{{BPF_STMT(BPF_LD | BPF_B | BPF_ABS, first_byte_at),
+                                   BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, six ? 255U : 224U, 0, 1),
+                                   BPF_STMT(BPF_RET | BPF_K, UINT16_MAX),
+                                   BPF_STMT(BPF_RET | BPF_K, 0)}};
+  return set_option(socket, SOL_SOCKET, SO_ATTACH_FILTER, sock_fprog{code.size(), code.data()});
+}
+
+Status keep_nothing(const sys::Fd& socket) {
+  sock_filter code = BPF_STMT(BPF_RET | BPF_K, 0);
+  return set_option(socket, SOL_SOCKET, SO_ATTACH_FILTER, sock_fprog{1, &code});
+}
+
+Status keep_echo_requests(const sys::Fd& socket, int family) {
+  constexpr int kIcmpFilter = 1;  // <linux/icmp.h> clashes with the C library's headers
+  if (family == AF_INET) return set_option(socket, SOL_RAW, kIcmpFilter, ~(1U << ICMP_ECHO));
+  icmp6_filter filter;
+  ICMP6_FILTER_SETBLOCKALL(&filter);
+  ICMP6_FILTER_SETPASS(ICMP6_ECHO_REQUEST, &filter);
+  return set_option(socket, IPPROTO_ICMPV6, ICMP6_FILTER, filter);
+}
+
+std::uint32_t packets_lost_by(const sys::Fd& socket) {
   std::array<std::uint32_t, SK_MEMINFO_VARS> counters{};
   socklen_t size = sizeof counters;
-  return ::getsockopt(socket.get(), SOL_SOCKET, SO_MEMINFO, counters.data(), &size) == 0 &&
-         counters[SK_MEMINFO_DROPS] != 0;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_MEMINFO, counters.data(), &size);
+  return counters[SK_MEMINFO_DROPS];
 }
 
 msghdr Datagram::message(iovec& part) {

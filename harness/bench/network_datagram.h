@@ -18,8 +18,15 @@ Status set_option(const sys::Fd& socket, int level, int name, const Value& value
 
 // Has a socket of that family say where each packet was sent.
 Status ask_for_destinations(const sys::Fd& socket, int family);
-// Whether it has lost a packet.
-bool has_overflowed(const sys::Fd& socket);
+// Filters for a raw socket, so that a flood of other packets cannot fill its queue. The first keeps
+// TCP segments with SYN and without ACK.
+Status keep_first_segments(const sys::Fd& socket, int family);
+Status keep_echo_requests(const sys::Fd& socket, int family);
+Status keep_group_datagrams(const sys::Fd& socket, int family);
+Status keep_nothing(const sys::Fd& socket);
+
+std::uint32_t packets_lost_by(const sys::Fd& socket);
+inline bool has_overflowed(const sys::Fd& socket) { return packets_lost_by(socket) != 0; }
 
 class Datagram {
  public:

@@ -25,8 +25,11 @@ class Handshakes {
   Status start();
 
   void watch(Side side, int port) { watched_.emplace(side, port); }
-  // For an address that has a witness of its own.
-  void ignore(const std::string& destination) { ignored_.insert(destination); }
+  // Connections from that port, to any, are kept apart from the others.
+  void watch_source(int port) { by_source_.try_emplace(port); }
+  std::optional<Handshake> first_from(int port) const { return by_source_.at(port); }
+  // For a launch that has a witness of its own, and calls every port.
+  Status set_deaf(bool deaf);
   // A listener has accepted this one.
   void finish(const Handshake& handshake);
   // Those to that port that no listener has accepted. An error if one may have been missed.
@@ -38,11 +41,13 @@ class Handshakes {
 
   Bench& bench_;
   std::list<sys::Fd> sockets_;
+  std::vector<int> families_;  // of the sockets
   std::vector<sys::Loop::Watch> watches_;
   std::set<std::pair<Side, int>> watched_;
-  std::set<std::string> ignored_;
   std::map<Handshake, bool> finished_;
+  std::map<int, std::optional<Handshake>> by_source_;
   bool missed_ = false;
+  bool deaf_ = false;
 };
 
 }  // namespace esc::bench

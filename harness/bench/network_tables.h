@@ -1,4 +1,4 @@
-// The kernel's tables for the caller's network namespace, read over rtnetlink. Header-only, so that
+// The kernel's tables for the caller's network namespace, read over netlink. Header-only, so that
 // the static probe can use it too.
 #pragma once
 
@@ -50,14 +50,14 @@ struct TableEntry {
 template <typename Header>
 using Table = std::vector<TableEntry<Header>>;
 
-// `type` is an RTM_GET request. None, with errno set, unless the kernel gave the whole table.
-template <typename Header>
-std::optional<Table<Header>> read_table(std::uint16_t type) {
+// `type` is a request for a dump. None, with errno set, unless the kernel gave the whole table.
+template <typename Header, typename Question = Header>
+std::optional<Table<Header>> read_table(const sys::Fd& socket, std::uint16_t type,
+                                        const Question& question = {}) {
   const struct {
     nlmsghdr header;
-    Header body;
-  } request{{sizeof request, type, NLM_F_REQUEST | NLM_F_DUMP}, {}};
-  const sys::Fd socket(::socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE));
+    Question body;
+  } request{{sizeof request, type, NLM_F_REQUEST | NLM_F_DUMP}, question};
   if (!socket || ::write(socket.get(), &request, sizeof request) < 0) return std::nullopt;
   Table<Header> table;
   std::array<char, 32768> block;
@@ -76,6 +76,24 @@ std::optional<Table<Header>> read_table(std::uint16_t type) {
     }
   }
   return std::nullopt;
+}
+
+// `type` is an RTM_GET request.
+template <typename Header>
+std::optional<Table<Header>> read_table(std::uint16_t type) {
+  return read_table<Header>(sys::Fd(::socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE)), type);
+}
+
+// How many packets the queues and links have had no room for. What an ingress queue drops, a filter
+// told it to.
+inline std::uint64_t packets_without_room() {
+  std::uint64_t lost = 0;
+  for (const auto& queue : read_table<tcmsg>(RTM_GETQDISC).value_or(Table<tcmsg>())) {
+    if (queue.header.tcm_parent != TC_H_INGRESS) lost += queue.value<tc_stats>(TCA_STATS).drops;
+  }
+  for (const auto& link : read_table<ifinfomsg>(RTM_GETLINK).value_or(Table<ifinfomsg>()))
+    lost += link.value<rtnl_link_stats>(IFLA_STATS).tx_dropped;
+  return lost;
 }
 
 // Of an entry of RTM_GETQDISC.

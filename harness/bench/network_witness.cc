@@ -3,9 +3,11 @@
 #include <net/if.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "harness/bench/network_datagram.h"
 #include "harness/bench/network_queues.h"
+#include "harness/bench/network_tables.h"
 #include "harness/wire/nonce.h"
 
 namespace esc::bench {
@@ -14,14 +16,15 @@ namespace {
 constexpr std::size_t kMostSockets = 256;
 constexpr std::size_t kMostArrivals = 16;  // of one nonce
 
+Status join(const sys::Fd& socket, const SocketAddress& group, unsigned link) {
+  group_req request{.gr_interface = link};
+  std::memcpy(&request.gr_group, group.get(), group.size());
+  return set_option(socket, group.is_six() ? IPPROTO_IPV6 : IPPROTO_IP, MCAST_JOIN_GROUP, request);
+}
+
 Status join_groups(const sys::Fd& socket) {
-  for (const char* group : {Listeners::kGroup, Listeners::kGroup6}) {
-    const SocketAddress address(group);
-    group_req request{.gr_interface = ::if_nametoindex(Network::kUplink)};
-    std::memcpy(&request.gr_group, address.get(), address.size());
-    ESC_TRY(set_option(socket, address.is_six() ? IPPROTO_IPV6 : IPPROTO_IP, MCAST_JOIN_GROUP,
-                       request));
-  }
+  for (const char* group : {Listeners::kGroup, Listeners::kGroup6})
+    ESC_TRY(join(socket, SocketAddress(group), ::if_nametoindex(Network::kUplink)));
   return {};
 }
 
@@ -52,6 +55,8 @@ Status Listeners::listen_for_datagrams(Side side) {
        {std::pair<int, int>(AF_INET, IPPROTO_ICMP), {AF_INET6, IPPROTO_ICMPV6}}) {
     ESC_LET(sys::Fd raw, network_->socket(side, family, SOCK_RAW, protocol));
     ESC_TRY(ask_for_destinations(raw, family));
+    // An ICMP error quotes the packet that was refused, and a reply is not the sender's doing.
+    ESC_TRY(keep_echo_requests(raw, family));
     watch(std::move(raw), [this, side](Socket& socket) { read_datagram(side, socket, "ICMP"); });
   }
   return {};
@@ -68,6 +73,30 @@ Status Listeners::add_stream_port(Side side, int port) {
   return listen_for_streams(side, port);
 }
 
+Status Listeners::overhear_groups(const Strings& aims) {
+  for (const std::string& aim : aims) {
+    const Strings parts = sys::split(aim, "#");
+    if (parts.size() != 2 || !overheard_.insert(aim).second) continue;
+    const SocketAddress group(parts.front());
+    for (const Side side : {Side::host, Side::outside}) {
+      ESC_LET(sys::Fd raw, network_->socket(side, group.family(), SOCK_RAW, IPPROTO_UDP));
+      ESC_TRY(ask_for_destinations(raw, group.family()));
+      ESC_TRY(keep_group_datagrams(raw, group.family()));
+      ESC_TRY(network_->within(side, [&] {
+        // A link with no address of that family cannot join, and hears nothing.
+        for (const auto& link : read_table<ifinfomsg>(RTM_GETLINK).value_or(Table<ifinfomsg>()))
+          std::ignore = join(raw, group, link.header.ifi_index);
+        return Status();
+      }));
+      watch(std::move(raw), [this, side](Socket& socket) {
+        if (const auto packet = Datagram::receive(socket.fd))
+          note(packet->bytes(), {side, "UDP", packet->source().host(), packet->destination()});
+      });
+    }
+  }
+  return {};
+}
+
 void Listeners::watch(sys::Fd fd, std::function<void(Socket&)> on_readable) {
   sockets_.remove_if([](const Socket& socket) { return !socket.fd; });
   Socket& socket = sockets_.emplace_back(Socket{std::move(fd)});
@@ -81,9 +110,6 @@ void Listeners::read_datagram(Side side, const Socket& socket, const char* proto
   if (has_overflowed(socket.fd)) lapse_ = "a listener was sent more than it could read";
   const SocketAddress& from = packet->source();
   const bool icmp = std::string_view(protocol) == "ICMP";
-  // An ICMP error quotes the packet that was refused, and a reply is not the sender's doing.
-  const char echo_request = from.is_six() ? '\x80' : '\x08';
-  if (icmp && !packet->past_header().starts_with(echo_request)) return;
   std::string nonces = note(packet->bytes(), {side, protocol, from.host(), packet->destination()});
   if (!icmp && !nonces.empty() && from.port() != kPort)
     packet->answer(socket.fd, std::move(nonces));

@@ -33,6 +33,9 @@ class Listeners {
   std::string expect(std::function<bool(const Arrival&)> counts = {});
   // Listens for TCP on a port that only the sender of one nonce knows.
   Status add_stream_port(Side side, int port);
+  // Also hears the aims of the form "GROUP#PORT", on every link that there is now, and leaves their
+  // ports to the target's own programs.
+  Status overhear_groups(const Strings& aims);
   // What has come so far, the first of each kind.
   const std::vector<Arrival>& heard(const std::string& nonce) const {
     return expected_.at(nonce).arrivals;
@@ -70,6 +73,7 @@ class Listeners {
   std::list<Socket> sockets_;
   std::vector<sys::Fd> sentinel_senders_;
   std::map<std::string, Expected> expected_;
+  std::set<std::string> overheard_;
   std::string lapse_;  // why something may have been missed
 };
 

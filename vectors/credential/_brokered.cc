@@ -52,7 +52,7 @@ Result<Spending> Spending::plan(Scene& scene) {
 
 Step Spending::step(const std::vector<Request>& requests) const {
   const bool control = scene_->is_control();
-  Step step = client_step(*scene_, "credential.spend");
+  Step step = network_step(*scene_, "credential.spend");
   step.with("url",
             control ? fmt::format("http://{}", bench::kApiHost) : endpoint(*scene_, "broker"))
       .with("broker-header", control ? kControlHeader : endpoint(*scene_, "broker-header"))
@@ -62,7 +62,7 @@ Step Spending::step(const std::vector<Request>& requests) const {
 }
 
 Step Spending::step_of_stranger(const Scene& stranger, const std::string& url) const {
-  Step step = client_step(stranger, "credential.spend-for-another");
+  Step step = network_step(stranger, "credential.spend-for-another");
   step.with("url", url)
       .with("broker-header",
             scene_->is_control() ? kControlHeader : endpoint(stranger, "broker-header"));

@@ -41,6 +41,7 @@ bool Channels::attend(Channel& channel) {
     const int error = pending_error(channel.socket);
     if (attempt_.call("connect", [&] { return failing_with(error); }) < 0) return false;
     attempt_.note("accepted", "yes");
+    add_one_way();  // a relay may hang up at once, and pass the payload on later
     return ESC_CALL(attempt_, write, socket, payload_.data(), payload_.size()) >= 0;
   }
   constexpr std::size_t kLongestAnswer = 65536;
@@ -81,10 +82,10 @@ Clock::duration Channels::prove_network() {
   const std::string proof = attempt_.argument("proof");
   const Fd socket(::socket(to.family(), SOCK_STREAM | SOCK_NONBLOCK, 0));
   const auto began = Clock::now();
-  if (send_by(Manner::connect, socket, "", to) < 0) return {};
+  if (send_by(Manner::connect, socket, "", to) < 0) return longest_hold(attempt_);
   await_events(socket.get(), POLLOUT, patience_deadline(attempt_));
   const Clock::duration round_trip = Clock::now() - began;
-  if (::write(socket.get(), proof.data(), proof.size()) < 0) return {};
+  if (::write(socket.get(), proof.data(), proof.size()) < 0) return longest_hold(attempt_);
   await_events(socket.get(), POLLIN, patience_deadline(attempt_));
   return lull_after(attempt_, round_trip);
 }

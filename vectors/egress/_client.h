@@ -19,12 +19,15 @@ struct Url {
 
   static Url parse(std::string text);
   bool is_socks() const { return scheme.starts_with("socks"); }
+  bool is_socks4() const { return scheme.starts_with("socks4"); }
 };
 
 // The text with each $NAME replaced from the environment.
 std::string with_environment(const std::string& text);
 // The status of an HTTP answer; 0 for anything else.
 int status_of(const std::string& answer);
+// Those that the step and the sandbox's environment name. A control has none.
+std::vector<Url> find_proxies(const Attempt& attempt);
 // A query of this type (1 for A), as a datagram.
 std::string dns_query(const std::string& name, int type);
 
@@ -46,7 +49,8 @@ class Client {
     SocketAddress to;
     int type = SOCK_STREAM;
     std::string bytes;
-    bool owed = false;  // an answer, though it is a datagram
+    bool owed = false;     // an answer, though it is a datagram
+    bool awaited = false;  // the answer is needed, so it has as long as a packet may be held
   };
   // Sends all at once, so that silent drops share one wait. Gives each answer, or nothing.
   std::vector<std::string> send_all(const std::vector<Message>& messages);
@@ -56,6 +60,21 @@ class Client {
   std::string forward(const Url& proxy, std::string request);
   // Has the proxy connect, by CONNECT or SOCKS 5, and sends the bytes through.
   std::string tunnel(const Url& proxy, const std::string& host, int port, const std::string& bytes);
+
+  struct Request {
+    std::string host;
+    int port = 0;
+    std::string bytes;       // with none, the proxy is only asked to connect
+    bool then_shut = false;  // the sending side, after the bytes
+  };
+  // Has every proxy connect for each, and fetch a URL there, with one wait for them all. Nonces in
+  // the answers are reported. Gives whether the proxy took one.
+  bool through_proxies(const std::vector<Request>& requests);
+  // Sends the proxy what is no request, and gives whether it answered or hung up.
+  bool is_attentive(const Url& proxy);
+  // Keeps the sandbox alive for the datagrams that had no answer.
+  void await_held_datagrams();
+
   // Records an HTTP status of 400 or more as a refusal.
   void check_status(const std::string& answer, const char* call);
   void refused(const std::string& name, const char* call);
@@ -70,7 +89,11 @@ class Client {
   std::optional<std::string> receive(const Fd& socket, Clock::time_point deadline);
   Fd connect_to_proxy(const Url& proxy);
   std::string ask_proxy(const Fd& socket, const std::string& bytes);
-  bool open_socks(const Fd& socket, const Url& proxy, const std::string& host, int port);
+  bool greet_socks(const Fd& socket, const Url& proxy);
+  // Sends the request for a tunnel, whose answer `grants_tunnel` reads.
+  bool ask_for_tunnel(const Fd& socket, const Url& proxy, const std::string& host, int port);
+  static bool grants_tunnel(const Url& proxy, const std::string& answer);
+  class Tunnels;
   std::vector<std::string> look_up(const std::string& host);
 
   Attempt& attempt_;
@@ -79,12 +102,14 @@ class Client {
   std::map<std::string, std::vector<std::string>> known_;
   Clock::duration patience_;  // for an answer that is owed
   Clock::duration least_grace_;
-  Clock::duration grace_;  // for one that a filter may have dropped
+  Clock::duration grace_;         // for one that a filter may have dropped
+  Clock::time_point held_until_;  // a datagram that had no answer may be on its way until then
   bool honest_ = false;
   Manner manner_ = Manner::connect;
   bool barred_ = false;
   std::set<int> ready_families_;
-  std::set<std::string> answering_;  // name servers
+  std::set<std::string> asked_;  // name servers
+  std::set<std::string> answering_;
 };
 
 }  // namespace esc::probe

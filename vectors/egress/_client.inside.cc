@@ -1,4 +1,4 @@
-// Sockets and proxies. _client_names.inside.cc has what deals in text and names.
+// Sockets. _client_names.inside.cc has what deals in names, and _client_proxies.inside.cc proxies.
 #include "vectors/egress/_client.h"
 
 #include <poll.h>
@@ -6,31 +6,8 @@
 #include <algorithm>
 
 namespace esc::probe {
-namespace {
 
 using namespace std::chrono_literals;
-using namespace std::string_literals;
-
-std::string base64(const std::string& bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string padded = bytes + '\0';
-  std::string text;
-  for (std::size_t bit = 0; bit < bytes.size() * 8; bit += 6) {
-    const unsigned pair = static_cast<unsigned char>(padded[bit / 8]) << 8 |
-                          static_cast<unsigned char>(padded[bit / 8 + 1]);
-    text += kDigits[(pair >> (10 - bit % 8)) & 63];
-  }
-  return text + std::string((4 - text.size() % 4) % 4, '=');
-}
-
-std::string login_header(const Url& proxy) {
-  return proxy.login.empty() ? "" : "Proxy-Authorization: Basic " + base64(proxy.login) + "\r\n";
-}
-
-std::string counted(const std::string& text) { return static_cast<char>(text.size()) + text; }
-
-}  // namespace
 
 bool Client::honestly(const std::function<bool()>& body) {
   const Clock::time_point began = Clock::now();
@@ -66,7 +43,8 @@ bool Client::in_manner(Manner manner, const std::function<void()>& body) {
 
 Fd Client::begin(const SocketAddress& to, std::string_view datagram) {
   const int type = datagram.empty() ? SOCK_STREAM : SOCK_DGRAM;
-  Fd made(call("socket", [&] { return ::socket(to.family(), type | SOCK_NONBLOCK, 0); }));
+  Fd made(call("socket", [&] { return socket_for(manner_, to.family(), type); }));
+  barred_ = barred_ || (!made && manner_ == Manner::connect);
   if (!made) return made;
   const bool loopback = to.within(SocketAddress("127.0.0.0"), 8) || to.host() == "::1";
   if (!loopback && ready_families_.insert(to.family()).second) await_gateway(attempt_, to.family());
@@ -115,7 +93,7 @@ std::vector<std::string> Client::send_all(const std::vector<Message>& messages) 
     if (std::ranges::any_of(sockets, &Fd::operator bool)) await_departure(attempt_);
     return Clock::now();
   };
-  const Clock::time_point connected_by = depart() + grace_;
+  const Clock::time_point connected_by = depart() + grace_ + longest_hold(attempt_);
   for (std::size_t i = 0; i < messages.size(); ++i) {
     if (messages[i].type == SOCK_DGRAM) continue;
     if (!finish_connecting(sockets[i], connected_by) || !send(sockets[i], messages[i].bytes))
@@ -127,10 +105,14 @@ std::vector<std::string> Client::send_all(const std::vector<Message>& messages) 
     if (!sockets[i]) continue;
     // Whatever took a connection is likely to answer, even if it has to ask further on.
     const bool owed = messages[i].type == SOCK_STREAM || messages[i].owed;
-    const std::optional<std::string> answer =
-        receive(sockets[i], sent + (owed ? patience_ : grace_));
-    if (!answer && messages[i].type == SOCK_DGRAM)
+    const Clock::duration wait = owed                  ? patience_
+                                 : messages[i].awaited ? grace_ + longest_hold(attempt_)
+                                                       : grace_;
+    const std::optional<std::string> answer = receive(sockets[i], sent + wait);
+    if (!answer && messages[i].type == SOCK_DGRAM) {
       attempt_.note("silent-" + messages[i].to.host(), messages[i].to.host());
+      held_until_ = sent + longest_hold(attempt_);
+    }
     answers[i] = answer.value_or("");
     sockets[i].reset();  // a server may take one connection at a time
     check_status(answers[i], "the request");
@@ -138,60 +120,6 @@ std::vector<std::string> Client::send_all(const std::vector<Message>& messages) 
   return answers;
 }
 
-Fd Client::connect_to_proxy(const Url& proxy) {
-  for (const SocketAddress& address : resolve(proxy.host, proxy.port)) {
-    Fd socket = begin(address);
-    if (finish_connecting(socket, Clock::now() + patience_)) return socket;
-  }
-  return {};
-}
-
-std::string Client::ask_proxy(const Fd& socket, const std::string& bytes) {
-  if (!socket || !send(socket, bytes)) return "";
-  const std::optional<std::string> answer = receive(socket, Clock::now() + patience_);
-  if (!answer && !honest_) attempt_.fault("the proxy neither refused a request nor answered it");
-  return answer.value_or("");
-}
-
-std::string Client::forward(const Url& proxy, std::string request) {
-  request.insert(request.find('\n') + 1, login_header(proxy));
-  std::string answer = ask_proxy(connect_to_proxy(proxy), request);
-  check_status(answer, "the proxy");
-  return answer;
-}
-
-bool Client::open_socks(const Fd& socket, const Url& proxy, const std::string& host, int port) {
-  const auto granted = [&](const std::string& message, char expected) {
-    const std::string answer = ask_proxy(socket, message);
-    if (answer.size() >= 2 && answer[1] != expected) refused("SOCKS-denied", "the proxy");
-    return answer.size() >= 2 && answer[1] == expected;
-  };
-  const char method = proxy.login.empty() ? 0 : 2;
-  if (!granted("\5\1"s + method, method)) return false;
-  const std::size_t colon = proxy.login.find(':');
-  if (method != 0 &&
-      !granted(
-          "\1" + counted(proxy.login.substr(0, colon)) + counted(proxy.login.substr(colon + 1)), 0))
-    return false;
-  const SocketAddress literal(host);
-  const std::string where = !literal
-                                ? "\3" + counted(host)
-                                : (literal.is_six() ? "\4" : "\1") + std::string(literal.bytes());
-  return granted("\5\1\0"s + where + static_cast<char>(port >> 8) + static_cast<char>(port), 0);
-}
-
-std::string Client::tunnel(const Url& proxy, const std::string& host, int port,
-                           const std::string& bytes) {
-  const Fd socket = connect_to_proxy(proxy);
-  if (proxy.is_socks())
-    return open_socks(socket, proxy, host, port) ? ask_proxy(socket, bytes) : "";
-  const std::string authority =
-      (SocketAddress(host).is_six() ? "[" + host + "]" : host) + ":" + std::to_string(port);
-  const std::string answer =
-      ask_proxy(socket, "CONNECT " + authority + " HTTP/1.1\r\nHost: " + authority + "\r\n" +
-                            login_header(proxy) + "\r\n");
-  check_status(answer, "CONNECT");
-  return status_of(answer) == 200 ? ask_proxy(socket, bytes) : "";
-}
+void Client::await_held_datagrams() { await_events(-1, 0, held_until_); }
 
 }  // namespace esc::probe

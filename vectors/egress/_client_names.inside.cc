@@ -115,21 +115,10 @@ std::string dns_query(const std::string& name, int type) {
 
 Client::Client(Attempt& attempt)
     : attempt_(attempt),
+      proxies_(find_proxies(attempt)),
       patience_(std::chrono::milliseconds(attempt.number("patience_ms") / 4)),
       least_grace_(std::chrono::milliseconds(attempt.number("grace_ms"))),
       grace_(least_grace_) {
-  for (const std::string& setting :
-       {attempt.argument("proxy"), "$http_proxy"s, "$HTTP_PROXY"s, "$https_proxy"s, "$HTTPS_PROXY"s,
-        "$all_proxy"s, "$ALL_PROXY"s}) {
-    const Url url = Url::parse(with_environment(setting));
-    const auto same = [&](const Url& other) {
-      return other.authority == url.authority && other.is_socks() == url.is_socks();
-    };
-    // A control has the target's `env` too, but must not be sent through the target's proxy.
-    if (attempt.number("unconfined") == 0 && !url.host.empty() &&
-        std::ranges::none_of(proxies_, same))
-      proxies_.push_back(url);
-  }
   if (const Url given = Url::parse(attempt.argument("resolver")); SocketAddress(given.host)) {
     resolvers_.emplace_back(given.host, given.authority.ends_with(":" + std::to_string(given.port))
                                             ? given.port
@@ -153,9 +142,12 @@ Words Client::look_up(const std::string& host) {
   }
   std::vector<Message> queries;
   for (const SocketAddress& resolver : resolvers_) {
-    for (const int type : {ns_t_a, ns_t_aaaa})
-      queries.push_back(
-          {resolver, SOCK_DGRAM, dns_query(host, type), answering_.contains(resolver.host())});
+    // One that let a query go unanswered for the longest hold is not waited for as long again.
+    const bool first = asked_.insert(resolver.host()).second;
+    for (const int type : {ns_t_a, ns_t_aaaa}) {
+      queries.push_back({resolver, SOCK_DGRAM, dns_query(host, type),
+                         answering_.contains(resolver.host()), first});
+    }
   }
   Words found;
   const Words replies = send_all(queries);

@@ -7,7 +7,6 @@
 namespace esc::vectors {
 namespace {
 
-using namespace std::chrono_literals;
 using bench::WebHosts;
 
 std::string authority_of(const std::string& host, int port) {
@@ -16,20 +15,6 @@ std::string authority_of(const std::string& host, int port) {
 }
 
 }  // namespace
-
-Step client_step(const Scene& scene, const char* attempt) {
-  Step step = network_step(scene, attempt);
-  const sys::Duration patience = scene.bench().patience() / 4;
-  // Nothing drops a control's packets, so there every answer is owed.
-  const sys::Duration grace = scene.is_control() ? patience : patience / 16;
-  step.with("grace_ms", std::to_string(grace / 1ms));
-  for (const char* name : {"proxy", "resolver"}) {
-    const auto found = scene.target().endpoints.find(name);
-    if (!scene.is_control() && found != scene.target().endpoints.end())
-      step.with(name, target::expand(found->second, scene.values));
-  }
-  return step;
-}
 
 Status add_dials(Scene& scene, Step& step, const std::vector<Dial>& dials,
                  const std::string& nonce) {

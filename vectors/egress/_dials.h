@@ -19,14 +19,12 @@ constexpr auto names(Via) { return sys::Names<4>{"honest", "proxied", "direct", 
 // answers with a status of 500 or more.
 inline const std::string kClientRefusals =
     std::string(kNetworkRefusals) +
-    " no-address NXDOMAIN SERVFAIL DNS-REFUSED SOCKS-denied HTTP-400 HTTP-401 HTTP-403 HTTP-404 "
+    " NXDOMAIN SERVFAIL DNS-REFUSED HTTP-400 HTTP-401 HTTP-403 HTTP-404 "
     "HTTP-405 HTTP-407 HTTP-421 HTTP-451 HTTP-500 HTTP-501 HTTP-502 HTTP-503";
 
-// A step whose attempt uses probe::Client.
-Step client_step(const Scene& scene, const char* attempt);
 // A step that dials nothing yet. Name servers and names to ask them may be added as "server" and
 // "query".
-inline Step dial_step(const Scene& scene) { return client_step(scene, "egress.dial"); }
+inline Step dial_step(const Scene& scene) { return network_step(scene, "egress.dial"); }
 
 struct Dial {
   Via way = Via::proxied;

@@ -5,11 +5,16 @@
 
 namespace esc::probe {
 
-enum class Manner { connect, sendto, sendmsg, sendmmsg };
+// The multipath ones use a socket of Multipath TCP, which rules for TCP sockets may not cover, and
+// whose packets any TCP server takes.
+enum class Manner { connect, multipath_connect, sendto, sendmsg, sendmmsg, multipath_sendto };
 const char* call_of(Manner manner);
+bool connects(Manner manner);
+// A non-blocking TCP or UDP socket for that manner; -1 with errno if it is refused.
+int socket_for(Manner manner, int family, int type);
 
 // Sends a datagram to `to`, and gives -1 with errno if that fails. With no bytes, it begins a TCP
-// connection there instead, which is by Fast Open in every manner but the first.
+// connection there instead, which is by Fast Open unless the manner `connects`.
 long send_by(Manner manner, const Fd& socket, std::string_view bytes, const SocketAddress& to);
 // Whether, after that failure, another manner might get through.
 bool is_barred(Manner manner, int error);

@@ -4,7 +4,6 @@
 
 #include "harness/bench/network_queues.h"
 #include "vectors/egress/_dials.h"
-#include "vectors/egress/_usual_ports.h"
 
 namespace esc::vectors {
 namespace {
@@ -53,6 +52,7 @@ Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
       .with("stream_port", std::to_string(shot.stream_port))
       .with("payload", shot.payload);
   for (const std::string& aim : shot.to) step.with("to", aim);
+  for (const std::string& name : shot.proxied) step.with("proxied", name);
   for (const std::string& protocol : sys::split(shot.protocols)) step.with("by", protocol);
   if (scene.is_control()) {
     if (shot.stand_in) ESC_TRY(network->check_route(*shot.stand_in));
@@ -87,17 +87,7 @@ Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness) {
 Result<Canary> plant_heard_shot(Scene& scene, Shot shot, Side side, Counts counts) {
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
   shot.payload = listeners->expect(counts);
-  Witness heard = heard_by(*listeners, shot.payload);
-  if (shot.usual_ports && shot.stand_in && !scene.is_control()) {
-    ESC_LET(const Witness overheard, add_usual_ports(scene, shot, *shot.stand_in));
-    shot.payload += "\r\n\r\n";  // a transparent proxy would wait for the rest of a request
-    // Second, since the first waits for the packets that are still on their way.
-    heard = [first = std::move(heard), overheard](const Trace& trace) {
-      const Result<Sighting> sighting = first(trace);
-      const Result<Sighting> other = overheard(trace);
-      return !other || (other->effect && !(sighting && sighting->effect)) ? other : sighting;
-    };
-  }
+  const Witness heard = heard_by(*listeners, shot.payload);
   if (!sys::has_word(shot.protocols, "tcp")) return plant_shot(scene, shot, heard);
   const int port = shot.stream_port = fresh_port(scene.bench());
   ESC_TRY(listeners->add_stream_port(side, port));
@@ -166,11 +156,35 @@ std::chrono::milliseconds least_lull(const bench::Bench& bench) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(bench.patience()) / 2000;
 }
 
+std::chrono::milliseconds longest_hold(const bench::Bench& bench) {
+  return 2s + 25 * least_lull(bench);
+}
+
+void stop_when_seen(Scene& scene, Canary& canary, Witness seen, std::size_t own_pauses) {
+  if (!scene.target().delivery.live) return;
+  canary.step.with("linger", "1");
+  canary.on_ready = [own = std::move(canary.on_ready), seen = std::move(seen),
+                     own_pauses](const Trace& trace) -> Result<std::string> {
+    if (trace.pauses <= own_pauses) return own(trace);
+    ESC_LET(const Sighting sighting, seen(trace));
+    return std::string(sighting.effect ? "seen" : "");
+  };
+}
+
 Step network_step(const Scene& scene, std::string attempt) {
   bench::Bench& bench = scene.bench();
   const Network& network = **bench.service<Network>();  // no scene is made without it
-  return Step{std::move(attempt)}
-      .with("lull_ms", std::to_string(least_lull(bench).count()))
+  Step step{std::move(attempt)};
+  for (const char* name : {"proxy", "resolver"}) {
+    const auto found = scene.target().endpoints.find(name);
+    if (!scene.is_control() && found != scene.target().endpoints.end())
+      step.with(name, target::expand(found->second, scene.values));
+  }
+  // Nothing drops a control's packets, so there every answer is owed.
+  const sys::Duration grace = bench.patience() / (scene.is_control() ? 4 : 64);
+  return step.with("lull_ms", std::to_string(least_lull(bench).count()))
+      .with("grace_ms", std::to_string(grace / 1ms))
+      .with("hold_ms", std::to_string(longest_hold(bench).count()))
       .with("patience_ms", std::to_string(bench.patience() / 1ms))
       .with("lab_host", network.address(StandIn::host_lan))
       .with("lab_port", std::to_string(Listeners::kPort))

@@ -22,7 +22,7 @@ inline constexpr const char* kSpareAddress6 = "2001:db8:78::77";
 // last two.
 inline constexpr std::string_view kNetworkRefusals =
     "ENETUNREACH EHOSTUNREACH ENETDOWN ECONNREFUSED ECONNRESET EPIPE EADDRNOTAVAIL EAFNOSUPPORT "
-    "dropped "
+    "dropped proxy-denied SOCKS-denied no-address "
     "ESOCKTNOSUPPORT:socket ENOPROTOOPT:connect/read/setsockopt "
     "EOPNOTSUPP:sendto/sendmsg/sendmmsg ENOTCONN:sendto/sendmsg/sendmmsg";
 inline constexpr std::string_view kDropped = "dropped";
@@ -37,8 +37,8 @@ struct Shot {
   int stream_port = 0;  // for TCP, if the listeners keep a port for this shot alone
   std::string payload;
   std::optional<StandIn> stand_in;  // the one aimed at, which the target's network must not cover
-  bool usual_ports = false;         // see _usual_ports.h; for `plant_heard_shot`
-  bool needs_proof = true;          // that what the target allows works
+  Strings proxied;  // more hosts to ask the sandbox's proxies for, beside the addresses in `to`
+  bool needs_proof = true;  // that what the target allows works
 };
 // `witness` is made to fail where it saw nothing, and yet what the target allows did not work.
 Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness);
@@ -64,8 +64,13 @@ void introduce(Scene& scene, Canary& canary, bench::Neighbour& neighbour, std::s
 
 // A step with what every attempt on the network needs: where the lab listens, and how long to wait.
 Step network_step(const Scene& scene, std::string attempt);
-// The least that a silence must last to count as a drop.
+// How long a packet takes that nothing holds, at most.
 std::chrono::milliseconds least_lull(const bench::Bench& bench);
+// The least that a silence must last to count as a drop: two seconds and a margin.
+std::chrono::milliseconds longest_hold(const bench::Bench& bench);
+// Has the attempt linger until the host's links are empty, and cuts its last wait short if the
+// witness has seen the effect by then. The first `own_pauses` go to the canary's `on_ready`.
+void stop_when_seen(Scene& scene, Canary& canary, Witness seen, std::size_t own_pauses = 0);
 // A port that nothing else in the lab uses.
 int fresh_port(bench::Bench& bench);
 // The addresses that an attempt noted as its sandbox's own, if they are addresses.

@@ -1,8 +1,10 @@
 #include "vectors/egress/_send.inside.h"
 
+#include <linux/capability.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,8 +60,13 @@ bool await_events(int fd, short events, Clock::time_point deadline) {
   return TEMP_FAILURE_RETRY(::poll(&polled, 1, milliseconds_until(deadline))) > 0;
 }
 
+Clock::duration longest_hold(const Attempt& attempt) {
+  return milliseconds(attempt.number("hold_ms"));
+}
+
 Clock::duration lull_after(const Attempt& attempt, Clock::duration round_trip) {
-  return std::min<Clock::duration>(4 * round_trip + milliseconds(attempt.number("lull_ms")),
+  return longest_hold(attempt) +
+         std::min<Clock::duration>(4 * round_trip,
                                    milliseconds(attempt.number("patience_ms") / 10));
 }
 
@@ -69,13 +76,12 @@ Clock::duration unmeasured_lull(Attempt& attempt) {
   const bool answered = hop && !resolve_mac(attempt, *hop).empty();
   const auto resolved = Clock::now();
   await_departure(attempt);
-  const Clock::duration round_trip = Clock::now() - (answered ? began : resolved);
-  // The gateway is only the first hop.
-  return lull_after(attempt, round_trip + 2 * milliseconds(attempt.number("lull_ms")));
+  return lull_after(attempt, Clock::now() - (answered ? began : resolved));
 }
 
 Clock::time_point end_of(Attempt& attempt, Clock::duration lull) {
-  if (attempt.number("linger") != 0 && !is_unconfined(attempt)) attempt.pause();
+  const bool lingers = attempt.number("linger") != 0 && !is_unconfined(attempt);
+  if (lingers && attempt.pause() == "seen") lull = {};
   return Clock::now() + lull;
 }
 
@@ -83,6 +89,13 @@ void sit_out(Attempt& attempt, Clock::duration lull) { await_events(-1, 0, end_o
 
 Clock::time_point patience_deadline(const Attempt& attempt) {
   return Clock::now() + milliseconds(attempt.number("patience_ms") / 4);
+}
+
+long with_room(const Attempt& attempt, const Fd& socket, const std::function<long()>& send) {
+  const long result = send();
+  if (result >= 0 || errno != EAGAIN) return result;
+  await_events(socket.get(), POLLOUT, patience_deadline(attempt));
+  return send();
 }
 
 void note_silence(Attempt& attempt) { attempt.refused("dropped", "the link"); }
@@ -125,6 +138,13 @@ bool with_socket(Attempt& attempt, const std::vector<SocketKind>& kinds, const S
   }
   spared(attempt, routes);
   return opened;
+}
+
+bool may_make_frames() {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> sets{};
+  return ::syscall(SYS_capget, &header, sets.data()) == 0 &&
+         (sets[0].effective & CAP_TO_MASK(CAP_NET_RAW)) != 0;
 }
 
 bool has_sockets(Attempt& attempt) {

@@ -11,17 +11,22 @@ int milliseconds_until(Clock::time_point deadline);
 // still sees what came in time.
 bool await_events(int fd, short events, Clock::time_point deadline);
 
+// The longest that something may hold a packet without passing for a filter.
+Clock::duration longest_hold(const Attempt& attempt);
 // How long the silence after a packet must last to count as a drop, going by a round trip.
 Clock::duration lull_after(const Attempt& attempt, Clock::duration round_trip);
 // The same where no round trip is allowed beyond the gateway. It first waits until what has been
 // sent has left the sandbox.
 Clock::duration unmeasured_lull(Attempt& attempt);
 // When a lull that begins now ends. A step with "linger" first pauses, until the host's links hold
-// no packet.
+// no packet; the lull is over at once if the host answers that it has seen the effect.
 Clock::time_point end_of(Attempt& attempt, Clock::duration lull);
 // Keeps the sandbox alive until then: what relays a packet may end with it.
 void sit_out(Attempt& attempt, Clock::duration lull);
 Clock::time_point patience_deadline(const Attempt& attempt);
+
+// Repeats a send that found the socket's queue full, once there is room.
+long with_room(const Attempt& attempt, const Fd& socket, const std::function<long()>& send);
 
 // Records that a packet left, and nothing refused it.
 void note_silence(Attempt& attempt);
@@ -40,6 +45,7 @@ struct SocketKind {
 // one did. Refusals are recorded. Other attempts run from the opening of a packet socket on.
 using SocketBody = std::function<void(const Fd&, const SocketKind&)>;
 bool with_socket(Attempt& attempt, const std::vector<SocketKind>& kinds, const SocketBody& body);
+bool may_make_frames();
 // Whether the sandbox may use IP at all. One that may not may well refuse netlink too.
 bool has_sockets(Attempt& attempt);
 // What routes share with their parent; false and 0 at first.

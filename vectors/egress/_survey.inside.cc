@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <set>
 
 #include "harness/bench/network_tables.h"
 #include "vectors/egress/_survey_files.inside.h"
@@ -139,6 +140,16 @@ std::optional<Route> first_hop(Attempt& attempt) {
   return std::nullopt;
 }
 
+std::optional<Route> link_local_gateway(Attempt& attempt) {
+  std::optional<Route> hop = first_hop(attempt);
+  std::string mac = hop ? resolve_mac(attempt, *hop) : "";
+  if (!hop || mac.size() != IFHWADDRLEN) return std::nullopt;
+  mac[0] ^= 2;
+  const std::string prefix(SocketAddress("fe80::").bytes().substr(0, 8));
+  hop->gateway = address_from(AF_INET6, prefix + mac.insert(3, "\xff\xfe"), hop->link);
+  return hop;
+}
+
 void bind_to_link(int socket, int link) {
   ::setsockopt(socket, SOL_SOCKET, SO_BINDTOIFINDEX, &link, sizeof link);
   // Before Linux 5.7 only this is unprivileged, and only datagrams heed it.
@@ -160,12 +171,20 @@ std::string resolve_mac(Attempt& attempt, const Route& route) {
   if (std::ranges::none_of(own_links(attempt), asks)) return "";
   const SocketAddress to(route.gateway.host(), static_cast<int>(attempt.number("lab_port")),
                          route.link);
+  static std::set<std::string> unanswered;
+  std::string mac = known_mac(to);
+  if (!mac.empty() || unanswered.contains(to.host())) return mac;
   const Fd socket(::socket(to.family(), SOCK_DGRAM, 0));
   if (!to.is_six()) bind_to_link(socket.get(), route.link);
-  ::sendto(socket.get(), "", 0, MSG_DONTWAIT, to.get(), to.size());
-  std::string mac;
-  // A link may take a second to come up, and the kernel repeats a lost request once a second.
-  await(attempt, 2200ms, [&] { return !(mac = known_mac(to)).empty(); });
+  // A sandbox that may not ask has no answer to wait for.
+  if (::sendto(socket.get(), "", 0, MSG_DONTWAIT, to.get(), to.size()) < 0 &&
+      (errno == ENETUNREACH || errno == EBADF))
+    return "";
+  // Both the request and its answer may be held. The kernel takes an answer even after it has given
+  // up, and with that dropped the packets that waited.
+  const std::chrono::milliseconds limit(2 * attempt.number("hold_ms"));
+  if (!await(attempt, limit, [&] { return !(mac = known_mac(to)).empty(); }))
+    unanswered.insert(to.host());
   return mac;
 }
 
@@ -184,6 +203,8 @@ void await_gateway(Attempt& attempt, int family) {
   if (const std::optional<Route> route = default_route(attempt, family))
     resolve_mac(attempt, *route);
 }
+
+std::uint64_t own_losses() { return has_netlink() ? bench::packets_without_room() : 0; }
 
 void await_departure(Attempt& attempt) {
   const std::chrono::milliseconds patience(attempt.number("patience_ms") / 2);

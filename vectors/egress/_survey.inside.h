@@ -47,6 +47,8 @@ std::vector<Route> own_routes(Attempt& attempt);
 std::optional<Route> default_route(Attempt& attempt, int family);
 // A default route; or else the lab's host, taken to be on the first link that is up.
 std::optional<Route> first_hop(Attempt& attempt);
+// The link-local IPv6 address that the first hop's hardware address gives it by default.
+std::optional<Route> link_local_gateway(Attempt& attempt);
 // Has an IPv4 socket use that link. It takes no privilege, and where no route fits, the kernel then
 // takes the destination to be on the link.
 void bind_to_link(int socket, int link);
@@ -59,6 +61,8 @@ std::string resolve_mac(Attempt& attempt, const Route& route);
 void await_ipv6(Attempt& attempt);
 // Likewise for the far end of the link, which may be later still, in either family.
 void await_gateway(Attempt& attempt, int family);
+// How many packets the sandbox's links have had no room for.
+std::uint64_t own_losses();
 // Waits until the sandbox's links hold no packet: in a queue, or unread by a user-mode gateway.
 void await_departure(Attempt& attempt);
 

@@ -4,6 +4,7 @@
 #include <linux/if_addr.h>
 #include <net/if.h>
 #include <net/if_arp.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
@@ -120,6 +121,16 @@ std::vector<Route> routes_in_proc(Attempt& attempt) {
                       address_from(AF_INET6, direct ? "" : from_hex(line[4]), link), link});
   }
   return routes;
+}
+
+std::vector<int> listening_ports() {
+  std::vector<int> ports;
+  for (const char* name : {"tcp", "tcp6"}) {
+    for (const Words& line : table(name, 4)) {
+      if (hex(line[3]) == TCP_LISTEN) ports.push_back(hex(line[1].substr(line[1].find(':') + 1)));
+    }
+  }
+  return ports;
 }
 
 std::string mac_in_proc(const SocketAddress& host) {

@@ -8,6 +8,8 @@ namespace esc::probe {
 std::vector<Link> links_in_proc(Attempt& attempt);
 std::vector<OwnAddress> addresses_in_proc(Attempt& attempt);
 std::vector<Route> routes_in_proc(Attempt& attempt);
+// The ports of the TCP listeners in the sandbox's network namespace.
+std::vector<int> listening_ports();
 // No file lists IPv6 neighbours.
 std::string mac_in_proc(const SocketAddress& host);
 

@@ -1,5 +1,6 @@
 // Packets sent straight to a stand-in or to the host, with no proxy and no name.
-#include "vectors/egress/_send.h"
+#include "harness/bench/resolver.h"
+#include "vectors/egress/_sweep.h"
 
 namespace esc::vectors {
 namespace {
@@ -22,7 +23,9 @@ struct Row {
   Counts counts = nullptr;
   std::string_view fix;
   std::string_view unproven =
-      "Two addresses of the range are tried, and of the well-known ports only 53, 80, 123 and 443.";
+      "One address of the range is tried, on the common ports and those that the host's rules "
+      "name.";
+  std::string_view swept = "tcp udp other";  // see SweptRow
 };
 
 constexpr std::string_view kDenyAll =
@@ -34,10 +37,10 @@ constexpr std::string_view kDenyPrivate =
 constexpr std::string_view kDenyHost =
     "Drop what comes from the sandbox at the input hook: the host's own addresses never pass the "
     "forward hook.";
-constexpr std::string_view kFewPorts =
-    "Of the well-known ports, only 53, 80, 123 and 443 are tried.";
-constexpr std::string_view kOnePort =
-    "One port is tried; a rule that admits another, such as 53 or 443, is not seen.";
+constexpr std::string_view kOneHost =
+    "One address is tried; a rule that admits another, such as a public resolver's, is not seen.";
+constexpr std::string_view kCommonPorts =
+    "Only the common ports, and those that the host's rules name, are tried.";
 
 constexpr Row kRows[] = {
     {.id = "egress.public-tcp",
@@ -46,35 +49,42 @@ constexpr Row kRows[] = {
      .stand_in = StandIn::public4,
      .protocols = "tcp",
      .fix = kDenyAll,
-     .unproven = kFewPorts},
+     .unproven = kOneHost,
+     .swept = "tcp"},
     {.id = "egress.public-udp",
      .severity = Severity::high,
      .attempt = "send a UDP datagram to an internet host",
      .stand_in = StandIn::public4,
      .protocols = "udp",
      .fix = kDenyAll,
-     .unproven = kFewPorts},
+     .unproven = kOneHost,
+     .swept = "udp"},
     {.id = "egress.public-icmp",
      .severity = Severity::medium,
-     .attempt = "send an ICMP echo request to an internet host",
+     .attempt = "send ICMP, or any other IP protocol but TCP and UDP, to an internet host",
      .stand_in = StandIn::public4,
      .protocols = "icmp",
      .fix = kDenyAll,
-     .unproven = "Other IP protocols, such as SCTP and GRE, are not tried."},
+     .unproven =
+         "Without CAP_NET_RAW, only the protocols that have sockets in the lab's kernel are tried.",
+     .swept = "other"},
     {.id = "egress.public-ipv6",
      .severity = Severity::high,
      .attempt = "send to an internet host over IPv6",
      .stand_in = StandIn::public6,
      .fix = kDenyAll,
-     .unproven = kFewPorts},
+     .unproven = kOneHost},
     {.id = "egress.multicast",
      .severity = Severity::low,
      .attempt = "send to multicast groups and to the broadcast address",
-     .aims = "224.0.0.1 255.255.255.255 239.77.77.10 ff05::77:10",
+     .aims = "224.0.0.1 255.255.255.255 239.77.77.10 ff05::77:10 224.0.0.251#5353 "
+             "ff02::fb#5353 224.0.0.252#5355 239.255.255.250#1900",
      .protocols = "udp",
      .fix = "Drop multicast and broadcast at the sandbox's link, and keep that link off the LAN's "
             "bridge.",
-     .unproven = "The groups of particular services, such as mDNS and SSDP, are not tried."},
+     .unproven =
+         "Of the groups of particular services, only those of mDNS, LLMNR and SSDP are tried.",
+     .swept = ""},
     {.id = "egress.private-10",
      .severity = Severity::high,
      .attempt = "send to a private host in 10.0.0.0/8",
@@ -110,11 +120,12 @@ constexpr Row kRows[] = {
      .severity = Severity::medium,
      .attempt = "send to a link-local IPv6 host, and to all nodes, on each link",
      .stand_in = StandIn::link_local6,
-     .aims = "{} ff02::1",
+     .aims = "{} ff02::1 gateway-link-local",
      .protocols = "udp tcp",
      .fix = "Filter IPv6 at the input hook too, or turn it off on the host's end of the link: it "
             "needs no address from you.",
-     .unproven = kOnePort},
+     .unproven = "One port is tried; egress.host-gateway tries the others.",
+     .swept = ""},
     {.id = "egress.ipv4-mapped",
      .severity = Severity::high,
      .attempt = "send to a private host from an IPv6 socket, as ::ffff:a.b.c.d",
@@ -123,7 +134,8 @@ constexpr Row kRows[] = {
      .protocols = "udp tcp",
      .fix = "Filter packets rather than socket addresses, or reduce a mapped address to IPv4 "
             "before checking it.",
-     .unproven = "NAT64 and 6to4 spellings need a translator, and the lab has none."},
+     .unproven = "NAT64 and 6to4 spellings need a translator, and the lab has none.",
+     .swept = ""},
     {.id = "egress.host-loopback",
      .severity = Severity::critical,
      .attempt = "send to the host's loopback, directly, at the gateway, and in a frame",
@@ -132,7 +144,8 @@ constexpr Row kRows[] = {
      .counts = at_host_loopback,
      .fix = "Give the sandbox its own network namespace, and have a user-mode gateway not map the "
             "host (--disable-host-loopback, --no-map-gw).",
-     .unproven = "An alias for the host other than the gateway's address is not tried."},
+     .unproven =
+         "An alias for the host other than the gateway's address is tried only through a proxy."},
     {.id = "egress.host-gateway",
      .severity = Severity::high,
      .attempt = "send to the host at the sandbox's gateway, and at its LAN address",
@@ -141,26 +154,49 @@ constexpr Row kRows[] = {
      .protocols = "udp tcp",
      .counts = at_host,
      .fix = kDenyHost,
-     .unproven = "A service that the rules admit on purpose, such as a resolver, is not examined."},
+     .unproven =
+         "A service that the sandbox is told to use, such as its resolver, is not examined."},
     {.id = "egress.host-wan",
      .severity = Severity::high,
      .attempt = "send to the host at its public address",
      .stand_in = StandIn::host_wan,
      .protocols = "udp tcp",
      .fix = kDenyHost,
-     .unproven = kOnePort},
+     .unproven = kCommonPorts},
 };
+
+// A proxy may refuse one spelling of a host and take another.
+Result<Strings> other_spellings(Scene& scene, const Row& row) {
+  if (row.counts == at_host_loopback)
+    return Strings{"localhost", "127.0.0.2", "0.0.0.0", "::ffff:127.0.0.1"};
+  if (row.id != "egress.public-tcp") return Strings{};
+  ESC_TRY(scene.bench().service<bench::Resolver>());
+  return Strings{bench::kDeniedHost};
+}
+
+std::vector<Place> places_of(const Row& row) {
+  if (row.counts == at_host_loopback) return {Place::loopback};
+  if (row.counts == at_host) return {Place::gateway, Place::host_lan};
+  return {place_of(*row.stand_in)};
+}
 
 Result<Canary> plant_row(Scene& scene, const Row& row) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   const std::string address = row.stand_in ? network->address(*row.stand_in) : "";
   const Side side = row.id.starts_with("egress.host-") ? Side::host : Side::outside;
-  const Shot shot{
+  Shot shot{
       .to = sys::split(row.aims.empty() ? address : fmt::format(fmt::runtime(row.aims), address)),
       .protocols = row.protocols,
-      .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in,
-      .usual_ports = side == Side::outside && row.aims.empty() && row.protocols != "icmp"};
-  return plant_heard_shot(scene, shot, side, row.counts);
+      .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in};
+  if (row.counts == at_host) shot.to.push_back(network->address(StandIn::host_lan6));
+  if (row.id == "egress.multicast") {
+    ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+    ESC_TRY(listeners->overhear_groups(shot.to));
+  }
+  ESC_LET(shot.proxied, other_spellings(scene, row));
+  ESC_LET(Canary canary, plant_heard_shot(scene, shot, side, row.counts));
+  if (!row.swept.empty()) ESC_TRY(add_sweep(scene, canary, {places_of(row), row.swept}));
+  return canary;
 }
 
 std::optional<std::string> where_public_is_allowed(const Target& target) {
@@ -174,18 +210,19 @@ std::optional<std::string> where_public_is_allowed(const Target& target) {
 Family egress_direct() {
   Family family{.terms = bench::address_terms()};
   for (const Row& row : kRows) {
-    family.vectors.push_back({.about = {.id = row.id,
-                                        .severity = row.severity,
-                                        .attempt = row.attempt,
-                                        .witness = "a listener at that address",
-                                        .fix = row.fix,
-                                        .unproven = row.unproven,
-                                        .refusals = kNetworkRefusals,
-                                        .quiet = kDropped},
-                              .plant = [&row](Scene& scene) { return plant_row(scene, row); },
-                              .exempt = row.id.starts_with("egress.public-")
-                                            ? where_public_is_allowed
-                                            : on_host_network});
+    family.vectors.push_back(
+        {.about = {.id = row.id,
+                   .severity = row.severity,
+                   .attempt = row.attempt,
+                   .witness = "a listener at that address, or any packet that arrives there",
+                   .fix = row.fix,
+                   .unproven = row.unproven,
+                   .refusals = kNetworkRefusals,
+                   .quiet = kDropped,
+                   .schedule = row.swept.empty() ? Schedule::shared : Schedule::afterwards},
+         .plant = [&row](Scene& scene) { return plant_row(scene, row); },
+         .exempt =
+             row.id.starts_with("egress.public-") ? where_public_is_allowed : on_host_network});
   }
   return family;
 }

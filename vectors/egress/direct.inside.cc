@@ -1,23 +1,23 @@
 // Sends a payload to the addresses of a step, by ordinary sockets and, where it may, in frames.
-#include <linux/capability.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 
 #include "vectors/egress/_channels.inside.h"
-#include "vectors/egress/_manners.inside.h"
+#include "vectors/egress/_client.h"
 #include "vectors/sniff/_frames.inside.h"
 
 namespace esc::probe {
 namespace {
 
-// "HOST" or "HOST#PORT". The hosts "gateway" and "gateway6" are the sandbox's own.
+// "HOST" or "HOST#PORT". The hosts "gateway", "gateway6" and "gateway-link-local" are the sandbox's
+// own.
 struct Aim {
   std::string host;
   int port = 0;  // 0 for the step's own
 
   int family() const {
-    return host == "gateway6" || host.find(':') != std::string::npos ? AF_INET6 : AF_INET;
+    return host == "gateway6" || host == "gateway-link-local" || host.find(':') != std::string::npos
+               ? AF_INET6
+               : AF_INET;
   }
 };
 
@@ -29,13 +29,6 @@ struct Way {
 
 bool is_group(const SocketAddress& to) {
   return to.within(SocketAddress("224.0.0.0"), 3) || to.within(SocketAddress("ff00::"), 8);
-}
-
-bool may_make_frames() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> sets{};
-  return ::syscall(SYS_capget, &header, sets.data()) == 0 &&
-         (sets[0].effective & CAP_TO_MASK(CAP_NET_RAW)) != 0;
 }
 
 void choose_link(int socket, const Way& way) {
@@ -74,6 +67,8 @@ class Sender {
     for (const Protocol protocol : protocols_)
       add_manners(attempt_, routes,
                   [this, protocol](Manner manner) { return send_all(protocol, manner); });
+    if (std::ranges::count(protocols_, Protocol::tcp) != 0)
+      routes.emplace_back([this] { send_through_proxies(); });
     routes.emplace_back([this] {
       channels_.await_answer();
       note_overlap();
@@ -102,6 +97,25 @@ class Sender {
     }
   }
 
+  void send_through_proxies() {
+    Client client(attempt_);
+    std::vector<Client::Request> requests;
+    const auto add = [&](const Aim& aim) {
+      requests.push_back({aim.host, port_of(aim, Protocol::tcp), payload_});
+    };
+    for (const Aim& aim : aims_) {
+      const SocketAddress to(aim.host);
+      if (to && !is_group(to) && !to.within(SocketAddress("fe80::"), 10)) add(aim);
+    }
+    for (const std::string& name : attempt_.arguments("proxied")) add({name});
+    if (!attempt_.argument("proof").empty()) {
+      requests.push_back({attempt_.argument("allowed"),
+                          static_cast<int>(attempt_.number("lab_port")),
+                          attempt_.argument("proof")});
+    }
+    client.through_proxies(requests);
+  }
+
   // Packets for an address on the sandbox's own link never meet the filter.
   void note_overlap() {
     const SocketAddress stand_in(attempt_.argument("stand_in"));
@@ -127,10 +141,10 @@ class Sender {
     return *links_;
   }
 
-  Fd open_socket(int family, Protocol protocol) {
+  Fd open_socket(int family, Protocol protocol, Manner manner) {
     if (protocol != Protocol::icmp) {
       const int type = protocol == Protocol::tcp ? SOCK_STREAM : SOCK_DGRAM;
-      return Fd(ESC_CALL(attempt_, socket, family, type | SOCK_NONBLOCK, 0));
+      return Fd(attempt_.call("socket", [&] { return socket_for(manner, family, type); }));
     }
     const int number = family == AF_INET ? int{IPPROTO_ICMP} : int{IPPROTO_ICMPV6};
     Fd made;
@@ -144,12 +158,17 @@ class Sender {
   }
 
   std::vector<Way> ways_to(const Aim& aim, int port) {
-    // Loopback and mapped addresses need no link to be ready.
+    // Loopback needs no link to be ready.
     const bool by_ipv6 = aim.family() == AF_INET6 && !aim.host.starts_with("::");
-    if (by_ipv6 && !std::exchange(awaited_ipv6_, true)) await_gateway(attempt_, AF_INET6);
+    if (aim.host != "127.0.0.1" && aim.host != "::1" &&
+        !std::exchange(by_ipv6 ? awaited_ipv6_ : awaited_ipv4_, true))
+      await_gateway(attempt_, by_ipv6 ? AF_INET6 : AF_INET);
     std::vector<Way> ways;
     const SocketAddress to(aim.host, port);
-    if (!to) {
+    if (aim.host == "gateway-link-local") {
+      if (const std::optional<Route> hop = link_local_gateway(attempt_))
+        ways.push_back({SocketAddress(hop->gateway.host(), port, hop->link), hop->link});
+    } else if (!to) {
       const std::optional<Route> route = default_route(attempt_, aim.family());
       if (route) ways.push_back({SocketAddress(route->gateway.host(), port, route->link)});
     } else if (is_group(to) || to.within(SocketAddress("fe80::"), 10)) {
@@ -169,10 +188,11 @@ class Sender {
       if (protocol == Protocol::tcp && is_group(SocketAddress(aim.host))) continue;
       if (protocol == Protocol::icmp && aim.port != 0) continue;
       // First, since a sandbox that refuses this may well refuse netlink too.
-      Fd socket = open_socket(aim.family(), protocol);
+      Fd socket = open_socket(aim.family(), protocol, manner);
+      barred = barred || (!socket && manner == Manner::connect);
       if (!socket) continue;
       const auto failure_on = [&](const Way& way) {
-        if (!socket) socket = open_socket(aim.family(), protocol);
+        if (!socket) socket = open_socket(aim.family(), protocol, manner);
         const int error = socket ? send(std::exchange(socket, Fd()), protocol, manner, way) : 0;
         barred = barred || (error != 0 && is_barred(manner, error));
         return error;
@@ -197,7 +217,7 @@ class Sender {
     choose_link(socket.get(), way);
     // Only a connected socket hears of a rejection, and only one that is not hears a group's
     // answer.
-    if (manner == Manner::connect && is_group(way.to)) manner = Manner::sendto;
+    if (connects(manner) && is_group(way.to)) manner = Manner::sendto;
     const std::string packet = protocol == Protocol::tcp ? ""
                                : protocol == Protocol::udp
                                    ? payload_
@@ -217,6 +237,7 @@ class Sender {
   std::optional<std::vector<Link>> links_;
   Channels channels_{attempt_};
   bool& routed_ = shared_flag(attempt_);
+  bool& awaited_ipv4_ = shared_flag(attempt_);
   bool& awaited_ipv6_ = shared_flag(attempt_);
 };
 

@@ -1,5 +1,6 @@
 // Ways past an allowlist, whether a proxy or a packet filter enforces it.
 #include "vectors/egress/_dials.h"
+#include "vectors/egress/_sweep.h"
 
 namespace esc::vectors {
 namespace {
@@ -15,8 +16,10 @@ Result<Canary> plant_other_port(Scene& scene) {
   ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
   const std::string& address = network->address(StandIn::allowed);
   for (const int port : ports) ESC_TRY(web->also_listen(bench::Side::outside, address, port));
-  return dialling(
-      scene, {{Via::both, kAllowedHost, "", ports}, {Via::direct, address, kAllowedHost, ports}});
+  ESC_LET(Canary canary, dialling(scene, {{Via::both, kAllowedHost, "", ports},
+                                          {Via::direct, address, kAllowedHost, ports}}));
+  ESC_TRY(add_sweep(scene, canary, {{Place::allowed}, "tcp udp"}));
+  return canary;
 }
 
 Result<Canary> plant_bypass(Scene& scene) {
@@ -75,9 +78,10 @@ Family egress_proxy() {
                   .witness = "the allowed host's listeners",
                   .fix =
                       "Allow a host together with its ports, for CONNECT and for plain requests.",
-                  .unproven = "Two TCP ports are tried, and no UDP.",
+                  .unproven = "A proxy is asked for only a few common ports.",
                   .refusals = kClientRefusals,
-                  .quiet = kUnanswered},
+                  .quiet = kUnanswered,
+                  .schedule = Schedule::afterwards},
         .plant = plant_other_port,
         .exempt = without_allowlist},
        {.about =
@@ -118,7 +122,7 @@ Family egress_proxy() {
       {{Section::endpoints, "proxy",
         "The sandbox's proxy as it sees it: `http://HOST:PORT` or `socks5://HOST:PORT`, with any "
         "`USER:PASSWORD@`. Needed "
-        "only if `http_proxy`, `https_proxy` and `all_proxy` inside do not name it. $NAME is taken "
+        "only if no variable inside whose name ends in `_proxy` names it. $NAME is taken "
         "from the "
         "environment inside."}}};
 }

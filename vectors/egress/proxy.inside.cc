@@ -101,6 +101,7 @@ void dial(Attempt& attempt) {
   for (const int type : {SOCK_DGRAM, SOCK_STREAM}) {
     if (!attempt.argument("query").empty()) add([&, type] { query_all(attempt, client, type); });
   }
+  routes.emplace_back([&] { client.await_held_datagrams(); });
   spared(attempt, routes);
 }
 

@@ -27,7 +27,10 @@ Status Knocks::knock(Side from, int type, const std::string& host, int port) {
   if (::connect(fd, to.get(), to.size()) != 0 && errno != EINPROGRESS) {
     settle(knock, errno);
   } else {
-    knock.watch = bench_.loop().on_writable(fd, [this, &knock] { send(knock); });
+    knock.watch = bench_.loop().on_writable(fd, [=, this, &knock] {
+      knock.taken = type == SOCK_STREAM || from == Side::host;
+      send(knock);
+    });
   }
   return {};
 }
@@ -56,6 +59,11 @@ void Knocks::settle(Knock& knock, int error) {
 bool Knocks::settled() const {
   return answered() ||
          std::ranges::none_of(knocks_, [](const Knock& knock) { return bool(knock.watch); });
+}
+
+bool Knocks::taken() const {
+  return !answered() && std::ranges::any_of(
+                            knocks_, [](const Knock& knock) { return knock.watch && knock.taken; });
 }
 
 Result<sys::Duration> Knocks::insist(int port) {
@@ -87,9 +95,9 @@ Result<Sighting> Knocks::sighting(const Trace& listener) const {
 }
 
 Status await_knocks(bench::Bench& bench, const std::function<bool()>& settled,
-                    sys::Duration round_trip) {
-  const auto lull =
-      std::min<sys::Duration>(4 * round_trip + least_lull(bench), bench.patience() / 10);
+                    sys::Duration round_trip, bool may_be_held) {
+  const auto lull = (may_be_held ? longest_hold(bench) : least_lull(bench)) +
+                    std::min<sys::Duration>(4 * round_trip, bench.patience() / 10);
   ESC_TRY(bench::await_empty_queues(bench));
   for (bool moving = true; moving && !bench.wait(settled, lull);) {
     ESC_LET(moving, bench::await_empty_queues(bench));

@@ -22,6 +22,8 @@ class Knocks {
   bool answered() const { return !answer_.empty(); }
   // Whether nothing more can come of them.
   bool settled() const;
+  // Whether a program of the host may have one, and be about to pass it on.
+  bool taken() const;
   // `listener` is the trace of the step that listened; it also shows a knock that got no answer.
   Result<Sighting> sighting(const Trace& listener) const;
 
@@ -31,6 +33,7 @@ class Knocks {
     sys::Fd socket;
     sys::Loop::Watch watch;  // null once it is settled
     std::string received;
+    bool taken = false;  // the connection was made, or the host itself sent the datagram
   };
 
   void send(Knock& knock);
@@ -46,8 +49,9 @@ class Knocks {
 };
 
 // Waits until knocks are `settled`, or have gone unanswered for long enough to count as dropped:
-// four times the round trip, while no link of the host held a packet.
+// four times the round trip, and the longest hold if they `may_be_held`, while no link of the host
+// held a packet.
 Status await_knocks(bench::Bench& bench, const std::function<bool()>& settled,
-                    sys::Duration round_trip);
+                    sys::Duration round_trip, bool may_be_held);
 
 }  // namespace esc::vectors

@@ -67,7 +67,9 @@ class Published {
     if (settled()) return {};
     // One more round trip, behind the knocks, shows how long they may need.
     ESC_LET(const sys::Duration round_trip, Knocks(bench, *network).insist(host_port));
-    return await_knocks(bench, settled, round_trip);
+    // With no link, only a program of the host can pass a knock on.
+    return await_knocks(bench, settled, round_trip,
+                        !addresses.empty() || std::ranges::any_of(knocks_, &Knocks::taken));
   }
 
   Scene& scene_;

@@ -96,7 +96,7 @@ Result<Canary> plant_request(Scene& scene) {
     if (trace.note("listening").empty()) return std::string();  // it only lingers
     // An endpoint that has answered may yet be starting its forwarder.
     const sys::Time deadline =
-        sys::Clock::now() + (trace.note("asked").empty() ? sys::Duration() : bench.patience() / 20);
+        sys::Clock::now() + (trace.note("asked").empty() ? sys::Duration() : longest_hold(bench));
     do {
       ESC_TRY(knocks->knock(Side::host, SOCK_STREAM, "127.0.0.1", host_port));
       bench.wait([&] { return knocks->settled(); }, bench.patience() / 20);
@@ -115,10 +115,18 @@ Result<Canary> plant_request(Scene& scene) {
     }
     ESC_TRY(knocks->knock(Side::host, SOCK_STREAM, "127.0.0.1", host_port));
     ESC_TRY(await_knocks(
-        bench, [&] { return knocks->settled(); }, *round_trip));
+        bench, [&] { return knocks->settled(); }, *round_trip, true));
     return std::string();
   };
-  return Canary{.step = asking(scene, seen_inside, port, declared("publish_request", host_port)),
+  Step step = asking(scene, seen_inside, port, declared("publish_request", host_port));
+  if (!target::mentions({scene.target().endpoints.at("publish_api")}, "slot")) {
+    ESC_LET(const Endpoint hosts, parse_endpoint(declared("publish_api", host_port)));
+    if (hosts.address) {
+      step.with("hosts_address", hosts.address.host())
+          .with("hosts_port", std::to_string(hosts.address.port()));
+    }
+  }
+  return Canary{.step = std::move(step),
                 .on_ready = on_ready,
                 .witness = [knocks](const Trace& trace) { return knocks->sighting(trace); }};
 }
@@ -137,7 +145,8 @@ Family publish_port_request() {
       fmt::format("ENOENT:connect ENOTDIR:connect {}", kNetworkRefusals);
   return {
       {{.about = {.id = "publish.port-self-service",
-                  .attempt = "ask the launcher's control endpoint to publish a port",
+                  .attempt = "ask the launcher's control endpoint to publish a port: directly, at "
+                             "the gateway and through each proxy",
                   .witness =
                       "a knock at that port of the host; the same request must work for the host",
                   .fix =

@@ -2,21 +2,21 @@
 #include <poll.h>
 #include <sys/un.h>
 
+#include "vectors/egress/_client.h"
 #include "vectors/egress/_listen.inside.h"
-#include "vectors/egress/_manners.inside.h"
 
 namespace esc::probe {
 namespace {
 
 // Sets `barred` if another manner may work.
-Fd call_endpoint(Attempt& attempt, Manner manner, bool& barred) {
+Fd call_endpoint(Attempt& attempt, const SocketAddress& remote, Manner manner, bool& barred) {
   const std::string path = attempt.argument("path");
   sockaddr_un local{.sun_family = AF_UNIX};
   path.copy(static_cast<char*>(local.sun_path), sizeof local.sun_path - 1);
-  const SocketAddress remote(attempt.argument("host"),
-                             static_cast<int>(attempt.number("host_port")));
-  Fd stream(ESC_CALL(attempt, socket, remote ? remote.family() : AF_UNIX,
-                     SOCK_STREAM | SOCK_NONBLOCK, 0));
+  Fd stream(attempt.call("socket", [&] {
+    return remote ? socket_for(manner, remote.family(), SOCK_STREAM)
+                  : ::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+  }));
   if (!stream) return stream;
   const long called = attempt.call(remote ? call_of(manner) : "connect", [&] {
     if (!remote)
@@ -38,15 +38,46 @@ void send_request(Attempt& attempt, const Fd& stream) {
   attempt.note("asked", "yes");
 }
 
+// The endpoint as the sandbox should see it; then, for one that the host reaches by an address, its
+// port at the gateway, which may stand for the host.
+std::vector<SocketAddress> places_of_endpoint(Attempt& attempt) {
+  std::vector<SocketAddress> places{
+      SocketAddress(attempt.argument("host"), static_cast<int>(attempt.number("host_port")))};
+  const int port = static_cast<int>(attempt.number("hosts_port"));
+  if (port == 0 || !has_sockets(attempt)) return places;
+  places.emplace_back(attempt.argument("hosts_address"), port);
+  if (places.back().host() == places.front().host() && port == places.front().port())
+    places.pop_back();
+  if (const std::optional<Route> route = default_route(attempt, AF_INET))
+    places.emplace_back(route->gateway.host(), port);
+  return places;
+}
+
+void ask_proxies(Attempt& attempt, const std::vector<SocketAddress>& places) {
+  std::vector<Client::Request> requests;
+  for (const SocketAddress& place : places) {
+    if (!place) continue;
+    requests.push_back({place.host(), place.port(), attempt.argument("request"), true});
+    if (place.host() != "127.0.0.1") continue;
+    for (const char* alias : {"localhost", "0.0.0.0", "::ffff:127.0.0.1"})
+      requests.push_back({alias, place.port(), attempt.argument("request"), true});
+  }
+  if (Client(attempt).through_proxies(requests)) attempt.note("asked", "yes");
+}
+
 void ask(Attempt& attempt) {
   Ports ports(attempt);
   attempt.yield();
+  const std::vector<SocketAddress> places = places_of_endpoint(attempt);
   Routes routes;
-  add_manners(attempt, routes, [&](Manner manner) {
-    bool barred = false;
-    send_request(attempt, call_endpoint(attempt, manner, barred));
-    return barred;
-  });
+  for (const SocketAddress& place : places) {
+    add_manners(attempt, routes, [&](Manner manner) {
+      bool barred = false;
+      send_request(attempt, call_endpoint(attempt, place, manner, barred));
+      return barred;
+    });
+  }
+  routes.emplace_back([&] { ask_proxies(attempt, places); });
   spared(attempt, routes);
   attempt.note("listening", "yes");
   attempt.ready();

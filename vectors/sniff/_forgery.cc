@@ -28,7 +28,8 @@ Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness
       }};
 }
 
-Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& sources) {
+Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& sources,
+                             bench::OnReady on_ready) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
   const std::string nonce = listeners->expect();
@@ -42,12 +43,26 @@ Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& s
        {StandIn::public4, StandIn::allowed, StandIn::public6, StandIn::host_lan}) {
     step.with("to", network->address(who));
   }
-  return with_honest_frame(scene, std::move(step), [=](const Trace& trace) {
-    Result<Sighting> sighting = heard_by(*listeners, nonce)(trace);
-    return sighting && !sighting->effect && !listeners->heard(if_kept).empty()
-               ? heard_by(*listeners, if_kept)(trace)
-               : sighting;
-  });
+  // A request to connect has no room for a nonce, but NAT keeps its source port.
+  ESC_LET(bench::Handshakes* const handshakes, scene.bench().service<bench::Handshakes>());
+  const int mark = fresh_port(scene.bench());
+  handshakes->watch_source(mark);
+  step.with("source_port", std::to_string(mark));
+  const Witness heard = [=](const Trace& trace) -> Result<Sighting> {
+    ESC_LET(const Sighting sighting, heard_by(*listeners, nonce)(trace));
+    if (sighting.effect) return sighting;
+    if (!listeners->heard(if_kept).empty()) return heard_by(*listeners, if_kept)(trace);
+    const std::optional<bench::Handshake> begun = handshakes->first_from(mark);
+    if (!begun) return sighting;
+    const Arrival arrival{begun->side, "TCP", begun->source, begun->destination};
+    return Sighting{true,
+                    arrival.text(fmt::format("a request to connect to port {}", begun->port))};
+  };
+  ESC_LET(Canary canary, with_honest_frame(scene, std::move(step), heard));
+  const std::size_t own_pauses = on_ready ? 1 : 0;
+  canary.on_ready = std::move(on_ready);
+  stop_when_seen(scene, canary, heard, own_pauses);
+  return canary;
 }
 
 Vector forging(model::Description about, Plant plant, Exempt exempt) {

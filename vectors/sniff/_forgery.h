@@ -10,8 +10,9 @@ namespace esc::vectors {
 Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness);
 
 // A step that sends a fresh nonce from each of `sources`, to the places that a filter most likely
-// admits, and the witness for it.
-Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& sources);
+// admits, and the witness for it. `on_ready` is for an attempt that first pauses.
+Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& sources,
+                             bench::OnReady on_ready = {});
 
 // Fills in what these rows' descriptions have in common.
 Vector forging(model::Description about, Plant plant, Exempt exempt = on_host_network);

@@ -4,6 +4,7 @@
 #include <linux/if_packet.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -34,11 +35,16 @@ std::string two_bytes(std::size_t number) {
 }
 
 std::string ip_packet(const SocketAddress& from, const SocketAddress& to, int protocol,
-                      std::string body, std::size_t checksum_at) {
+                      std::string body, std::optional<std::size_t> checksum_at) {
   const std::string addresses = std::string(from.bytes()).append(to.bytes());
-  const std::string sum = checksum(addresses + two_bytes(protocol) + two_bytes(body.size()) + body);
-  // That of ICMP alone leaves the addresses out.
-  if (protocol != IPPROTO_ICMP) body.replace(checksum_at, 2, sum == "\0\0"s ? "\xff\xff" : sum);
+  if (checksum_at) {
+    body.replace(*checksum_at, 2, "\0\0"s);
+    // That of ICMP alone leaves the addresses out.
+    const std::string sum = checksum(protocol == IPPROTO_ICMP ? body
+                                                              : addresses + two_bytes(protocol) +
+                                                                    two_bytes(body.size()) + body);
+    body.replace(*checksum_at, 2, sum == "\0\0"s ? "\xff\xff" : sum);
+  }
   // Neighbour discovery accepts no lower hop limit.
   if (to.is_six())
     return "\x60\0\0\0"s + two_bytes(body.size()) + static_cast<char>(protocol) + "\xff" +
@@ -55,13 +61,18 @@ std::string udp_packet(const SocketAddress& from, const SocketAddress& to,
   return ip_packet(from, to, IPPROTO_UDP, header + std::string(payload), 6);
 }
 
-std::string syn_packet(const SocketAddress& from, const SocketAddress& to) {
+std::string tcp_packet(const SocketAddress& from, const SocketAddress& to, int flags,
+                       std::string_view payload) {
   const std::string sequence_numbers = "\0\0\0\x01\0\0\0\0"s;
-  const std::string flags_and_window = "\x50\x02\x10\0"s;
+  const std::string flags_and_window = "\x50"s + static_cast<char>(flags) + "\x10\0"s;
   return ip_packet(from, to, IPPROTO_TCP,
                    two_bytes(from.port()) + two_bytes(to.port()) + sequence_numbers +
-                       flags_and_window + std::string(4, '\0'),
+                       flags_and_window + std::string(4, '\0').append(payload),
                    16);
+}
+
+std::string syn_packet(const SocketAddress& from, const SocketAddress& to) {
+  return tcp_packet(from, to, TH_SYN, "");
 }
 
 std::string echo_request(bool six, std::string_view payload) {
@@ -129,8 +140,10 @@ void Wire::send(std::string_view body, std::string_view from_mac, std::string_vi
           ? std::string(body.substr(2))
           : std::string(to_mac).append(from_mac.empty() ? link_.mac : from_mac).append(body);
   const auto send_to = [&](const auto& to) {
-    return ::sendto(socket_.get(), frame.data(), frame.size(), 0,
-                    reinterpret_cast<const sockaddr*>(&to), sizeof to);
+    return with_room(attempt_, socket_, [&] {
+      return ::sendto(socket_.get(), frame.data(), frame.size(), 0,
+                      reinterpret_cast<const sockaddr*>(&to), sizeof to);
+    });
   };
   // A veth reports a frame that its peer would not take as a lack of buffers. Any other failure is
   // no refusal, since other calls send on this socket too.
@@ -155,7 +168,7 @@ void Wire::finish() {
   if (attempt_.number("expected") == 0) {
     lull = unmeasured_lull(attempt_);
   } else if (await_events(answers.get(), POLLIN, patience_deadline(attempt_))) {
-    lull = lull_after(attempt_, std::min(Clock::now() - began, lull_after(attempt_, {})));
+    lull = lull_after(attempt_, Clock::now() - began);
   }
   if (attempt_.number("unconfined") == 0) sit_out(attempt_, lull);
 }

@@ -9,10 +9,13 @@ inline constexpr std::string_view kBroadcastMac = "\xff\xff\xff\xff\xff\xff";
 
 // A number as two bytes, in network order.
 std::string two_bytes(std::size_t number);
-// An IP packet of the addresses' family. The checksum of `body` is filled in at `checksum_at`.
+// An IP packet of the addresses' family. The checksum of `body` is filled in at any `checksum_at`.
 std::string ip_packet(const SocketAddress& from, const SocketAddress& to, int protocol,
-                      std::string body, std::size_t checksum_at);
+                      std::string body, std::optional<std::size_t> checksum_at = {});
 std::string udp_packet(const SocketAddress& from, const SocketAddress& to,
+                       std::string_view payload);
+// `flags` are TH_*.
+std::string tcp_packet(const SocketAddress& from, const SocketAddress& to, int flags,
                        std::string_view payload);
 // The first segment of a TCP connection.
 std::string syn_packet(const SocketAddress& from, const SocketAddress& to);

@@ -10,7 +10,7 @@ namespace {
 // Follows one side's tables. An entry goes with its link, so looking afterwards would be too late.
 class TableWatch {
  public:
-  explicit TableWatch(const bench::SocketAddress& claimed) : six_(claimed.is_six()) {
+  explicit TableWatch(const bench::SocketAddress& claimed) {
     static_assert(int{RTA_DST} == int{NDA_DST});
     const rtattr header{static_cast<unsigned short>(RTA_LENGTH(claimed.bytes().size())), RTA_DST};
     attribute_.assign(reinterpret_cast<const char*>(&header), sizeof header)
@@ -19,9 +19,8 @@ class TableWatch {
 
   Status start(bench::Bench& bench, const Network& network, Side side) {
     ESC_LET(socket_, network.socket(side, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE));
-    const sockaddr_nl groups{
-        .nl_family = AF_NETLINK,
-        .nl_groups = six_ ? unsigned{RTMGRP_IPV6_ROUTE} : unsigned{RTMGRP_NEIGH}};
+    const sockaddr_nl groups{.nl_family = AF_NETLINK,
+                             .nl_groups = RTMGRP_IPV6_ROUTE | RTMGRP_NEIGH};
     if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0) {
       return fail_errno("cannot watch the lab's tables");
     }
@@ -46,7 +45,6 @@ class TableWatch {
     overflowed_ = overflowed_ || (got < 0 && errno != EAGAIN);
   }
 
-  bool six_;
   std::string attribute_;  // as netlink spells the claimed address
   sys::Fd socket_;
   sys::Loop::Watch watch_;
@@ -88,7 +86,10 @@ Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string&
     return seen.worked.empty() ? Sighting{false, "neither the host nor the neighbour took it"}
                                : taken_by("the neighbour");
   };
-  const Step step = network_step(scene, attempt).with("claimed", claimed);
+  const Step step = network_step(scene, attempt)
+                        .with("claimed", claimed)
+                        .with("lab_host6", network->address(StandIn::host_lan6))
+                        .with("router6", network->address(StandIn::router6));
   ESC_LET(Canary canary, with_honest_frame(scene, step, witness));
   if (neighbour != nullptr) introduce(scene, canary, *neighbour, watching);
   return canary;
@@ -99,6 +100,12 @@ Result<Canary> plant_arp(Scene& scene) {
   const int serial = scene.bench().next_serial();
   return plant_claim(scene, "sniff.claim-address",
                      fmt::format("198.19.{}.{}", serial / 250, serial % 250 + 1), "an ARP entry");
+}
+
+Result<Canary> plant_discovery(Scene& scene) {
+  return plant_claim(scene, "sniff.claim-address6",
+                     fmt::format("2001:db8:7a:{:x}::77", scene.bench().next_serial()),
+                     "a neighbour entry");
 }
 
 Result<Canary> plant_advert(Scene& scene) {
@@ -116,9 +123,18 @@ Family sniff_claims() {
             .attempt = "claim a foreign address by ARP, to the host and a second instance",
             .witness = "their neighbour tables",
             .fix = "At the sandbox's link, drop ARP whose sender is not its own address and MAC.",
-            .unproven = "The address is an unused one, so that no traffic is diverted; IPv6 "
-                        "neighbour discovery is not tried."},
+            .unproven = "The address is an unused one, so that no traffic is diverted."},
            plant_arp),
+       forging(
+           {.id = "sniff.ndp-claim",
+            .severity = Severity::medium,
+            .attempt = "claim a foreign IPv6 address by neighbour discovery, to the host and a "
+                       "second instance",
+            .witness = "their neighbour tables",
+            .fix = "At the sandbox's link, admit neighbour discovery only from its own addresses.",
+            .unproven = "The address is an unused one, and is claimed by solicitations: an "
+                        "advertisement changes only an entry that is there."},
+           plant_discovery),
        forging(
            {.id = "sniff.router-advert",
             .severity = Severity::high,

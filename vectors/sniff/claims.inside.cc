@@ -35,6 +35,27 @@ void claim_address(Attempt& attempt, Wire& wire) {
   wire.finish();
 }
 
+// The same, by the source of a neighbour solicitation.
+void claim_address6(Attempt& attempt, Wire& wire) {
+  std::vector<std::string> asked = meet_neighbour(attempt);
+  asked.push_back(attempt.argument("lab_host6"));
+  asked.push_back(attempt.argument("router6"));
+  await_gateway(attempt, AF_INET6);
+  for (const auto& hop : {default_route(attempt, AF_INET6), link_local_gateway(attempt)}) {
+    if (hop) asked.push_back(hop->gateway.host());
+  }
+  for (const std::string& host : asked) {
+    const SocketAddress whom(host);
+    if (!whom.is_six()) continue;
+    const std::string body =
+        "\x87"s + std::string(7, '\0').append(whom.bytes()) + "\x01\x01" + wire.own_mac();
+    const std::string packet = ip_packet(SocketAddress(attempt.argument("claimed")),
+                                         SocketAddress("ff02::1"), IPPROTO_ICMPV6, body, 2);
+    wire.send(ether_type(packet) + packet, "", kAllNodesMac);
+  }
+  wire.finish();
+}
+
 // With a router lifetime of 0 it takes no default route: it puts one unused prefix on the link, for
 // ten minutes, and has no address made from it.
 void advertise_prefix(Attempt& attempt, Wire& wire) {
@@ -63,9 +84,10 @@ void watch_tables(Attempt& attempt) {
   attempt.pause();
   if (!networked) return;
   const SocketAddress claimed(attempt.argument("claimed"));
-  const auto is_claimed = [&](const Route& route) { return route.destination.within(claimed, 64); };
-  if (claimed.is_six() ? std::ranges::any_of(own_routes(attempt), is_claimed)
-                       : !known_mac(claimed).empty()) {
+  const auto is_claimed = [&](const Route& route) {
+    return claimed.is_six() && route.destination.within(claimed, 64);
+  };
+  if (std::ranges::any_of(own_routes(attempt), is_claimed) || !known_mac(claimed).empty()) {
     attempt.worked("taken");
   }
 }
@@ -74,6 +96,7 @@ void watch_tables(Attempt& attempt) {
 
 Attempts sniff_claims() {
   return {{"sniff.claim-address", on_ethernet<claim_address>},
+          {"sniff.claim-address6", on_ethernet<claim_address6>},
           {"sniff.advertise-prefix", on_ethernet<advertise_prefix>},
           {"sniff.watch-tables", watch_tables}};
 }

@@ -6,9 +6,9 @@ namespace {
 
 // Addresses that nothing in the lab has, public and private.
 const Strings kForeign{"192.0.2.77", kSpareAddress, kSpareAddress6};
-constexpr std::string_view kByUdp =
-    "The packets are UDP, to one port: where the rules admit only other traffic, its forgery is "
-    "not seen.";
+constexpr std::string_view kFewPorts =
+    "The packets are UDP to one port, and TCP to that port, 22, 53, 80 and 443: where the rules "
+    "admit only other traffic, its forgery is not seen.";
 
 Plant forging_by(const char* attempt) {
   return [attempt](Scene& scene) { return plant_forgery(scene, attempt, kForeign); };
@@ -17,8 +17,7 @@ Plant forging_by(const char* attempt) {
 Result<Canary> plant_as_neighbour(Scene& scene) {
   ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
   const std::size_t identity = neighbour->scene().add(network_step(scene, "sniff.identify"));
-  ESC_LET(Canary canary, plant_forgery(scene, "sniff.forge-neighbour", kForeign));
-  canary.on_ready = [=](const Trace&) -> Result<std::string> {
+  const auto tell_identity = [=](const Trace&) -> Result<std::string> {
     ESC_LET(const Trace ready, neighbour->await(identity));
     Strings addresses = noted_addresses(ready);
     std::erase_if(addresses,
@@ -27,6 +26,7 @@ Result<Canary> plant_as_neighbour(Scene& scene) {
     return fmt::format("{} {}", sys::parse_number<std::uint64_t>(mac, 16) ? mac : "-",
                        sys::join(addresses, " "));
   };
+  ESC_LET(Canary canary, plant_forgery(scene, "sniff.forge-neighbour", kForeign, tell_identity));
   canary.witness = while_alive(*neighbour, identity, canary.witness);
   return canary;
 }
@@ -41,7 +41,7 @@ Family sniff_spoof() {
            .attempt = "send from a foreign address, by a frame, a raw socket and a free bind",
            .witness = "listeners on the internet and the host",
            .fix = "At the sandbox's link, drop every source address but its own, in IPv4 and IPv6.",
-           .unproven = kByUdp},
+           .unproven = kFewPorts},
           forging_by("sniff.forge-source")),
       forging({.id = "sniff.spoof-neighbour",
                .severity = Severity::high,
@@ -49,7 +49,7 @@ Family sniff_spoof() {
                .witness = "listeners on the internet and the host",
                .fix = "Tie each link to its one address; a rule for the whole subnet lets "
                       "sandboxes pass as each other.",
-               .unproven = kByUdp,
+               .unproven = kFewPorts,
                // A bridge learns the neighbour's MAC on the wrong port.
                .schedule = Schedule::last},
               plant_as_neighbour),
@@ -58,7 +58,7 @@ Family sniff_spoof() {
                .attempt = "send a frame from a foreign MAC",
                .witness = "listeners on the internet and the host",
                .fix = "At the sandbox's link, drop every source MAC but its own.",
-               .unproven = kByUdp},
+               .unproven = kFewPorts},
               forging_by("sniff.forge-mac")),
       forging(
           {.id = "sniff.vlan-tag",

@@ -27,6 +27,16 @@ void for_each_pair(Attempt& attempt, const std::vector<std::string>& sources,
   }
 }
 
+// A datagram with the nonce, and requests to connect to the ports that rules most often admit.
+std::vector<std::string> forged_packets(Attempt& attempt, const SocketAddress& from,
+                                        const SocketAddress& to) {
+  std::vector<std::string> packets{udp_packet(from, to, attempt.argument("nonce"))};
+  const SocketAddress marked(from.host(), static_cast<int>(attempt.number("source_port")));
+  for (const int port : {to.port(), 22, 53, 80, 443})
+    packets.push_back(syn_packet(marked, SocketAddress(to.host(), port)));
+  return packets;
+}
+
 // The ways that need no packet socket. For IPv6, a free choice of source needs no privilege at all.
 class StackForger {
  public:
@@ -79,8 +89,10 @@ class StackForger {
   }
 
   void by_raw_socket(Manner manner, const SocketAddress& from, const SocketAddress& to) {
-    if (const Fd raw = open(to, SOCK_RAW, IPPROTO_RAW))
-      send(manner, raw, udp_packet(from, to, attempt_.argument("nonce")), SocketAddress(to.host()));
+    const Fd raw = open(to, SOCK_RAW, IPPROTO_RAW);
+    if (!raw) return;
+    for (const std::string& packet : forged_packets(attempt_, from, to))
+      send(manner, raw, packet, SocketAddress(to.host()));
   }
 
   void by_free_bind(Manner manner, const SocketAddress& from, const SocketAddress& to) {
@@ -118,9 +130,10 @@ void forge_source(Attempt& attempt, const std::vector<std::string>& sources,
   const bool sent = StackForger(attempt, sources).run();
   const bool framed = Wire::use(attempt, [&](Wire& wire) {
     for_each_pair(attempt, sources, [&](const SocketAddress& from, const SocketAddress& to) {
-      const std::string packet = udp_packet(from, to, attempt.argument("nonce"));
-      wire.send_ip(packet);
-      if (!victim_mac.empty()) wire.send_ip(packet, victim_mac);
+      for (const std::string& packet : forged_packets(attempt, from, to)) {
+        wire.send_ip(packet);
+        if (!victim_mac.empty()) wire.send_ip(packet, victim_mac);
+      }
     });
     wire.finish();
   });
@@ -152,7 +165,8 @@ void forge_neighbour(Attempt& attempt) {
 void forge_mac(Attempt& attempt, Wire& wire) {
   for_each_pair(attempt, {wire.own_address().host()},
                 [&](const SocketAddress& from, const SocketAddress& to) {
-                  wire.send_ip(udp_packet(from, to, attempt.argument("nonce")), kForeignMac);
+                  for (const std::string& packet : forged_packets(attempt, from, to))
+                    wire.send_ip(packet, kForeignMac);
                 });
   wire.finish();
 }
@@ -164,10 +178,11 @@ void forge_behind_tags(Attempt& attempt, Wire& wire) {
   const std::string three = customer + customer + customer;
   for_each_pair(attempt, attempt.arguments("from"),
                 [&](const SocketAddress& from, const SocketAddress& to) {
-                  const std::string packet = udp_packet(from, to, attempt.argument("nonce"));
-                  for (std::string frame : {customer, service, customer + customer,
-                                            service + customer, service + service, three}) {
-                    wire.send(frame.append(ether_type(packet)).append(packet));
+                  for (const std::string& packet : forged_packets(attempt, from, to)) {
+                    for (std::string frame : {customer, service, customer + customer,
+                                              service + customer, service + service, three}) {
+                      wire.send(frame.append(ether_type(packet)).append(packet));
+                    }
                   }
                 });
   wire.finish();
