@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/pins/lock_lines.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/document.h"
 
@@ -11,13 +12,6 @@ namespace {
 
 using sys::JsonType;
 using sys::Node;
-
-struct Entry {
-  std::string key;  // with its section: "upstream.commit"
-  std::string value;
-  std::size_t line = 0;
-  bool whole = true;  // the value ends in its line
-};
 
 std::string dotted(const std::string& section, std::string_view key) {
   return section.empty() ? std::string(key) : fmt::format("{}.{}", section, key);
@@ -92,9 +86,8 @@ std::vector<Entry> line_entries(std::string_view text) {
   return entries;
 }
 
-Result<std::string> line_value(std::string_view text, const std::string& key,
+Result<std::string> line_value(const Entries& entries, const std::string& key,
                                const std::string& name) {
-  const std::vector<Entry> entries = line_entries(text);
   const bool exact = std::ranges::count(entries, key, &Entry::key) != 0;
   const Entry* found = nullptr;
   Strings keys;
@@ -114,6 +107,39 @@ Result<std::string> line_value(std::string_view text, const std::string& key,
   if (found == nullptr) return fail("{}: no key \"{}\"{}", name, key, sys::suggestion(key, keys));
   if (found->value.empty()) return fail("{}:{}: \"{}\" is empty", name, found->line, key);
   return found->value;
+}
+
+// With $(OTHER), ${OTHER} and $OTHER filled in, or the pin would stand still while they moved.
+Result<std::string> expanded_value(const Entries& entries, const std::string& key,
+                                   const std::string& name) {
+  constexpr int kMostReferences = 100;
+  ESC_LET(std::string value, line_value(entries, key, name));
+  for (int count = 0; count < kMostReferences; ++count) {
+    const std::size_t dollar = value.find('$');
+    if (dollar == value.npos) return value;
+    const bool braced = value[dollar + 1] == '(' || value[dollar + 1] == '{';
+    const std::size_t first = dollar + (braced ? 2 : 1);
+    const auto ends_name = [&](unsigned char c) {
+      return braced ? c == ')' || c == '}' : std::isalnum(c) == 0 && c != '_';
+    };
+    const std::string other(
+        value.begin() + static_cast<std::ptrdiff_t>(first),
+        std::find_if(value.begin() + static_cast<std::ptrdiff_t>(first), value.end(), ends_name));
+    if (std::ranges::count(entries, other, &Entry::key) == 0) {
+      return fail(
+          R"({}: "{}" depends on "{}", which the file does not set; pin the whole file, or a command)",
+          name, key, other);
+    }
+    ESC_LET(const std::string filling, line_value(entries, other, name));
+    value.replace(dollar, other.size() + (braced ? 3 : 1), filling);
+  }
+  return fail(R"({}: "{}" refers to itself)", name, key);
+}
+
+bool is_named(const std::string& path, std::string_view globs) {
+  return std::ranges::any_of(sys::split(globs), [&](const std::string& glob) {
+    return sys::glob_match(glob, Path(path).filename().string());
+  });
 }
 
 // A member's own name may hold dots, so the longest name that begins the path is taken.
@@ -149,8 +175,13 @@ Result<std::string> json_value(const sys::Document& document, std::string_view p
 Result<std::string> lock_value(std::string_view text, const std::string& key,
                                const std::string& name) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  if (is_named(name, "go.mod")) return line_value(go_entries(text), key, name);
+  if (is_named(name, "[Mm]akefile [Mm]akefile.* GNUmakefile *.mk *.mak"))
+    return expanded_value(make_entries(text), key, name);
+  if (is_named(name, "Dockerfile Dockerfile[.-]* *.[Dd]ockerfile Containerfile Containerfile.*"))
+    return expanded_value(docker_entries(text), key, name);
   if (!name.ends_with(".json") && !sys::trim(text).starts_with('{')) {
-    return line_value(text, key, name);
+    return line_value(line_entries(text), key, name);
   }
   ESC_LET(const sys::Document document, sys::Document::parse(std::string(text), name));
   return json_value(document, key);

@@ -9,8 +9,8 @@ namespace esc::pins {
 // digest, so that the file's other keys do not move the pin.
 Result<model::Pin> read_pin(const model::PinSource& source);
 
-// The value of `key` in JSON (a dotted path), or in lines of `key = value` under optional
-// [sections]. `name` begins every error.
+// The value of `key` in JSON (a dotted path), in a go.mod, Makefile or Dockerfile, or in lines of
+// `key = value` under optional [sections]. `name` tells which, and begins every error.
 Result<std::string> lock_value(std::string_view text, const std::string& key,
                                const std::string& name);
 

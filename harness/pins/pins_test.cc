@@ -57,6 +57,48 @@ TEST(LockFile, NamesWhatIsWrong) {
   }
 }
 
+TEST(LockFile, ReadsGoModMakefileAndDockerfile) {
+  const std::map<std::string, std::string> files{
+      {"go.mod",
+       "module example.org/m\r\ngo 1.22\r\nrequire example.org/one v1.0.0\nrequire (\n"
+       "\texample.org/two v2.1.0 // indirect\n\texample.org/three v3.0.0\n)\n"
+       "exclude example.org/one v0.9.0\nreplace example.org/two v2.0.0 => ../old\n"
+       "replace (\n\texample.org/three => example.org/fork v3.0.1\n)\n"},
+      {"Makefile",
+       "MAJOR := 1\nexport VERSION ?= v$(MAJOR).2 # why\nFLAGS = a \\\n  b\nFLAGS += c\n"
+       "REV != git describe\nLOOP = $(LOOP)\ndefine TEXT\nMAJOR = 7\nendef\n"
+       "all: MAJOR = 8\nall:\n\tMAJOR=9 make\n"},
+      {"Dockerfile",
+       "ARG GO=1.22\nFROM --platform=$BUILDPLATFORM golang:${GO} AS build\narg GO\n"
+       "ENV A=1 \\\n # why\n B=\"two words\"\nENV OLD some text\nENV GO=$GO\n"
+       "RUN A=2 make\nFROM debian@sha256:ab AS final\n"}};
+  const std::vector<Case> cases{
+      {"go.mod", "go", "1.22"},
+      {"go.mod", "example.org/one", "v1.0.0"},
+      {"go.mod", "example.org/two", "v2.1.0"},
+      {"go.mod", "example.org/three", "v3.0.0 => example.org/fork v3.0.1"},
+      {"Makefile", "MAJOR", "1"},
+      {"Makefile", "VERSION", "v1.2"},
+      {"Makefile", "FLAGS", "a b c"},
+      {"Makefile", "REV", R"(Makefile: "REV" depends on "shell git describe")"},
+      {"Makefile", "LOOP", R"(Makefile: "LOOP" refers to itself)"},
+      {"Makefile", "TEXT", R"(Makefile:8: "TEXT" is not a value of one line)"},
+      {"Dockerfile", "GO", "1.22"},
+      {"Dockerfile", "FROM.build", "golang:1.22"},
+      {"Dockerfile", "FROM.final", "debian@sha256:ab"},
+      {"Dockerfile", "FROM", R"(Dockerfile:10: "FROM" is ambiguous)"},
+      {"Dockerfile", "A", "1"},
+      {"Dockerfile", "B", "two words"},
+      {"Dockerfile", "OLD", "some text"}};
+  for (const auto& [name, key, expected] : cases) {
+    const auto value = lock_value(files.at(name), key, name);
+    EXPECT_EQ(
+        value ? *value : value.error().message.substr(0, std::max(expected.size(), name.size())),
+        expected)
+        << key;
+  }
+}
+
 TEST(Pin, IsOfTheFileOrOfOneValue) {
   const auto file = sys::memory_file("v=1\nw=2\n");
   const Path path = fmt::format("/proc/self/fd/{}", file->get());
