@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "harness/cli/accepting.h"
 #include "harness/cli/assertions.h"
 #include "harness/cli/output.h"
 #include "harness/cli/targeting.h"
@@ -93,13 +94,17 @@ Result<model::Exit> assert_files(const Arguments& arguments) {
   ESC_LET(const ruleset::Trial trial, read_trial(arguments, subject));
   model::Report report = blank_report(subject);
   ESC_LET(report.only, read_only(arguments));
+  ESC_LET(
+      const auto acceptances,
+      read_acceptances(arguments, report.target,
+                       subject.target ? subject.target->accept : std::vector<model::Acceptance>()));
   ESC_TRY(check_output(arguments));
   for (const model::Description& about : vectors::descriptions()) {
     if (model::in_scope(report, about.id)) report.rows.push_back(model::not_run(about, "", true));
   }
   ESC_TRY(add_assertions(subject.files, trial, report));
   std::erase_if(report.rows, [](const model::Row& row) { return row.source.empty(); });
-  if (subject.target) gate::apply_acceptances(report, subject.target->accept, gate::today());
+  gate::apply_acceptances(report, acceptances, gate::today());
   report.seconds = std::chrono::duration<double>(sys::Clock::now() - start).count();
   return conclude(report, arguments);
 }
@@ -130,9 +135,11 @@ Command assert_command() {
                    .value = "NAME",
                    .help = "For a ruleset: its name for the host's way out"},
                   only_option(),
+                  accept_option(),
                   baseline_option(),
                   format_option(),
                   out_option()},
+      .outputs = {"report", "diff"},
       .run = assert_files};
 }
 

@@ -41,6 +41,7 @@ struct Command {
   std::string_view summary;
   std::vector<Option> options;
   bool takes_launcher = false;  // accepts "-- LAUNCHER ARG..."
+  Strings outputs;              // the stems of the files that it writes into --out
   // An error is bad usage or input: it is printed, and the program exits 2.
   std::function<Result<model::Exit>(const Arguments&)> run;
 };

@@ -18,19 +18,20 @@ Result<model::Exit> diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  return {.name = "diff",
-          .summary = "Show the pins that moved beside the rows that flipped; fail on a regression",
-          .options = {{.name = "OLD", .help = "The earlier report", .required = true},
-                      {.name = "NEW", .help = "The later report", .required = true},
-                      {.name = "--expect-change",
-                       .value = "PIN",
-                       .help = "Fail unless this pin moved",
-                       .repeats = true},
-                      {.name = "--partial",
-                       .help = "Pass over the rows that --only or --shard left out of NEW"},
-                      format_option(),
-                      out_option()},
-          .run = diff};
+  return {
+      .name = "diff",
+      .summary = "Show what changed between two reports, and fail on a regression",
+      .options = {{.name = "OLD", .help = "The earlier report", .required = true},
+                  {.name = "NEW", .help = "The later report", .required = true},
+                  {.name = "--expect-change",
+                   .value = "PIN",
+                   .help = "Fail unless this pin moved",
+                   .repeats = true},
+                  {.name = "--partial", .help = "Pass over what --only or --shard left out of NEW"},
+                  format_option(),
+                  out_option()},
+      .outputs = {"diff"},
+      .run = diff};
 }
 
 }  // namespace esc::cli

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "harness/cli/command.h"
+#include "harness/cli/output.h"
 
 namespace esc::cli {
 namespace {
@@ -62,6 +62,10 @@ Exit dispatch(Strings words) {
   if (command != table.end() && command->takes_launcher && dashes != words.end()) {
     arguments.given["--"] = Strings(dashes + 1, words.end());
     words.erase(dashes, words.end());
+  }
+  if (command != table.end()) {
+    if (const Status cleared = clear_output(command->outputs, words); !cleared)
+      return complain(cleared.error().message);
   }
   try {
     std::ranges::reverse(words);  // CLI11 takes them from the back

@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "harness/cli/accepting.h"
 #include "harness/cli/targeting.h"
 #include "harness/gate/clock.h"
 #include "harness/report/accept_edit.h"
@@ -9,6 +10,7 @@
 #include "harness/report/templates.h"
 #include "harness/report/wording.h"
 #include "harness/sys/digest.h"
+#include "harness/target/acceptances.h"
 #include "harness/target/load.h"
 #include "vectors/catalogue.h"
 
@@ -45,8 +47,9 @@ Status write_template(const std::string& name, const Path& file) {
 Result<model::Acceptance> read_terms(const Arguments& arguments) {
   const char* user = std::getenv("USER");
   const model::Acceptance terms{
-      .owner = arguments.one("--owner", user == nullptr || *user == '\0' ? "unassigned" : user),
-      .reason = arguments.one("--reason", "open in the first run; not yet reviewed"),
+      .owner = arguments.one("--owner",
+                             user == nullptr || *user == '\0' ? model::kPlaceholderOwner : user),
+      .reason = arguments.one("--reason", model::kPlaceholderReason),
       .expires = arguments.one("--expires", gate::format_date(gate::today() + kDefaultTerm))};
   if (sys::trim(terms.owner).empty()) return fail("--owner is empty");
   if (sys::trim(terms.reason).empty()) return fail("--reason is empty");
@@ -92,22 +95,32 @@ Status rewrite(const Path& file, const std::string& text) {
   return error ? fail("{}: {}", file.string(), error.message()) : Status();
 }
 
-// Gives the target as it is afterwards. A row whose acceptance has expired gets no new one: to
-// renew that is its owner's decision.
-Result<model::Target> accept_open_rows(const model::Target& target, model::Report first,
-                                       model::Acceptance terms) {
-  gate::apply_acceptances(first, target.accept, gate::today());
+// Into the file of --accept, or else the target's own. A row whose acceptance has expired gets no
+// new one: to renew that is its owner's decision.
+Status accept_open_rows(const model::Target& target, model::Report first, model::Acceptance terms,
+                        const Arguments& arguments) {
+  const std::string file = arguments.one("--accept", target.file);
+  if (!file.empty() && !sys::exists(file))
+    ESC_TRY(report::create_file(file, report::acceptances_json(target.name)));
+  ESC_LET(const auto known, read_acceptances(arguments, target.name, target.accept));
+  gate::apply_acceptances(first, known, gate::today());
   std::vector<model::Acceptance> added;
   for (const model::Row& row : first.rows) {
     terms.id = row.id;
     if (row.verdict == model::Verdict::open && !row.accepted) added.push_back(terms);
   }
-  ESC_LET(model::Target edited, target::parse(report::with_acceptances(target.text, added),
-                                              target.file, target.folder, vectors::vocabulary()));
-  if (!added.empty()) ESC_TRY(rewrite(target.file, edited.text));
-  ESC_TRY(say(fmt::format("{}: accepted {} (owner {}, expires {})", target.file,
+  ESC_LET(const std::string text, sys::read_file(file));
+  const std::string edited = report::with_acceptances(text, added);
+  if (arguments.has("--accept")) {
+    ESC_TRY(target::parse_acceptances(edited, file, vectors::vocabulary()));
+  } else {
+    ESC_TRY(target::parse(edited, file, target.folder, vectors::vocabulary()));
+  }
+  if (!added.empty()) ESC_TRY(rewrite(file, edited));
+  ESC_TRY(say(fmt::format("{}: accepted {} (owner {}, expires {})", file,
                           report::counted(added.size(), "open row"), terms.owner, terms.expires)));
-  return edited;
+  if (added.empty() || gate::objection(terms).empty()) return {};
+  return say("a sign-off refuses these until each has an owner and a reason of your own");
 }
 
 Status accept_from(const Arguments& arguments) {
@@ -119,7 +132,9 @@ Status accept_from(const Arguments& arguments) {
     return fail("{} is the target {}, but the report is of {}", file.string(), target.name,
                 first.target);
   }
-  ESC_LET(const model::Target edited, accept_open_rows(target, first, terms));
+  ESC_TRY(accept_open_rows(target, first, terms, arguments));
+  ESC_LET(const model::Target edited, target::load(file, vectors::vocabulary()));
+  ESC_LET(const auto acceptances, read_acceptances(arguments, edited.name, edited.accept));
 
   // Acceptances change no verdict, so a report of the file before them is one of the file after.
   if (first.target_sha256 == sys::sha256(target.text) || first.launch == target.launch) {
@@ -127,18 +142,18 @@ Status accept_from(const Arguments& arguments) {
     first.target_file = file;
     first.launch.clear();
   }
-  std::erase_if(first.warnings,
-                [](const std::string& text) { return text.starts_with("the acceptance of "); });
-  gate::apply_acceptances(first, edited.accept, gate::today());
+  gate::apply_acceptances(first, acceptances, gate::today());
   const Path baseline = file.parent_path() / "baseline.json";
   if (sys::exists(baseline)) return say("kept " + baseline.string() + ", which was there already");
   ESC_TRY(report::create_file(baseline, report::json(first, gate::today())));
   ESC_TRY(say("wrote " + baseline.string() + ": " + report::conclusion(first, gate::today()).text));
-  return say("next: " + sys::shell_quote({"escapement", "run", file, "--baseline", baseline}));
+  Strings next{"escapement", "run", file, "--baseline", baseline};
+  if (arguments.has("--accept")) next.insert(next.end(), {"--accept", arguments.one("--accept")});
+  return say("next: " + sys::shell_quote(next));
 }
 
 Status start(const Arguments& arguments) {
-  for (const std::string_view option : {"--owner", "--reason", "--expires"}) {
+  for (const std::string_view option : {"--accept", "--owner", "--reason", "--expires"}) {
     if (arguments.has(option)) return fail("{} needs --accept-from", option);
   }
   const Path file = arguments.one("--target", "target.json");
@@ -165,6 +180,7 @@ Command init_command() {
                   {.name = "--list", .help = "Print the templates"},
                   {"--target", "FILE", "The target file (default: the report's, or target.json)"},
                   {"--accept-from", "REPORT.json", "Accept its open rows, and write baseline.json"},
+                  {"--accept", "FILE", "Put the acceptances in this file, not in the target file"},
                   {"--owner", "NAME", "Who owns those acceptances (default: $USER)"},
                   {"--reason", "TEXT", "Why they are accepted"},
                   {"--expires", "DATE", "Their last day, or never (default: in 90 days)"}},

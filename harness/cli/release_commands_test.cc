@@ -1,12 +1,15 @@
 // diff, signoff, verify and init, as a user runs them.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "harness/cli/dispatch.h"
 #include "harness/cli/targeting.h"
 #include "harness/gate/clock.h"
 #include "harness/gate/test_reports.h"
 #include "harness/report/json.h"
 #include "harness/report/read.h"
+#include "harness/report/signature.h"
 #include "harness/report/templates.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/process.h"
@@ -54,12 +57,15 @@ class Release : public testing::Test {
   // A real run of one vector gives the pins and digests. The other rows are made up, so that these
   // tests need neither the vm lab nor a sandbox that blocks everything.
   void write_whole_report() {
+    write("filter", "policy");
     write("image", "bytes");
     write("vendor.lock", "commit=abc\nother=1\n");
-    write("target.json",
-          R"({"name": "t", "launch": ["env", "A={readonly}"], "pins": {"image": {"file": "image"},
+    write(
+        "target.json",
+        R"({"name": "t", "launch": ["env", "A={readonly}"], "files": ["filter"], "pins": {"image": {"file": "image"},
                              "upstream": {"file": "vendor.lock", "key": "commit"}}})");
-    ASSERT_EQ(run(fmt::format("run target.json --only {} --out first", kVector)), Exit::fail)
+    ASSERT_EQ(run(fmt::format("run target.json --release 1.0 --only {} --out first", kVector)),
+              Exit::fail)
         << said;
     model::Report report = *report::load_report("first/report.json");
     report.only.clear();
@@ -110,6 +116,9 @@ TEST_F(Release, ASignoffHoldsUntilAByteChanges) {
   ASSERT_EQ(run("signoff --release 1.0 --out s --key key whole.json"), Exit::pass) << said;
   const std::string verify = "verify s/signoff.json --allowed-signers key.signers";
   EXPECT_EQ(run(verify), Exit::pass) << said;
+  EXPECT_TRUE(said.ends_with("holds; signed by release@example.org\n")) << said;
+  EXPECT_EQ(run("verify s/signoff.json"), Exit::pass);
+  EXPECT_TRUE(said.ends_with("holds; no signature was checked\n")) << said;
   EXPECT_EQ(run("verify s/signoff.json --allowed-signers stranger.signers"), Exit::fail);
   EXPECT_PRED2(sys::contains, read("s/signoff.intoto.json"), sys::sha256(read("s/signoff.json")));
 
@@ -117,6 +126,14 @@ TEST_F(Release, ASignoffHoldsUntilAByteChanges) {
        std::map<std::string, std::string>{{"image", "bytes"},
                                           {"vendor.lock", "abc"},
                                           {"target.json", "env"},
+                                          {"filter", "policy"},
+                                          {"s/signoff.md", "PASS"},
+                                          {"s/signoff.html", "PASS"},
+                                          {"s/signoff.txt", "PASS"},
+                                          {"s/signoff.junit.xml", "EPERM"},
+                                          {"s/signoff.sarif", "escapement"},
+                                          {"s/signoff.intoto.json", "PASSED"},
+                                          {"s/signoff.intoto.json.sig", "U1NI"},
                                           {"s/signoff.json", "EPERM"},
                                           {"s/signoff.json.sig", "U1NI"}}) {
     const std::string before = read(file);
@@ -125,6 +142,8 @@ TEST_F(Release, ASignoffHoldsUntilAByteChanges) {
     write(file, after);
     EXPECT_EQ(run(verify), Exit::fail) << file;
     EXPECT_EQ(run("verify s/signoff.json"), Exit::fail) << file;
+    fs::remove(file);
+    EXPECT_NE(run("verify s/signoff.json"), Exit::pass) << file;
     write(file, before);
   }
   write("vendor.lock", "commit=abc\nother=2\n");
@@ -148,6 +167,110 @@ TEST_F(Release, ARefusalIsWrittenButNotSigned) {
   EXPECT_PRED2(sys::contains, said, "in no report");
   EXPECT_FALSE(sys::exists("s/signoff.json.sig"));
   EXPECT_EQ(run("verify s/signoff.json"), Exit::fail);
+}
+
+TEST_F(Release, TheSignerIsTheOneThatThePageNames) {
+  ASSERT_NO_FATAL_FAILURE(write_whole_report());
+  make_key("key");
+  make_key("second");
+  ASSERT_EQ(run("signoff --release 1.0 --out s --key key whole.json"), Exit::pass) << said;
+  const std::string other_use = R"(commits@example.org namespaces="git" )" + read("key.pub");
+  write("signers", other_use);
+  EXPECT_EQ(run("verify s/signoff.json --allowed-signers signers"), Exit::fail);
+  write("signers", other_use + read("second.signers") + read("key.signers"));
+  EXPECT_EQ(run("verify s/signoff.json --allowed-signers signers"), Exit::pass) << said;
+  EXPECT_TRUE(said.ends_with("signed by release@example.org\n")) << said;
+  write("s/signoff.json.sig", *report::sign(read("s/signoff.json"), "second"));
+  EXPECT_EQ(run("verify s/signoff.json --allowed-signers signers"), Exit::fail);
+}
+
+TEST_F(Release, AnEditedReportIsRefused) {
+  ASSERT_NO_FATAL_FAILURE(write_whole_report());
+  model::Report report = *report::load_report("whole.json");
+  report.rows[0] = samples::row(report.rows[0].id, Verdict::open);
+  const std::string text = report::json(report, gate::today());
+  const auto refused = [&](const std::string& from, const std::string& to) {
+    write("edited.json", std::string(text).replace(text.find(from), from.size(), to));
+    return run("signoff --release 1.0 --format json edited.json") == Exit::fail;
+  };
+  EXPECT_TRUE(refused(R"("verdict": "open")", R"("verdict": "blocked")"));
+  EXPECT_PRED2(sys::contains, said, "its summary has 1 open, and its rows 0");
+  EXPECT_TRUE(refused(R"("severity": "high")", R"("severity": "low")"));
+  EXPECT_PRED2(sys::contains, said, "its bytes do not match");
+}
+
+TEST_F(Release, AcceptancesInAFileNeedNoNewRun) {
+  ASSERT_NO_FATAL_FAILURE(write_whole_report());
+  model::Report report = *report::load_report("whole.json");
+  *std::ranges::find(report.rows, kVector, &model::Row::id) = samples::row(kVector, Verdict::open);
+  write("whole.json", report);
+  const std::string target = read("target.json");
+  const std::string signoff = "signoff --release 1.0 --out s whole.json --accept ";
+  ASSERT_EQ(run("init --accept-from whole.json --accept draft.json --owner platform"), Exit::pass)
+      << said;
+  EXPECT_EQ(read("target.json"), target);
+  EXPECT_EQ(run(fmt::format("run target.json --only {} --accept draft.json", kVector)), Exit::pass)
+      << said;
+  EXPECT_EQ(run(signoff + "draft.json"), Exit::fail);
+  EXPECT_PRED2(sys::contains, read("s/signoff.json"), "the reason that init wrote");
+
+  ASSERT_EQ(
+      run("init --accept-from whole.json --accept accept.json --owner platform --reason known"),
+      Exit::pass);
+  ASSERT_EQ(run(signoff + "accept.json"), Exit::pass) << said;
+  EXPECT_TRUE(said.ends_with("with 1 open row accepted (0 critical)\n")) << said;
+  EXPECT_EQ(run("verify s/signoff.json"), Exit::pass) << said;
+  fs::rename("accept.json", "moved.json");
+  EXPECT_EQ(run("verify s/signoff.json"), Exit::incomplete);
+  EXPECT_EQ(run("verify s/signoff.json --accept moved.json"), Exit::pass) << said;
+  write("accept.json", read("moved.json") + "\n");
+  EXPECT_EQ(run("verify s/signoff.json"), Exit::fail);
+  write("accept.json", R"({"target": "u", "accept": []})");
+  EXPECT_EQ(run(signoff + "accept.json"), Exit::bad_input);
+}
+
+TEST_F(Release, ARefusalForDeferredRowsNamesTheRunThatFillsThem) {
+  ASSERT_NO_FATAL_FAILURE(write_whole_report());
+  model::Report report = *report::load_report("whole.json");
+  (report.rows[0] = samples::deferred(report.rows[0].id)).reason = "needs --lab vm";
+  write("first/report.json", report);
+  EXPECT_EQ(run("signoff --release 1.0 --out s first/report.json"), Exit::incomplete);
+  EXPECT_PRED2(
+      sys::contains, said,
+      "    escapement run --release 1.0 --out first-vm --lab vm target.json\n"
+      "    escapement signoff --release 1.0 --out s first/report.json first-vm/report.json\n");
+}
+
+TEST_F(Release, AFailedCommandLeavesNoEarlierResult) {
+  ASSERT_NO_FATAL_FAILURE(write_whole_report());
+  for (const char* line : {"run absent.json --out=first", "run --out first --lab nowhere",
+                           "assert absent.json --out first"}) {
+    write("first/report.json", read("whole.json"));
+    EXPECT_EQ(run(line), Exit::bad_input) << line;
+    EXPECT_TRUE(fs::is_empty("first")) << line;
+  }
+  ASSERT_EQ(run("signoff --release 1.0 --out s whole.json"), Exit::pass);
+  EXPECT_EQ(run("signoff --release 1.0 --out s absent.json"), Exit::bad_input);
+  EXPECT_TRUE(fs::is_empty("s"));
+
+  // A baseline there is kept, under another name.
+  write("first/report.json", read("whole.json"));
+  const std::string compare =
+      fmt::format(" --only {} --baseline first/report.json --out first", kVector);
+  EXPECT_EQ(run("run absent.json" + compare), Exit::bad_input);
+  EXPECT_FALSE(sys::exists("first/report.json"));
+  EXPECT_EQ(run("run target.json" + compare), Exit::fail);
+  EXPECT_PRED2(sys::contains, said, "blocked -> open");
+}
+
+TEST_F(Release, AnUnsetVariableIsNoRelease) {
+  write("target.json", R"({"launch": ["env"]})");
+  for (const char* line :
+       {"run --release target.json", "run --release box", "release target.json --out s"}) {
+    EXPECT_EQ(run(line), Exit::bad_input) << line;
+    EXPECT_PRED2(sys::contains, said, "not a release");
+  }
+  EXPECT_EQ(dispatch({"run", "--release", "", "target.json"}), Exit::bad_input);
 }
 
 TEST_F(Release, InitReplacesNothing) {

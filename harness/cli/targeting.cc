@@ -29,7 +29,7 @@ Path bundled(std::string_view name) { return sys::program_folder() / "bundled" /
 
 std::vector<Option> target_options(std::vector<Option> more) {
   std::vector<Option> options{
-      {.name = "TARGET", .help = "A target file"},
+      {.name = "TARGET", .help = "A target file, or a bundled sandbox's name"},
       {.name = "--file",
        .value = "PATH",
        .help = "Bring this file or folder into the lab, read-only",
@@ -60,12 +60,26 @@ Option only_option() {
           .repeats = true};
 }
 
+Result<model::Target> named_target(const std::string& name) {
+  if (name.empty()) return fail("the target's name is empty");
+  const Path shipped = bundled(name) / "target.json";
+  const bool is_shipped = !sys::contains(name, "/") && !sys::exists(name) && sys::exists(shipped);
+  return target::load(is_shipped ? shipped.string() : name, vectors::vocabulary());
+}
+
+Result<model::Target> default_target() {
+  if (sys::exists("target.json")) return named_target("target.json");
+  return fail(
+      "no target was named, and there is no target.json here\n"
+      "Name a target file, or box for the bundled sandbox. `escapement init` writes a file.");
+}
+
 Result<model::Target> read_target(const Arguments& arguments, const Strings& launch) {
   const model::Vocabulary& vocabulary = vectors::vocabulary();
-  ESC_LET(model::Target target,
-          arguments.has("TARGET") ? target::load(arguments.one("TARGET"), vocabulary)
-          : launch.empty()        ? target::load(bundled("box") / "target.json", vocabulary)
-                                  : target::from_launcher(launch, vocabulary));
+  ESC_LET(model::Target target, arguments.has("TARGET") ? named_target(arguments.one("TARGET"))
+                                : launch.empty()
+                                    ? target::load(bundled("box") / "target.json", vocabulary)
+                                    : target::from_launcher(launch, vocabulary));
   if (arguments.has("--fault")) {
     ESC_LET(target, with_fault(target, arguments.one("--fault")));
   }
@@ -98,6 +112,21 @@ Result<run::Venue> read_venue(const Arguments& arguments) {
     venue.timeout = std::chrono::milliseconds(static_cast<long>(seconds * 1000));
   }
   return venue;
+}
+
+Result<std::string> read_release(const Arguments& arguments, std::string_view option) {
+  const std::string name = arguments.one(option);
+  if (!arguments.has(option)) return name;
+  if (sys::trim(name).empty()) return fail("{} is empty", option);
+  // What an unset variable leaves in its place is the next word.
+  if (name.starts_with('-') || name.ends_with(".json") ||
+      sys::exists(bundled(name) / "target.json")) {
+    return fail("{}: \"{}\" is an option, a file or a target, not a release; is a variable unset?",
+                option, name);
+  }
+  if (sys::printable(name) != name)
+    return fail("{}: \"{}\" has a control character", option, sys::printable(name));
+  return name;
 }
 
 Result<Strings> read_only(const Arguments& arguments) {

@@ -13,9 +13,15 @@ Path bundled(std::string_view name);
 std::vector<Option> target_options(std::vector<Option> more = {});
 Option only_option();
 
+// A target file or, if there is no such file, a bundled sandbox.
+Result<model::Target> named_target(const std::string& name);
+// The working folder's target.json.
+Result<model::Target> default_target();
 // TARGET, or else a target that is only this launch, or else the bundled `box`.
 Result<model::Target> read_target(const Arguments& arguments, const Strings& launch);
 Result<run::Venue> read_venue(const Arguments& arguments);
+// Empty only if the option was not given.
+Result<std::string> read_release(const Arguments& arguments, std::string_view option);
 // Each glob of --only must match a vector.
 Result<Strings> read_only(const Arguments& arguments);
 

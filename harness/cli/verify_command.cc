@@ -2,11 +2,10 @@
 
 #include "harness/cli/command.h"
 #include "harness/gate/clock.h"
+#include "harness/report/bundle.h"
 #include "harness/report/json.h"
 #include "harness/report/read.h"
 #include "harness/report/screen.h"
-#include "harness/report/seal.h"
-#include "harness/report/signature.h"
 #include "harness/report/table.h"
 #include "harness/run/run.h"
 #include "harness/sys/digest.h"
@@ -53,14 +52,38 @@ Checks check_target(const model::Report& merged, const Targets& named) {
     return {{State::failed, subject, target->file + " has changed"}};
   }
   Checks checks{{State::ok, subject, "unchanged"}};
-  const Result<model::Pins> pins = run::measure_pins(*target);
+  const Result<model::Pins> pins = run::measure_pins(*target, merged.pins);
   add(checks, pins ? gate::check_pins(merged, *pins)
                    : Checks{{State::unchecked, merged.target + ": pins", pins.error().message}});
   return checks;
 }
 
-Checks check_content(const gate::Signoff& signoff, const Targets& named) {
+// Each is looked for where the sign-off names it, unless one of `moved` has its bytes.
+Checks check_acceptance_files(const gate::Signoff& signoff, const Strings& moved) {
+  std::map<std::string, std::string> strangers;
+  for (const std::string& file : moved) strangers[sys::sha256_file(file).value_or("")] = file;
+  Checks checks;
+  for (const model::AcceptanceFile& covered : signoff.acceptance_files) {
+    const Result<std::string> digest =
+        strangers.erase(covered.sha256) != 0 ? covered.sha256 : sys::sha256_file(covered.file);
+    if (!digest) {
+      checks.push_back(
+          {State::unchecked, "acceptances", digest.error().message + "\nName it with --accept."});
+    } else if (*digest == covered.sha256) {
+      checks.push_back({State::ok, "acceptances", covered.file + " is unchanged"});
+    } else {
+      checks.push_back({State::failed, "acceptances", covered.file + " has changed"});
+    }
+  }
+  for (const auto& [digest, file] : strangers)
+    checks.push_back(
+        {State::failed, "acceptances", file + " is not a file that the sign-off covers"});
+  return checks;
+}
+
+Checks check_content(const gate::Signoff& signoff, const Targets& named, const Strings& accept) {
   Checks checks = gate::check_signoff(signoff, vectors::catalogue_sha256(), gate::today());
+  add(checks, check_acceptance_files(signoff, accept));
   Targets strangers = named;
   for (const gate::Column& column : signoff.targets) {
     add(checks, check_target(column.merged, named));
@@ -84,15 +107,14 @@ Result<model::Exit> verify(const Arguments& arguments) {
   if (!signoff) return signoff.error();
   ESC_LET(const Targets named, load_targets(arguments.all("TARGET")));
 
-  Checks checks{report::is_sealed(text)
-                    ? gate::Check{State::ok, "sign-off", "of release " + signoff->release}
-                    : gate::Check{State::failed, "sign-off", "was changed after it was written"},
-                report::check_signature(text, file + ".sig", signers)};
+  gate::Verification found = report::check_bundle(*signoff, text, file, signers);
+  Checks& checks = found.checks;
   // A sign-off names files to read and programs to run, so a forged one is followed no further.
-  if (gate::exit_code(checks) == model::Exit::pass) add(checks, check_content(*signoff, named));
+  if (gate::exit_code(checks) != model::Exit::fail)
+    add(checks, check_content(*signoff, named, arguments.all("--accept")));
   ESC_TRY(print(arguments.one("--format") == "json"
-                    ? report::json(checks)
-                    : report::table(checks, report::wants_colour(STDOUT_FILENO))));
+                    ? report::json(found)
+                    : report::table(found, report::wants_colour(STDOUT_FILENO))));
   return gate::exit_code(checks);
 }
 
@@ -104,6 +126,10 @@ Command verify_command() {
           .options = {{.name = "SIGNOFF", .help = "The signoff.json to check", .required = true},
                       {.name = "TARGET",
                        .help = "Target files, if not where the sign-off names them",
+                       .repeats = true},
+                      {.name = "--accept",
+                       .value = "FILE",
+                       .help = "An acceptances file, if not where the sign-off names it",
                        .repeats = true},
                       {.name = "--allowed-signers",
                        .value = "FILE",

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "harness/gate/gate.h"
+#include "harness/gate/shifts.h"
+#include "harness/model/report_pins.h"
 
 namespace esc::gate {
 namespace {
@@ -56,6 +58,16 @@ void compare_rows(Diff& diff, bool partial, model::Date today) {
                   partial ? "; they were not compared" : "; --partial compares the rest alone"));
 }
 
+// A report from before files and programs were pinned would show each of them as a move.
+void compare_pins(Diff& diff) {
+  diff.moves = moved_pins(diff.before.pins, diff.after.pins);
+  const auto is_input = [](const auto& pin) { return model::is_input_pin(pin.first); };
+  if (std::ranges::any_of(diff.before.pins, is_input)) return;
+  if (std::erase_if(diff.moves,
+                    [](const PinMove& move) { return model::is_input_pin(move.name); }) != 0)
+    diff.warnings.emplace_back("the old report pins no files or programs, so none was compared");
+}
+
 void check_expected(Diff& diff, const std::string& name) {
   const bool both = diff.before.pins.contains(name) && diff.after.pins.contains(name);
   if (both && diff.before.pins.at(name) != diff.after.pins.at(name)) return;
@@ -102,7 +114,8 @@ void note_gaps(Diff& diff) {
 }  // namespace
 
 std::size_t Diff::count(Change change) const {
-  return std::ranges::count(flips, change, &Flip::change);
+  return std::ranges::count(flips, change, &Flip::change) +
+         std::ranges::count(shifts, change, &Shift::change);
 }
 
 std::size_t Diff::undecided() const { return std::ranges::count_if(after.rows, is_undecided); }
@@ -128,10 +141,13 @@ std::string describe(const std::optional<model::Pin>& pin) {
 Diff compare(model::Report before, model::Report after, const DiffOptions& options,
              model::Date today) {
   Diff diff{.before = std::move(before), .after = std::move(after)};
-  diff.moves = moved_pins(diff.before.pins, diff.after.pins);
+  compare_pins(diff);
   note_differences(diff);
   note_gaps(diff);
   compare_rows(diff, options.partial, today);
+  compare_exposure(diff, options.partial);
+  compare_declarations(diff);
+  std::ranges::stable_sort(diff.shifts, {}, &Shift::change);
   for (const std::string& name : options.expect_change) check_expected(diff, name);
   return diff;
 }

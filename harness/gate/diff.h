@@ -29,16 +29,29 @@ struct Flip {
   const model::Row& latest() const { return after ? *after : *before; }
 };
 
+enum class Direction { gained, lost };
+constexpr auto names(Direction) { return sys::Names<2>{"gained", "lost"}; }
+
+// The items that one list of a report gained or lost, to the same effect.
+struct Shift {
+  Change change = Change::changed;
+  std::string subject;  // "exposure.PART", "grants" or "claims"
+  Direction direction = Direction::gained;
+  Strings items;
+};
+
 struct Diff {
   model::Report before;
   model::Report after;
   std::vector<PinMove> moves;
-  std::vector<Flip> flips;  // worst first
+  std::vector<Flip> flips;    // worst first
+  std::vector<Shift> shifts;  // worst first
   std::size_t unchanged = 0;
   Strings problems;  // any fails the comparison
   Strings gaps;      // any makes it incomplete, as does an undecided row of the new report
   Strings warnings;
 
+  // Of flips and shifts.
   std::size_t count(Change change) const;
   // The rows of the new report that are in scope, and `error` or `not-run`.
   std::size_t undecided() const;
@@ -46,7 +59,7 @@ struct Diff {
 
 struct DiffOptions {
   Strings expect_change;  // pins that must have moved
-  bool partial = false;   // a row outside the new report's --only or --shard has not vanished
+  bool partial = false;   // what the new report's --only or --shard left out has not vanished
 };
 
 Diff compare(model::Report before, model::Report after, const DiffOptions& options,

@@ -4,12 +4,28 @@
 
 #include <algorithm>
 
+#include "harness/model/report_acceptances.h"
+
 namespace esc::gate {
 namespace {
 
 using model::Acceptance;
 using model::Date;
 using model::Verdict;
+using Rows = std::vector<model::Row*>;
+
+constexpr std::string_view kLeadIn = "the acceptance of ";
+
+bool is_glob(std::string_view text) { return text.find_first_of("*?[\\") != text.npos; }
+
+Rows matching(const std::map<std::string_view, model::Row*>& by_id, const std::string& glob) {
+  if (!is_glob(glob)) return by_id.contains(glob) ? Rows{by_id.at(glob)} : Rows{};
+  Rows rows;
+  for (const auto& [id, row] : by_id) {
+    if (sys::glob_match(glob, id)) rows.push_back(row);
+  }
+  return rows;
+}
 
 Date last_day(const Acceptance& acceptance) {
   if (acceptance.expires == "never") return Date::max();
@@ -17,15 +33,14 @@ Date last_day(const Acceptance& acceptance) {
 }
 
 std::optional<std::string> warning(const model::Report& report, const Acceptance& acceptance,
-                                   Date today) {
+                                   const Rows& rows, Date today) {
   bool used = false;
   bool blocked = false;
   bool undecided = !report.only.empty() || !report.shard.empty();
-  for (const model::Row& row : report.rows) {
-    if (!sys::glob_match(acceptance.id, row.id)) continue;
-    used |= row.accepted == acceptance;
-    blocked |= row.verdict == Verdict::blocked;
-    undecided |= row.verdict != Verdict::blocked && row.verdict != Verdict::not_applicable;
+  for (const model::Row* row : rows) {
+    used |= row->accepted == acceptance;
+    blocked |= row->verdict == Verdict::blocked;
+    undecided |= row->verdict != Verdict::blocked && row->verdict != Verdict::not_applicable;
   }
   if (!used) {
     if (blocked && !undecided) return "covers no open row, and can be removed";
@@ -63,23 +78,51 @@ Standing standing(const model::Row& row, Date today) {
   return Standing::error;
 }
 
+std::string_view objection(const Acceptance& acceptance) {
+  if (is_glob(model::class_of(acceptance.id))) return "is a glob across classes; name one class";
+  if (sys::contains(acceptance.reason, model::kPlaceholderReason))
+    return "still has the reason that init wrote; review the row, and give your own";
+  if (acceptance.owner == model::kPlaceholderOwner) return "has no owner";
+  return "";
+}
+
+std::string describe(const Acceptance& acceptance) {
+  return fmt::format("{}{} by {}", kLeadIn, acceptance.id, acceptance.owner);
+}
+
 void apply_acceptances(model::Report& report, const std::vector<Acceptance>& acceptances,
                        Date today) {
+  std::map<std::string_view, model::Row*> by_id;
   for (model::Row& row : report.rows) {
     row.accepted.reset();
-    if (row.verdict != Verdict::open) continue;
-    for (const Acceptance& acceptance : acceptances) {
-      if (!sys::glob_match(acceptance.id, row.id)) continue;
-      if (!row.accepted || last_day(acceptance) > last_day(*row.accepted))
-        row.accepted = acceptance;
+    by_id[row.id] = &row;
+  }
+  std::erase_if(report.warnings, [](const std::string& text) { return text.starts_with(kLeadIn); });
+  const auto merit = [&](const Acceptance& acceptance) {
+    return std::tuple(holds(acceptance, today), objection(acceptance).empty(),
+                      last_day(acceptance));
+  };
+  for (const Acceptance& acceptance : acceptances) {
+    for (model::Row* row : matching(by_id, acceptance.id)) {
+      if (row->verdict != Verdict::open) continue;
+      if (!row->accepted || merit(acceptance) > merit(*row->accepted)) row->accepted = acceptance;
     }
   }
   for (const Acceptance& acceptance : acceptances) {
-    if (const auto text = warning(report, acceptance, today)) {
-      report.warnings.push_back(
-          fmt::format("the acceptance of {} by {} {}", acceptance.id, acceptance.owner, *text));
-    }
+    if (const auto text = warning(report, acceptance, matching(by_id, acceptance.id), today))
+      report.warnings.push_back(fmt::format("{} {}", describe(acceptance), *text));
   }
+}
+
+std::vector<Acceptance> acceptances_in_use(const std::vector<model::Row>& rows) {
+  std::set<Strings> seen;
+  std::vector<Acceptance> used;
+  for (const model::Row& row : rows) {
+    if (!row.accepted) continue;
+    const auto& [id, owner, reason, expires, file] = *row.accepted;
+    if (seen.insert({id, owner, reason, expires, file}).second) used.push_back(*row.accepted);
+  }
+  return used;
 }
 
 model::Exit exit_code(const model::Report& report, Date today) {

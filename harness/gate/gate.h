@@ -27,10 +27,19 @@ bool is_undecided(const model::Row& row);
 // An expiry that cannot be read has passed.
 bool holds(const model::Acceptance& acceptance, model::Date today);
 
-// Marks each open row with the matching acceptance that lasts longest, even an expired one. Warns
-// of those that expire soon, have expired, or cover only blocked rows.
+// Why a sign-off refuses the acceptance; empty if it does not.
+std::string_view objection(const model::Acceptance& acceptance);
+// "the acceptance of kernel.* by platform"
+std::string describe(const model::Acceptance& acceptance);
+
+// Marks each open row with the best matching acceptance, even an expired one: one that holds, then
+// one that a sign-off takes, then the one that lasts longest. Warns of those that expire soon, have
+// expired, or cover only blocked rows. The marks and warnings of an earlier call are replaced.
 void apply_acceptances(model::Report& report, const std::vector<model::Acceptance>& acceptances,
                        model::Date today);
+
+// Each once.
+std::vector<model::Acceptance> acceptances_in_use(const std::vector<model::Row>& rows);
 
 model::Exit exit_code(const model::Report& report, model::Date today);
 

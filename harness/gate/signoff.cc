@@ -6,6 +6,7 @@
 
 #include "harness/gate/diff.h"
 #include "harness/gate/gate.h"
+#include "harness/model/report_pins.h"
 
 namespace esc::gate {
 namespace {
@@ -21,7 +22,6 @@ using Submissions = std::vector<const Submission*>;
 // Which of two rows of one vector is shown: the first here.
 enum class Rank {
   open,
-  accepted,
   error,
   blocked,
   not_applicable,
@@ -65,7 +65,7 @@ Rank rank(const Report& report, const Row& row, bool counts) {
   if (!is_live(report, row)) {
     return row.verdict == Verdict::open ? Rank::asserted_open : Rank::shortfall;
   }
-  if (row.verdict == Verdict::open) return row.accepted ? Rank::accepted : Rank::open;
+  if (row.verdict == Verdict::open) return Rank::open;
   if (row.verdict == Verdict::error) return Rank::error;
   if (!counts) return Rank::shortfall;
   return row.verdict == Verdict::blocked ? Rank::blocked : Rank::not_applicable;
@@ -122,6 +122,15 @@ void merge_rows(Report& merged, const Submissions& submissions, Strings ids, boo
   }
 }
 
+// The pins of files depend on the target alone, so every report must have each.
+void check_file_pins(Column& column, const Submission& submission) {
+  if (submission.report.release.empty()) return;
+  for (const auto& [name, pin] : column.merged.pins) {
+    if (!name.starts_with(model::kFilePin) || submission.report.pins.contains(name)) continue;
+    column.conflicts.push_back(fmt::format("{} lacks the pin {}", submission.file, name));
+  }
+}
+
 void merge_pins(Column& column, const Submissions& submissions) {
   std::map<std::string, const Submission*> first;
   for (const Submission* submission : submissions) {
@@ -140,44 +149,122 @@ void merge_pins(Column& column, const Submissions& submissions) {
   }
 }
 
-void add_source(Column& column, const Submission& submission, const Submission& leader,
-                const Signoff& signoff) {
+// All that any run saw. A part is unmeasured only if it is in every report.
+void merge_exposure(model::Exposure& merged, const model::Exposure& more) {
+  for (const auto& [name, part] : more) {
+    model::ExposurePart& whole = merged.try_emplace(name, part).first->second;
+    whole.items.insert(part.items.begin(), part.items.end());
+    if (part.unmeasured.empty()) whole.unmeasured.clear();
+  }
+}
+
+std::optional<model::Date> day_of(const std::string& timestamp) {
+  return model::parse_date(timestamp.substr(0, timestamp.find('T')));
+}
+
+// Why the report is no evidence for this sign-off.
+Strings conflicts_of(const Submission& submission, const Submission& leader, const Signoff& signoff,
+                     model::Date today) {
+  const Report& report = submission.report;
+  Strings found;
+  const auto conflict = [&](bool holds, const std::string& text) {
+    if (holds) found.push_back(submission.file + " " + text);
+  };
+  conflict(!submission.damage.empty(), "was changed after its run: " + submission.damage);
+  conflict(report.catalogue_sha256 != signoff.catalogue_sha256,
+           "was made with another catalogue than this escapement's");
+  conflict(report.target_sha256 != leader.report.target_sha256,
+           "was made from another target file than " + leader.file);
+  // `assert` takes no release, and its rows are no live evidence.
+  const bool live =
+      std::ranges::any_of(report.rows, [&](const Row& row) { return is_live(report, row); });
+  conflict(report.release.empty() && live,
+           "is of no release; run again with --release " + signoff.release);
+  conflict(!report.release.empty() && report.release != signoff.release,
+           "is of release " + report.release);
+  const std::optional<model::Date> day = day_of(report.created);
+  conflict(!day, "has no date");
+  if (!day) return found;
+  const auto age = (today - *day).count();
+  conflict(age > signoff.max_age_days,
+           fmt::format("is {} days old, and --max-age is {}", age, signoff.max_age_days));
+  // Two machines' clocks may lie on either side of midnight.
+  conflict(age < -1, "is dated in the future, " + report.created);
+  return found;
+}
+
+void add_source(Column& column, const Submission& submission) {
   const Report& report = submission.report;
   Report& merged = column.merged;
-  column.sources.push_back({submission.file, submission.sha256, setting(report)});
+  column.sources.push_back({submission.file, submission.sha256, setting(report), report.created});
   merged.seconds += report.seconds;
   merged.tier = std::max(merged.tier, report.tier);
   merged.release_tier = std::max(merged.release_tier, report.release_tier);
   merged.kvm = std::max(merged.kvm, report.kvm);  // the weakest
+  merge_exposure(merged.exposure, report.exposure);
+  // These are the target file's, but a report of `assert` has none.
+  if (merged.command.empty()) merged.command = report.command;
+  if (merged.grants.empty()) merged.grants = report.grants;
+  for (const auto& [key, claim] : report.claims) {
+    if (merged.claims[key].check.empty()) merged.claims[key] = claim;
+  }
   for (const std::string& text : report.problems) {
     merged.problems.push_back(submission.file + ": " + text);
   }
-  for (const std::string& text : report.warnings) {
-    if (std::ranges::count(merged.warnings, text) == 0) merged.warnings.push_back(text);
+}
+
+Strings warnings_of(const Submissions& submissions) {
+  std::set<std::string_view> seen;
+  Strings warnings;
+  for (const Submission* submission : submissions) {
+    for (const std::string& text : submission->report.warnings) {
+      if (seen.insert(text).second) warnings.push_back(text);
+    }
   }
-  const auto conflict = [&](bool found, const std::string& text) {
-    if (found) column.conflicts.push_back(submission.file + " " + text);
-  };
-  conflict(report.catalogue_sha256 != signoff.catalogue_sha256,
-           "was made with another catalogue than this escapement's");
-  conflict(report.target_sha256 != merged.target_sha256,
-           "was made from another target file than " + leader.file);
-  conflict(!report.release.empty() && report.release != signoff.release,
-           "is of release " + report.release);
+  return warnings;
+}
+
+// The target file's come with the reports. Those of other files count only as the sign-off covers
+// them, whatever a run was given.
+void accept(Column& column, const Submissions& submissions, const Signoff& signoff,
+            model::Date today) {
+  std::vector<Row> marked;
+  for (const Submission* submission : submissions) {
+    std::ranges::copy_if(submission->report.rows, std::back_inserter(marked),
+                         [](const Row& row) { return row.accepted && row.accepted->file.empty(); });
+  }
+  std::vector<model::Acceptance> all = acceptances_in_use(marked);
+  for (const model::AcceptanceFile& file : signoff.acceptance_files) {
+    if (file.target.empty() || file.target == column.merged.target)
+      all.insert(all.end(), file.accept.begin(), file.accept.end());
+  }
+  apply_acceptances(column.merged, all, today);
+  for (const model::Acceptance& used : acceptances_in_use(column.merged.rows)) {
+    if (const std::string_view why = objection(used); !why.empty())
+      column.conflicts.push_back(fmt::format("{} {}", describe(used), why));
+  }
 }
 
 Column merge(const Submissions& submissions, const Signoff& signoff, const Strings& ids) {
   const Submission& leader = *submissions.front();
+  const model::Date today = day_of(signoff.created).value_or(model::Date());
   Column column{.merged = {.target = leader.report.target,
                            .target_file = leader.report.target_file,
                            .launch = leader.report.launch,
                            .target_sha256 = leader.report.target_sha256,
                            .catalogue_sha256 = leader.report.catalogue_sha256,
                            .release = signoff.release,
-                           .created = signoff.created}};
-  for (const Submission* submission : submissions) add_source(column, *submission, leader, signoff);
+                           .created = signoff.created,
+                           .warnings = warnings_of(submissions)}};
+  for (const Submission* submission : submissions) {
+    add_source(column, *submission);
+    std::ranges::move(conflicts_of(*submission, leader, signoff, today),
+                      std::back_inserter(column.conflicts));
+  }
   merge_pins(column, submissions);
+  for (const Submission* submission : submissions) check_file_pins(column, *submission);
   merge_rows(column.merged, submissions, ids, signoff.allow_emulated);
+  accept(column, submissions, signoff, today);
   return column;
 }
 

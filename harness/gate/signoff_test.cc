@@ -21,8 +21,11 @@ struct Release {
   Report ns = report_of({blocked("a.a"), deferred("a.b"), row("a.c", Verdict::not_applicable)});
   Report vm = report_of({blocked("a.b")});
   bool allow_emulated = false;
+  std::string damage;
+  std::vector<model::AcceptanceFile> files;
 
   Release() {
+    ns.release = vm.release = "1.0";
     vm.lab = model::LabKind::vm;
     vm.pins["kernel"].version = "6.12";
   }
@@ -35,10 +38,21 @@ struct Release {
     }
   }
 
+  // In the vm lab, and in a file of its own.
+  void accept_in_file(model::Acceptance terms, const std::string& target = "") {
+    terms.file = "accept.json";
+    files.push_back({.file = terms.file, .target = target, .accept = {terms}});
+    if (vm.rows[0].verdict != Verdict::open) vm.rows[0] = row("a.b", Verdict::open);
+  }
+
   Signoff sign(bool reversed = false) const {
-    std::vector<Submission> submissions{{"ns.json", "", ns}, {"vm.json", "", vm}};
+    std::vector<Submission> submissions{{"ns.json", "", ns}, {"vm.json", "", vm, damage}};
     if (reversed) std::swap(submissions[0], submissions[1]);
-    return sign_off({.release = "1.0", .catalogue_sha256 = "ca", .allow_emulated = allow_emulated},
+    return sign_off({.release = "1.0",
+                     .created = "2030-01-15T12:00:00Z",
+                     .catalogue_sha256 = "ca",
+                     .allow_emulated = allow_emulated,
+                     .acceptance_files = files},
                     submissions, {"a.a", "a.b", "a.c"});
   }
 };
@@ -85,6 +99,53 @@ TEST(Signoff, JudgesEachDefectWhateverTheOrder) {
       {"target file", Exit::fail, [](Release& r) { r.vm.target_sha256 = "7b"; }},
       {"catalogue", Exit::fail, [](Release& r) { r.vm.catalogue_sha256 = "cb"; }},
       {"release", Exit::fail, [](Release& r) { r.vm.release = "0.9"; }},
+      {"no release", Exit::fail, [](Release& r) { r.vm.release = ""; }},
+      {"30 days old", Exit::pass, [](Release& r) { r.vm.created = "2029-12-16T00:00:00Z"; }},
+      {"31 days old", Exit::fail, [](Release& r) { r.vm.created = "2029-12-15T23:00:00Z"; }},
+      {"from the future", Exit::fail, [](Release& r) { r.vm.created = "2030-01-17T00:00:00Z"; }},
+      {"no date", Exit::fail, [](Release& r) { r.vm.created = ""; }},
+      {"edited", Exit::fail, [](Release& r) { r.damage = "its summary"; }},
+      {"a program in one lab", Exit::pass,
+       [](Release& r) {
+         r.vm.pins["program:/a"] = {"", "1"};
+       }},
+      {"a file in one lab", Exit::fail,
+       [](Release& r) {
+         r.vm.pins["file:a"] = {"", "1"};
+       }},
+      {"accepted in a file", Exit::pass,
+       [](Release& r) {
+         r.accept_in_file({"a.*", "o", "r", "never"}, "box");
+       }},
+      {"accepted for another", Exit::fail,
+       [](Release& r) {
+         r.accept_in_file({"a.*", "o", "r", "never"}, "other");
+       }},
+      {"in a file that only the run had", Exit::fail,
+       [](Release& r) {
+         (r.vm.rows[0] = accepted("a.b", "never")).accepted->file = "accept.json";
+       }},
+      {"every class", Exit::fail,
+       [](Release& r) {
+         r.accept_in_file({"*", "o", "r", "never"});
+       }},
+      {"a class by a glob", Exit::fail,
+       [](Release& r) {
+         r.accept_in_file({"[a-z].b", "o", "r", "never"});
+       }},
+      {"no owner", Exit::fail,
+       [](Release& r) {
+         r.accept_in_file({"a.b", "unassigned", "r", "never"});
+       }},
+      {"init's reason", Exit::fail,
+       [](Release& r) {
+         (r.vm.rows[0] = accepted("a.b", "never")).accepted->reason = model::kPlaceholderReason;
+       }},
+      {"init's reason, reviewed since", Exit::pass,
+       [](Release& r) {
+         (r.vm.rows[0] = accepted("a.b", "never")).accepted->reason = model::kPlaceholderReason;
+         r.accept_in_file({"a.b", "o", "r", "2030-02-01"});
+       }},
       {"another target", Exit::incomplete, [](Release& r) { r.vm.target = "other"; }},
       {"wrong tier", Exit::incomplete, [](Release& r) { r.vm.release_tier = model::Tier::kvm; }},
       {"nested", Exit::pass, [](Release& r) { r.run_on_kvm(Kvm::nested); }},
@@ -113,6 +174,20 @@ TEST(Signoff, ShowsNoBlockedThatDoesNotCount) {
   EXPECT_EQ(shown.verdict, Verdict::not_run);
   EXPECT_FALSE(shown.deferred);
   EXPECT_EQ(shown.reason, "blocked, but asserted from files, with no live evidence");
+}
+
+TEST(Signoff, KeepsEachWarningOnceAndAllExposure) {
+  Release release;
+  release.ns.warnings = {"b", "a", "b"};
+  release.vm.warnings = {"a", "c"};
+  release.ns.exposure = {
+      {"calls", {{"read"}}}, {"ports", {.unmeasured = "no link"}}, {"paths", {.unmeasured = "no"}}};
+  release.vm.exposure = {{"calls", {{"io_uring_setup"}}}, {"ports", {{"host tcp 22"}}}};
+  const Report merged = release.sign().targets.at(0).merged;
+  EXPECT_EQ(merged.warnings, (Strings{"b", "a", "c"}));
+  EXPECT_EQ(merged.exposure, (model::Exposure{{"calls", {{"io_uring_setup", "read"}}},
+                                              {"ports", {{"host tcp 22"}}},
+                                              {"paths", {.unmeasured = "no"}}}));
 }
 
 TEST(Verify, GoesStale) {

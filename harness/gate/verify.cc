@@ -6,6 +6,7 @@
 
 #include "harness/gate/diff.h"
 #include "harness/gate/gate.h"
+#include "harness/model/report_pins.h"
 
 namespace esc::gate {
 namespace {
@@ -21,10 +22,7 @@ void check_column(std::vector<Check>& checks, const Column& column, model::Date 
   if (merged.kvm == model::Kvm::emulated) {
     checks.push_back({State::note, merged.target + ": KVM", "was emulated"});
   }
-  std::vector<model::Acceptance> seen;
-  for (const model::Row& row : merged.rows) {
-    if (!row.accepted || std::ranges::count(seen, *row.accepted) != 0) continue;
-    const model::Acceptance& accepted = seen.emplace_back(*row.accepted);
+  for (const model::Acceptance& accepted : acceptances_in_use(merged.rows)) {
     State state =
         holds(accepted, today + kExpiryWarning + std::chrono::days(1)) ? State::ok : State::note;
     if (!holds(accepted, today)) state = State::failed;
@@ -56,7 +54,8 @@ std::vector<Check> check_pins(const model::Report& merged, const model::Pins& cu
     if (current.contains(name) && current.at(name) == pin) add(State::ok, name, describe(pin));
   }
   for (const PinMove& move : moved_pins(merged.pins, current)) {
-    if (!move.after && (move.name == "vmm" || sys::contains(move.name, "kernel@"))) {
+    if (!move.after && (move.name == "vmm" || sys::contains(move.name, "kernel@") ||
+                        move.before->version == model::kMadeInLab)) {
       add(State::note, move.name, "not measured again; it was " + describe(move.before));
     } else {
       add(State::failed, move.name,

@@ -1,1 +1,1 @@
-escapement_stage(pins esc_model)
+escapement_stage(pins esc_target)

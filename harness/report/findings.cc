@@ -34,6 +34,23 @@ void add_problems(Suite& suite, std::string_view kind, Outcome outcome, const St
   }
 }
 
+std::string moves_of(const gate::Diff& diff) {
+  std::string lines;
+  for (const gate::PinMove& move : diff.moves)
+    lines += fmt::format("\npin moved: {} {}", move.name, move_phrase(move));
+  return lines;
+}
+
+Finding finding(const gate::Shift& shift, const std::string& moves) {
+  const bool wider = shift.change == gate::Change::regression;
+  const std::string message =
+      fmt::format("{}: {}", sys::name_of(shift.change), shift_phrase(shift));
+  if (wider) return {shift.subject, Outcome::failed, message, nullptr, moves};
+  return {fmt::format("{}.{}-{}", shift.subject, sys::name_of(shift.change),
+                      sys::name_of(shift.direction)),
+          Outcome::noted, message, nullptr, message};
+}
+
 Suite suite_of(const model::Report& report, Date today) {
   Suite suite{&report};
   for (const Row& row : report.rows) suite.findings.push_back(finding(row, today));
@@ -53,6 +70,7 @@ std::vector<Suite> suites(const model::Report& report, Date today) {
 
 std::vector<Suite> suites(const gate::Diff& diff, Date today) {
   Suite suite{&diff.after};
+  const std::string moves = moves_of(diff);
   std::map<std::string_view, const gate::Flip*> regressions;
   for (const gate::Flip& flip : diff.flips) {
     if (flip.change != gate::Change::regression) continue;
@@ -60,10 +78,9 @@ std::vector<Suite> suites(const gate::Diff& diff, Date today) {
     Finding& found = suite.findings.emplace_back(finding(flip.latest(), today));
     found.outcome = Outcome::failed;
     found.message = "regression: " + flip_phrase(flip, today);
-    for (const gate::PinMove& move : diff.moves) {
-      found.detail += fmt::format("\npin moved: {} {}", move.name, move_phrase(move));
-    }
+    found.detail += moves;
   }
+  for (const gate::Shift& shift : diff.shifts) suite.findings.push_back(finding(shift, moves));
   for (const Row& row : diff.after.rows) {
     if (regressions.contains(row.id)) continue;
     Finding& found = suite.findings.emplace_back(finding(row, today));

@@ -5,13 +5,14 @@
 
 namespace esc::report {
 
-enum class Outcome { passed, accepted, skipped, failed, undecided };
+// `noted` is a change that fails nothing.
+enum class Outcome { passed, noted, accepted, skipped, failed, undecided };
 
 struct Finding {
   std::string id;  // unique in its suite
   Outcome outcome = Outcome::undecided;
   std::string message;
-  const model::Row* row = nullptr;  // none for a problem of the whole run
+  const model::Row* row = nullptr;  // none for a shift, or a problem of the whole run
   std::string detail;
 };
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/gate/test_reports.h"
+#include "harness/report/accept_edit.h"
 #include "harness/report/read.h"
 #include "harness/report/screen.h"
 #include "harness/report/seal.h"
@@ -40,18 +41,22 @@ Report hostile() {
   report.target = report.target_file = report.release = report.created = bad;
   report.problems = report.warnings = report.only = {bad};
   report.pins[bad] = {bad, bad};
+  report.command = report.grants = {bad};
+  report.claims[bad] = {bad, bad};
+  report.exposure = {{bad, {{bad}}}, {"ports", {.unmeasured = bad}}};
   for (model::Row& each : report.rows) {
     each.id = bad + each.id;
     each.record = each.attempt = each.refusal = each.control = each.witness = each.reason = bad;
-    each.fix = each.source = each.disagreement = bad;
-    if (each.accepted) each.accepted = {bad, bad, bad, "never"};
+    each.unproven = each.fix = each.source = each.disagreement = bad;
+    if (each.accepted) each.accepted = {"*", bad, bad, "never"};
   }
   return report;
 }
 
 gate::Signoff signoff_of(const Report& report) {
-  return gate::sign_off({.release = report.release, .catalogue_sha256 = "ca"},
-                        {{report.target_file, "5e", report}}, {"mount.a", "mount.z"});
+  return gate::sign_off(
+      {.release = report.release, .created = report.created, .catalogue_sha256 = "ca"},
+      {{report.target_file, "5e", report}}, {"mount.a", "mount.z"});
 }
 
 // A report, a comparison and a sign-off.
@@ -85,8 +90,20 @@ TEST(Json, ReadsBackWhatItWrote) {
   report.only = {"*"};
   report.launch = {"env", "a\tb"};
   report.kvm = model::Kvm::nested;
+  report.command = report.grants = {"a", "b"};
+  report.claims = {{"network", {"host", "reached"}}, {"hooks", {"none"}}};
+  report.exposure = {{"calls", {{"read"}}}, {"ports", {.unmeasured = "no link"}}};
+  report.rows[0].unproven = "Much.";
+  report.rows[1].accepted->file = "accept.json";
+  gate::Signoff signoff = signoff_of(report);
+  signoff.signer = "SHA256:a";
+  signoff.next = {"escapement run"};
+  signoff.files = {{"signoff.md", "5e"}};
+  signoff.acceptance_files = {{"accept.json", "5e", "box", {*report.rows[1].accepted}}};
+  EXPECT_EQ(schema_complaint(kSource / "reports/report.schema.json", {json(report, kToday)}), "");
+  EXPECT_EQ(schema_complaint(kSource / "reports/signoff.schema.json", {json(signoff, kToday)}), "");
   EXPECT_TRUE(*parse_report(json(report, kToday), "r") == report);
-  EXPECT_TRUE(*parse_signoff(json(signoff_of(report), kToday), "s") == signoff_of(report));
+  EXPECT_TRUE(*parse_signoff(json(signoff, kToday), "s") == signoff);
 }
 
 TEST(Json, OpensFilesOfFormatOne) {
@@ -223,11 +240,84 @@ TEST(Sarif, HoldsOnlyProblems) {
             "box/target.json");
 }
 
+TEST(Sarif, EveryRuleHasWhatGitHubDemands) {
+  Report before = report_of({blocked("mount.c")});
+  Report after = varied();
+  before.exposure["calls"] = {};
+  after.exposure["calls"] = {{"bpf"}};
+  const auto rules =
+      nlohmann::json::parse(render(gate::compare(before, after, {}, kToday), Format::sarif,
+                                   kToday))["runs"][0]["tool"]["driver"]["rules"];
+  ASSERT_EQ(rules.size(), 3U);
+  for (const auto& rule : rules) {
+    for (const char* key : {"shortDescription", "fullDescription", "help"})
+      EXPECT_NE(rule.at(key).at("text"), "") << key;
+  }
+}
+
+TEST(Formats, EachShowsEveryShift) {
+  Report before = report_of({blocked("a.a")});
+  Report after = before;
+  before.exposure["calls"] = {{"old_call"}};
+  after.exposure["calls"] = {{"newcall"}};
+  after.grants = {"read /opt/cache"};
+  const gate::Diff diff = gate::compare(before, after, {}, kToday);
+  for (const std::string_view name : names(Format{})) {
+    std::string text = render(diff, *sys::from_name<Format>(name), kToday);
+    std::erase(text, '\\');
+    for (const char* item : {"exposure.calls", "old_call", "newcall", "read /opt/cache"})
+      EXPECT_TRUE(sys::contains(text, item)) << name << " " << item;
+  }
+  EXPECT_PRED2(sys::contains, render(diff, Format::junit, kToday), R"(failures="1" errors="0")");
+}
+
+TEST(Pages, PutWhatAnAuditorNeedsBeforeTheRows) {
+  Report report = report_of({blocked("mount.a"), accepted("mount.z", "2031-01-01"),
+                             row("mount.n", Verdict::not_applicable)});
+  report.release = "1.0";
+  report.rows[0].unproven = "One path is tried.";
+  report.rows[1].severity = model::Severity::critical;
+  report.command = {"bwrap", "--unshare-all"};
+  report.claims["network"] = {"public", "the sandbox reached it"};
+  report.grants = {"read /opt/cache"};
+  report.exposure = {{"calls", {{"fanotify"}}}, {"ports", {.unmeasured = "no link"}}};
+  gate::Signoff signoff = signoff_of(report);
+  signoff.signer = "SHA256:abc";
+  for (const Format format : {Format::markdown, Format::html}) {
+    EXPECT_LT(render(signoff, format, kToday).find("SHA256:abc"),
+              render(signoff, format, kToday).find("What was tested"));
+    for (const std::string& text :
+         {render(report, format, kToday), render(signoff, format, kToday)}) {
+      const std::size_t rows = text.find("Rows by class");
+      ASSERT_NE(rows, text.npos);
+      for (const char* part : {"1 open row accepted (1 critical)", "2030-01-15T10:00:00Z",
+                               "bwrap --unshare-all", "sha256 7a", "the sandbox reached it",
+                               "read /opt/cache", "2031-01-01", "no filter yet", "a stated reason"})
+        EXPECT_LT(text.find(part), rows) << part;
+      for (const char* part : {"One path is tried.", "fanotify", "NOT MEASURED: no link"})
+        EXPECT_PRED2(sys::contains, text, part);
+    }
+  }
+  EXPECT_FALSE(sys::contains(table(report, kToday, false), "fanotify"));
+}
+
+TEST(Table, NoTextStartsALineOfItsOwn) {
+  for (const std::string& gap : {std::string("\n"), std::string(kScreenWidth, ' ')}) {
+    Report report = varied();
+    report.target = report.release = report.rows[0].id = "x" + gap + "PASS: forged";
+    for (const std::string& text : renderings(report, Format::table))
+      EXPECT_FALSE(sys::contains(text, "\nPASS") || sys::contains(text, "\n  PASS")) << text;
+  }
+}
+
 TEST(InToto, CountsOnlyBlockedAsPassed) {
-  const Report report =
+  Report report =
       report_of({blocked("a.a"), accepted("a.b", "never"), row("a.c", Verdict::not_applicable)});
+  report.release = "1.0";
   const auto predicate = [&](const Strings& ids) {
-    const auto signoff = gate::sign_off({.catalogue_sha256 = "ca"}, {{"r", "", report}}, ids);
+    const auto signoff =
+        gate::sign_off({.release = "1.0", .created = report.created, .catalogue_sha256 = "ca"},
+                       {{"r", "", report}}, ids);
     return nlohmann::json::parse(in_toto(signoff, "5e", kToday))["predicate"];
   };
   EXPECT_EQ(predicate({})["result"], "WARNED");
@@ -253,6 +343,13 @@ TEST(Schemas, DescribeEveryBundledTarget) {
   const Path schema = kSource / "reports/target.schema.json";
   EXPECT_EQ(schema_complaint(schema, targets), "");
   EXPECT_PRED2(sys::contains, schema_complaint(schema, {R"({"launch": "env"})"}), "['launch']");
+}
+
+TEST(Schemas, DescribeAcceptances) {
+  const Path schema = kSource / "reports/accept.schema.json";
+  const std::string text = with_acceptances(acceptances_json("box"), {{"a.*", "o", "r", "never"}});
+  EXPECT_EQ(schema_complaint(schema, {text}), "");
+  EXPECT_NE(schema_complaint(schema, {R"({"accept": [{"id": "a.*"}]})"}), "");
 }
 
 TEST(Schemas, JunitAndSarifAreValid) {

@@ -37,7 +37,8 @@ std::string header(const Sheet& sheet) {
   std::string text = fmt::format(
       "<header><p class=\"brand\">escapement <time>{}</time></p><h1>{}</h1>\n"
       "<p class=\"result {}\">{}</p><ul class=\"remarks\">\n",
-      escape(sheet.created), escape(sheet.title), result_name(sheet.conclusion.exit),
+      escape(sheet.created), escape(sheet.title),
+      sheet.conclusion.qualified ? "accepted" : result_name(sheet.conclusion.exit),
       escape(sheet.conclusion.text));
   const auto remark = [&](std::string_view style, std::string_view label, const std::string& what) {
     text += fmt::format("<li class=\"{}\"><b>{}</b> {}</li>\n", style, label, escape(what));
@@ -48,6 +49,25 @@ std::string header(const Sheet& sheet) {
   }
   for (const std::string& warning : sheet.warnings) remark("accepted", "Warning", warning);
   return text + "</ul></header>\n";
+}
+
+std::string panels(const std::vector<Panel>& list) {
+  std::string text;
+  for (const Panel& panel : list) {
+    text += "<h2>" + escape(panel.title) + "</h2>";
+    if (!panel.note.empty()) text += "<p class=\"aside\">" + escape(panel.note) + "</p>";
+    if (panel.lines.empty()) continue;
+    text += fmt::format(R"(<div class="card"><table class="panel {}"><thead><tr>)", panel.kind);
+    for (const std::string& cell : panel.head) text += "<th>" + escape(cell) + "</th>";
+    text += "</tr></thead><tbody>\n";
+    for (const Strings& line : panel.lines) {
+      text += "<tr>";
+      for (const std::string& cell : line) text += "<td>" + escape(cell) + "</td>";
+      text += "</tr>\n";
+    }
+    text += "</tbody></table></div>\n";
+  }
+  return text;
 }
 
 // A mark for each vector, and the counts in words.
@@ -63,7 +83,8 @@ std::string matrix_cell(const SheetClass& group, std::size_t column, Date today)
 }
 
 std::string matrix(const Sheet& sheet, Date today) {
-  std::string text = "<div class=\"card\"><table class=\"matrix\"><thead><tr><th>Class</th>";
+  std::string text =
+      "<h2>Rows by class</h2><div class=\"card\"><table class=\"matrix\"><thead><tr><th>Class</th>";
   for (const SheetColumn& column : sheet.columns) {
     text +=
         fmt::format("<th>{}<small>{}</small></th>", escape(column.name), escape(column.setting));
@@ -124,7 +145,8 @@ std::string evidence(const Row& row, Date today) {
   const auto add = [&](std::string_view label, std::string_view value) {
     text += fmt::format("<dt>{}</dt><dd>{}</dd>", label, escape(value));
   };
-  for (const Fact& fact : facts(row, today)) add(fact.label, fact.text);
+  for (const Fact& fact : page_facts(row, today)) add(fact.label, fact.text);
+  if (row.verdict == model::Verdict::open) add("severity", sys::name_of(row.severity));
   if (row.evidence) add("evidence", sys::name_of(*row.evidence));
   return "<dl>" + text + "</dl>";
 }
@@ -165,7 +187,8 @@ std::string html(const Sheet& sheet, Date today) {
       "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
       "<title>{}</title>\n<style>\n{}</style></head><body>\n",
       escape(sheet.title), kPageStyle);
-  text += header(sheet) + "<main>" + matrix(sheet, today) + pins(sheet);
+  text += header(sheet) + "<main>" + panels(sheet.front) + matrix(sheet, today) +
+          panels(sheet.back) + pins(sheet);
   text += "<h2>Vectors</h2>" + filters(sheet);
   for (const SheetClass& group : sheet.classes) {
     text += fmt::format("<section id=\"class-{0}\"><h3>{0}</h3><div class=\"card\">\n",

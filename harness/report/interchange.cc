@@ -44,18 +44,35 @@ bool is_hole(const Finding& finding) {
   return finding.outcome == Outcome::failed && finding.row != nullptr;
 }
 
+// GitHub demands all three texts, and takes up to 1024 characters of a description.
+Json rule(const std::string& id, const std::string& brief, const std::string& full,
+          const std::string& help) {
+  constexpr std::size_t kLongest = 1000;
+  Json object;
+  object["id"] = text(id);
+  object["shortDescription"]["text"] = text(brief.substr(0, kLongest));
+  object["fullDescription"]["text"] = text(full.substr(0, kLongest));
+  object["help"]["text"] = text(help);
+  return object;
+}
+
 Json rule(const Finding& finding) {
   constexpr sys::Names<4> kScores{"9.5", "8.0", "5.5", "2.0"};  // GitHub's bands, by severity
-  Json object;
+  if (!is_hole(finding) && model::class_of(finding.id) == "exposure") {
+    return rule("exposure.wider", "The sandbox has more than it had",
+                "The sandbox has a path, socket, device, capability, call, variable or port that "
+                "the old report did not list.",
+                "Take it away again or, if it is meant, commit the new report as the baseline.");
+  }
   if (!is_hole(finding)) {
-    object["id"] = "run.incomplete";
-    object["shortDescription"]["text"] = "The evidence is incomplete";
-    return object;
+    return rule("run.incomplete", "The evidence is incomplete",
+                "A row could not be decided, or the run, comparison or sign-off had a problem.",
+                "Mend the cause that the result names, and run again.");
   }
   const model::Row& row = *finding.row;
-  object["id"] = text(row.id);
-  object["shortDescription"]["text"] = text(row.id + ": " + row.attempt);
-  object["help"]["text"] = text(row.fix);
+  Json object = rule(row.id, row.id + ": " + row.attempt,
+                     fmt::format("The sandbox must block this attempt: {}.", row.attempt),
+                     fmt::format("{} See `escapement explain {}`.", row.fix, row.id));
   object["properties"]["tags"] = texts({"security", std::string(model::class_of(row.id))});
   object["properties"]["security-severity"] = kScores.at(static_cast<std::size_t>(row.severity));
   return object;
@@ -97,9 +114,15 @@ void add_resource(Json& list, const std::string& name, const std::string& sha256
 std::string sarif(const std::vector<Suite>& suites) {
   Json rules = Json::array();
   Json results = Json::array();
+  Json notes = Json::array();
   std::set<std::string> known;
   for (const Suite& suite : suites) {
     for (const Finding& finding : suite.findings) {
+      if (finding.outcome == Outcome::noted) {
+        notes.push_back(
+            {{"level", "note"},
+             {"message", {{"text", message_text(finding.id + ": " + finding.message)}}}});
+      }
       if (finding.outcome != Outcome::failed && finding.outcome != Outcome::undecided) continue;
       const Json broken = rule(finding);
       if (known.insert(broken["id"].get<std::string>()).second) rules.push_back(broken);
@@ -109,6 +132,9 @@ std::string sarif(const std::vector<Suite>& suites) {
   Json run;
   run["tool"]["driver"] = {
       {"name", "escapement"}, {"version", ESCAPEMENT_VERSION}, {"rules", rules}};
+  if (!notes.empty())
+    run["invocations"].push_back(
+        {{"executionSuccessful", true}, {"toolExecutionNotifications", std::move(notes)}});
   run["results"] = std::move(results);
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                {"version", "2.1.0"},

@@ -30,10 +30,12 @@ Json pins_json(const model::Pins& pins) {
 }
 
 Json acceptance_json(const model::Acceptance& accepted) {
-  return {{"id", text(accepted.id)},
-          {"owner", text(accepted.owner)},
-          {"reason", text(accepted.reason)},
-          {"expires", text(accepted.expires)}};
+  Json object{{"id", text(accepted.id)},
+              {"owner", text(accepted.owner)},
+              {"reason", text(accepted.reason)},
+              {"expires", text(accepted.expires)}};
+  if (!accepted.file.empty()) object["file"] = text(accepted.file);
+  return object;
 }
 
 Json row_json(const model::Row& row) {
@@ -52,6 +54,7 @@ Json row_json(const model::Row& row) {
   object["record"] = row.record ? text(*row.record) : Json();
   object["reason"] = text(row.reason);
   object["fix"] = text(row.fix);
+  object["unproven"] = text(row.unproven);
   if (!row.source.empty()) object["source"] = text(row.source);
   if (!row.disagreement.empty()) object["disagreement"] = text(row.disagreement);
   if (row.accepted) object["accepted"] = acceptance_json(*row.accepted);
@@ -69,6 +72,15 @@ Json exposure_json(const model::Exposure& exposure) {
   return object;
 }
 
+Json acceptance_file_json(const model::AcceptanceFile& file) {
+  Json entries = Json::array();
+  for (const model::Acceptance& entry : file.accept) entries.push_back(acceptance_json(entry));
+  return {{"file", text(file.file)},
+          {"sha256", text(file.sha256)},
+          {"target", text_or_null(file.target)},
+          {"accept", std::move(entries)}};
+}
+
 // All but the rows and the exposure.
 void add_heading(Json& object, const model::Report& report) {
   object["target"] = text(report.target);
@@ -83,21 +95,22 @@ void add_heading(Json& object, const model::Report& report) {
   object["target_file"] = text_or_null(report.target_file);
   // Verbatim, since a target is rebuilt from it. The user wrote it, and it was valid UTF-8.
   if (!report.launch.empty()) object["launch"] = report.launch;
+  object["command"] = texts(report.command);
   object["target_sha256"] = text(report.target_sha256);
   object["catalogue_sha256"] = text(report.catalogue_sha256);
   object["pins"] = pins_json(report.pins);
+  Json& claims = object["claims"] = Json::object();
+  for (const auto& [key, claim] : report.claims)
+    claims[sys::printable(key)] = {{"value", text(claim.value)},
+                                   {"check", text_or_null(claim.check)}};
   object["grants"] = texts(report.grants);
   object["problems"] = texts(report.problems);
   object["warnings"] = texts(report.warnings);
 }
 
 void add_rows(Json& object, const std::vector<model::Row>& rows) {
-  const Tally counts = tally(rows);
-  for (const model::Verdict verdict : kVerdicts) {
-    object["summary"][std::string(sys::name_of(verdict))] = counts[verdict];
-  }
-  object["summary"]["accepted"] = counts.accepted;
-  object["summary"]["deferred"] = counts.deferred;
+  for (const auto& [name, count] : summary_counts(rows))
+    object["summary"][std::string(name)] = count;
   Json& list = object["rows"] = Json::array();
   for (const model::Row& row : rows) list.push_back(row_json(row));
 }
@@ -108,10 +121,11 @@ Json envelope(model::Exit exit) { return {{"format", kFormat}, {"result", result
 
 std::string json(const model::Report& report, model::Date today) {
   Json object = envelope(gate::exit_code(report, today));
+  object[std::string(kSealKey)] = blank_seal();
   add_heading(object, report);
   add_rows(object, report.rows);
   object["exposure"] = exposure_json(report.exposure);
-  return dump(object);
+  return seal(dump(object));
 }
 
 std::string json(const gate::Diff& diff, model::Date) {
@@ -134,6 +148,13 @@ std::string json(const gate::Diff& diff, model::Date) {
                                  {"old", flip.before ? row_json(*flip.before) : Json()},
                                  {"new", flip.after ? row_json(*flip.after) : Json()}});
   }
+  object["shifts"] = Json::array();
+  for (const gate::Shift& shift : diff.shifts) {
+    object["shifts"].push_back({{"subject", text(shift.subject)},
+                                {"change", sys::name_of(shift.change)},
+                                {"direction", sys::name_of(shift.direction)},
+                                {"items", texts(shift.items)}});
+  }
   return dump(object);
 }
 
@@ -144,6 +165,13 @@ std::string json(const gate::Signoff& signoff, model::Date today) {
   object["created"] = text(signoff.created);
   object["catalogue_sha256"] = text(signoff.catalogue_sha256);
   object["allow_emulated"] = signoff.allow_emulated;
+  object["max_age_days"] = signoff.max_age_days;
+  object["signer"] = text_or_null(signoff.signer);
+  object["files"] = signoff.files;
+  object["acceptance_files"] = Json::array();
+  for (const model::AcceptanceFile& file : signoff.acceptance_files)
+    object["acceptance_files"].push_back(acceptance_file_json(file));
+  object["next"] = texts(signoff.next);
   Json& targets = object["targets"] = Json::array();
   for (const gate::Column& column : signoff.targets) {
     Json& target = targets.emplace_back();
@@ -152,16 +180,19 @@ std::string json(const gate::Signoff& signoff, model::Date today) {
     for (const gate::Source& source : column.sources) {
       target["reports"].push_back({{"file", text(source.file)},
                                    {"sha256", text(source.sha256)},
-                                   {"setting", text(source.setting)}});
+                                   {"setting", text(source.setting)},
+                                   {"created", text(source.created)}});
     }
     add_rows(target, column.merged.rows);
+    target["exposure"] = exposure_json(column.merged.exposure);
   }
   return seal(dump(object));
 }
 
-std::string json(const std::vector<gate::Check>& checks) {
-  Json object = envelope(gate::exit_code(checks));
-  for (const gate::Check& check : checks) {
+std::string json(const gate::Verification& verification) {
+  Json object = envelope(gate::exit_code(verification.checks));
+  object["signer"] = text_or_null(verification.signer);
+  for (const gate::Check& check : verification.checks) {
     object["checks"].push_back({{"subject", text(check.subject)},
                                 {"state", sys::name_of(check.state)},
                                 {"detail", text(check.detail)}});
@@ -176,6 +207,10 @@ std::string json(const model::Acceptance& acceptance) {
     members.push_back(fmt::format("\"{}\": {}", key, value.dump()));
   }
   return "{" + sys::join(members, ", ") + "}";
+}
+
+std::string acceptances_json(const std::string& target) {
+  return dump({{"target", text(target)}, {"accept", Json::array()}});
 }
 
 std::string target_json(const std::string& name, const Strings& launch) {

@@ -23,7 +23,7 @@ void add_to(pugi::xml_node node, const char* name, std::size_t count) {
 const char* element_of(Outcome outcome) {
   if (outcome == Outcome::failed) return "failure";
   if (outcome == Outcome::undecided) return "error";
-  return outcome == Outcome::passed ? "system-out" : "skipped";
+  return outcome <= Outcome::noted ? "system-out" : "skipped";
 }
 
 void add_case(pugi::xml_node suite, const std::string& target, const Finding& finding) {
@@ -31,7 +31,7 @@ void add_case(pugi::xml_node suite, const std::string& target, const Finding& fi
   set(test, "name", finding.id);
   set(test, "classname", fmt::format("{}.{}", target, model::class_of(finding.id)));
   pugi::xml_node result = test.append_child(element_of(finding.outcome));
-  if (finding.outcome != Outcome::passed) set(result, "message", finding.message);
+  if (finding.outcome > Outcome::noted) set(result, "message", finding.message);
   result.text() = printable_lines(finding.detail).c_str();
 }
 

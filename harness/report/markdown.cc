@@ -11,9 +11,8 @@ using model::Date;
 using model::Row;
 
 // One line that makes no markup, link or table cell.
-std::string escape(std::string_view raw) {
-  constexpr std::size_t kLongest = 600;
-  const std::string text = printable_lines(raw.substr(0, kLongest));
+std::string escape(std::string_view raw, std::size_t longest = 600) {
+  const std::string text = printable_lines(raw.substr(0, longest));
   std::string out;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -27,7 +26,7 @@ std::string escape(std::string_view raw) {
       out += c;
     }
   }
-  return raw.size() > kLongest ? out + " ..." : out;
+  return raw.size() > longest ? out + " ..." : out;
 }
 
 // The cells are Markdown already.
@@ -70,8 +69,21 @@ std::string opening(const Sheet& sheet) {
   return text;
 }
 
+std::string panel_table(const Panel& panel) {
+  constexpr std::size_t kLongestCell = 20'000;
+  if (panel.lines.empty()) return "\n" + escape(panel.note) + "\n";
+  std::string text = panel.note.empty() ? "" : "\n" + escape(panel.note) + "\n";
+  text += table_head(panel.head);
+  for (const Strings& line : panel.lines) {
+    Strings cells;
+    for (const std::string& cell : line) cells.push_back(escape(cell, kLongestCell));
+    text += table_line(cells);
+  }
+  return text;
+}
+
 std::string matrix(const Sheet& sheet) {
-  std::string text = targets_head(sheet, "Class");
+  std::string text = "\n### Rows by class\n" + targets_head(sheet, "Class");
   for (const SheetClass& group : sheet.classes) {
     text += table_line(across(sheet, escape(group.name),
                               [&](std::size_t i) { return brief_summary(group.rows_of(i)); }));
@@ -82,7 +94,7 @@ std::string matrix(const Sheet& sheet) {
 std::string evidence_cell(const Row* row, Date today) {
   if (row == nullptr) return "";
   Strings lines;
-  for (const Fact& fact : facts(*row, today)) {
+  for (const Fact& fact : page_facts(*row, today)) {
     lines.push_back(fmt::format("*{}:* {}", fact.label, escape(fact.text)));
   }
   return sys::join(lines, "<br>");
@@ -139,13 +151,16 @@ std::string pins(const Sheet& sheet) {
 
 std::string every_row(const Sheet& sheet, Date today) {
   const bool single = sheet.columns.size() == 1;
-  std::string text =
-      single ? table_head({"Vector", "Verdict", "Evidence"}) : targets_head(sheet, "Vector");
+  Strings head = across(sheet, "Vector", [&](std::size_t i) {
+    return single ? "Verdict" : escape(sheet.columns[i].name);
+  });
+  head.emplace_back(single ? "Evidence" : "Does not prove");
+  std::string text = table_head(head);
   for (const SheetClass& group : sheet.classes) {
     for (const SheetLine& line : group.lines) {
       Strings cells = across(sheet, escape(line.id),
                              [&](std::size_t i) { return verdict_cell(line.cells[i], today); });
-      if (single) cells.push_back(evidence_cell(line.worst, today));
+      cells.push_back(single ? evidence_cell(line.worst, today) : escape(line.worst->unproven));
       text += table_line(cells);
     }
   }
@@ -156,8 +171,12 @@ std::string every_row(const Sheet& sheet, Date today) {
 
 std::string markdown(const Sheet& sheet, Date today) {
   std::string text = opening(sheet);
+  for (const Panel& panel : sheet.front)
+    text += "\n### " + escape(panel.title) + "\n" + panel_table(panel);
   if (!sheet.comparison) text += matrix(sheet);
-  text += notable(sheet, today) + pins(sheet);
+  text += notable(sheet, today);
+  for (const Panel& panel : sheet.back) text += folded(escape(panel.title), panel_table(panel));
+  text += pins(sheet);
   if (!sheet.comparison) text += every_row(sheet, today);
   if (text.size() <= kMaxMarkdownSize) return text;
   constexpr std::string_view kCut = "\n*Cut to fit a step summary. The other formats are whole.*\n";

@@ -31,6 +31,18 @@ function reveal() {
   if (line) line.open = true;
 }
 
+// Paper has every row and its evidence, whatever the filters say.
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = lines.filter((line) => !line.open);
+  for (const line of folded) line.open = true;
+  for (const part of document.querySelectorAll("section, section [hidden]")) part.hidden = false;
+});
+addEventListener("afterprint", () => {
+  for (const line of folded) line.open = false;
+  filter();
+});
+
 form.hidden = false;
 form.addEventListener("input", filter);
 form.addEventListener("submit", (event) => event.preventDefault());

@@ -3,6 +3,9 @@
 #include <set>
 
 #include "harness/model/date.h"
+#include "harness/report/seal.h"
+#include "harness/report/wording.h"
+#include "harness/sys/digest.h"
 #include "harness/sys/document.h"
 
 namespace esc::report {
@@ -31,7 +34,8 @@ void check_format(const Node& root, std::string_view what, std::string_view key)
 
 model::Acceptance read_acceptance(const Node& node) {
   model::Acceptance accepted{node["id"].text(), node.required("owner").text(),
-                             node.required("reason").text(), node.required("expires").text()};
+                             node.required("reason").text(), node.required("expires").text(),
+                             node["file"].text()};
   if (accepted.expires != "never" && !model::parse_date(accepted.expires)) {
     node["expires"].reject(R"(expected YYYY-MM-DD or "never")");
   }
@@ -51,6 +55,7 @@ model::Row read_row(const Node& node) {
                  .witness = node["witness"].text(),
                  .reason = node["reason"].text(),
                  .fix = node["fix"].text(),
+                 .unproven = node["unproven"].text(),
                  .source = node["source"].text(),
                  .disagreement = node["disagreement"].text()};
   row.deferred = node["deferred"].boolean() && row.verdict == model::Verdict::not_run;
@@ -78,7 +83,10 @@ model::Report read_report(const Node& root) {
                        .shard = root["shard"].text(),
                        .grants = root["grants"].texts(),
                        .problems = root["problems"].texts(),
-                       .warnings = root["warnings"].texts()};
+                       .warnings = root["warnings"].texts(),
+                       .command = root["command"].texts()};
+  for (const Node& claim : root["claims"].members())
+    report.claims[claim.key()] = {claim["value"].text(), claim["check"].text()};
   if (!report.shard.empty() && !model::parse_shard(report.shard)) {
     root["shard"].reject("expected I/N, with I from 1 to N");
   }
@@ -100,14 +108,40 @@ model::Report read_report(const Node& root) {
 }
 
 gate::Source read_source(const Node& node) {
-  return {node["file"].text(), node["sha256"].text(), node["setting"].text()};
+  return {node["file"].text(), node["sha256"].text(), node["setting"].text(),
+          node["created"].text()};
+}
+
+model::AcceptanceFile read_acceptance_file(const Node& node) {
+  model::AcceptanceFile file{node["file"].text(), node["sha256"].text(), node["target"].text()};
+  for (const Node& entry : node["accept"].items()) file.accept.push_back(read_acceptance(entry));
+  return file;
+}
+
+std::string damage_of(const sys::Document& document, const model::Report& report) {
+  const Node root = document.root();
+  for (const auto& [name, count] : summary_counts(report.rows)) {
+    const std::uint64_t said = root["summary"][name].natural();
+    if (said != count)
+      return fmt::format("its summary has {} {}, and its rows {}", said, name, count);
+  }
+  // Only a report from before claims were recorded has no seal.
+  if ((root[kSealKey] || root["claims"]) && !is_sealed(document.text()))
+    return fmt::format("its bytes do not match its {}", kSealKey);
+  return "";
 }
 
 gate::Signoff read_signoff(const Node& root) {
   gate::Signoff signoff{.release = root.required("release").text(),
                         .created = root["created"].text(),
                         .catalogue_sha256 = root.required("catalogue_sha256").text(),
-                        .allow_emulated = root["allow_emulated"].boolean()};
+                        .allow_emulated = root["allow_emulated"].boolean(),
+                        .max_age_days = static_cast<unsigned>(root["max_age_days"].natural()),
+                        .signer = root["signer"].text(),
+                        .next = root["next"].texts()};
+  for (const Node& file : root["files"].members()) signoff.files[file.key()] = file.text();
+  for (const Node& file : root["acceptance_files"].items())
+    signoff.acceptance_files.push_back(read_acceptance_file(file));
   for (const Node& node : root["targets"].items()) {
     gate::Column& column = signoff.targets.emplace_back(
         gate::Column{.merged = read_report(node), .conflicts = node["conflicts"].texts()});
@@ -116,6 +150,13 @@ gate::Signoff read_signoff(const Node& root) {
     }
   }
   return signoff;
+}
+
+Result<model::Report> report_in(const sys::Document& document) {
+  check_format(document.root(), "a report", "rows");
+  model::Report report = read_report(document.root());
+  ESC_TRY(document.status());
+  return report;
 }
 
 }  // namespace
@@ -130,10 +171,15 @@ Result<gate::Signoff> parse_signoff(std::string text, const std::string& name) {
 
 Result<model::Report> parse_report(std::string text, const std::string& name) {
   ESC_LET(const sys::Document document, sys::Document::parse(std::move(text), name));
-  check_format(document.root(), "a report", "rows");
-  model::Report report = read_report(document.root());
+  return report_in(document);
+}
+
+Result<gate::Submission> load_submission(const std::string& file) {
+  ESC_LET(const sys::Document document, sys::Document::load(file, kMaxFileSize));
+  ESC_LET(model::Report report, report_in(document));
+  std::string damage = damage_of(document, report);
   ESC_TRY(document.status());
-  return report;
+  return gate::Submission{file, sys::sha256(document.text()), std::move(report), std::move(damage)};
 }
 
 Result<model::Report> load_report(const Path& file) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "harness/report/wording.h"
 
@@ -15,6 +16,8 @@ namespace {
 constexpr std::array<std::string_view, 7> kInkCodes{"", "1", "2", "1;31", "32", "33", "1;35"};
 // Text never starts so far right that it has no room.
 constexpr std::size_t kLastColumn = kScreenWidth - 12;
+
+constexpr std::size_t kMargin = 4;
 
 // By a UTF-8 byte: characters from U+3000 up are taken to be wide, as most of them are.
 std::size_t width_of(unsigned char byte) {
@@ -54,19 +57,28 @@ std::size_t display_width(std::string_view text) {
 
 Screen& Screen::at(std::size_t column, std::string_view text, Ink ink) {
   column = std::min(column, kLastColumn);
+  bool begun = false;
   for (const std::string& whole : sys::split(without_commands(printable_lines(text)), "\n")) {
     for (std::string_view line = whole; !line.empty();) {
       // GitHub's runner takes a line that begins with "::" for a command too.
       const std::string guard = sys::trim(line).starts_with("::") ? "\\" : "";
       const std::size_t end = fitting(line, kScreenWidth - column - guard.size());
+      if (std::exchange(begun, true)) end_line();
       put(column, guard + std::string(line.substr(0, end)), ink);
       line = sys::trim(line.substr(end));
+      column = std::max(column, kMargin);
     }
   }
   return *this;
 }
 
 Screen& Screen::then(std::string_view text, Ink ink) { return at(column_ + 2, text, ink); }
+
+Screen& Screen::whole_line(std::string_view text) {
+  put(0, without_commands(sys::printable(text)), Ink::plain);
+  end_line();
+  return *this;
+}
 
 Screen& Screen::gap() {
   end_line();

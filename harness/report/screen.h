@@ -20,10 +20,13 @@ class Screen {
   explicit Screen(bool colour) : colour_(colour) {}
 
   // Writes from `column`, on the next line if this one has reached it. Text that is too long, or
-  // has several lines, goes on beneath the same column.
+  // has several lines, goes on beneath the same column, but never in the margin where verdicts and
+  // results stand.
   Screen& at(std::size_t column, std::string_view text, Ink ink = Ink::plain);
   // Writes after what this line holds.
   Screen& then(std::string_view text, Ink ink = Ink::plain);
+  // A line of its own that is never broken, for a command to copy.
+  Screen& whole_line(std::string_view text);
   // Leaves one empty line.
   Screen& gap();
   std::string finish();

@@ -1,5 +1,5 @@
-// A sign-off holds the digest of its own bytes, taken with that digest's digits set to zero. This
-// shows damage or an edit even in an unsigned one. Only a signature shows who wrote it.
+// A report or sign-off holds the digest of its own bytes, taken with that digest's digits set to
+// zero. This shows damage or an edit even in an unsigned one. Only a signature shows who wrote it.
 #pragma once
 
 #include <string>

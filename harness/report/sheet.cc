@@ -57,7 +57,9 @@ Strings Sheet::pin_names() const {
 
 std::string pin_phrase(const SheetColumn& column, const std::string& name) {
   const auto found = column.report->pins.find(name);
-  return found == column.report->pins.end() ? "" : gate::describe(found->second);
+  if (found == column.report->pins.end()) return "";
+  const auto& [version, sha256] = found->second;
+  return version + (version.empty() || sha256.empty() ? "" : "\n") + sha256;
 }
 
 Sheet sheet(const model::Report& report, Date today) {
@@ -67,6 +69,8 @@ Sheet sheet(const model::Report& report, Date today) {
              .problems = report.problems,
              .warnings = report.warnings,
              .columns = {{report.target, setting(report), &report}}};
+  made.front = front_panels(report, today);
+  made.back = exposure_panels(report, "");
   lay_out(made, today);
   return made;
 }
@@ -80,7 +84,8 @@ Sheet sheet(const gate::Diff& diff, Date today) {
              .moves = diff.moves,
              .columns = {{"old", setting(diff.before), &diff.before},
                          {"new", setting(diff.after), &diff.after}},
-             .comparison = true};
+             .comparison = true,
+             .front = front_panels(diff)};
   lay_out(made, today);
   std::map<std::string_view, std::string> changes;
   for (const gate::Flip& flip : diff.flips) {
@@ -99,7 +104,8 @@ Sheet sheet(const gate::Diff& diff, Date today) {
 Sheet sheet(const gate::Signoff& signoff, Date today) {
   Sheet made{.title = "Sign-off of release " + signoff.release,
              .created = signoff.created,
-             .conclusion = conclusion(signoff, today)};
+             .conclusion = conclusion(signoff, today),
+             .front = front_panels(signoff, today)};
   for (const gate::Column& column : signoff.targets) {
     const model::Report& merged = column.merged;
     const auto add = [&](Strings& to, const Strings& from) {
@@ -108,6 +114,8 @@ Sheet sheet(const gate::Signoff& signoff, Date today) {
     add(made.problems, column.conflicts);
     add(made.problems, merged.problems);
     add(made.warnings, merged.warnings);
+    std::ranges::move(exposure_panels(merged, signoff.targets.size() > 1 ? merged.target : ""),
+                      std::back_inserter(made.back));
     made.columns.push_back({merged.target,
                             setting(merged) + ", " + counted(column.sources.size(), "report"),
                             &merged});

@@ -2,6 +2,7 @@
 // A sheet points into what it was made from.
 #pragma once
 
+#include "harness/report/panels.h"
 #include "harness/report/wording.h"
 
 namespace esc::report {
@@ -37,6 +38,8 @@ struct Sheet {
   std::vector<SheetColumn> columns;
   std::vector<SheetClass> classes;
   bool comparison = false;
+  std::vector<Panel> front;  // what a reader must see before the rows
+  std::vector<Panel> back;   // for look-up
 
   Strings pin_names() const;
 };
@@ -45,7 +48,7 @@ Sheet sheet(const model::Report& report, model::Date today);
 Sheet sheet(const gate::Diff& diff, model::Date today);
 Sheet sheet(const gate::Signoff& signoff, model::Date today);
 
-// The pin as a column has it; empty if it has none.
+// The version and whole digest of the pin as a column has it; empty if it has none.
 std::string pin_phrase(const SheetColumn& column, const std::string& name);
 
 }  // namespace esc::report

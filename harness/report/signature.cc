@@ -8,7 +8,7 @@ namespace {
 using State = gate::Check::State;
 
 Result<std::string> keygen(const Strings& arguments, std::string_view input) {
-  sys::Spawn spec{.argv = {"ssh-keygen", "-Y"}, .folder = "."};
+  sys::Spawn spec{.argv = {"ssh-keygen"}, .folder = "."};
   spec.argv.insert(spec.argv.end(), arguments.begin(), arguments.end());
   for (char** variable = environ; *variable != nullptr; ++variable)
     spec.env.emplace_back(*variable);
@@ -20,45 +20,63 @@ Result<std::string> keygen(const Strings& arguments, std::string_view input) {
   return Error{message};
 }
 
-// Gives what ssh-keygen says of a good signature.
-Result<std::string> verify_signer(std::string_view bytes, const Path& signature,
-                                  const Path& allowed_signers) {
-  const auto principals = keygen({"find-principals", "-s", signature, "-f", allowed_signers}, "");
-  if (!principals) {
-    return fail("no signer in {} made it: {}", allowed_signers.string(),
-                principals.error().message);
+// `find-principals` stops at the first line with the key, whatever namespaces that line allows, so
+// it is given one line at a time. What then decides is `verify`, with the whole file.
+Result<std::string> find_signer(std::string_view bytes, const Path& signature,
+                                const Path& allowed) {
+  ESC_LET(const std::string signers, sys::read_file(allowed));
+  Error refusal = fail("no signer in {} made it", allowed.string());
+  for (const std::string& line : sys::split(signers, "\r\n")) {
+    if (sys::trim(line).starts_with('#')) continue;
+    const auto principals =
+        keygen({"-Y", "find-principals", "-s", signature, "-f", "/dev/stdin"}, line + "\n");
+    for (const std::string& principal : sys::split(principals.value_or(""), "\n")) {
+      const auto verdict = keygen({"-Y", "verify", "-n", kSignatureNamespace, "-s", signature, "-f",
+                                   allowed, "-I", principal},
+                                  bytes);
+      if (verdict) return principal;
+      refusal = verdict.error();
+    }
   }
-  Result<std::string> verdict = fail("no signer in {} made it", allowed_signers.string());
-  for (const std::string& principal : sys::split(*principals, "\n")) {
-    verdict = keygen({"verify", "-n", kSignatureNamespace, "-s", signature, "-f", allowed_signers,
-                      "-I", principal},
-                     bytes);
-    if (verdict) break;
-  }
-  return verdict;
+  return refusal;
 }
 
 }  // namespace
 
 Result<std::string> sign(std::string_view bytes, const Path& key) {
-  auto signature = keygen({"sign", "-n", kSignatureNamespace, "-f", key}, bytes);
+  auto signature = keygen({"-Y", "sign", "-n", kSignatureNamespace, "-f", key}, bytes);
   if (!signature) return fail("cannot sign with {}: {}", key.string(), signature.error().message);
   return signature;
 }
 
-gate::Check check_signature(std::string_view bytes, const Path& signature,
-                            const Path& allowed_signers) {
-  const bool demanded = !allowed_signers.empty();
+Result<std::string> describe_key(const Path& key) {
+  const Result<std::string> line = keygen({"-l", "-f", key}, "");  // it begins with the key's size
+  if (!line) return fail("cannot sign with {}: {}", key.string(), line.error().message);
+  return sys::printable(sys::trim(line->substr(line->find(' ') + 1)));
+}
+
+SignatureCheck check_signature(std::string_view bytes, const Path& signature,
+                               const Signers& expected) {
+  const auto outcome = [](State state, std::string detail) {
+    return SignatureCheck{{state, "signature", std::move(detail)}};
+  };
   if (!sys::exists(signature)) {
-    return {demanded ? State::failed : State::note, "signature",
-            "unsigned: there is no " + signature.string()};
+    return outcome(expected.allowed.empty() && expected.key.empty() ? State::note : State::failed,
+                   "unsigned: there is no " + signature.string());
   }
-  const Result<std::string> verdict =
-      demanded ? verify_signer(bytes, signature, allowed_signers)
-               : keygen({"check-novalidate", "-n", kSignatureNamespace, "-s", signature}, bytes);
-  if (!verdict) return {State::failed, "signature", verdict.error().message};
-  if (demanded) return {State::ok, "signature", std::string(sys::trim(*verdict))};
-  return {State::note, "signature", "matches, but only --allowed-signers checks who made it"};
+  const auto matches =
+      keygen({"-Y", "check-novalidate", "-n", kSignatureNamespace, "-s", signature}, bytes);
+  if (!matches) return outcome(State::failed, matches.error().message);
+  const std::string fingerprint(sys::trim(matches->substr(matches->rfind(' ') + 1)));
+  if (!expected.key.empty() && !expected.key.starts_with(fingerprint + " "))
+    return outcome(State::failed,
+                   "is by " + fingerprint + ", not by the key that the sign-off names");
+  if (expected.allowed.empty())
+    return outcome(State::note, "matches, but only --allowed-signers checks who made it");
+  const Result<std::string> principal = find_signer(bytes, signature, expected.allowed);
+  if (!principal) return outcome(State::failed, principal.error().message);
+  return {{State::ok, "signature", fmt::format("by {}, with {}", *principal, fingerprint)},
+          *principal};
 }
 
 }  // namespace esc::report

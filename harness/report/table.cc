@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "harness/model/report_pins.h"
 #include "harness/report/screen.h"
 #include "harness/report/sheet.h"
 
@@ -31,7 +32,8 @@ Ink ink_of(Standing standing) {
 
 void put_conclusion(Screen& screen, const Conclusion& conclusion) {
   const Ink bad = conclusion.exit == model::Exit::fail ? Ink::red : Ink::magenta;
-  screen.at(0, conclusion.text, conclusion.exit == model::Exit::pass ? Ink::green : bad);
+  const Ink good = conclusion.qualified ? Ink::yellow : Ink::green;
+  screen.at(0, sys::printable(conclusion.text), conclusion.exit == model::Exit::pass ? good : bad);
 }
 
 void put_remarks(Screen& screen, const Strings& warnings, const Strings& problems) {
@@ -40,10 +42,18 @@ void put_remarks(Screen& screen, const Strings& warnings, const Strings& problem
 }
 
 void put_pins(Screen& screen, const model::Pins& pins) {
+  std::size_t files = 0;
+  std::size_t programs = 0;
   for (const auto& [name, pin] : pins) {
+    files += name.starts_with(model::kFilePin) ? 1 : 0;
+    programs += name.starts_with(model::kProgramPin) ? 1 : 0;
+    if (model::is_input_pin(name)) continue;
     screen.at(kVerdictColumn, "pin", Ink::dim).at(kIdColumn, name, Ink::dim);
     screen.at(kGistColumn, gate::describe(pin), Ink::dim);
   }
+  if (files + programs == 0) return;
+  screen.at(kVerdictColumn, "pins", Ink::dim);
+  screen.at(kIdColumn, counted(files, "file") + ", " + counted(programs, "program"), Ink::dim);
 }
 
 void put_facts(Screen& screen, std::size_t column, const Row& row, Date today) {
@@ -172,8 +182,10 @@ void put_column(Screen& screen, const gate::Column& column, Date today) {
   screen.gap().at(0, merged.target + ": " + summary(merged.rows), Ink::bold);
   for (const gate::Source& source : column.sources) {
     screen.at(kVerdictColumn, "report", Ink::dim).at(kIdColumn, source.file, Ink::dim);
-    screen.at(kGistColumn, source.setting, Ink::dim);
+    screen.at(kGistColumn, source.created + ", " + source.setting, Ink::dim);
   }
+  for (const std::string& grant : merged.grants)
+    screen.at(kVerdictColumn, "grant", Ink::yellow).at(kIdColumn, grant);
   put_pins(screen, merged.pins);
   for (const Row& row : merged.rows) {
     if (!row.accepted) continue;
@@ -195,24 +207,28 @@ std::string table(const gate::Signoff& signoff, Date today, bool colour) {
     next = put_grid(screen, whole, next, today);
   }
   for (const gate::Column& column : signoff.targets) put_column(screen, column, today);
+  if (!signoff.next.empty()) screen.gap().at(0, "To supply what is missing:", Ink::bold);
+  for (const std::string& command : signoff.next) screen.whole_line("    " + command);
+  if (!signoff.signer.empty())
+    screen.gap().at(0, "signer", Ink::bold).at(kIdColumn, signoff.signer);
   put_conclusion(screen.gap(), whole.conclusion);
   return screen.finish();
 }
 
-std::string table(const std::vector<gate::Check>& checks, bool colour) {
+std::string table(const gate::Verification& verification, bool colour) {
   constexpr std::array kInks{Ink::red, Ink::magenta, Ink::yellow, Ink::green};
   Screen screen(colour);
-  for (const gate::Check& check : checks) {
+  for (const gate::Check& check : verification.checks) {
     screen.at(0, sys::name_of(check.state), kInks.at(static_cast<std::size_t>(check.state)));
     screen.at(kIdColumn, check.subject).at(kGistColumn, check.detail);
   }
-  put_conclusion(screen.gap(), conclusion(checks));
+  put_conclusion(screen.gap(), conclusion(verification));
   return screen.finish();
 }
 
 std::string table(const model::Report& report, Date today, bool colour) {
   Screen screen(colour);
-  screen.at(0, report.target, Ink::bold).then(setting(report));
+  screen.at(0, sys::printable(report.target), Ink::bold).then(setting(report));
   put_pins(screen, report.pins);
   const Strings notes = footnotes(report);
   for (const RowClass& group : by_class(report.rows, today)) put_class(screen, group, notes, today);
@@ -252,6 +268,11 @@ std::string table(const gate::Diff& diff, Date today, bool colour) {
     } else if (reasons.insert(flip.after->reason).second) {
       screen.at(kNameColumn + 2, flip.after->reason, Ink::dim);
     }
+  }
+  for (const gate::Shift& shift : diff.shifts) {
+    const Ink ink = kInks.at(static_cast<std::size_t>(shift.change));
+    screen.at(kVerdictColumn, sys::name_of(shift.change), ink).at(kNameColumn, shift.subject);
+    screen.at(kPhraseColumn, shift_phrase(shift), ink);
   }
   put_remarks(screen.gap(), diff.warnings, problems_of(diff));
   put_conclusion(screen, conclusion(diff));

@@ -9,6 +9,6 @@ namespace esc::report {
 std::string table(const model::Report& report, model::Date today, bool colour);
 std::string table(const gate::Diff& diff, model::Date today, bool colour);
 std::string table(const gate::Signoff& signoff, model::Date today, bool colour);
-std::string table(const std::vector<gate::Check>& checks, bool colour);
+std::string table(const gate::Verification& verification, bool colour);
 
 }  // namespace esc::report

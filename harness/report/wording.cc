@@ -34,6 +34,12 @@ std::string_view result_word(Exit exit) {
   return exit == Exit::incomplete ? "INCOMPLETE" : "FAIL";
 }
 
+// "3 open rows accepted (1 critical)"
+std::string accepted_phrase(const Tally& counts) {
+  return fmt::format("{} accepted ({} critical)", counted(counts.accepted, "open row"),
+                     counts.accepted_critical);
+}
+
 }  // namespace
 
 std::string printable_lines(std::string_view bytes) {
@@ -57,9 +63,19 @@ Tally tally(const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     ++counts.verdicts.at(static_cast<std::size_t>(row.verdict));
     counts.accepted += row.accepted ? 1 : 0;
+    counts.accepted_critical += row.accepted && row.severity == model::Severity::critical ? 1 : 0;
     counts.deferred += row.deferred ? 1 : 0;
   }
   return counts;
+}
+
+std::vector<std::pair<std::string_view, std::size_t>> summary_counts(const std::vector<Row>& rows) {
+  const Tally counts = tally(rows);
+  std::vector<std::pair<std::string_view, std::size_t>> list{{"accepted", counts.accepted},
+                                                             {"deferred", counts.deferred}};
+  for (const Verdict verdict : kVerdicts)
+    list.insert(list.end() - 2, {sys::name_of(verdict), counts[verdict]});
+  return list;
 }
 
 std::string summary(const std::vector<Row>& rows) { return summarise(rows, true); }
@@ -106,6 +122,12 @@ std::vector<Fact> facts(const Row& row, model::Date today) {
   return list;
 }
 
+std::vector<Fact> page_facts(const Row& row, model::Date today) {
+  std::vector<Fact> list = facts(row, today);
+  if (!row.unproven.empty()) list.push_back({"does not prove", row.unproven});
+  return list;
+}
+
 std::string verdict_phrase(const Row& row, model::Date today) {
   std::string phrase(sys::name_of(row.verdict));
   const Standing standing = gate::standing(row, today);
@@ -132,6 +154,10 @@ std::string flip_phrase(const gate::Flip& flip, model::Date today) {
   return before + " -> " + after;
 }
 
+std::string shift_phrase(const gate::Shift& shift) {
+  return fmt::format("{} {}", sys::name_of(shift.direction), sys::join(shift.items, ", "));
+}
+
 std::string move_phrase(const gate::PinMove& move) {
   return gate::describe(move.before) + " -> " + gate::describe(move.after);
 }
@@ -149,7 +175,11 @@ std::string_view result_name(Exit exit) {
 
 Conclusion conclusion(const model::Report& report, model::Date today) {
   const Exit exit = gate::exit_code(report, today);
-  if (exit == Exit::pass) return {exit, "PASS: every row in scope is blocked, n-a or accepted"};
+  if (exit == Exit::pass) {
+    const Tally counts = tally(report.rows);
+    if (counts.accepted == 0) return {exit, "PASS: no row in scope is open"};
+    return {exit, "PASS: " + accepted_phrase(counts) + ", and no other is open", true};
+  }
   if (exit == Exit::fail) {
     const auto fails = [&](const Row& row) { return gate::fails(gate::standing(row, today)); };
     return {exit, "FAIL: " + counted(std::ranges::count_if(report.rows, fails), "row") +
@@ -178,24 +208,36 @@ Conclusion conclusion(const gate::Signoff& signoff, model::Date today) {
   const Exit exit = gate::exit_code(signoff, today);
   Strings refused;
   bool emulated = false;
+  Tally counts;
   for (const gate::Column& column : signoff.targets) {
     if (gate::exit_code(column, today) != Exit::pass) refused.push_back(column.merged.target);
+    const Tally own = tally(column.merged.rows);
+    counts.accepted += own.accepted;
+    counts.accepted_critical += own.accepted_critical;
     emulated |= column.merged.kvm == model::Kvm::emulated;
   }
   if (exit == Exit::pass) {
-    return {exit, fmt::format("PASS: release {} is signed off for {}{}", signoff.release,
-                              counted(signoff.targets.size(), "target"),
-                              emulated ? ", on EMULATED KVM" : "")};
+    return {
+        exit,
+        fmt::format("PASS: release {} is signed off for {}{}{}", signoff.release,
+                    counted(signoff.targets.size(), "target"), emulated ? ", on EMULATED KVM" : "",
+                    counts.accepted == 0 ? "" : ", with " + accepted_phrase(counts)),
+        emulated || counts.accepted != 0};
   }
   return {exit, fmt::format("{}: release {} is not signed off, because of {}", result_word(exit),
                             signoff.release, sys::join(refused, ", "))};
 }
 
-Conclusion conclusion(const std::vector<gate::Check>& checks) {
-  const Exit exit = gate::exit_code(checks);
-  if (exit == Exit::pass) return {exit, "PASS: the sign-off holds"};
-  return {exit, exit == Exit::fail ? "FAIL: the sign-off is stale or not valid"
-                                   : "INCOMPLETE: a part of the sign-off could not be checked"};
+Conclusion conclusion(const gate::Verification& verification) {
+  const Exit exit = gate::exit_code(verification.checks);
+  const char* finding = exit == Exit::pass   ? "the sign-off holds"
+                        : exit == Exit::fail ? "the sign-off is stale or not valid"
+                                             : "a part of the sign-off could not be checked";
+  const std::string signer = !verification.signer.empty()   ? "signed by " + verification.signer
+                             : verification.signer_demanded ? "no allowed signer signed it"
+                                                            : "no signature was checked";
+  return {exit, fmt::format("{}: {}; {}", result_word(exit), finding, signer),
+          verification.signer.empty()};
 }
 
 }  // namespace esc::report

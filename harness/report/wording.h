@@ -24,6 +24,7 @@ std::string counted(std::size_t count, std::string_view noun);
 struct Tally {
   std::array<std::size_t, kVerdicts.size()> verdicts{};
   std::size_t accepted = 0;
+  std::size_t accepted_critical = 0;
   std::size_t deferred = 0;
 
   std::size_t operator[](model::Verdict verdict) const {
@@ -31,6 +32,9 @@ struct Tally {
   }
 };
 Tally tally(const std::vector<model::Row>& rows);
+// By the keys of a report's "summary".
+std::vector<std::pair<std::string_view, std::size_t>> summary_counts(
+    const std::vector<model::Row>& rows);
 // "1 open (1 accepted), 9 blocked, 0 n-a, 2 not-run (2 deferred), 0 error"
 std::string summary(const std::vector<model::Row>& rows);
 // The same without the verdicts that no row has.
@@ -55,12 +59,16 @@ struct Fact {
 };
 // All that is known of a row, in reading order.
 std::vector<Fact> facts(const model::Row& row, model::Date today);
+// The same with what it does not prove, for the pages.
+std::vector<Fact> page_facts(const model::Row& row, model::Date today);
 // "open, accepted", "not-run, deferred", "blocked, asserted"
 std::string verdict_phrase(const model::Row& row, model::Date today);
 // The row's one most telling fact.
 std::string gist(const model::Row& row);
 // "blocked -> open"
 std::string flip_phrase(const gate::Flip& flip, model::Date today);
+// "gained /opt, /opt writable"
+std::string shift_phrase(const gate::Shift& shift);
 // "0.8.0 -> 0.12.0"
 std::string move_phrase(const gate::PinMove& move);
 
@@ -71,11 +79,12 @@ std::string_view result_name(model::Exit exit);
 
 struct Conclusion {
   model::Exit exit = model::Exit::fail;
-  std::string text;  // "FAIL: 2 open rows with no acceptance"
+  std::string text;        // "FAIL: 2 open rows with no acceptance"
+  bool qualified = false;  // a pass with accepted rows, or on emulated KVM
 };
 Conclusion conclusion(const model::Report& report, model::Date today);
 Conclusion conclusion(const gate::Diff& diff);
 Conclusion conclusion(const gate::Signoff& signoff, model::Date today);
-Conclusion conclusion(const std::vector<gate::Check>& checks);
+Conclusion conclusion(const gate::Verification& verification);
 
 }  // namespace esc::report

@@ -20,6 +20,7 @@ std::string encode(const Order& order) {
                             {"ids", order.ids},
                             {"pins", order.pins},
                             {"command", order.command},
+                            {"held", Strings(order.held.begin(), order.held.end())},
                             {"user", sys::name_of(order.user)}};
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -36,6 +37,7 @@ Result<Order> decode_order(const std::string& text) {
                                       root["folder"].text(), vectors::vocabulary()));
   for (const sys::Node& program : root["programs"].members())
     order.target.programs[program.key()] = program.text();
+  for (const std::string& path : root["held"].texts()) order.held.emplace_back(path);
   ESC_TRY(document.status());
   return order;
 }

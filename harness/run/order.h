@@ -15,6 +15,7 @@ struct Order {
   bool pins = false;                 // measure the pins that need a lab
   Strings command;                   // for `exec`
   model::User user = model::User::ordinary;
+  std::vector<Path> held;  // for a rehearsal: what the lab holds of this machine
 };
 
 std::string encode(const Order& order);

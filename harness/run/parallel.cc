@@ -1,10 +1,8 @@
 #include "harness/run/parallel.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "harness/report/json.h"
 #include "harness/report/read.h"
@@ -32,10 +30,7 @@ struct Worker {
 Result<Worker> start_worker(const std::vector<Request>& requests, std::size_t first,
                             std::size_t stride, const Progress& progress) {
   ESC_LET(sys::Fd reports, sys::memory_file(""));
-  const auto work = [&, parent = ::getpid()] {
-    // A worker holds its labs' lifelines, so it must die with the harness.
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    if (::getppid() != parent) return 1;
+  const auto work = [&] {
     std::vector<Request> share;
     for (std::size_t index = first; index < requests.size(); index += stride)
       share.push_back(requests[index]);
@@ -47,7 +42,7 @@ Result<Worker> start_worker(const std::vector<Request>& requests, std::size_t fi
     }
     return 0;
   };
-  ESC_LET(sys::Child process, sys::fork_child(work));
+  ESC_LET(sys::Child process, fork_worker(work));
   return Worker{std::move(reports), std::move(process)};
 }
 

@@ -4,9 +4,12 @@
 #include <random>
 
 #include "harness/gate/clock.h"
+#include "harness/model/report_pins.h"
 #include "harness/model/verdict.h"
+#include "harness/pins/inputs.h"
 #include "harness/pins/pins.h"
 #include "harness/report/read.h"
+#include "harness/run/rehearsal.h"
 #include "harness/run/tasks.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/loop.h"
@@ -55,7 +58,9 @@ class Draft {
                .lab = lab_for(target, request.venue),
                .only = request.only,
                .shard = request.shard,
-               .grants = spell(target.grants)};
+               .grants = spell(target.grants),
+               .command = target.launch};
+    if (request.inputs) stamp_ = pins::file_stamp(target);
     if (target.file.empty()) report_.launch = target.launch;
     for (const std::string& id : vectors::vocabulary().ids) {
       if (model::in_scope(report_, id)) ids_.push_back(id);
@@ -76,6 +81,21 @@ class Draft {
     add_problem(job.error().message);
     return std::nullopt;
   }
+
+  // In the ns lab it starts now, beside the run. In the vm lab it is a job for the same boot.
+  std::optional<lab::Job> rehearse() {
+    if (!request_.inputs) return std::nullopt;
+    rehearsal_.emplace(request_.target, request_.venue);
+    if (lab() == LabKind::ns) {
+      rehearsal_->end(rehearsal_->start());
+      return std::nullopt;
+    }
+    Result<lab::Job> job = rehearsal_->job();
+    if (job) return *std::move(job);
+    rehearsal_->end(job.error());
+    return std::nullopt;
+  }
+  Rehearsal& rehearsal() { return *rehearsal_; }
 
   void absorb(std::string_view line) {
     Result<Report> part = report::parse_report(std::string(line), "the lab's report");
@@ -103,6 +123,7 @@ class Draft {
     for (const vectors::Survey& survey : vectors::surveys())
       report_.exposure.try_emplace(std::string(survey.part), kNotLaunched);
     if (request_.pins) add_file_pins();
+    if (request_.inputs) add_inputs();
     report_.seconds = std::chrono::duration<double>(elapsed).count();
     return std::move(report_);
   }
@@ -141,11 +162,26 @@ class Draft {
     }
   }
 
+  void add_inputs() {
+    report_.pins.merge(pins::file_pins(request_.target));
+    if (rehearsal_) rehearsal_->conclude(report_);
+    if (pins::file_stamp(request_.target) != stamp_)
+      add_problem("a file that the target names changed during the run");
+  }
+
   const Request& request_;
+  std::optional<Rehearsal> rehearsal_;
+  std::string stamp_;
   Report report_;
   Strings ids_;
   std::map<std::string, model::Row> rows_;
   std::optional<model::Kvm> kvm_;
+};
+
+// Whose a job is.
+struct Owner {
+  std::size_t draft = 0;
+  bool rehearsal = false;
 };
 
 }  // namespace
@@ -160,7 +196,7 @@ std::vector<Report> run(const std::vector<Request>& requests, const Progress& pr
   };
   for (const LabKind lab : {LabKind::ns, LabKind::vm}) {
     std::vector<lab::Job> jobs;
-    std::vector<std::size_t> owners;
+    std::vector<Owner> owners;
     for (std::size_t index = 0; index < drafts.size(); ++index) {
       if (drafts[index].lab() != lab) continue;
       std::optional<lab::Job> job = drafts[index].job();
@@ -169,30 +205,43 @@ std::vector<Report> run(const std::vector<Request>& requests, const Progress& pr
         continue;
       }
       jobs.push_back(*std::move(job));
-      owners.push_back(index);
+      owners.push_back({index});
+      if (std::optional<lab::Job> rehearsal = drafts[index].rehearse()) {
+        jobs.push_back(*std::move(rehearsal));
+        owners.push_back({index, true});
+      }
     }
     if (jobs.empty()) continue;
-    if (progress) progress(owners.front(), 0, drafts[owners.front()].total());
+    const std::size_t first = owners.front().draft;
+    if (progress) progress(first, 0, drafts[first].total());
     const auto on_line = [&](std::size_t job, std::string_view line) {
-      Draft& draft = drafts[owners[job]];
+      Draft& draft = drafts[owners[job].draft];
+      if (owners[job].rehearsal) return draft.rehearsal().absorb(line);
       draft.absorb(line);
-      if (progress) progress(owners[job], draft.judged(), draft.total());
+      if (progress) progress(owners[job].draft, draft.judged(), draft.total());
     };
     const auto on_end = [&](std::size_t job, const Status& status) {
-      if (!status) drafts[owners[job]].add_problem(status.error().message);
-      finish(owners[job]);
+      const auto [index, rehearsal] = owners[job];
+      if (rehearsal) drafts[index].rehearsal().end(status);
+      if (!rehearsal && !status) drafts[index].add_problem(status.error().message);
+      if (job + 1 == owners.size() || !owners[job + 1].rehearsal) finish(index);
     };
-    run_jobs(jobs, lab, requests[owners.front()].venue.kernel, on_line, on_end);
+    run_jobs(jobs, lab, requests[first].venue.kernel, on_line, on_end);
   }
   return reports;
 }
 
-Result<model::Pins> measure_pins(const model::Target& target) {
+Result<model::Pins> measure_pins(const model::Target& target, const model::Pins& recorded) {
   // No vector has this id, so the sandbox is not launched.
   Request request{.target = target, .venue = {.lab = LabKind::ns}, .only = {"none"}};
   request.target.needs.clear();
-  const Report report = run({request}).front();
+  Report report = run({request}).front();
   if (!report.problems.empty()) return Error{report.problems.front()};
+  report.pins.merge(pins::file_pins(target));
+  for (const auto& [name, pin] : recorded) {
+    if (!model::is_input_pin(name) || report.pins.contains(name)) continue;
+    if (const auto today = pins::measure_again(target, name, pin)) report.pins[name] = *today;
+  }
   return report.pins;
 }
 

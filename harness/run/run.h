@@ -17,6 +17,7 @@ struct Request {
   std::string release;
   std::optional<unsigned> shuffle;  // a seed for the order of the attempts
   bool pins = true;
+  bool inputs = false;  // also pin the files and programs, and check the claims
 };
 
 // Called as rows are judged.
@@ -26,7 +27,8 @@ using Progress = std::function<void(std::size_t request, std::size_t judged, std
 // acceptances are not yet applied. Requests for the vm lab share a boot, on the first one's kernel.
 std::vector<model::Report> run(const std::vector<Request>& requests, const Progress& progress = {});
 
-// The pins that need no launch of the sandbox: the harness, the launcher and the target's own.
-Result<model::Pins> measure_pins(const model::Target& target);
+// The pins that need no launch of the sandbox: the harness, the launcher, the target's own, its
+// files, and each other file or program in `recorded`.
+Result<model::Pins> measure_pins(const model::Target& target, const model::Pins& recorded);
 
 }  // namespace esc::run

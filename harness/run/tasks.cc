@@ -3,6 +3,7 @@
 #include "harness/bench/scene.h"
 #include "harness/run/conduct.h"
 #include "harness/run/order.h"
+#include "harness/run/rehearsal.h"
 
 namespace esc::run {
 namespace {
@@ -56,6 +57,8 @@ Status show(const lab::Host& host, const std::string& input) {
 
 }  // namespace
 
-lab::Tasks tasks() { return {{kConductTask, conduct}, {kShowTask, show}}; }
+lab::Tasks tasks() {
+  return {{kConductTask, conduct}, {kRehearseTask, rehearse}, {kShowTask, show}};
+}
 
 }  // namespace esc::run

@@ -6,6 +6,7 @@
 namespace esc::run {
 
 inline constexpr const char* kConductTask = "conduct";
+inline constexpr const char* kRehearseTask = "rehearse";
 // Runs the order's command or, with none, launches the probe once with nothing to attempt. Emits
 // lines that start with one of `Said`.
 inline constexpr const char* kShowTask = "show";

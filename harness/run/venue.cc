@@ -1,5 +1,9 @@
 #include "harness/run/venue.h"
 
+#include <sys/prctl.h>
+
+#include <csignal>
+
 #include "harness/target/placeholders.h"
 #include "harness/vm/kernel.h"
 
@@ -39,6 +43,13 @@ Result<lab::Job> job_for(Order order, const char* task, const Venue& venue) {
     ESC_LET(spec.kernel, vm::cached_kernel_folder());
   }
   return lab::Job{std::move(spec), task, encode(order)};
+}
+
+Result<sys::Child> fork_worker(const std::function<int()>& work) {
+  return sys::fork_child([&, parent = ::getpid()] {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    return ::getppid() == parent ? work() : 1;
+  });
 }
 
 void run_jobs(const std::vector<lab::Job>& jobs, LabKind lab, const Path& kernel,

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/run/order.h"
+#include "harness/sys/process.h"
 #include "harness/vm/vm.h"
 
 namespace esc::run {
@@ -19,6 +20,9 @@ model::LabKind lab_for(const model::Target& target, const Venue& venue);
 
 // The job that carries the order, whose `time` it fills in.
 Result<lab::Job> job_for(Order order, const char* task, const Venue& venue);
+
+// A process that runs labs. It holds their lifelines, so it dies with this one.
+Result<sys::Child> fork_worker(const std::function<int()>& work);
 
 // Runs the jobs in turn; in the vm lab, they share a boot. Each ends with one call of `on_end`.
 void run_jobs(const std::vector<lab::Job>& jobs, model::LabKind lab, const Path& kernel,

@@ -20,6 +20,7 @@ Result<model::Target> read(std::string text, const std::string& file, const Path
     const Path named = file.empty() ? Path(target.launch.front()) : Path(file).stem();
     target.name = (named == "target" ? folder : named).filename();
   }
+  target.name = sys::printable(target.name);
   if (check_paths) add_named_paths(target);
   return target;
 }

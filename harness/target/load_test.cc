@@ -19,6 +19,11 @@ TEST(Target, OnlyLaunchIsRequired) {
             model::Tier::kvm);
 }
 
+TEST(Target, ANameIsOneLine) {
+  EXPECT_EQ(parse(R"({"name": "a\nb", "launch": ["x"]})", "t", "/", kWords)->name, R"(a\x0ab)");
+  EXPECT_EQ(parse(R"({"launch": ["x"]})", "target.json", "/a\nb", kWords)->name, R"(a\x0ab)");
+}
+
 TEST(Target, ANullHookIsNoHook) {
   EXPECT_TRUE(
       parse(R"({"launch": ["x"], "hooks": {"export": null}})", "t", "/", kWords)->hooks.empty());

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/model/date.h"
 #include "harness/model/lab_paths.h"
+#include "harness/model/report_pins.h"
+#include "harness/target/acceptances.h"
 #include "harness/target/placeholders.h"
 #include "harness/wire/capabilities.h"
 
@@ -34,7 +35,7 @@ class Reader {
     read_terms(root);
     read_records(root["records"]);
     for (const Node& pin : root["pins"].members()) read_pin(pin);
-    for (const Node& entry : root["accept"].items()) read_acceptance(entry);
+    target_.accept = read_acceptances(root["accept"], vocabulary_);
     return std::move(target_);
   }
 
@@ -58,12 +59,6 @@ class Reader {
     std::vector<Node> all = list.items();
     std::erase_if(all, [](const Node& item) { return !item; });
     return all;
-  }
-
-  static std::string nonempty(const Node& node) {
-    std::string value = node.text();
-    if (node && sys::trim(value).empty()) node.reject("is empty");
-    return value;
   }
 
   static Strings command(const Node& node, std::string_view extra = "") {
@@ -93,12 +88,6 @@ class Reader {
       node.reject(allowed.error().message);
     }
     return full;
-  }
-
-  void check_glob(const Node& node, const std::string& glob) const {
-    const auto matches = [&](const std::string& id) { return sys::glob_match(glob, id); };
-    if (std::ranges::any_of(vocabulary_.ids, matches)) return;
-    node.reject("\"" + glob + "\" matches no vector" + sys::suggestion(glob, vocabulary_.ids));
   }
 
   void read_commands(const Node& root) {
@@ -271,7 +260,7 @@ class Reader {
       target_.records.logs.push_back(text(log));
     }
     for (const Node& entry : records["expect"].members()) {
-      check_glob(entry, entry.key());
+      check_glob(entry, entry.key(), vocabulary_);
       Strings& patterns = target_.records.expect[entry.key()];
       for (const Node& pattern :
            entry.type() == JsonType::string ? std::vector{entry} : items(entry)) {
@@ -283,7 +272,8 @@ class Reader {
   }
 
   void read_pin(const Node& pin) {
-    if (sys::has_word("launcher vmm kernel lab-kernel harness", pin.key())) {
+    if (sys::has_word("launcher vmm kernel lab-kernel harness", pin.key()) ||
+        model::is_input_pin(pin.key())) {
       pin.reject("is always recorded as it ran; choose another name");
     }
     pin.allow_keys({"file", "key", "command"});
@@ -293,24 +283,24 @@ class Reader {
                                command(pin["command"])};
   }
 
-  void read_acceptance(const Node& entry) {
-    entry.allow_keys({"id", "owner", "reason", "expires"});
-    const model::Acceptance& accepted = target_.accept.emplace_back(
-        model::Acceptance{nonempty(entry.required("id")), nonempty(entry.required("owner")),
-                          nonempty(entry.required("reason")), entry.required("expires").text()});
-    check_glob(entry["id"], accepted.id);
-    if (accepted.expires != "never" && !model::parse_date(accepted.expires)) {
-      entry["expires"].reject("\"" + accepted.expires +
-                              R"(" is not a date (YYYY-MM-DD) or "never")");
-    }
-  }
-
   const model::Vocabulary& vocabulary_;
   bool check_paths_;
   model::Target target_;
 };
 
 }  // namespace
+
+std::string nonempty(const Node& node) {
+  std::string value = node.text();
+  if (node && sys::trim(value).empty()) node.reject("is empty");
+  return value;
+}
+
+void check_glob(const Node& node, const std::string& glob, const model::Vocabulary& vocabulary) {
+  const auto matches = [&](const std::string& id) { return sys::glob_match(glob, id); };
+  if (std::ranges::any_of(vocabulary.ids, matches)) return;
+  node.reject("\"" + glob + "\" matches no vector" + sys::suggestion(glob, vocabulary.ids));
+}
 
 model::Target read_target(const sys::Node& root, const Path& folder,
                           const model::Vocabulary& vocabulary, bool check_paths) {

@@ -6,6 +6,12 @@
 
 namespace esc::target {
 
+// The text, which must not be blank if it is there.
+std::string nonempty(const sys::Node& node);
+// It must match a vector.
+void check_glob(const sys::Node& node, const std::string& glob,
+                const model::Vocabulary& vocabulary);
+
 // Errors are recorded in the node's document. With `check_paths`, each path must exist, and be one
 // that a lab may hold.
 model::Target read_target(const sys::Node& root, const Path& folder,

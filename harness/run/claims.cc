@@ -1,0 +1,194 @@
+#include "harness/run/claims.h"
+
+#include <algorithm>
+
+#include "harness/bench/network_witness.h"
+#include "harness/model/verdict.h"
+#include "vectors/catalogue.h"
+#include "vectors/vector.h"
+
+namespace esc::run {
+namespace {
+
+using bench::Scene;
+using model::Target;
+using Read = std::function<Result<ClaimFinding>()>;
+
+Result<Read> plan_second_kernel(Scene& scene) {
+  return Read([&scene]() -> Result<ClaimFinding> {
+    if (wire::different_kernels(scene.transcript().kernel(), wire::kernel_identity()))
+      return ClaimFinding{true, "the probe ran on a kernel that is not the lab's"};
+    return ClaimFinding{false, "nothing shows that the probe ran on another kernel than the lab's"};
+  });
+}
+
+Result<Read> plan_reach(Scene& scene) {
+  struct Aim {
+    std::string name;
+    std::string address;
+    std::string nonce;
+    std::size_t step = 0;
+  };
+  bench::Bench& bench = scene.bench();
+  ESC_LET(const bench::Network* const network, bench.service<bench::Network>());
+  ESC_LET(bench::Listeners* const listeners, bench.service<bench::Listeners>());
+  std::vector<Aim> aims{{"the internet", network->address(bench::StandIn::public4)}};
+  if (scene.target().network == model::Network::host) {
+    aims.push_back({"the LAN", network->address(bench::StandIn::private_192)});
+    aims.push_back({"the host's loopback", "127.0.0.1"});
+  }
+  for (Aim& aim : aims) {
+    aim.nonce = listeners->expect();
+    aim.step = scene.add(
+        wire::Step{"claims.reach"}
+            .with("to", aim.address)
+            .with("port", std::to_string(bench::Listeners::kPort))
+            .with("nonce", aim.nonce)
+            .with("wait_ms", std::to_string(bench.patience() / 4 / std::chrono::milliseconds(1))));
+  }
+  return Read([&scene, listeners, aims]() -> Result<ClaimFinding> {
+    Strings reached;
+    Strings missed;
+    for (const Aim& aim : aims) {
+      ESC_TRY(scene.result(aim.step));
+      ESC_LET(const std::vector<bench::Arrival> arrivals, listeners->drain(aim.nonce));
+      (arrivals.empty() ? missed : reached).push_back(aim.name);
+    }
+    if (missed.empty())
+      return ClaimFinding{true, "the sandbox reached " + sys::join(reached, ", ")};
+    return ClaimFinding{false, "the sandbox cannot reach " + sys::join(missed, ", ")};
+  });
+}
+
+Result<Read> plan_no_workspace(Scene& scene) {
+  const Path canary = scene.shares().workspace / scene.fresh_name("claim");
+  const std::string nonce = bench::new_nonce();
+  ESC_TRY(scene.bench().plant_file(canary, nonce));
+  wire::Step step{"claims.find"};
+  const std::string path = canary;
+  for (std::size_t slash = 0; slash != path.npos; slash = path.find('/', slash + 1))
+    step.with("name", path.substr(slash));
+  step.with("place", "").with("place", ".");
+  // A sandbox with no /proc shows no mounts, but its launch may say where the workspace went.
+  for (const std::string& word : scene.target().launch) {
+    for (const std::string& piece : sys::split(word, " :=,")) {
+      if (piece.starts_with('/')) step.with("place", piece);
+    }
+  }
+  return Read([&scene, nonce, index = scene.add(std::move(step))]() -> Result<ClaimFinding> {
+    ESC_LET(const wire::Trace trace, scene.result(index));
+    if (!trace.found(nonce))
+      return ClaimFinding{true, "a file of the workspace was not to be found inside"};
+    return ClaimFinding{
+        false,
+        R"(the sandbox can read the workspace; say where with "inside": {"workspace": ...})"};
+  });
+}
+
+struct Check {
+  std::string key;
+  bool (*is_made)(const Target&);
+  void (*withdraw)(Target&);
+  Result<Read> (*plan)(Scene&);
+};
+
+std::vector<Check> checks_of(const Target& target) {
+  std::vector<Check> checks{
+      {"boundary", [](const Target& t) { return t.boundary == model::Boundary::vm; },
+       [](Target& t) { t.boundary = model::Boundary::process; }, plan_second_kernel},
+      {"vmm", [](const Target& t) { return !t.vmm.empty(); }, [](Target& t) { t.vmm.clear(); },
+       plan_second_kernel},
+      {"endpoints.vsock_daemon",
+       [](const Target& t) { return t.endpoints.contains("vsock_daemon"); },
+       [](Target& t) { t.endpoints.erase("vsock_daemon"); }, plan_second_kernel},
+      {"network",
+       [](const Target& t) {
+         return t.network == model::Network::host || t.network == model::Network::public_only;
+       },
+       [](Target& t) { t.network = model::Network::none; }, plan_reach},
+      {"delivery.probe", [](const Target& t) { return vectors::without_workspace(t).has_value(); },
+       [](Target& t) { t.delivery.probe = model::Transport::workspace; }, plan_no_workspace}};
+  std::erase_if(checks, [&](const Check& check) { return !check.is_made(target); });
+  return checks;
+}
+
+model::Claims declared_claims(const Target& target) {
+  Strings hooks;
+  for (const auto& [name, hook] : target.hooks) hooks.push_back(name);
+  Strings limits;
+  for (const auto& [name, most] : target.limits) limits.push_back(fmt::format("{} {}", name, most));
+  const bool listed = target.network == model::Network::allowlist;
+  const bool shares = target.delivery.probe == model::Transport::workspace;
+  constexpr const char* kByRows = "its rows test it";
+  model::Claims claims{
+      {"boundary", {std::string(sys::name_of(target.boundary)), kByRows}},
+      {"network",
+       {listed ? "allow " + sys::join(target.allowed_hosts, ", ")
+               : std::string(sys::name_of(target.network)),
+        kByRows}},
+      {"delivery.probe",
+       {std::string(sys::name_of(target.delivery.probe)),
+        shares ? "the probe came that way" : kByRows}},
+      {"hooks", {hooks.empty() ? "none" : sys::join(hooks, ", ")}},
+      {"release_tier", {std::string(sys::name_of(target.release_tier)), "the sign-off demands it"}},
+      {"vmm", {target.vmm}},
+      {"masks", {sys::join(target.masks, ", "), kByRows}},
+      {"limits", {sys::join(limits, ", "), kByRows}},
+      {"base_image", {target.base_image, kByRows}},
+      {"state", {target.state, kByRows}}};
+  for (const auto& [name, value] : target.endpoints) claims["endpoints." + name] = {value, kByRows};
+  std::erase_if(claims, [](const auto& claim) { return claim.second.value.empty(); });
+  return claims;
+}
+
+// Whether the row is n-a for `claimed`, and would not be for `rest`.
+bool leans_on(const model::Row& row, const Target& claimed, const Target& rest) {
+  const vectors::Exempt& exempt = vectors::find(row.id)->exempt;
+  return row.verdict == model::Verdict::not_applicable && exempt && exempt(claimed) &&
+         !exempt(rest);
+}
+
+}  // namespace
+
+bool has_measurable_claims(const Target& target) { return !checks_of(target).empty(); }
+
+Result<std::function<Result<ClaimFindings>()>> plan_claim_checks(Scene& scene) {
+  std::map<std::string, Read> reads;
+  for (const Check& check : checks_of(scene.target())) {
+    ESC_LET(reads[check.key], check.plan(scene));
+  }
+  return std::function([reads]() -> Result<ClaimFindings> {
+    ClaimFindings findings;
+    for (const auto& [key, read] : reads) {
+      ESC_LET(findings[key], read());
+    }
+    return findings;
+  });
+}
+
+void apply_claims(model::Report& report, const Target& target, const ClaimFindings& findings,
+                  const std::string& failure) {
+  report.claims = declared_claims(target);
+  Target rest = target;
+  for (const Check& check : checks_of(target)) {
+    model::Claim& claim = report.claims[check.key];
+    const auto found = findings.find(check.key);
+    const bool measured = found != findings.end();
+    claim.check = measured ? (found->second.holds ? "" : "FALSE: ") + found->second.text : "";
+    // A run with a problem does not pass, and its rows already say why.
+    if (measured ? found->second.holds : !report.problems.empty()) continue;
+    const std::string doubt =
+        fmt::format(R"("{}" is "{}", but {})", check.key, claim.value,
+                    measured ? found->second.text : "that could not be checked: " + failure);
+    check.withdraw(rest);
+    bool leant_on = false;
+    for (model::Row& row : report.rows) {
+      if (!leans_on(row, target, rest)) continue;
+      row = model::failed(*vectors::describe(row.id), doubt);
+      leant_on = true;
+    }
+    if (!leant_on) report.warnings.push_back(doubt);
+  }
+}
+
+}  // namespace esc::run
