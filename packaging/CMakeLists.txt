@@ -20,7 +20,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/escapement.bash
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_escapement DESTINATION share/zsh/vendor-completions)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/escapement.fish DESTINATION share/fish/vendor_completions.d)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/escapement)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/ci/workflows DESTINATION share/escapement)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/ci/workflows DESTINATION share/escapement
+        USE_SOURCE_PERMISSIONS)
 file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/reports/*.schema.json)
 install(FILES ${schemas} DESTINATION share/escapement/schemas)
 

@@ -15,8 +15,11 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: recursive
       - uses: actions/checkout@v4
         with:
+          submodules: recursive
           ref: ${{ github.event.pull_request.base.sha }}
           path: base
       - run: ci/install-escapement

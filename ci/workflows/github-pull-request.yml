@@ -12,6 +12,8 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: recursive
       - run: ci/install-escapement
       - name: Allow user namespaces on this runner
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0

@@ -20,6 +20,8 @@ jobs:
       TIER: kvm # the target's release_tier
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: recursive
       # Fetch the release's build of your sandbox here.
       - run: >-
           escapement run sandbox/target.json --release "$GITHUB_REF_NAME" --tier "$TIER"
@@ -36,11 +38,14 @@ jobs:
     environment: release
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: recursive
       # Fetch the release's build of your sandbox here too: verify measures its pins again.
       - uses: actions/download-artifact@v4
         with:
           pattern: report-*
           path: escapes
+      # Add --accept FILE if you keep acceptances apart from the target file.
       - name: Sign off
         env:
           SIGNOFF_KEY: ${{ secrets.SIGNOFF_KEY }}

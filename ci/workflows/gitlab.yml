@@ -4,6 +4,7 @@
 .escapement:
   tags: [sandbox-host]
   variables:
+    GIT_SUBMODULE_STRATEGY: recursive
     TARGET: sandbox/target.json
     BASELINE: sandbox/baseline.json
     PIN: upstream # its name under "pins" in the target file
@@ -29,7 +30,9 @@ pin-move:
       changes: [vendor/sandbox.lock]
   script:
     - git fetch origin "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-    - mkdir base && git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C base
+    # Forced, since a runner that keeps its checkout may still list the last job's work tree.
+    - rm -rf base && git worktree add --force --detach base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    - git -C base submodule update --init --recursive
     # Build your sandbox in base too. An open row is for the comparison to judge.
     - escapement run "base/$TARGET" --out escapes/old || test $? = 1
     - escapement run "$TARGET" --out escapes/new || test $? = 1
@@ -63,9 +66,12 @@ signoff:
     - if: $CI_COMMIT_TAG
       when: always
   script:
-    # SIGNOFF_KEY is a protected variable of type File.
-    - chmod 600 "$SIGNOFF_KEY"
-    - escapement signoff --release "$CI_COMMIT_TAG" --key "$SIGNOFF_KEY" --out signoff escapes/*/report.json
+    # SIGNOFF_KEY is a protected variable of type File. ssh-keygen needs its final newline, which
+    # GitLab may drop.
+    - key=$(mktemp) && trap 'rm -f "$key"' EXIT
+    - printf '%s\n' "$(cat "$SIGNOFF_KEY")" > "$key"
+    # Add --accept FILE if you keep acceptances apart from the target file.
+    - escapement signoff --release "$CI_COMMIT_TAG" --key "$key" --out signoff escapes/*/report.json
     - escapement verify signoff/signoff.json --allowed-signers sandbox/allowed_signers
   artifacts:
     when: always
