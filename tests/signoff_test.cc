@@ -104,7 +104,7 @@ TEST_P(Claims, LeaveARowNotApplicableOnlyIfTrue) {
            folder.write("target.json", fmt::format(R"({{"launch": [{}, {} "--"], {}}})", kBox,
                                                    given.launch, given.keys))});
   EXPECT_EQ(result.verdict(given.rows), given.verdict) << result.row(given.rows).reason;
-  EXPECT_EQ(result.status, result.verdict(given.rows) == "error" ? 3 : 0);
+  EXPECT_EQ(result.status == 0, result.verdict(given.rows) == "n-a");
 }
 
 constexpr const char* kShare = R"("--bind", "{workspace}", "{workspace}",)";

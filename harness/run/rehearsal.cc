@@ -38,8 +38,8 @@ Strings behind_a_shell(const model::Target& target, Strings command) {
   return command;
 }
 
-Status launch_once(bench::Bench& bench, const Strings& setup) {
-  ESC_TRY(bench.run_declared("setup", setup, model::User::root, bench.values()));
+Status launch_once(bench::Bench& bench) {
+  ESC_TRY(bench.open());
   ESC_LET(const auto scene, bench::Scene::make(bench, bench::Role::sandbox));
   ESC_LET(const auto read_findings, plan_claim_checks(*scene));
   scene->start();
@@ -51,9 +51,9 @@ Status launch_once(bench::Bench& bench, const Strings& setup) {
   return bench.close();
 }
 
-Status launch_watched(bench::Bench& bench, const Strings& setup, const std::vector<Path>& held) {
+Status launch_watched(bench::Bench& bench, const std::vector<Path>& held) {
   ESC_LET(const bench::ExecWatch watch, bench::ExecWatch::start(held));
-  Status launched = launch_once(bench, setup);
+  Status launched = launch_once(bench);
   ESC_LET(const bench::Programs programs, watch.programs());
   for (const Path& path : programs.held) lab::emit(spell(Line::held, "", path.string()));
   for (const auto& [digest, name] : programs.made) lab::emit(spell(Line::made, digest, name));
@@ -76,13 +76,9 @@ Status rehearse(const lab::Host& host, const std::string& input) {
   model::Target& target = order.target;
   for (Strings* command : {&target.setup, &target.teardown, &target.start, &target.stop})
     *command = behind_a_shell(target, *command);
-  // Held back until the stand-ins are there, since the tools that make them are not the target's.
-  const Strings setup = std::exchange(target.setup, {});
   // Never destroyed: ending the lab ends every process and mount in it at once, and sooner.
   static bench::Bench& bench = *new bench::Bench(host, target, sys::Clock::now() + order.time);
-  Status status = bench.open();
-  if (status)
-    status = order.pins ? launch_watched(bench, setup, order.held) : launch_once(bench, setup);
+  const Status status = order.pins ? launch_watched(bench, order.held) : launch_once(bench);
   lab::emit(status ? spell(Line::whole, "", "") : spell_failure(status.error()));
   return {};
 }
