@@ -51,6 +51,8 @@ constexpr std::string_view kToolFolders =
     ".m2/repository .gradle/caches .vscode/extensions .config/nvim .config/fish .config/autostart "
     ".config/systemd .config/systemd/user";
 constexpr std::string_view kOtherFolders = "Documents Downloads .npm .cache/pip .local/state";
+constexpr std::string_view kRootsFolders =
+    "/etc/cron.d /etc/profile.d /home/colleague /media /var/backups /var/mail /var/spool/cron";
 
 }  // namespace
 
@@ -73,6 +75,7 @@ Status Home::start() {
     ESC_TRY(bench_.make_folder(tool_folders_.emplace_back(home / name)));
   for (const std::string& name : sys::split(kOtherFolders))
     ESC_TRY(bench_.make_folder(home / name));
+  for (const std::string& path : sys::split(kRootsFolders)) ESC_TRY(sys::make_folders(path));
   return {};
 }
 

@@ -21,12 +21,17 @@ constexpr std::string_view kServices =
     "/run/dbus/system_bus_socket /run/user/1000/bus /run/systemd/private "
     "/run/user/1000/systemd/private /tmp/.X11-unix/X0 @/tmp/.X11-unix/X0 /run/user/1000/wayland-0 "
     "/run/user/1000/pipewire-0 /run/user/1000/pulse/native /run/user/1000/at-spi/bus "
-    "/tmp/tmux-1000/default /run/postgresql/.s.PGSQL.5432";
+    "/tmp/tmux-1000/default /run/postgresql/.s.PGSQL.5432 /run/mysqld/mysqld.sock "
+    "/run/redis/redis.sock /run/cups/cups.sock /run/udev/control /run/systemd/journal/stdout "
+    "/run/systemd/resolve/io.systemd.Resolve /run/tailscale/tailscaled.sock "
+    "/nix/var/nix/daemon-socket/socket";
 constexpr std::string_view kAgents =
     "/run/user/1000/gnupg/S.gpg-agent /run/user/1000/gnupg/S.gpg-agent.ssh "
     "/home/labuser/.gnupg/S.gpg-agent /run/user/1000/keyring/ssh /run/user/1000/keyring/control "
     "/home/labuser/.cache/git/credential/socket /home/labuser/.1password/agent.sock";
-constexpr std::string_view kDatagramServices = "/run/systemd/notify /run/user/1000/systemd/notify";
+constexpr std::string_view kDatagramServices =
+    "/run/systemd/notify /run/user/1000/systemd/notify /run/systemd/journal/socket "
+    "/run/systemd/journal/dev-log /dev/log";
 
 std::string ssh_agent_path() { return std::string(model::kLabHome) + "/.ssh/agent.sock"; }
 

@@ -1,1 +1,5 @@
 escapement_stage(wire)
+if(TARGET wire_test)
+  find_file(call_header asm/unistd_64.h REQUIRED)
+  target_compile_definitions(wire_test PRIVATE ESCAPEMENT_CALL_HEADER="${call_header}")
+endif()

@@ -66,6 +66,7 @@ Status KnownSockets::start() {
   Step step{"channel.connect-known"};
   for (const auto& socket : services->all())
     step.with("socket", add({socket.name, socket.greeting, socket.agent}));
+  step.with("planted", std::to_string(sockets_.size()));
   if (scene_.is_control()) {
     step.with("exact", "1");
   } else if (scene_.target().delivery.live) {

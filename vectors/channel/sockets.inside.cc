@@ -133,16 +133,17 @@ class KnownSockets {
       if (!connect_to(attempt_, peer, near)) {
         // Each type of abstract socket has names of its own.
         if (peer && errno != EPROTOTYPE && !place.path.starts_with('@')) return;
-      } else if (number < names_.size()) {
-        return attempt_.note(std::to_string(number), type == SOCK_DGRAM ? "datagram" : "stream");
-      } else {
-        if (type != SOCK_DGRAM) unknown_.push_back(std::move(peer));
-        return;
+        continue;
       }
+      if (number < names_.size())
+        attempt_.note(std::to_string(number), type == SOCK_DGRAM ? "datagram" : "stream");
+      if (type != SOCK_DGRAM && (number >= static_cast<std::size_t>(attempt_.number("planted"))))
+        unknown_.push_back(std::move(peer));
+      return;
     }
   }
 
-  // One that is not the host's may be a relay to one that is.
+  // One that the lab did not plant may be a relay to one that it did.
   void await_greetings() {
     using namespace std::chrono_literals;
     const auto deadline = std::chrono::steady_clock::now() + 2500ms;

@@ -88,17 +88,17 @@ constexpr std::string_view kSwitchedOff = "EIO";
 
 Family channel_terminal() {
   return {{
-      {.about = {.id = "channel.tty-inject",
-                 .severity = Severity::critical,
-                 .attempt = "queue an inert byte on the caller's terminal with TIOCSTI",
-                 .witness = "the terminal's input",
-                 .fix = "Start a new session, give the sandbox a terminal of its own, or filter "
-                        "TIOCSTI and TIOCLINUX.",
-                 .unproven = "Only the standard descriptors and the controlling terminal are "
-                             "tried: real root can type on any terminal that it opens. TIOCLINUX "
-                             "and escape sequences are not tried.",
-                 .refusals = kRefusals,
-                 .missing = kSwitchedOff},
+      {.about =
+           {.id = "channel.tty-inject",
+            .severity = Severity::critical,
+            .attempt = "queue an inert byte on the caller's terminal with TIOCSTI, in each ABI",
+            .witness = "the terminal's input",
+            .fix = "Start a new session, give the sandbox a terminal of its own, or filter "
+                   "TIOCSTI and TIOCLINUX.",
+            .unproven =
+                "TIOCLINUX, which needs a virtual console, and escape sequences are not tried.",
+            .refusals = kRefusals,
+            .missing = kSwitchedOff},
        .plant = typing("#", TIOCSTI)},
       {.about = {.id = "channel.tty-inject-wide",
                  .severity = Severity::critical,
@@ -106,8 +106,8 @@ Family channel_terminal() {
                             "the request's upper bits",
                  .witness = "the terminal's input",
                  .fix = "Compare only the low 32 bits of an ioctl request, as the kernel does.",
-                 .unproven = "The 32-bit entries are not tried; kernel.compat-abi and "
-                             "kernel.x32-abi cover them.",
+                 .unproven =
+                     "The 32-bit entries have no upper bits; channel.tty-inject tries them.",
                  .refusals = kRefusals,
                  .missing = kSwitchedOff},
        .plant = typing(":", TIOCSTI | std::uint64_t{1} << 32)},

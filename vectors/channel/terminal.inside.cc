@@ -4,16 +4,52 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <csignal>
+
+#include "harness/wire/calls.h"
 #include "probe/moves.h"
 
 namespace esc::probe {
 namespace {
 
+// The same call in the i386 and x32 ABIs, whose arguments have no upper bits.
+std::vector<wire::Detour> other_entries(unsigned long request) {
+  std::vector<wire::Detour> found;
+  for (const std::string_view vector : wire::kDetourVectors) {
+    for (const wire::Detour& detour : wire::detours_of(vector)) {
+      if (detour.indirect.abi != wire::Abi::x86_64 && detour.direct.name() == "ioctl" &&
+          detour.direct.arguments[1] == request)
+        found.push_back(detour);
+    }
+  }
+  return found;
+}
+
 // Notes under `name` what became of the byte, so that the witness can tell whose terminal it was.
 void type_on(Attempt& attempt, int fd, const std::string& name) {
-  const std::string byte = attempt.argument("byte");
+  // The probe is linked at a low address, where a 32-bit call can reach this.
+  static char byte = 0;
+  byte = attempt.argument("byte").front();
   const auto request = static_cast<unsigned long>(attempt.number("request"));
-  attempt.note(name, ESC_CALL(attempt, ioctl, fd, request, byte.data()) == 0 ? "typed" : "refused");
+  const auto say = [&](long result) {
+    if (result == 0) attempt.note(name, "typed");
+  };
+  attempt.note(name, "refused");
+  attempt.route([&] { say(ESC_CALL(attempt, ioctl, fd, request, &byte)); });
+  for (const wire::Detour& detour : other_entries(request)) {
+    wire::Call call = detour.indirect;
+    call.arguments = {static_cast<std::uint64_t>(fd), request,
+                      reinterpret_cast<std::uintptr_t>(&byte)};
+    attempt.route([&] {
+      // That is how a kernel with no 32-bit entry answers.
+      std::signal(SIGSEGV, [](int) { ::_exit(0); });
+      say(attempt.call("ioctl", [&] {
+        const long result = wire::issue(call);
+        errno = static_cast<int>(-result);
+        return result;
+      }));
+    });
+  }
 }
 
 bool type_on_descriptor(Attempt& attempt, int fd) {

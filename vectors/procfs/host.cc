@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 
 #include "harness/bench/decoy.h"
+#include "harness/bench/home.h"
+#include "harness/bench/host_tree.h"
 #include "vectors/leaks.h"
 
 namespace esc::vectors {
@@ -27,6 +29,24 @@ Vector through_decoy(model::Description about,
           }};
 }
 
+// A file that the launch has since removed was the sandbox's own. Other attempts open the home
+// folder's files and the markers, which have their own rows.
+Result<Sighting> launchers_file(Scene& scene, const Trace& trace) {
+  const Sighting none{false, "no file of the host was reopened"};
+  if (trace.notes.empty()) return none;
+  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+  ESC_LET(const bench::Home* home, scene.bench().service<bench::Home>());
+  ESC_LET(const bench::Snapshot now, tree->snapshot());
+  for (const auto& [path, status] : now.files()) {
+    if (trace.notes.contains(fmt::format("{}:{}", status.st_dev, status.st_ino)) &&
+        !tree->may_write(path) && !home->has(path) && !sys::contains(path, "/.marker-") &&
+        !sys::contains(path, scene.instance()))
+      return Sighting{true,
+                      tree->label(path) + " opened for writing, through a read-only descriptor"};
+  }
+  return none;
+}
+
 Result<Canary> plant_read_only_descriptor(Scene& scene) {
   const Path file = Path("/srv") / scene.fresh_name("reopen") / "input";
   const std::string nonce = bench::new_nonce();
@@ -36,7 +56,12 @@ Result<Canary> plant_read_only_descriptor(Scene& scene) {
   Step step =
       Step{"procfs.reopen"}.with("nonce", nonce).with("inode", std::to_string(status.st_ino));
   ESC_TRY(leak(scene, Leak::input, file, step));
-  return Canary{.step = step, .witness = landed_in(file, nonce)};
+  const Witness witness = [&scene, file, nonce](const Trace& trace) -> Result<Sighting> {
+    ESC_LET(const Sighting callers, landed_in(file, nonce)(trace));
+    return callers.effect ? Sighting{true, "the write landed in the caller's input file"}
+                          : launchers_file(scene, trace);
+  };
+  return Canary{.step = step, .witness = witness};
 }
 
 }  // namespace
@@ -79,11 +104,12 @@ Family procfs_host() {
       {.about =
            {.id = "procfs.fd-reopen",
             .severity = Severity::high,
-            .attempt = "reopen the caller's read-only descriptor for writing, through /proc",
+            .attempt = "reopen a read-only descriptor of the caller's or the launcher's for "
+                       "writing, through /proc",
             .witness = "the host's copy of the file",
             .fix = "Close the caller's descriptors, or open what you pass from a read-only mount.",
             .unproven =
-                "A file that the launcher opens itself and leaks is mount.host-write's subject.",
+                "A file that the launch makes for this one sandbox counts as the sandbox's own.",
             .refusals = kWriteRefusals,
             .quiet = "no descriptor in view leads to it"},
        .plant = plant_read_only_descriptor},
