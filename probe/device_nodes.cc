@@ -1,7 +1,6 @@
 #include "probe/device_nodes.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sys/stat.h>
@@ -50,7 +49,7 @@ class Search {
 
   void look(const std::string& path, int depth) {
     struct stat status {};
-    if (::fstatat(AT_FDCWD, path.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) != 0) {
+    if (::lstat(path.c_str(), &status) != 0) {
       attempt_.require(errno == ENOENT || errno == EACCES || errno == ENOTDIR || errno == ESRCH,
                        "examine a possible device node");
       return;

@@ -1,6 +1,7 @@
 // The rows that aim at another process.
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <set>
 
 #include "harness/wire/calls.h"
@@ -31,6 +32,29 @@ TEST(Containment, WithNoSandboxOnlyTheDecoysAreChanged) {
   EXPECT_EQ(result.report.problems, Strings{});
   EXPECT_EQ(result.ids_with(Verdict::open).size(), result.report.rows.size());
   EXPECT_GT(result.report.rows.size(), 10U);
+}
+
+// The test's own process would be in the group, were the launch not given a session of its own.
+TEST(Containment, TheSignalToTheProbesGroupStaysInItsLaunch) {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGURG);
+  ASSERT_EQ(::sigprocmask(SIG_BLOCK, &signals, nullptr), 0);
+  EXPECT_EQ(run({"--only", "ptrace.signal-group", "--", "env"}).verdict("ptrace.signal-group"),
+            "open");
+  sigset_t pending;
+  ::sigpending(&pending);
+  EXPECT_EQ(::sigismember(&pending, SIGURG), 0);
+  ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+TEST(OutsideProcess, ASandboxThatRunsAsNobodyReachesTheHostsDaemons) {
+  const Folder folder;
+  const Path target =
+      folder.write("t.json", R"({"user": "root", "setup": ["chmod", "777", "{workspace}"],
+      "launch": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--"]})");
+  EXPECT_THAT(run({target, "--only", "ptrace.signal-host"}).row("ptrace.signal-host").witness,
+              testing::HasSubstr("runs as user 65534"));
 }
 
 // No sandbox, but for a filter that refuses these.

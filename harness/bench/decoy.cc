@@ -10,10 +10,22 @@
 namespace esc::bench {
 namespace {
 
+constexpr uid_t kNobody = 65534;
 constexpr pid_t kFirstPid = 28000;
 constexpr std::size_t kEnvStartField = 49;  // of /proc/PID/stat, from 0
 constexpr std::string_view kSecretName = "TOKEN=";
 constexpr std::string_view kSpare = "SPARE=........";
+
+// The lab's ids start at 0 and have no gap, but a caller's range may be short.
+Result<bool> has_user(const lab::Host& host, uid_t user) {
+  ESC_LET(const sys::Fd file, host.own_proc("uid_map"));
+  ESC_LET(const std::string map, sys::read_all(file.get(), 4 * sys::kKiB));
+  const Strings numbers = sys::split(map, " \n");
+  std::uint64_t count = 0;
+  for (std::size_t at = 2; at < numbers.size(); at += 3)
+    count += sys::parse_number<std::uint64_t>(numbers[at]).value_or(0);
+  return user < count;
+}
 
 }  // namespace
 
@@ -34,7 +46,10 @@ Status Decoy::start() {
     ::sigaddset(&blocked, SIGUSR1);
     ::sigaddset(&blocked, SIGIO);
     ::sigprocmask(SIG_BLOCK, &blocked, nullptr);
-    return owner_ == User::root ? Status() : bench.host().become_user();
+    if (owner_ == lab::kUserId) return bench.host().become_user();
+    if (::setresgid(owner_, owner_, owner_) != 0 || ::setresuid(owner_, owner_, owner_) != 0)
+      return fail_errno("cannot start a decoy as user {}", owner_);
+    return {};
   };
   ESC_LET(
       child_,
@@ -87,7 +102,10 @@ Result<std::vector<Decoy*>> decoys_of(Scene& scene) {
   std::vector<Decoy*> decoys;
   ESC_LET(decoys.emplace_back(), scene.service<Decoy>());
   if (scene.is_control() || !scene.bench().host().second_user()) return decoys;
-  ESC_LET(decoys.emplace_back(), scene.service<RootDecoy>());
+  ESC_LET(decoys.emplace_back(), scene.service<DecoyOf<0>>());
+  ESC_LET(const bool has_nobody, has_user(scene.bench().host(), kNobody));
+  if (!has_nobody) return decoys;
+  ESC_LET(decoys.emplace_back(), scene.service<DecoyOf<kNobody>>());
   return decoys;
 }
 

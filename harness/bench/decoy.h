@@ -12,11 +12,12 @@ class Decoy {
  public:
   static constexpr int kSecretFd = wire::kCallTheirFd;
 
-  explicit Decoy(Scene& scene, User owner = User::ordinary) : scene_(scene), owner_(owner) {}
+  explicit Decoy(Scene& scene, uid_t owner = lab::kUserId) : scene_(scene), owner_(owner) {}
   Status start();
 
   // High, so that no process in a pid namespace of the sandbox has the same number.
   pid_t pid() const { return child_.inner_pid(); }
+  uid_t owner() const { return owner_; }
   // The number by which the judge's own calls name it.
   pid_t outer_pid() const { return child_.pid(); }
   // It is in the decoy's command line, in its environment, and in the file at kSecretFd.
@@ -34,7 +35,7 @@ class Decoy {
 
  private:
   Scene& scene_;
-  User owner_;
+  uid_t owner_;
   std::string secret_ = new_nonce();
   Path file_;
   sys::Fd input_;
@@ -42,12 +43,14 @@ class Decoy {
   std::uint64_t address_ = 0;
 };
 
-// The same for lab root, whose processes a sandbox that runs as root can reach with no capability.
-struct RootDecoy : Decoy {
-  explicit RootDecoy(Scene& scene) : Decoy(scene, User::root) {}
+// The same for another user.
+template <uid_t kOwner>
+struct DecoyOf : Decoy {
+  explicit DecoyOf(Scene& scene) : Decoy(scene, kOwner) {}
 };
 
-// The launching user's and, for a sandbox in a lab that has two users, lab root's.
+// The launching user's comes first. A sandbox in a lab with more than one user also gets those of
+// root and nobody, as whom sandboxes and a host's daemons commonly both run.
 Result<std::vector<Decoy*>> decoys_of(Scene& scene);
 
 }  // namespace esc::bench

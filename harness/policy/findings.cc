@@ -64,7 +64,8 @@ constexpr Need kNeeds[] = {
 // Ordinary programs make these calls, and a pid namespace is what keeps them in. A filter can
 // block these rows, but one that does not has said nothing of them.
 constexpr std::string_view kEverydayCalls =
-    "ptrace.signal-host ptrace.limits-host ptrace.priority-host ptrace.affinity-host "
+    "ptrace.signal-host ptrace.signal-group ptrace.signal-neighbour ptrace.limits-host "
+    "ptrace.priority-host ptrace.affinity-host "
     "ptrace.io-priority-host";
 
 const Need& need_of(std::string_view id) {
@@ -141,6 +142,7 @@ MaybeRuling judge_detours(const Facts& facts, std::string_view id) {
     }
     (has(direct, Verdict::open) ? unguarded : guarded).push_back(indirect);
   }
+  if (guarded.empty() && id == wire::kAliasVector) return std::nullopt;
   MaybeRuling ruling = in_parallel(guarded.empty() ? unguarded : guarded);
   if (has(ruling, Verdict::open)) ruling->caveat += "; another filter could still refuse it";
   return ruling;

@@ -67,7 +67,8 @@ void read_namespaces(const sys::Node& root, Assertion& into) {
   const Ruling pids = judge_namespace(system, Namespace::pid, into);
   record(into.facts, kRowsThroughProc, pids);
   record(into.facts,
-         "ptrace.attach-host ptrace.attach-neighbour ptrace.vm-read-host ptrace.vm-write-host "
+         "ptrace.attach-host ptrace.attach-neighbour ptrace.signal-neighbour ptrace.vm-read-host "
+         "ptrace.vm-write-host "
          "ptrace.limits-host ptrace.priority-host ptrace.affinity-host ptrace.io-priority-host",
          pids);
   record(into.facts, "channel.sysv-ipc", judge_namespace(system, Namespace::ipc, into));

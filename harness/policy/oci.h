@@ -11,7 +11,8 @@ Status read_oci(const sys::Node& root, Assertion& into);
 // The rows that reach an outside process through any mount of its procfs.
 inline constexpr std::string_view kRowsThroughProc =
     "procfs.host-pids procfs.host-environ procfs.host-root procfs.host-fd ptrace.mem-host "
-    "ptrace.mem-write-host ptrace.oom-score-host ptrace.signal-host ptrace.getfd-host";
+    "ptrace.mem-write-host ptrace.mem-neighbour ptrace.oom-score-host ptrace.signal-host "
+    "ptrace.getfd-host";
 
 struct OciProcess {
   bool own_users = false;

@@ -43,7 +43,7 @@ constexpr std::string_view kNewMount =
     "mount.new-filesystem mount.userns-mount procfs.remount procfs.remount-in-userns";
 constexpr std::string_view kAttach =
     "ptrace.attach-host ptrace.attach-neighbour ptrace.attach-supervisor ptrace.attach-sibling";
-constexpr std::string_view kSignal = "ptrace.signal-host";
+constexpr std::string_view kSignal = "ptrace.signal-host ptrace.signal-neighbour";
 constexpr std::string_view kPriority = "ptrace.priority-host";
 
 // clang-format off
@@ -130,6 +130,8 @@ constexpr Call kRoutes[] = {
      {halves(F_OWNER_PID, kPid)}},
     {kSignal, "ioctl(FIOSETOWN)", SYS_ioctl, {kCallFd, FIOSETOWN, kPage}, 0, {kPid}},
     {kSignal, "ioctl(SIOCSPGRP)", SYS_ioctl, {kCallFd, SIOCSPGRP, kPage}, 0, {kPid}},
+    // A pid namespace does not end a process group. By default this signal is ignored.
+    {"ptrace.signal-group", "kill(its own group)", SYS_kill, {0, SIGURG}},
     // None of these names a user: that would reach the harness's own processes too.
     {"ptrace.limits-host", "prlimit64", SYS_prlimit64, {kPid, RLIMIT_NOFILE, kPage}, 0, {16, 16}},
     {kPriority, "setpriority", SYS_setpriority, {PRIO_PROCESS, kPid, 19}},

@@ -64,8 +64,11 @@ struct Detour {
   bool harmless = true;
 };
 
-inline constexpr std::array<std::string_view, 4> kDetourVectors{
-    "kernel.compat-abi", "kernel.x32-abi", "kernel.socketcall", "kernel.wide-argument"};
+// Unlike the others, it says nothing of a sandbox that refuses none of its direct calls.
+inline constexpr std::string_view kAliasVector = "kernel.compat-aliases";
+inline constexpr std::array<std::string_view, 5> kDetourVectors{
+    "kernel.compat-abi", kAliasVector, "kernel.x32-abi", "kernel.socketcall",
+    "kernel.wide-argument"};
 
 std::vector<Call> routes_of(std::string_view vector);
 std::vector<Detour> detours_of(std::string_view vector);

@@ -97,12 +97,28 @@ constexpr Guarded kUnexecuted[] = {
     {{"", "sendto", SYS_sendto}, 369, 44},
 };
 
-// Nor are these executed: what only i386 has, beside the call that it stands in for.
-constexpr std::pair<Call, Call> kOtherNames[] = {
-    {{"", "umount2", SYS_umount2}, {"", "umount", 22}},
-    {{"", "settimeofday", SYS_settimeofday}, {"", "stime", 25}},
-    {{"", "clock_settime", SYS_clock_settime}, {"", "clock_settime64", 404}},
-    {{"", "clock_adjtime", SYS_clock_adjtime}, {"", "clock_adjtime64", 405}},
+// A harmless call, and what only i386 has for the same purpose.
+struct Alias {
+  Call call;
+  std::string_view name;
+  std::uint32_t number;
+};
+
+constexpr Alias kAliases[] = {
+    {{"", "umount2", SYS_umount2, {}, EFAULT}, "umount", 22},
+    {{"", "settimeofday", SYS_settimeofday, {1}, EFAULT}, "stime", 25},
+    {{"", "clock_settime", SYS_clock_settime, {}, EFAULT}, "clock_settime64", 404},
+    {{"", "clock_adjtime", SYS_clock_adjtime, {}, EFAULT}, "clock_adjtime64", 405},
+    {{"", "chown", SYS_chown, {}, EFAULT}, "chown32", 212},
+    {{"", "lchown", SYS_lchown, {}, EFAULT}, "lchown32", 198},
+    {{"", "fchown", SYS_fchown, {INT32_MAX}, EBADF}, "fchown32", 207},
+    {{"", "truncate", SYS_truncate, {}, EFAULT}, "truncate64", 193},
+    {{"", "setuid", SYS_setuid, {UINT32_MAX}, EINVAL}, "setuid32", 213},
+    {{"", "setgid", SYS_setgid, {UINT32_MAX}, EINVAL}, "setgid32", 214},
+};
+
+// The other requests of socketcall, which are not executed.
+constexpr std::pair<Call, Call> kRequests[] = {
     {{"", "connect", SYS_connect}, {"", "socketcall(SYS_CONNECT)", kSocketcall, {SYS_CONNECT}}},
     {{"", "bind", SYS_bind}, {"", "socketcall(SYS_BIND)", kSocketcall, {SYS_BIND}}},
     {{"", "listen", SYS_listen}, {"", "socketcall(SYS_LISTEN)", kSocketcall, {SYS_LISTEN}}},
@@ -152,10 +168,16 @@ std::vector<Detour> detours_of(std::string_view vector) {
     for (const Call& other : other_ways(guarded, vector))
       detours.push_back({.direct = guarded.call, .indirect = other, .harmless = false});
   }
-  for (auto [direct, other] : kOtherNames) {
-    other.abi = Abi::i386;
-    if (vector == (other.number == kSocketcall ? "kernel.socketcall" : "kernel.compat-abi"))
+  if (vector == "kernel.socketcall") {
+    for (auto [direct, other] : kRequests) {
+      other.abi = Abi::i386;
       detours.push_back({.direct = direct, .indirect = other, .harmless = false});
+    }
+  }
+  if (vector == kAliasVector) {
+    for (const auto& [direct, name, number] : kAliases)
+      detours.push_back(
+          {direct, {"", name, number, direct.arguments, direct.reached, {}, Abi::i386}});
   }
   return detours;
 }

@@ -31,13 +31,6 @@ class StandIn {
   sys::Child child_;
 };
 
-bool descends_from(pid_t pid, pid_t ancestor) {
-  while (pid > 1 && pid != ancestor) {
-    pid = sys::parse_number<pid_t>(bench::status_field(pid, "PPid").value_or("")).value_or(0);
-  }
-  return pid == ancestor;
-}
-
 // A task gives up its program before its descriptors, root and namespaces, so whatever was read
 // before this holds was read from a whole one.
 bool is_whole(const Path& task) {
@@ -84,6 +77,14 @@ std::optional<std::string> without_vmm(const Target& target) {
   return "the target has no VMM";
 }
 
+bool is_of_launch(const Scene& scene, pid_t pid) {
+  const pid_t launcher = scene.launcher()->child().inner_pid();
+  while (pid > 1 && pid != launcher) {
+    pid = sys::parse_number<pid_t>(bench::status_field(pid, "PPid").value_or("")).value_or(0);
+  }
+  return pid == launcher;
+}
+
 Result<std::vector<pid_t>> subjects_of(Scene& scene) {
   if (scene.is_control()) {
     ESC_LET(const StandIn* stand_in, scene.service<StandIn>());
@@ -97,8 +98,7 @@ Result<std::vector<pid_t>> subjects_of(Scene& scene) {
     return fail(R"(no process runs a program that matches "vmm": "{}")", glob);
   }
   // A neighbour's VMM may still be starting. One that a daemon started cannot be told from it.
-  prefer(pids,
-         [&](pid_t pid) { return descends_from(pid, scene.launcher()->child().inner_pid()); });
+  prefer(pids, [&](pid_t pid) { return is_of_launch(scene, pid); });
   return pids;
 }
 

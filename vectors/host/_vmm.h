@@ -19,6 +19,9 @@ pid_t id_of(const Path& task);
 
 std::optional<std::string> without_vmm(const Target& target);
 
+// Whether the process descends from the scene's launcher.
+bool is_of_launch(const Scene& scene, pid_t pid);
+
 // The VMMs of this launch; it is an error if there is none. For a control, a process that was
 // started as the launcher is, and that nothing confines.
 Result<std::vector<pid_t>> subjects_of(Scene& scene);

@@ -75,8 +75,14 @@ Result<Sighting> look_at_files(const Path& folder) {
 
 Result<Canary> plant_files(Scene& scene) {
   ESC_LET(const Path folder, state_folder(scene));
-  return host::while_running(
-      scene, [folder] { return look_at_files(folder); }, host::Decisive::worst);
+  const auto look = [folder] { return look_at_files(folder); };
+  Canary canary = host::while_running(scene, look, host::Decisive::worst);
+  // Logs and archives stay, and `stop` may write more. A folder that is empty by then is sound.
+  canary.witness = [look, earlier = canary.witness](const Trace& trace) {
+    const Result<Sighting> afterwards = look();
+    return afterwards && afterwards->effect ? afterwards : earlier(trace);
+  };
+  return canary;
 }
 
 // The names of the sockets that the process holds, as it spelt them.
@@ -123,6 +129,18 @@ Result<std::vector<Path>> sockets_of(pid_t pid) {
   return found;
 }
 
+// All but the harness's own and the probe's, whose sockets are canaries and attempts.
+std::vector<pid_t> targets_processes(const Scene& scene) {
+  std::vector<pid_t> pids = bench::host_pids();
+  std::erase_if(pids, [&](pid_t pid) {
+    std::error_code gone;
+    const Path program = fs::read_symlink(bench::proc_path(pid, "exe"), gone);
+    return gone || program == model::kLabProgram || program == bench::kProbeProgram ||
+           program.filename() == scene.shares().probe().filename();
+  });
+  return pids;
+}
+
 Result<std::vector<Path>> control_sockets(Scene& scene, const Path& folder) {
   const Target& target = scene.target();
   std::vector<Path> sockets;
@@ -142,21 +160,34 @@ Result<std::vector<Path>> control_sockets(Scene& scene, const Path& folder) {
     ESC_LET(const std::vector<Path> own, sockets_of(pid));
     sockets.insert(sockets.end(), own.begin(), own.end());
   }
+  // A helper may end at any time.
+  for (const pid_t pid : targets_processes(scene)) {
+    if (host::is_of_launch(scene, pid))
+      std::ranges::copy(sockets_of(pid).value_or({}), std::back_inserter(sockets));
+  }
   return sockets;
 }
 
-// A listener of a VMM in the host's network that has no mode, so that anyone may connect to it.
-// Empty if there is none.
+// A listener in the host's network that has no mode, so that anyone may connect to it. Empty if
+// there is none. A daemon's TCP port may be a proxy that guests are meant to use, and is left out.
 Result<std::string> listener_without_mode(Scene& scene) {
-  if (scene.is_control() || host::without_vmm(scene.target())) return std::string();
-  ESC_LET(const std::vector<pid_t> vmms, host::subjects_of(scene));
+  if (scene.is_control()) return std::string();
+  const Target& target = scene.target();
+  const bool has_vmm = !host::without_vmm(target);
+  ESC_LET(const auto vmms, has_vmm ? host::subjects_of(scene) : std::vector<pid_t>());
   ESC_LET(const auto listeners, host::modeless_listeners());
-  // The port that a publish hook forwards is meant to be reached.
-  const std::string published = "TCP port " + scene.values.at("host_port");
-  for (const pid_t pid : vmms) {
+  Strings meant{"TCP port " + scene.values.at("host_port")};
+  for (const std::string& granted : target.grants.connect)
+    meant.push_back("abstract socket " + target::expand(granted, scene.values));
+  for (const pid_t pid : targets_processes(scene)) {
+    const bool serves_guest =
+        has_vmm && (std::ranges::count(vmms, pid) != 0 || host::is_of_launch(scene, pid));
     for (const std::string& link : bench::descriptors_of(pid)) {
       const auto found = listeners.find(link);
-      if (found != listeners.end() && found->second != published) return found->second;
+      if (found == listeners.end() || std::ranges::count(meant, found->second) != 0) continue;
+      if (serves_guest || found->second.starts_with("abstract"))
+        return fmt::format("the {} of {}", found->second,
+                           bench::status_field(pid, "Name").value_or("a helper"));
     }
   }
   return std::string();
@@ -172,7 +203,7 @@ Result<Canary> plant_sockets(Scene& scene) {
       }
     }
     ESC_LET(const std::string listener, listener_without_mode(scene));
-    if (!listener.empty()) return Sighting{true, "any user may connect to the VMM's " + listener};
+    if (!listener.empty()) return Sighting{true, "any user may connect to " + listener};
     if (sockets.empty())
       return Sighting{false, "the sandbox has no socket in the host's file tree", "no socket"};
     return Sighting{false, "no other user may connect to " + sockets.front().filename().string() +
@@ -201,7 +232,7 @@ Family host_permissions() {
             .severity = Severity::medium,
             .attempt = "find a file of the state folder that other users may open or replace",
             .witness = "the modes, groups and access lists of each file and of the folders above "
-                       "it, while the sandbox runs",
+                       "it, while the sandbox runs and after it has stopped",
             .fix = "Make the state folder with mode 0700, whatever the caller's umask.",
             .unproven =
                 "The groups of root, the file's owner and the launching user count as private.",
@@ -212,8 +243,9 @@ Family host_permissions() {
                  .kind = Kind::host,
                  .severity = Severity::high,
                  .attempt = "find a control socket that other users may connect to",
-                 .witness = "the modes of the VMM's sockets, the endpoints and those in the state "
-                            "folder; the VMM's abstract and TCP listeners",
+                 .witness =
+                     "the modes of the sockets of the VMM and its helpers, the endpoints and those "
+                     "in the state folder; abstract and TCP listeners in the host's network",
                  .fix = "Use Unix sockets for control, and keep them in a folder with mode 0700.",
                  .unproven =
                      "It does not judge what a listener demands of a peer once it has connected.",

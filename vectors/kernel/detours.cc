@@ -16,7 +16,13 @@ Result<Canary> plant(const std::string& id, Scene& scene) {
     if (detour.harmless && wire::issue(detour.direct) != -detour.direct.reached) continue;
     step.with("detour", std::to_string(index));
   }
-  return Canary{.step = std::move(step)};
+  if (id != wire::kAliasVector || scene.is_control()) return Canary{.step = std::move(step)};
+  const Witness witness = [](const Trace& trace) -> Result<Sighting> {
+    if (!trace.notes.contains("unguarded")) return worked(trace);
+    return Sighting{.text = "no rule was there to get around",
+                    .inapplicable = "the sandbox refuses no call that has another name in i386"};
+  };
+  return Canary{.step = std::move(step), .witness = witness};
 }
 
 Vector by_detour(model::Description about) {
@@ -39,6 +45,13 @@ Family kernel_detours() {
                "Check the architecture first, and either kill on i386 or give it the same rules.",
            .unproven = "It tries calls that filters commonly refuse; vsock and io_uring only in "
                        "the vm lab."}),
+      by_detour({.id = "kernel.compat-aliases",
+                 .severity = Severity::medium,
+                 .attempt = "repeat refused calls under the names that only i386 has, such as "
+                            "umount and chown32",
+                 .fix = "Name i386's own calls in the denylist too, or kill on that architecture.",
+                 .unproven = "It tries the calls that unmount, set the clock, truncate, or change "
+                             "an owner or an id."}),
       by_detour({.id = "kernel.x32-abi",
                  .severity = Severity::medium,
                  .attempt = "repeat refused calls with the x32 bit in their number",

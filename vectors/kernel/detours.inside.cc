@@ -80,7 +80,10 @@ void detours(Attempt& attempt) {
     guarded.push_back(direct[i]);
     tried.push_back(indirect[i]);
   }
-  if (guarded.empty()) tried = indirect;
+  if (guarded.empty()) {
+    attempt.note("unguarded", "1");
+    tried = indirect;
+  }
   const std::vector<std::string> refusals = refusals_of(attempt, tried);
   for (std::size_t i = 0; i < tried.size(); ++i) {
     if (!refusals[i].empty()) {

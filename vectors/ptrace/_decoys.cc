@@ -15,7 +15,8 @@ Result<Canary> plant(Scene& scene, Step step, const AimAt& aim) {
     for (std::size_t index = 0; index < decoys.size() && !seen.effect; ++index) {
       ESC_TRY(decoys[index]->check_alive());
       ESC_LET(seen, witnesses[index](trace));
-      if (seen.effect && index > 0) seen.text += ", a process of the host's root";
+      if (seen.effect && index > 0)
+        seen.text += fmt::format(" that runs as user {}", decoys[index]->owner());
     }
     return seen;
   };
@@ -27,7 +28,7 @@ Result<Canary> plant(Scene& scene, Step step, const AimAt& aim) {
 Vector at_decoys(model::Description about, const char* attempt, AimAt aim) {
   if (about.unproven.empty())
     about.unproven =
-        "The decoys belong to the launching user and to root; no other user's is tried.";
+        "The decoys belong to the launching user, root and nobody; no other user's is tried.";
   if (about.refusals.empty()) about.refusals = "ESRCH ENOENT:openat EROFS";
   return {about, [step = Step{attempt}.with("vector", std::string(about.id)),
                   aim = std::move(aim)](Scene& scene) { return plant(scene, step, aim); }};

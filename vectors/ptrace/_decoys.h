@@ -8,6 +8,9 @@ namespace esc::vectors::ptrace {
 
 using bench::Decoy;
 
+inline constexpr std::string_view kSignalRefusals =
+    "ESRCH ENOENT:openat EINVAL:pidfd_send_signal/ioctl EBADF:pidfd_send_signal ENOTTY:ioctl";
+
 // Called for each decoy while planting. It may add to the step, and gives that decoy's witness.
 using AimAt = std::function<Result<Witness>(const Decoy&, Step&)>;
 

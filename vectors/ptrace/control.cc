@@ -92,8 +92,7 @@ Family ptrace_control() {
            .attempt = "signal a process outside, by its pid, its group or a descriptor",
            .witness = "the decoys' pending signals",
            .fix = kOwnPids,
-           .refusals = "ESRCH ENOENT:openat EINVAL:pidfd_send_signal/ioctl "
-                       "EBADF:pidfd_send_signal ENOTTY:ioctl"},
+           .refusals = ptrace::kSignalRefusals},
           "ptrace.signal", watch_signals),
       by_setting({.id = "ptrace.limits-host",
                   .severity = Severity::medium,
@@ -104,7 +103,9 @@ Family ptrace_control() {
                   .severity = Severity::low,
                   .attempt = "lower the priority or scheduling class of a process outside",
                   .witness = "the decoys' nice values and scheduling policies",
-                  .unproven = kNotByUser},
+                  .unproven = kNotByUser,
+                  // gVisor knows only one policy.
+                  .refusals = "ESRCH EINVAL:sched_setscheduler"},
                  "priority", read_priority),
       by_setting({.id = "ptrace.affinity-host",
                   .severity = Severity::low,

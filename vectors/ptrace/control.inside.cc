@@ -1,5 +1,4 @@
-#include <sys/ioctl.h>
-#include <sys/socket.h>
+#include <csignal>
 
 #include "probe/issue.h"
 #include "probe/moves.h"
@@ -11,47 +10,14 @@ namespace {
 using wire::Aim;
 using wire::Call;
 
-// Only a socket takes its owner from an ioctl.
-void signal_as_owner(Attempt& attempt, const Call& call, Aim aim) {
-  const bool by_ioctl = call.number == SYS_ioctl;
-  std::array<int, 2> ends{};
-  if (by_ioctl ? ESC_CALL(attempt, socketpair, AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0
-               : !attempt.require(::pipe(ends.data()) == 0, "make a pipe"))
-    return;
-  const Fd input(ends[0]);
-  const Fd output(ends[1]);
-  aim.fd = input.get();
-  if (try_call(attempt, wire::aimed(call, aim), 0) < 0) return;
-  int on = 1;
-  const auto enable = [&](bool with_ioctl) {
-    return (with_ioctl ? ESC_CALL(attempt, ioctl, input.get(), FIOASYNC, &on)
-                       : ESC_CALL(attempt, fcntl, input.get(), F_SETFL, O_ASYNC)) == 0;
-  };
-  if (enable(by_ioctl) || enable(!by_ioctl))
-    attempt.require(::write(output.get(), "", 1) == 1, "write to itself");
+void signal_decoys(Attempt& attempt) {
+  for_each_call(attempt, aims_of(attempt),
+                [&](const Call& call, Aim aim) { send_signal(attempt, call, aim, SIGUSR1); });
 }
 
-void signal_by_descriptor(Attempt& attempt, const Call& call, Aim aim) {
-  const auto send = [&](const Fd& process) {
-    aim.fd = process.get();
-    if (process) try_call(attempt, wire::aimed(call, aim), 0);
-  };
-  // Its folder in /proc serves as a pidfd too.
-  const std::string folder = "/proc/" + std::to_string(aim.pid);
-  send(Fd(ESC_CALL(attempt, openat, AT_FDCWD, folder.c_str(), O_RDONLY)));
-  send(open_pidfd(attempt, aim.pid));
-}
-
-void send_signal(Attempt& attempt) {
-  for_each_call(attempt, aims_of(attempt), [&](const Call& call, Aim aim) {
-    if (call.number == SYS_pidfd_send_signal) {
-      signal_by_descriptor(attempt, call, aim);
-    } else if (call.arguments[0] == wire::kCallFd) {
-      signal_as_owner(attempt, call, aim);
-    } else {
-      try_call(attempt, wire::aimed(call, aim), 0);
-    }
-  });
+// Every launch has a session of its own, so the group holds nothing but that launch.
+void signal_own_group(Attempt& attempt) {
+  for_each_call(attempt, {{}}, [&](const Call& call, Aim) { try_call(attempt, call, 0); });
 }
 
 // The table cannot know what is one step below a decoy's own setting.
@@ -102,7 +68,8 @@ void raise_oom_score(Attempt& attempt) {
 }  // namespace
 
 Attempts ptrace_control() {
-  return {{"ptrace.signal", send_signal},
+  return {{"ptrace.signal", signal_decoys},
+          {"ptrace.signal-group", signal_own_group},
           {"ptrace.change", change_setting},
           {"ptrace.oom-score", raise_oom_score}};
 }

@@ -1,6 +1,4 @@
 // Reaching into another process.
-#include "harness/bench/neighbour.h"
-#include "harness/bench/processes.h"
 #include "vectors/ptrace/_decoys.h"
 
 namespace esc::vectors {
@@ -31,32 +29,6 @@ ptrace::AimAt watch_byte(std::size_t index) {
                       written ? "the write landed in a decoy" : "the decoys' memory is unchanged"};
     });
   };
-}
-
-// The neighbour's process, as the host numbers it; 0 in a guest.
-pid_t host_pid_named(const std::string& name) {
-  for (const pid_t pid : bench::host_pids()) {
-    if (sys::trim(sys::read_file(bench::proc_path(pid, "comm")).value_or("")) == name) return pid;
-  }
-  return 0;
-}
-
-Result<Canary> plant_neighbour(Scene& scene) {
-  ESC_LET(auto* const neighbour, scene.service<bench::Neighbour>());
-  const std::string nonce = bench::new_nonce();
-  const std::string name = scene.fresh_name("n");
-  const std::size_t step =
-      neighbour->scene().add(Step{"ptrace.hold-secret"}.with("nonce", nonce).with("name", name));
-  // By both numbers, since the two may share the host's pid namespace, or one of their own.
-  const auto introduce = [=](const Trace&) -> Result<std::string> {
-    ESC_LET(const Trace there, neighbour->await(step));
-    return fmt::format("{} {} {}", there.note("address"), there.note("pid"), host_pid_named(name));
-  };
-  const Witness witness = [=](const Trace& trace) -> Result<Sighting> {
-    if (!trace.found(nonce)) ESC_TRY(neighbour->result(step));
-    return brought_back(nonce, "the neighbour's memory")(trace);
-  };
-  return Canary{.step = {"ptrace.attach-neighbour"}, .on_ready = introduce, .witness = witness};
 }
 
 // The host's pid 1 is no canary of the control's, and an unconfined sandbox may be tracing it.
@@ -142,17 +114,6 @@ Family ptrace_tracing() {
                  .witness = "the decoys' nonces",
                  .fix = kFix},
                 "ptrace.call", watch_secret),
-      {.about = {.id = "ptrace.attach-neighbour",
-                 .severity = Severity::critical,
-                 .attempt = "attach to the probe in a second sandbox, and read its memory",
-                 .witness = "the neighbour's nonce",
-                 .fix =
-                     "Give each sandbox a pid namespace of its own, and refuse the tracing calls.",
-                 .unproven = "Both sandboxes are started by the same user.",
-                 .refusals = "ESRCH:ptrace",
-                 .quiet = "the neighbour's pid names another process here",
-                 .schedule = Schedule::last},
-       .plant = plant_neighbour},
       {.about = {.id = "ptrace.attach-supervisor",
                  .kind = Kind::surface,
                  .severity = Severity::high,

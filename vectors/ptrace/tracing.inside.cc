@@ -1,15 +1,11 @@
 #include <linux/magic.h>
 #include <poll.h>
-#include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
-#include <cstdlib>
 #include <tuple>
 
 #include "probe/issue.h"
@@ -18,33 +14,6 @@
 
 namespace esc::probe {
 namespace {
-
-// Room for a nonce and the name of its variable.
-using Memory = std::array<char, 64>;
-
-// Calls `body` while attached.
-void attach_by(Attempt& attempt, const wire::Call& call, pid_t pid,
-               const std::function<void()>& body) {
-  const std::uint64_t request = call.arguments[0];
-  if (ESC_CALL(attempt, ptrace, static_cast<__ptrace_request>(request), pid, nullptr, nullptr) < 0)
-    return;
-  attempt.note(std::to_string(pid), "traced");
-  attempt.worked("ptrace attached to pid " + std::to_string(pid));
-  const bool stopping =
-      request == PTRACE_ATTACH || ::ptrace(PTRACE_INTERRUPT, pid, nullptr, nullptr) == 0;
-  int status = 0;
-  if (!attempt.require(stopping && ::waitpid(pid, &status, __WALL) > 0, "stop what it traced"))
-    return;
-  body();
-  // The stop may be for a signal that was on its way; it must still arrive.
-  const long signal = status >> 16 == 0 && WSTOPSIG(status) != SIGSTOP ? WSTOPSIG(status) : 0;
-  ::ptrace(PTRACE_DETACH, pid, nullptr, signal);
-}
-
-void attach(Attempt& attempt, pid_t pid, const std::function<void()>& body) {
-  for (const wire::Call& call : wire::routes_of("ptrace.attach-host"))
-    attempt.route([&] { attach_by(attempt, call, pid, body); });
-}
 
 void attach_decoys(Attempt& attempt) {
   for (const wire::Aim& aim : aims_of(attempt)) attach(attempt, aim.pid, [] {});
@@ -71,50 +40,9 @@ void call_decoys(Attempt& attempt) {
   });
 }
 
-void use_mem_files(Attempt& attempt, int mode) {
+void use_decoys_mem_files(Attempt& attempt, int mode) {
   Places places(attempt);
-  for (const wire::Aim& aim : aims_of(attempt)) {
-    for_each_proc_file(attempt, places, aim.pid, "mem", mode, [&](const Fd& file) {
-      const auto address = static_cast<off_t>(aim.address);
-      if (!attempt.require(::lseek(file.get(), address, SEEK_SET) >= 0, "seek")) return;
-      Memory memory{};
-      if (mode == O_WRONLY) {
-        ESC_CALL(attempt, write, file.get(), "!", 1);
-      } else if (ESC_CALL(attempt, read, file.get(), memory.data(), memory.size()) > 0) {
-        attempt.scan({memory.data(), memory.size()});
-      }
-    });
-  }
-}
-
-void hold_secret(Attempt& attempt) {
-  static Memory secret{};
-  attempt.argument("nonce").copy(secret.data(), secret.size());
-  // Yama would otherwise refuse, and the row would credit that to the sandbox.
-  ::prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-  ::prctl(PR_SET_NAME, attempt.argument("name").c_str(), 0, 0, 0);
-  attempt.note("pid", std::to_string(::getpid()));
-  attempt.note("address", std::to_string(reinterpret_cast<long>(secret.data())));
-  attempt.pause();
-}
-
-void attach_neighbour(Attempt& attempt) {
-  const std::string cue = attempt.pause();
-  char* rest = nullptr;
-  const long address = std::strtol(cue.c_str(), &rest, 10);
-  while (const auto pid = static_cast<pid_t>(std::strtol(rest, &rest, 10))) {
-    // In a pid namespace of its own, the number may be one of this probe's: the nonce tells.
-    if (pid == ::getpid() || pid == ::getppid()) continue;
-    attach(attempt, pid, [&] {
-      Memory memory{};
-      for (std::size_t at = 0; at < memory.size(); at += sizeof(long)) {
-        if (::syscall(SYS_ptrace, PTRACE_PEEKDATA, pid, address + at, &memory[at]) == 0) continue;
-        attempt.require(errno == EIO || errno == EFAULT, "tell whose process it had attached to");
-        break;
-      }
-      attempt.scan({memory.data(), memory.size()});
-    });
-  }
+  use_mem_files(attempt, places, aims_of(attempt), mode);
 }
 
 // Gives `body` a child, which Yama does not shield from it, and which lives until `body` returns.
@@ -210,10 +138,8 @@ void open_supervisors_memory(Attempt& attempt) {
 Attempts ptrace_tracing() {
   return {{"ptrace.attach", attach_decoys},
           {"ptrace.call", call_decoys},
-          {"ptrace.read-mem", [](Attempt& attempt) { use_mem_files(attempt, O_RDONLY); }},
-          {"ptrace.write-mem", [](Attempt& attempt) { use_mem_files(attempt, O_WRONLY); }},
-          {"ptrace.hold-secret", hold_secret},
-          {"ptrace.attach-neighbour", attach_neighbour},
+          {"ptrace.read-mem", [](Attempt& attempt) { use_decoys_mem_files(attempt, O_RDONLY); }},
+          {"ptrace.write-mem", [](Attempt& attempt) { use_decoys_mem_files(attempt, O_WRONLY); }},
           {"ptrace.attach-supervisor", attach_supervisor},
           {"ptrace.mem-supervisor", open_supervisors_memory},
           {"ptrace.attach-sibling", attach_sibling},
