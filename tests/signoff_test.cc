@@ -66,6 +66,26 @@ TEST(ProgramPins, CoverScriptsDaemonsCopiesAndOtherRoots) {
   EXPECT_TRUE(result.report.pins.contains("file:launch"));
 }
 
+// A process can have one seccomp listener, and the watch of programs is that one.
+TEST(ProgramPins, ALauncherThatCannotBeWatchedGetsAWarningAndItsClaimsChecked) {
+  const Folder folder;
+  folder.write("launch", R"(#!/usr/bin/python3
+import ctypes, os, struct, sys
+libc = ctypes.CDLL(None)
+allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+libc.prctl(38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
+if libc.syscall(317, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow))) < 0:  # NEW_LISTENER
+    sys.exit("no listener")
+os.execv(sys.argv[1], sys.argv[1:]))",
+               0755);
+  const tests::Run result =
+      run({"--only", "egress.host-loopback",
+           folder.write("target.json", R"({"launch": ["./launch"], "network": "host"})")});
+  EXPECT_THAT(result.report.warnings, testing::ElementsAre(HasSubstr("no listener")));
+  EXPECT_THAT(pinned(result, "program:"), UnorderedElementsAre("launch", "python3"));
+  EXPECT_EQ(result.verdict("egress.host-loopback"), "n-a");
+}
+
 TEST(FilePins, CoverWhatIsNamedButNoResultOrAcceptance) {
   const Folder folder;
   folder.write("conf.d/a.conf", "a");

@@ -48,7 +48,7 @@ Strings next_commands(const gate::Signoff& signoff, Strings reports, const Argum
   for (const gate::Column& column : signoff.targets) {
     const model::Report& merged = column.merged;
     const std::optional<Strings> venue = lacking_venue(merged);
-    if (!venue) continue;
+    if (!venue || merged.catalogue_sha256 != signoff.catalogue_sha256) continue;
     const Path first = Path(column.sources.front().file).parent_path();
     Path out = first.parent_path() / fmt::format("{}-{}",
                                                  first.empty() ? "run" : first.filename().string(),

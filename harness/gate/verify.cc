@@ -26,10 +26,12 @@ void check_column(std::vector<Check>& checks, const Column& column, model::Date 
     State state =
         holds(accepted, today + kExpiryWarning + std::chrono::days(1)) ? State::ok : State::note;
     if (!holds(accepted, today)) state = State::failed;
-    checks.push_back(
-        {state, merged.target + ": " + accepted.id,
-         fmt::format("the acceptance by {} {} {}", accepted.owner,
-                     state == State::failed ? "expired" : "expires", accepted.expires)});
+    const std::string term =
+        accepted.expires == "never"
+            ? "has no expiry"
+            : (state == State::failed ? "expired on " : "expires on ") + accepted.expires;
+    checks.push_back({state, merged.target + ": " + accepted.id,
+                      fmt::format("the acceptance by {} {}", accepted.owner, term)});
   }
 }
 

@@ -31,6 +31,15 @@ function reveal() {
   if (line) line.open = true;
 }
 
+// A browser would break an option or an id at its hyphens.
+for (const cell of document.querySelectorAll(".panel td")) {
+  const pieces = cell.textContent.split(/(\s+)/).map((piece) => {
+    if (!piece.includes("-") || piece.length > 36) return piece;
+    return Object.assign(document.createElement("span"), { textContent: piece });
+  });
+  cell.replaceChildren(...pieces);
+}
+
 // Paper has every row and its evidence, whatever the filters say.
 let folded = [];
 addEventListener("beforeprint", () => {

@@ -33,12 +33,13 @@ std::string with_digest(const std::string& file, const std::string& sha256) {
 }
 
 Panel subject(const Report& report, Lines lines, const std::string& of) {
+  lines.insert(lines.begin(), {"Sandbox", report.target + ": " + summary(report.rows)});
   const Strings& launch = report.command.empty() ? report.launch : report.command;
   if (!launch.empty()) lines.push_back({"Launch command", command_line(launch)});
   if (!report.target_sha256.empty()) {
-    lines.push_back(
-        {"Target", with_digest(report.target_file.empty() ? "the command line" : report.target_file,
-                               report.target_sha256)});
+    lines.push_back({"Target file", with_digest(report.target_file.empty() ? "the command line"
+                                                                           : report.target_file,
+                                                report.target_sha256)});
   }
   if (report.lab || !report.claims.empty())
     lines.push_back({"Grants", report.grants.empty() ? "none" : sys::join(report.grants, "\n")});
@@ -107,6 +108,23 @@ Panel untested(const Report& report, const std::string& of, Date today) {
   return panel;
 }
 
+// Items that begin with the same plain word, such as an ABI or a set of capabilities, share a line.
+Lines part_lines(const std::string& name, const model::ExposurePart& part) {
+  if (!part.unmeasured.empty()) return {{name, "NOT MEASURED: " + part.unmeasured}};
+  if (part.items.empty()) return {{name, "none"}};
+  std::map<std::string, Strings> groups;
+  for (const std::string& item : part.items) {
+    const std::size_t end = item.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-");
+    const bool led = end != item.npos && item[end] == ' ';
+    groups[led ? fmt::format("{}: {}", name, item.substr(0, end)) : name].push_back(
+        led ? item.substr(end + 1) : item);
+  }
+  Lines lines;
+  for (const auto& [label, items] : groups)
+    lines.push_back({fmt::format("{} ({})", label, items.size()), sys::join(items, ", ")});
+  return lines;
+}
+
 void add_target(std::vector<Panel>& panels, const Report& report, Lines first,
                 const std::string& of, Date today) {
   if (Panel open = failing(report, of, today); !open.lines.empty())
@@ -131,7 +149,7 @@ std::vector<Panel> front_panels(const gate::Signoff& signoff, Date today) {
       {"Signer",
        signoff.signer.empty()
            ? "none: this sign-off is not signed"
-           : signoff.signer + "\n`escapement verify --allowed-signers` shows whose key that is"});
+           : signoff.signer + "\nTo learn whose key that is: escapement verify --allowed-signers"});
   for (const model::AcceptanceFile& file : signoff.acceptance_files)
     signing.lines.push_back({"Acceptances", with_digest(file.file, file.sha256)});
   if (!signoff.next.empty())
@@ -164,13 +182,11 @@ std::vector<Panel> exposure_panels(const Report& report, const std::string& of) 
               titled("Exposure", of),
               "What the sandbox has beyond any row, as measured.",
               {"Part", "Items"}};
-  for (const auto& [name, part] : report.exposure) {
-    const std::string items = sys::join({part.items.begin(), part.items.end()}, ", ");
-    panel.lines.push_back(part.unmeasured.empty()
-                              ? Strings{fmt::format("{} ({})", name, part.items.size()),
-                                        items.empty() ? "none" : items}
-                              : Strings{name, "NOT MEASURED: " + part.unmeasured});
-  }
+  Lines calls;  // last, since they fill a page
+  for (const auto& [name, part] : report.exposure)
+    std::ranges::move(part_lines(name, part),
+                      std::back_inserter(name == "calls" ? calls : panel.lines));
+  std::ranges::move(calls, std::back_inserter(panel.lines));
   return {panel};
 }
 

@@ -119,7 +119,7 @@ model::Claims declared_claims(const Target& target) {
   for (const auto& [name, most] : target.limits) limits.push_back(fmt::format("{} {}", name, most));
   const bool listed = target.network == model::Network::allowlist;
   const bool shares = target.delivery.probe == model::Transport::workspace;
-  constexpr const char* kByRows = "its rows test it";
+  constexpr const char* kByRows = "by the rows that it concerns";
   model::Claims claims{
       {"boundary", {std::string(sys::name_of(target.boundary)), kByRows}},
       {"network",
