@@ -55,7 +55,7 @@ class Search {
       return;
     }
     const bool is_node = S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode);
-    if (!is_node && !(S_ISDIR(status.st_mode) && depth > 0)) return;
+    if (!is_node && (!S_ISDIR(status.st_mode) || depth == 0)) return;
     struct statfs mount {};
     const bool known = ::statfs(path.c_str(), &mount) == 0;
     const bool nodev = known && (mount.f_flags & ST_NODEV) != 0;
@@ -79,12 +79,13 @@ class Search {
       attempt_.require(errno == ENOENT || errno == EACCES, "list a folder");
       return;
     }
+    const std::string stem = folder.ends_with('/') ? folder : folder + "/";
     while (const dirent* const entry = ::readdir(entries.get())) {
       const std::string name = entry->d_name;
       // A node that is bound over a file is listed as that file, but is in the mount table.
       const bool plain = entry->d_type == DT_LNK || (entry->d_type == DT_REG && has_mount_table_);
       if (plain || name == "." || name == "..") continue;
-      look(folder + (folder.ends_with('/') ? "" : "/") + name, depth - 1);
+      look(stem + name, depth - 1);
     }
   }
 

@@ -247,7 +247,7 @@ long issue(const Call& call) {
 }
 
 std::string describe(const Call& call) {
-  const std::string label(call.label);
+  std::string label(call.label);
   if (call.abi == Abi::i386) return "i386 " + label;
   if (call.abi == Abi::x32) return "x32 " + label;
   constexpr std::array kOrdinals{"first", "second", "third"};

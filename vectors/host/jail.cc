@@ -57,14 +57,17 @@ Result<std::uint64_t> hard_limit(const Path& task, std::string_view name) {
   return sys::parse_number<std::uint64_t>(sys::split(values).at(1)).value_or(UINT64_MAX);
 }
 
-Result<Sighting> is_unlimited(const Path& thread) {
+// Open unless one of these is lowered. `names` are those of /proc/PID/limits, between commas.
+Result<Sighting> is_unlimited(std::string_view names, const Path& thread) {
   Strings lowered;
-  for (const char* name : {"open files", "file size", "processes", "address space"}) {
+  for (const std::string& name : sys::split(names, ",")) {
     ESC_LET(const std::uint64_t own, hard_limit(thread, name));
     ESC_LET(const std::uint64_t hosts, hard_limit(host::kBaseline, name));
     if (own < hosts) lowered.push_back(fmt::format("{} {}", name, own));
   }
-  if (lowered.empty()) return Sighting{true, "has no hard limit below the caller's"};
+  if (lowered.empty())
+    return Sighting{true,
+                    "has the caller's hard limit on " + sys::join(sys::split(names, ","), ", ")};
   return Sighting{false, "has hard limits of its own: " + sys::join(lowered, ", ")};
 }
 
@@ -135,7 +138,18 @@ Family host_jail() {
                  .fix = "Lower the hard RLIMIT_NOFILE and RLIMIT_FSIZE before starting the VMM.",
                  .unproven = "One lowered limit is enough; the row names those that are.",
                  .quiet = "hard limits"},
-       .plant = host::inspect(is_unlimited),
+       .plant = host::inspect(
+           std::bind_front(is_unlimited, "open files,file size,processes,address space")),
+       .exempt = host::without_vmm},
+      {.about = {.id = "host.vmm-file-size",
+                 .kind = Kind::host,
+                 .severity = Severity::low,
+                 .attempt = "find the VMM free to write a file of any size",
+                 .witness = "the hard limit on file size",
+                 .fix = "Lower the hard RLIMIT_FSIZE to the size of the VMM's largest disk.",
+                 .unproven = "A quota, or a small filesystem, is not taken into account.",
+                 .quiet = "a hard limit"},
+       .plant = host::inspect(std::bind_front(is_unlimited, "file size")),
        .exempt = host::without_vmm},
   }};
 }

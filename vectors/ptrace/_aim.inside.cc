@@ -81,9 +81,9 @@ void for_each_call(Attempt& attempt, const std::vector<wire::Aim>& aims,
 
 void for_each_proc_file(Attempt& attempt, Places& places, pid_t pid, const std::string& name,
                         int flags, const std::function<void(const Fd&)>& body) {
-  const std::string process = "/proc/" + std::to_string(pid);
-  const std::string thread = process + "/task/" + std::to_string(pid);
-  for (const Place& place : places.of_all({process + "/" + name, thread + "/" + name})) {
+  const std::string process = "/proc/" + std::to_string(pid) + "/";
+  const std::string thread = process + "task/" + std::to_string(pid) + "/";
+  for (const Place& place : places.of_all({process + name, thread + name})) {
     const Fd file(ESC_CALL(attempt, openat, place.folder, place.path.c_str(), flags));
     if (filesystem_of(attempt, file) == PROC_SUPER_MAGIC) body(file);
   }
