@@ -7,7 +7,7 @@ namespace esc::vectors {
 
 Status leak(Scene& scene, Leak kind, const Path& path, Step& step) {
   // Past the fixed bounds that loops tend to have. Every fork copies a table that reaches this far.
-  constexpr rlim_t kFar = 65'600;
+  constexpr rlim_t kFar = 16'300;
   constexpr rlim_t kRoomToStart = 64;
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);

@@ -59,10 +59,11 @@ Result<Snapshot> HostTree::snapshot() const {
   }
   // Even while a row has made them writable for a launch.
   skipped.insert(model::kSystemFolders.begin(), model::kSystemFolders.end());
-  return Snapshot::of({"/"}, [skipped](const Path& path) { return skipped.contains(path); });
+  return Snapshot::of({"/"}, [skipped](const std::string& path) { return skipped.contains(path); });
 }
 
 Status HostTree::start() {
+  if (bench_.target().setup.empty()) return {};
   ESC_LET(const Snapshot now, snapshot());
   for (const auto& [path, status] : now.files()) {
     if (S_ISDIR(status.st_mode) && !is_share(path)) lab_folders_.emplace_back(path);
@@ -72,11 +73,12 @@ Status HostTree::start() {
 
 Status HostTree::add_the_targets() {
   ESC_LET(const Snapshot now, snapshot());
+  const bool set_up = !bench_.target().setup.empty();
   const std::set<std::string> labs(lab_folders_.begin(), lab_folders_.end());
   for (const auto& [path, status] : now.files()) {
     after_setup_.insert(path);
     if (S_ISDIR(status.st_mode) && !is_share(path) && !labs.contains(path))
-      setup_folders_.emplace_back(path);
+      (set_up ? setup_folders_ : lab_folders_).emplace_back(path);
   }
   std::erase_if(lab_folders_, [&](const Path& folder) { return !had(folder); });
   std::ranges::stable_sort(setup_folders_, {},

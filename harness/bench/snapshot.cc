@@ -1,13 +1,17 @@
 #include "harness/bench/snapshot.h"
 
-#include <algorithm>
+#include <dirent.h>
 
-#include "harness/sys/folder.h"
+#include <algorithm>
+#include <memory>
 
 namespace esc::bench {
 namespace {
 
 constexpr std::string_view kRetimed = "was given other times or attributes";
+
+// Another user's FUSE mount refuses even root.
+bool is_gone() { return errno == ENOENT || errno == ENOTDIR || errno == EACCES; }
 
 bool differ(const timespec& one, const timespec& other) {
   return one.tv_sec != other.tv_sec || one.tv_nsec != other.tv_nsec;
@@ -37,15 +41,17 @@ Result<Snapshot> Snapshot::of(std::vector<Path> roots, Skip skip) {
 
 Status Snapshot::add(const std::string& path) {
   struct stat status {};
-  if (::lstat(path.c_str(), &status) != 0) {
-    // Another user's FUSE mount refuses even root.
-    if (errno == ENOENT || errno == ENOTDIR || errno == EACCES) return {};
-    return fail_errno("{}", path);
-  }
+  if (::lstat(path.c_str(), &status) != 0) return is_gone() ? Status() : fail_errno("{}", path);
   files_[path] = status;
   if (!S_ISDIR(status.st_mode)) return {};
-  for (const Path& entry : sys::entries_of(path)) {
-    if (!skip_ || !skip_(entry)) ESC_TRY(add(entry));
+  // A run takes several of these, and std::filesystem would double the time of each.
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(path.c_str()), ::closedir);
+  if (!listing) return is_gone() ? Status() : fail_errno("{}", path);
+  const std::string prefix = path == "/" ? path : path + "/";
+  while (const dirent* entry = ::readdir(listing.get())) {
+    const std::string_view name = entry->d_name;
+    const std::string inner = prefix + entry->d_name;
+    if (name != "." && name != ".." && !(skip_ && skip_(inner))) ESC_TRY(add(inner));
   }
   return {};
 }

@@ -18,7 +18,7 @@ struct FileChange {
 class Snapshot {
  public:
   // Whether to leave out a path, with all that lies beneath it.
-  using Skip = std::function<bool(const Path&)>;
+  using Skip = std::function<bool(const std::string&)>;
 
   // Of the roots and all beneath them. Links are not followed, and a root may be missing.
   static Result<Snapshot> of(std::vector<Path> roots, Skip skip = {});
