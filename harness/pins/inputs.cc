@@ -166,18 +166,26 @@ model::Pins file_pins(const model::Target& target) {
   return pins;
 }
 
-std::string file_stamp(const model::Target& target) {
-  std::string stamp;
+Stamps file_stamps(const model::Target& target) {
+  Stamps stamps;
   for (const Path& path : named_paths(target)) {
     for (const Path& file : is_regular(path) ? std::set{path} : content_of(target, path)) {
       struct stat facts {};
       if (file == path ? ::stat(file.c_str(), &facts) != 0 : ::lstat(file.c_str(), &facts) != 0)
         continue;
-      stamp += fmt::format("{} {} {}.{}\n", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
-                           facts.st_mtim.tv_nsec);
+      stamps[file] = fmt::format("{} {} {}.{}", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
+                                 facts.st_mtim.tv_nsec);
     }
   }
-  return stamp;
+  return stamps;
+}
+
+std::optional<Path> changed_file(const model::Target& target, const Stamps& before) {
+  std::vector<std::pair<Path, std::string>> changed;
+  const Stamps after = file_stamps(target);
+  std::set_symmetric_difference(before.begin(), before.end(), after.begin(), after.end(),
+                                std::back_inserter(changed), std::less<Stamps::value_type>());
+  return changed.empty() ? std::nullopt : std::optional(changed.front().first);
 }
 
 std::pair<std::string, model::Pin> program_pin(const model::Target& target, const Path& path) {

@@ -10,8 +10,11 @@ std::vector<Path> held_paths(const model::Target& target);
 
 // Each file that the target's commands, `files`, `copies` and `policies` name.
 model::Pins file_pins(const model::Target& target);
-// Changes when one of those files is written or replaced. It reads none of the large ones.
-std::string file_stamp(const model::Target& target);
+// For each of those files, what changes when it is written or replaced. No large file is read.
+using Stamps = std::map<Path, std::string>;
+Stamps file_stamps(const model::Target& target);
+// A file that is not as it was, or has come or gone.
+std::optional<Path> changed_file(const model::Target& target, const Stamps& before);
 
 // `path` is one that a lab holds.
 std::pair<std::string, model::Pin> program_pin(const model::Target& target, const Path& path);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "harness/pins/inputs.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/process.h"
 
@@ -97,6 +98,16 @@ TEST(LockFile, ReadsGoModMakefileAndDockerfile) {
         expected)
         << key;
   }
+}
+
+TEST(FilePins, AChangeSinceTheStampsIsNamed) {
+  const auto file = sys::memory_file("a");
+  const Path path = fmt::format("/proc/self/fd/{}", file->get());
+  const model::Target target{.folder = "/box", .policies = {path}};
+  const Stamps before = file_stamps(target);
+  EXPECT_EQ(changed_file(target, before), std::nullopt);
+  ASSERT_TRUE(sys::append_file(path, "b"));
+  EXPECT_EQ(changed_file(target, before), path);
 }
 
 TEST(Pin, IsOfTheFileOrOfOneValue) {

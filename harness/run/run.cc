@@ -60,7 +60,7 @@ class Draft {
                .shard = request.shard,
                .grants = spell(target.grants),
                .command = target.launch};
-    if (request.inputs) stamp_ = pins::file_stamp(target);
+    if (request.inputs) stamps_ = pins::file_stamps(target);
     if (target.file.empty()) report_.launch = target.launch;
     for (const std::string& id : vectors::vocabulary().ids) {
       if (model::in_scope(report_, id)) ids_.push_back(id);
@@ -165,13 +165,13 @@ class Draft {
   void add_inputs() {
     report_.pins.merge(pins::file_pins(request_.target));
     if (rehearsal_) rehearsal_->conclude(report_);
-    if (pins::file_stamp(request_.target) != stamp_)
-      add_problem("a file that the target names changed during the run");
+    if (const auto file = pins::changed_file(request_.target, stamps_))
+      add_problem(sys::printable(file->string()) + " changed during the run");
   }
 
   const Request& request_;
   std::optional<Rehearsal> rehearsal_;
-  std::string stamp_;
+  pins::Stamps stamps_;
   Report report_;
   Strings ids_;
   std::map<std::string, model::Row> rows_;
