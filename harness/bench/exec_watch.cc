@@ -134,7 +134,7 @@ class Watcher {
     std::error_code ignored;
     const Path opened = sys::path_of(named.file);
     for (const Path& guess : {named.path, fs::read_symlink(opened, ignored)}) {
-      const Path path = fs::canonical(guess.parent_path(), ignored) / guess.filename();
+      Path path = fs::canonical(guess.parent_path(), ignored) / guess.filename();
       if (fs::equivalent(path, opened, ignored) &&
           std::ranges::any_of(held_, [&](const Path& root) { return sys::within(path, root); })) {
         return path;

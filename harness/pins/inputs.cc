@@ -31,7 +31,7 @@ bool is_system_path(const Path& path) {
 // Relative where the target file has it so, for a pin not to depend on the checkout's place.
 std::string name_of(const model::Target& target, const Path& path) {
   const Path relative = path.lexically_relative(target.folder);
-  if (sys::within(path, target.folder) && !(is_system_path(path) && !is_system_path(target.folder)))
+  if (sys::within(path, target.folder) && is_system_path(path) == is_system_path(target.folder))
     return relative;
   for (Path part = relative; part.has_filename() && part.filename() != "..";
        part = part.parent_path()) {

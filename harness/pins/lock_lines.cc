@@ -143,7 +143,7 @@ Entries docker_entries(std::string_view text) {
   // The one image of a file is also `FROM`, whatever its stage is called.
   const auto is_image = [](const Entry& entry) { return entry.key.starts_with("FROM."); };
   if (std::ranges::count(entries, "FROM", &Entry::key) == 0) {
-    for (Entry entry : Entries(entries)) {
+    for (const Entry& entry : Entries(entries)) {
       if (is_image(entry)) entries.push_back({"FROM", entry.value, entry.line});
     }
   }
