@@ -97,7 +97,11 @@ bool check_launch(Checklist& list, const model::Target& target, const run::Venue
 }
 
 Result<model::Exit> doctor(const Arguments& arguments) {
-  ESC_LET(const model::Target target, read_target(arguments, arguments.all("--")));
+  // With no target at all, the question is about the machine.
+  Arguments named = arguments;
+  if (arguments.all("--").empty() && !sys::exists("target.json"))
+    named.given.try_emplace("TARGET", Strings{bundled("box") / "target.json"});
+  ESC_LET(const model::Target target, read_target(named, arguments.all("--")));
   ESC_LET(const run::Venue venue, read_venue(arguments));
   Checklist list;
   bool works = check_ns_lab(list);

@@ -273,6 +273,15 @@ TEST_F(Release, AnUnsetVariableIsNoRelease) {
   EXPECT_EQ(dispatch({"run", "--release", "", "target.json"}), Exit::bad_input);
 }
 
+TEST_F(Release, RunTakesTheTargetHereAndABundledOneOnlyByName) {
+  const std::string only = fmt::format(" --only {}", kVector);
+  EXPECT_EQ(run("run" + only), Exit::bad_input);
+  EXPECT_PRED2(sys::contains, said, "no target.json here");
+  write("target.json", R"({"launch": ["env", "A={readonly}"]})");
+  EXPECT_EQ(run("run" + only), Exit::fail) << said;
+  EXPECT_EQ(run("run box" + only), Exit::pass) << said;
+}
+
 TEST_F(Release, InitReplacesNothing) {
   ASSERT_EQ(run("init"), Exit::pass) << said;
   EXPECT_EQ(run(fmt::format("run target.json --only {}", kVector)), Exit::pass) << said;

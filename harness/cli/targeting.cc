@@ -29,7 +29,8 @@ Path bundled(std::string_view name) { return sys::program_folder() / "bundled" /
 
 std::vector<Option> target_options(std::vector<Option> more) {
   std::vector<Option> options{
-      {.name = "TARGET", .help = "A target file, or a bundled sandbox's name"},
+      {.name = "TARGET",
+       .help = "A target file, or a bundled sandbox's name (default: target.json)"},
       {.name = "--file",
        .value = "PATH",
        .help = "Bring this file or folder into the lab, read-only",
@@ -77,9 +78,8 @@ Result<model::Target> default_target() {
 Result<model::Target> read_target(const Arguments& arguments, const Strings& launch) {
   const model::Vocabulary& vocabulary = vectors::vocabulary();
   ESC_LET(model::Target target, arguments.has("TARGET") ? named_target(arguments.one("TARGET"))
-                                : launch.empty()
-                                    ? target::load(bundled("box") / "target.json", vocabulary)
-                                    : target::from_launcher(launch, vocabulary));
+                                : launch.empty()        ? default_target()
+                                                 : target::from_launcher(launch, vocabulary));
   if (arguments.has("--fault")) {
     ESC_LET(target, with_fault(target, arguments.one("--fault")));
   }

@@ -17,7 +17,7 @@ Option only_option();
 Result<model::Target> named_target(const std::string& name);
 // The working folder's target.json.
 Result<model::Target> default_target();
-// TARGET, or else a target that is only this launch, or else the bundled `box`.
+// TARGET, or else a target that is only this launch, or else the default.
 Result<model::Target> read_target(const Arguments& arguments, const Strings& launch);
 Result<run::Venue> read_venue(const Arguments& arguments);
 // Empty only if the option was not given.
