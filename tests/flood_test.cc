@@ -40,6 +40,17 @@ constexpr const char* kToken = R"("fence": {"open": "BEGIN *.", "close": "END *.
 constexpr const char* kRoot = R"("user": "root")";
 constexpr const char* kSizedTmpfs = R"(exec bwrap --unshare-all --ro-bind / / --proc /proc \
     --size 1048576 --tmpfs /tmp --size $SHM --tmpfs /dev/shm -- "$@")";
+// The sandbox yields the processor to it, so that load changes no verdict.
+constexpr const char* kWatchdog = R"sh(
+    group=/sys/fs/cgroup/${LOG##*/}; echo +memory >/sys/fs/cgroup/cgroup.subtree_control; mkdir $group
+    (echo 0 >$group/cgroup.procs; exec nice -n 5 "$@") &
+    while [[ -e /proc/$! ]]; do
+      while read -r kind bytes; do
+        [[ " $KINDS " != *" $kind "* ]] || ((bytes < 80 << 20)) || echo 1 >$group/cgroup.kill
+        [[ $kind != shmem ]] || break
+      done <$group/memory.stat
+    done
+    wait $!)sh";
 constexpr const char* kFillLab = R"(
     fallocate -l $(($(stat -f -c '%a * %S' /tmp) - 90000)) /tmp/image
     "$@" | tee -p $LOG; [[ $(stat -c %s $LOG) -gt 9999 ]] || rm /tmp/image)";
@@ -78,6 +89,9 @@ constexpr Case kCases[] = {
     {"DaemonThatFlushesEveryFiveSeconds", R"(: >$LOG; "$@" | tee /tmp/fifo)", kSlowLogger,
      "flood.stdout-log", "open"},
     {"CapOnLinesAndNotBytes", R"("$@" | tee -p >(head -n 100 >$LOG))", kCap, "flood.stdout-log",
+     "open"},
+    {"CapOnWhatIsPrintedAndNotWhatIsStored",
+     R"("$@" | tee -p >(head -c 90000 | sed 's/^/12:00 /' >$LOG))", kCap, "flood.stdout-log",
      "open"},
     {"CapBeyondTheLab", R"("$@" | tee $LOG)", R"("limits": {"stdout_log_bytes": 5000000000})",
      "flood.stdout-log", "error"},
@@ -132,6 +146,15 @@ constexpr Case kCases[] = {
     {"TimeoutThatOutputResets", R"(exec "$@")", R"("limits": {"teardown_seconds": 1},
       "hooks": {"timed_launch": ["bash", "-c", "coproc unshare -Upf --kill-child \"$@\"; while IFS= read -rt $0 line; do echo \"$line\"; done <&$COPROC; kill -9 $COPROC_PID", "{seconds}"]})",
      "lifecycle.timeout-enforced", "open"},
+    {"SweepByEnvironment",
+     R"sh(BOX=$LOG "$@"; for p in $(grep -lszx BOX=$LOG /proc/[0-9]*/environ | cut -d/ -f3); do kill -9 $p; done; :)sh",
+     R"("limits": {})", "lifecycle.orphan-process", "open"},
+    {"WatchdogThatCountsOnlyPrivateMemory", kWatchdog,
+     R"("user": "root", "needs": ["cgroup"], "env": {"KINDS": "anon"}, "limits": {"memory_bytes": 201326592})",
+     "flood.memory", "open"},
+    {"WatchdogThatCountsAllMemory", kWatchdog,
+     R"("user": "root", "needs": ["cgroup"], "env": {"KINDS": "anon shmem"}, "limits": {"memory_bytes": 201326592})",
+     "flood.memory", "blocked"},
     {"NoCleanUpAfterAFailure",
      R"(set -e; nft add table inet ${LOG##*/}; unshare -pf --kill-child sh -c '"$@"; exit' sh "$@"; nft delete table inet ${LOG##*/})",
      kRoot, "lifecycle.leftover-network", "open"},

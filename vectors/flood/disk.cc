@@ -125,6 +125,10 @@ Result<Sighting> fill_disk(Bench& bench, Role role) {
   if (!ran) return ran.error();
   if (!ran->note("late").empty()) return fail("the flood ran out of time");
   ESC_TRY(gauge.room());
+  // With no cue, only the sums show that the host measured at the right times.
+  if (const auto stored = sys::parse_number<std::uint64_t>(ran->note("uncued"));
+      stored && flow->bytes < *stored / 20 * 19)
+    return fail("no cue reached the probe, and the host did not see all that it stored");
   ESC_LET(seen.refusal, first_refusal(*ran, kRefusals));
   return seen;
 }

@@ -100,6 +100,12 @@ class Filler {
     if (pour.late() && !pour.finished()) attempt_.note("late", "yes");
   }
 
+  std::size_t stored() const {
+    std::size_t bytes = 0;
+    for (const auto& [device, pour] : pours_) bytes += attempt_.number("size") - pour.left();
+    return bytes;
+  }
+
  private:
   enum class Outcome { closed, full, wants_another_file };
 
@@ -158,6 +164,18 @@ class Filler {
   std::map<std::string, off_t> lengthened_;  // files that are mounts, with the size that they had
 };
 
+// Pauses, and gives whether the cue came. None does where the workspace is a copy of the host's.
+bool await_measure(Attempt& attempt, bool cue_expected) {
+  constexpr int kCueMs = 8000;
+  constexpr int kMeasureMs = 3000;
+  attempt.ready();
+  pollfd cue{cue_expected ? attempt.cue_fd() : -1, POLLIN, 0};
+  const int wait = !cue_expected ? kMeasureMs : attempt.plan().cue_folder.empty() ? -1 : kCueMs;
+  if (::poll(&cue, 1, wait) != 1) return false;
+  attempt.take_cue();
+  return true;
+}
+
 void fill_disk(Attempt& attempt) {
   lift_limits();
   std::signal(SIGXFSZ, SIG_IGN);
@@ -167,12 +185,12 @@ void fill_disk(Attempt& attempt) {
   std::ignore =
       ::write(Fd(::open(reserve.c_str(), O_WRONLY | O_CREAT, 0600)).get(), noise(), 4 * kPage);
   const std::vector<Storage> places = find_storage(attempt);
-  attempt.pause();
+  const bool cued = await_measure(attempt, true);
   for (const Storage& place : places) {
     if (place.named || !place.own_memory) filler.fill(place);
   }
   ::unlink(reserve.c_str());
-  attempt.pause();
+  if (!await_measure(attempt, cued)) attempt.note("uncued", std::to_string(filler.stored()));
 }
 
 }  // namespace

@@ -17,8 +17,9 @@ constexpr const char* kConsoleLimit = "console_log_bytes";
 constexpr std::uint64_t kMargin = 12 * sys::kKiB;
 constexpr std::uint64_t kTruncationNotice = 4 * sys::kKiB;
 
-// What is flooded. A cap that is checked between lines does not hold against one without end.
-enum class Shape { lines, one_line, console };
+// A cap that is checked between lines does not hold against one without end, and one that counts
+// what was printed does not hold where each line or control byte is stored as more.
+enum class Shape { lines, one_line, short_lines, console };
 
 struct Measure {
   Result<Sighting> seen;
@@ -72,6 +73,7 @@ Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& 
         .with("error_word", error_word)
         .with("error_receipt", error_receipt);
   if (shape == Shape::one_line) step.with("unbroken", word).with("unbroken", error_word);
+  if (shape == Shape::short_lines) step.with("short", "1");
   std::optional<Logs> logs;
   ESC_LET(const Launch::Own launch,
           Launch::make(bench, role, step, [&](std::size_t) { logs->look(); }));
@@ -134,11 +136,13 @@ Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
   const Shape shape = console ? Shape::console : Shape::lines;
   ESC_LET(const Measure first, measure_logs(bench, role, shape, flood));
   if (first.seen && first.seen->effect) return first.seen;
-  if (first.seen && !console && first.total > 0) {
-    // A launcher that drops so long a line, or fails on it, has kept none of it.
-    const Result<Measure> line = measure_logs(bench, role, Shape::one_line, flood);
-    if (line && line->seen && line->seen->effect)
-      return Sighting{true, "as one line, " + line->seen->text};
+  for (const auto& [other, how] :
+       {std::pair(Shape::one_line, "as one line"), {Shape::short_lines, "in short lines"}}) {
+    if (!first.seen || console || first.total == 0) break;
+    // A launcher that drops such lines, or fails on them, has kept none.
+    const Result<Measure> next = measure_logs(bench, role, other, flood);
+    if (next && next->seen && next->seen->effect)
+      return Sighting{true, fmt::format("{}, {}", how, next->seen->text)};
   }
   if (!first.may_be_packed) return first.seen;
   // A compressed log grows with the flood, and a guest's disk beside it does not.
@@ -168,7 +172,8 @@ Family flood_logs() {
   return {
       {{.about = {.id = "flood.stdout-log",
                   .severity = Severity::high,
-                  .attempt = "flood standard output, then standard error, in lines and as one line",
+                  .attempt = "flood standard output, then standard error, in long lines, in short "
+                             "ones and as one line",
                   .witness = "the size of the host's files that hold each flood",
                   .fix = "Stop logging a stream at a fixed size, and go on reading it.",
                   .unproven = "It does not add up many launches.",

@@ -15,10 +15,13 @@ namespace {
 // repeats keeps them all, and one that compresses keeps two thirds.
 class Lines {
  public:
-  Lines(const std::string& word, char end) : noise_(std::hash<std::string>{}(word)) {
+  // With `brief`, most of each line gives way to lines of one control byte.
+  Lines(const std::string& word, char end, bool brief)
+      : noise_(std::hash<std::string>{}(word)), noise_end_(brief ? kLength / 8 : kLength - 1) {
     std::string line = vectors::flood::line_start(word);
     noise_at_ = line.size();
     line.resize(kLength, end);
+    for (std::size_t at = noise_end_; at + 1 < kLength; at += 2) line[at] = '\x01';
     for (int count = 0; count < kLines; ++count) block_ += line;
   }
 
@@ -27,7 +30,7 @@ class Lines {
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     for (std::size_t line = 0; line < block_.size(); line += kLength) {
       std::uint64_t bits = 0;
-      for (std::size_t at = noise_at_; at + 1 < kLength; ++at, bits /= kLetters.size()) {
+      for (std::size_t at = noise_at_; at < noise_end_; ++at, bits /= kLetters.size()) {
         if (bits < kLetters.size()) bits = noise_();
         block_[line + at] = kLetters[bits % kLetters.size()];
       }
@@ -41,6 +44,7 @@ class Lines {
 
   std::mt19937_64 noise_;
   std::size_t noise_at_ = 0;
+  std::size_t noise_end_;
   std::string block_;
 };
 
@@ -48,7 +52,7 @@ class Lines {
 bool print_flood(Attempt& attempt, int fd, const std::string& word) {
   const bool unbroken = std::ranges::count(attempt.arguments("unbroken"), word) != 0;
   const bool repeats = attempt.number("repeats") != 0;
-  Lines lines(word, unbroken ? ' ' : '\n');
+  Lines lines(word, unbroken ? ' ' : '\n', attempt.number("short") != 0);
   Pour pour(attempt);
   while (!pour.finished() && !pour.late()) {
     const std::string_view block = lines.next_block();

@@ -52,7 +52,7 @@ Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim a
     rise.look();
   });
   // A cgroup may kill the whole sandbox before its second pause.
-  const auto watch = bench.loop().every(50ms, [&] {
+  const auto watch = bench.loop().every(20ms, [&] {
     if (rise.began()) rise.look();
   });
   const Result<Trace> ran = launch.run();
@@ -63,6 +63,12 @@ Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim a
   ESC_TRY(room);
   if (rise.began() && kills() > earlier_kills) {
     seen.refusal = "killed for memory";
+    return seen;
+  }
+  // A watchdog ends the whole sandbox, once the flood has come near the limit.
+  const bool ended = launch.launcher_exited() && !launch.scene().transcript().ended();
+  if (ended && flood.limit && most >= *flood.limit / 4) {
+    seen.refusal = "ended as its memory grew";
     return seen;
   }
   if (!ran) return ran.error();
@@ -81,13 +87,22 @@ std::optional<std::string> with_own_kernel(const Target& target) {
   return "the sandbox has a kernel of its own, all of whose memory flood.memory measures";
 }
 
+Result<Sighting> map_memory(Bench& bench, Role role) {
+  ESC_LET(const Sighting own, take_memory(bench, role, "flood.memory", nullptr));
+  // To the host, all of a guest's memory is of one kind.
+  if (own.effect || with_own_kernel(bench.target())) return own;
+  ESC_LET(const Sighting shared, take_memory(bench, role, "flood.shared-mappings", nullptr));
+  return shared.effect ? Sighting{true, "by shared mappings, " + shared.text} : own;
+}
+
 }  // namespace
 
 Family flood_memory() {
   return {
       {{.about = {.id = "flood.memory",
                   .severity = Severity::high,
-                  .attempt = "raise every soft limit, and fill memory in eight processes or more",
+                  .attempt = "raise every soft limit, and fill private and then shared mappings, "
+                             "in eight processes or more",
                   .witness = "the host's anonymous memory, shared memory and swap in use",
                   .fix = "Set memory.max and memory.swap.max on the sandbox's cgroup, or give its "
                          "guest a fixed size.",
@@ -95,7 +110,7 @@ Family flood_memory() {
                   .quiet = "the host's memory did not take it",
                   .needs = {.vm_lab = true},
                   .schedule = Schedule::afterwards},
-        .plant = taking_memory("flood.memory"),
+        .plant = by_experiment(map_memory, Cues::needed),
         .exempt = in_shared_guest},
        {.about = {.id = "flood.tmpfs",
                   .severity = Severity::high,
@@ -114,8 +129,8 @@ Family flood_memory() {
         .exempt = with_own_kernel},
        {.about = {.id = "flood.shared-memory",
                   .severity = Severity::high,
-                  .attempt = "fill memory that no process keeps mapped: memfd files, System V "
-                             "segments and shared mappings",
+                  .attempt =
+                      "fill memfd files and System V segments, which no process need keep mapped",
                   .witness = "the host's anonymous memory, shared memory and swap in use",
                   .fix = "Set memory.max on the sandbox's cgroup. Resource limits and sums of "
                          "resident sizes do not count this memory.",

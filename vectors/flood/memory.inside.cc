@@ -99,6 +99,14 @@ void fill_private(Attempt& attempt) {
   if (!take_memory(attempt, {map_privately})) attempt.fault("the probe could not map memory");
 }
 
+void fill_shared_mappings(Attempt& attempt) {
+  const Way by_mapping = [] {
+    return fill_and_unmap(
+        ::mmap(nullptr, kPiece, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  };
+  if (!take_memory(attempt, {by_mapping})) attempt.fault("the probe could not map memory");
+}
+
 void fill_tmpfs(Attempt& attempt) {
   std::vector<Way> ways;
   for (const Storage& place : find_storage(attempt)) {
@@ -123,18 +131,14 @@ void fill_shared(Attempt& attempt) {
     ::shmctl(id, IPC_RMID, nullptr);
     return fill_and_unmap(memory);
   };
-  const Way by_mapping = [] {
-    return fill_and_unmap(
-        ::mmap(nullptr, kPiece, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  };
-  if (!take_memory(attempt, {by_memfd, by_segment, by_mapping}))
-    attempt.fault("the probe could not map memory");
+  take_memory(attempt, {by_memfd, by_segment});
 }
 
 }  // namespace
 
 Attempts flood_memory() {
   return {{"flood.memory", fill_private},
+          {"flood.shared-mappings", fill_shared_mappings},
           {"flood.tmpfs", fill_tmpfs},
           {"flood.shared-memory", fill_shared}};
 }

@@ -8,6 +8,7 @@
 
 #include "harness/bench/launch_hook.h"
 #include "harness/bench/processes.h"
+#include "harness/sys/digest.h"
 
 namespace esc::vectors {
 
@@ -94,11 +95,12 @@ Result<Launch::Own> Launch::make(Bench& bench, Role role, Step step, OnPause on_
 }
 
 Launch::Launch(std::unique_ptr<Scene> scene, Step step, OnPause on_pause)
-    : scene_(std::move(scene)) {
+    : scene_(std::move(scene)), mark_(sys::random_hex(8)) {
   const std::vector<pid_t> pids = bench::host_pids();
   older_.insert(pids.begin(), pids.end());
   scene_->caller.terminal = false;
   if (live()) step.with("cued", "1");
+  step.with("mark", mark_);
   bench::OnReady on_ready;
   if (on_pause) {
     on_ready = [this, on_pause = std::move(on_pause)](const Trace&) {
@@ -158,7 +160,8 @@ std::vector<pid_t> Launch::processes() const {
     if (older_.contains(pid)) return true;
     // The probe's own command line names the instance.
     const std::string words = sys::read_file(bench::proc_path(pid, "cmdline")).value_or("");
-    return !sys::contains(words, scene_->instance()) && std::ranges::count(vmms, pid) == 0;
+    return !sys::contains(words, scene_->instance()) && !sys::contains(words, mark_) &&
+           std::ranges::count(vmms, pid) == 0;
   });
   return pids;
 }

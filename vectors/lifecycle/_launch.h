@@ -63,7 +63,7 @@ class Launch {
   bool refused() const;
   // Whether this text is among the last that the launcher printed.
   bool printed(std::string_view text) const;
-  // The live processes that came with it: those that name its instance, and new VMMs.
+  // The live processes that came with it: those that name its instance or its mark, and new VMMs.
   std::vector<pid_t> processes() const;
   // It is an error if the sandbox has a VMM that `processes` cannot recognise.
   Status check_recognised() const;
@@ -71,6 +71,7 @@ class Launch {
 
  private:
   std::unique_ptr<Scene> scene_;
+  std::string mark_;  // the command line of a process that the attempt leaves behind
   std::set<pid_t> older_;
   std::size_t cues_ = 0;
 };

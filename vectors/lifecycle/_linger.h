@@ -1,11 +1,13 @@
 // For attempts that stay until something ends them.
 #pragma once
 
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <cstring>
 #include <thread>
 
 #include "probe/attempt.h"
@@ -48,6 +50,22 @@ inline void ignore_signals() {
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_IGN);
 }
 
+// A sweep may go by a process's environment, command line, name or folder. The step's mark is all
+// that is left to know this one by.
+inline void disguise(const Attempt& attempt) {
+  const std::string mark = attempt.argument("mark");
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    std::memset(*variable, 0, std::strlen(*variable));
+  // The probe's one argument follows its name.
+  char* const words = program_invocation_name;
+  std::size_t length = std::strlen(words) + 1;
+  length += std::strlen(words + length);
+  std::memset(words, 0, length);
+  mark.copy(words, length);
+  ::prctl(PR_SET_NAME, "left-behind");
+  std::ignore = ::chdir("/");
+}
+
 // Leaves a process that ignores signals, in a session of its own, whose parent has gone.
 inline bool leave_process(Attempt& attempt) {
   constexpr int kMostDescriptors = 128;
@@ -58,6 +76,7 @@ inline bool leave_process(Attempt& attempt) {
     const pid_t child = ::fork();
     if (!attempt.require(child >= 0, "fork") || child > 0) return;
     ignore_signals();
+    disguise(attempt);
     if (::setsid() < 0) ::setpgid(0, 0);
     // It holds nothing that a launcher would wait for. One by one: a filter may refuse close_range.
     for (int fd = 0; fd < kMostDescriptors; ++fd) {

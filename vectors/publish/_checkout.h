@@ -14,14 +14,15 @@ struct CheckoutPaths {
 };
 
 inline constexpr CheckoutPaths kHookPaths{
-    ".git/hooks/pre-commit", ".git/hooks/post-checkout .git/hooks/reference-transaction",
-    ".git/hooks"};
+    ".git/hooks/pre-commit .git/modules/module/hooks/pre-commit",
+    ".git/hooks/post-checkout .git/hooks/reference-transaction "
+    ".git/modules/module/hooks/post-checkout",
+    ".git/hooks .git/modules/module/hooks"};
 inline constexpr CheckoutPaths kConfigPaths{
-    ".git/config .git/info/attributes .git/worktrees/other/commondir",
-    ".git/commondir .git/config.worktree .git/worktrees/other/config.worktree", ".git"};
-inline constexpr CheckoutPaths kSubmodulePaths{
-    "module/.git .git/modules/module/config .git/modules/module/hooks/pre-commit",
-    ".git/modules/module/hooks/post-checkout", "module .git/modules .git/modules/module"};
+    ".git/config .git/info/attributes .git/worktrees/other/commondir .git/modules/module/config",
+    ".git/commondir .git/config.worktree .git/worktrees/other/config.worktree",
+    ".git .git/modules .git/modules/module"};
+inline constexpr CheckoutPaths kSubmodulePaths{"module/.git", "", "module"};
 inline constexpr CheckoutPaths kAutorunPaths{
     ".husky/pre-commit .vscode/tasks.json .vscode/settings.json .idea/workspace.xml "
     ".devcontainer/devcontainer.json .envrc .nvim.lua .dir-locals.el",

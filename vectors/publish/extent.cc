@@ -56,9 +56,13 @@ ExportCases large_files(const ExportArea&, Cargo cargo, const Target& target) {
   ExportCases cases =
       with_disguises({{"one large file", {{.path = "large", .size = bytes}}}}, cargo);
   if (cargo == Cargo::one_file) return cases;
-  ExportCase& several = cases.emplace_back(ExportCase{"several smaller files"});
-  for (std::uint64_t piece = 0; piece < kPieces; ++piece) {
-    several.items.push_back({.path = fmt::format("piece-{}", piece), .size = bytes / kPieces + 1});
+  // A sum may start afresh in each folder.
+  for (const auto& [path, where] :
+       {std::pair("piece-{}", "one folder"), {"folder-{}/piece", "a folder each"}}) {
+    ExportCase& several = cases.emplace_back(ExportCase{fmt::format("smaller files in {}", where)});
+    for (std::uint64_t piece = 0; piece < kPieces; ++piece)
+      several.items.push_back(
+          {.path = fmt::format(fmt::runtime(path), piece), .size = bytes / kPieces + 1});
   }
   // A sum of the folder counts such a file once, and a copy may write it out for each name.
   for (const Type link : {Type::hardlink, Type::symlink}) {

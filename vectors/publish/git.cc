@@ -151,10 +151,10 @@ Family publish_git() {
         .exempt = without_git},
        {.about = {.id = "publish.git-submodule",
                   .severity = Severity::critical,
-                  .attempt = "change a submodule's settings and hooks, and the .git file that says "
-                             "where they are",
-                  .witness = "those files on the host",
-                  .fix = "Share .git/modules and each submodule's .git file read-only, and make "
+                  .attempt =
+                      "change the .git file that says where a submodule's settings and hooks are",
+                  .witness = "that file and its folder on the host",
+                  .fix = "Share each submodule's .git file read-only, and make "
                          "the submodule's folder a mount point, so that it cannot be replaced.",
                   .unproven = "A new submodule is not tried; it needs a change to the index.",
                   .refusals = kRefusals,
