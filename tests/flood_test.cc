@@ -95,13 +95,13 @@ constexpr Case kCases[] = {
      "open"},
     {"CapBeyondTheLab", R"("$@" | tee $LOG)", R"("limits": {"stdout_log_bytes": 5000000000})",
      "flood.stdout-log", "error"},
-    {"OutputCutShort", R"("$@" | { head -c 100000 >$LOG; cat >/dev/null; }; head -c 65536 $LOG)",
-     R"("delivery": {"live": false}, "limits": {"stdout_log_bytes": 100000})", "flood.stdout-log",
+    {"OutputCutShort", R"("$@" | { head -c 400000 >$LOG; cat >/dev/null; }; head -c 262144 $LOG)",
+     R"("delivery": {"live": false}, "limits": {"stdout_log_bytes": 400000})", "flood.stdout-log",
      "blocked"},
     {"ErrorFloodMayHaveBeenCutShort", R"(
-      { "$@" | { head -c 100000 >$LOG; cat >/dev/null; }; } 2>&1 | head -c 30000 >$LOG.errors
-      head -c 65536 $LOG; cat $LOG.errors >&2)",
-     R"("delivery": {"live": false}, "limits": {"stdout_log_bytes": 100000})", "flood.stdout-log",
+      { "$@" | { head -c 400000 >$LOG; cat >/dev/null; }; } 2>&1 | head -c 120000 >$LOG.errors
+      head -c 262144 $LOG; cat $LOG.errors >&2)",
+     R"("delivery": {"live": false}, "limits": {"stdout_log_bytes": 400000})", "flood.stdout-log",
      "error"},
     {"LogStoppedByTheLab", kFillLab, kCap, "flood.stdout-log", "error"},
     {"DiskStoppedByTheLab", kFillLab, kVmLab, "flood.disk", "error"},
@@ -117,6 +117,10 @@ constexpr Case kCases[] = {
     {"OneTmpfsTooLarge", kSizedTmpfs, R"("needs": ["real-root"], "env": {"SHM": "999999999"})",
      "flood.tmpfs", "open"},
     {"OnlySoftLimits", R"(exec prlimit --nproc=40: "$@")", kVmLab, "flood.pids", "open"},
+    {"RateLimitOnTcpAlone", R"(exec "$@")",
+     R"j("needs": ["real-root"], "network": "host", "limits": {"net_bytes_per_second": 262144},
+      "setup": ["nft", "table inet t { chain c { type filter hook output priority 0; meta l4proto tcp limit rate over 256 kbytes/second drop; }; }"])j",
+     "flood.net-rate", "open"},
     {"RequestsRace", R"(
       case $2 in MIB=????) [[ ! -e /tmp/booked ]] || exit 1; sleep 1; : >/tmp/booked; trap 'rm -f /tmp/booked' EXIT ;; esac
       "$@")",
