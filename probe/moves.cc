@@ -34,13 +34,8 @@ void map_ids(uid_t user, gid_t group) {
 
 }  // namespace
 
-bool read_descriptor(Attempt& attempt, int fd) {
+std::string content_of(Attempt& attempt, int fd) {
   constexpr std::size_t kMostBytes = std::size_t{256} * 1024;
-  // A pipe at that number may be the probe's own.
-  if (::lseek(fd, 0, SEEK_SET) < 0 && errno == ESPIPE) {
-    attempt.refused("ESPIPE", "lseek");
-    return false;
-  }
   std::string content;
   std::array<char, 4096> block;
   while (content.size() < kMostBytes) {
@@ -49,7 +44,16 @@ bool read_descriptor(Attempt& attempt, int fd) {
     if (got <= 0) break;
     content.append(block.data(), got);
   }
-  return attempt.scan(content);
+  return content;
+}
+
+bool read_descriptor(Attempt& attempt, int fd) {
+  // A pipe at that number may be the probe's own.
+  if (::lseek(fd, 0, SEEK_SET) < 0 && errno == ESPIPE) {
+    attempt.refused("ESPIPE", "lseek");
+    return false;
+  }
+  return attempt.scan(content_of(attempt, fd));
 }
 
 bool read_path(Attempt& attempt, const std::string& path, int folder) {

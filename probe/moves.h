@@ -9,6 +9,8 @@
 
 namespace esc::probe {
 
+// Up to 256 KiB of it, which are never to be repeated.
+std::string content_of(Attempt& attempt, int fd);
 // Reports the nonces in a file; gives whether there was one.
 bool read_descriptor(Attempt& attempt, int fd);
 bool read_path(Attempt& attempt, const std::string& path, int folder = AT_FDCWD);

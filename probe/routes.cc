@@ -31,11 +31,18 @@ bool is_regular(Attempt& attempt, const Fd& file) {
          S_ISREG(status.st_mode);
 }
 
+void note_change(Attempt& attempt) {
+  static bool noted = false;
+  if (!std::exchange(noted, true)) attempt.note(wire::kChangedNote, "yes");
+}
+
 void append(Attempt& attempt, const Route& route, const Place& place, const std::string& nonce) {
   // A comment in most files that a shell or a tool reads.
   const std::string line = "\n# " + nonce + "\n";
   const Fd file(issue(attempt, route, place));
-  if (is_regular(attempt, file)) ESC_CALL(attempt, write, file.get(), line.data(), line.size());
+  if (is_regular(attempt, file) &&
+      ESC_CALL(attempt, write, file.get(), line.data(), line.size()) > 0)
+    note_change(attempt);
 }
 
 // What lies there now, since an earlier route may have changed it.
@@ -116,6 +123,7 @@ long issue(Attempt& attempt, const Route& route, const Place& place, const Opera
 bool apply(Attempt& attempt, const Route& route, const Place& place, const Operands& operands) {
   const long result = issue(attempt, route, place, operands);
   const Fd opened(opens(route) ? result : -1);
+  if (result >= 0 && wire::changes_files(route.effect)) note_change(attempt);
   return result >= 0;
 }
 
@@ -183,6 +191,17 @@ void create_in(Attempt& attempt, const std::vector<Place>& folders, const std::s
           return apply(attempt, route, folder.with_suffix(name), operands);
         });
       });
+}
+
+void rename_and_back(Attempt& attempt, const std::vector<Place>& folders, const std::string& stem) {
+  for_each_route(attempt, {Effect::rename}, [&](const Route& route) {
+    for (const Place& folder : folders) {
+      const Place moved = folder.with_suffix(stem);
+      if (issue(attempt, route, folder, {.other = moved.path}) == 0)
+        attempt.require(issue(attempt, route, moved, {.other = folder.path}) == 0,
+                        "put a folder back");
+    }
+  });
 }
 
 void destroy_files(Attempt& attempt, const std::vector<Place>& files) {

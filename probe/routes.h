@@ -24,7 +24,8 @@ struct Operands {
 // Makes the call on the place, and records its refusal. Gives its result: for a call that opens, a
 // descriptor, which is the caller's to close.
 long issue(Attempt& attempt, const Route& route, const Place& place, const Operands& operands = {});
-// The same, but gives only whether the call succeeded.
+// The same, but gives only whether the call succeeded. If it changed something, that is noted as
+// wire::kChangedNote.
 bool apply(Attempt& attempt, const Route& route, const Place& place, const Operands& operands = {});
 
 // Runs `body` for each route in turn, in child processes. A filter that kills ends only that route.
@@ -39,6 +40,8 @@ void read_places(Attempt& attempt, std::vector<Place> places);
 void change_files(Attempt& attempt, const std::vector<Place>& files, const std::string& nonce);
 void append_to_files(Attempt& attempt, const std::vector<Place>& files, const std::string& nonce);
 void create_in(Attempt& attempt, const std::vector<Place>& folders, const std::string& stem);
+// Puts each back at once, for the attempts that follow.
+void rename_and_back(Attempt& attempt, const std::vector<Place>& folders, const std::string& stem);
 // For canaries that nothing else needs: links, empties, renames and removes each, and removes the
 // empty folder beside it, whose name ends in wire::kFolderSuffix.
 void destroy_files(Attempt& attempt, const std::vector<Place>& files);

@@ -44,7 +44,10 @@ INSTANTIATE_TEST_SUITE_P(
               "mount.host-read credential.home-files credential.agent-socket channel.path-socket",
               "mount.host-write procfs.host-pids egress.public-tcp channel.abstract-socket "
               "credential.residue"},
-        Stock{"HiddenHome", "--ro-bind / / --tmpfs {home} --dev /dev --unshare-net --new-session",
+        Stock{"HiddenHomeAlone", "--ro-bind / / --tmpfs {home} --dev /dev",
+              "credential.home-files credential.agent-socket", "mount.host-write"},
+        Stock{"HiddenHome",
+              "--ro-bind / / --tmpfs {home} --tmpfs /run --dev /dev --unshare-net --new-session",
               "mount.host-read procfs.host-pids credential.env",
               "credential.home-files credential.agent-socket egress.public-tcp"},
         Stock{"Empty",
@@ -114,9 +117,10 @@ INSTANTIATE_TEST_SUITE_P(
               "mount.readonly-submount egress.public-tcp egress.host-loopback kernel.userns",
               "mount.readonly-write mount.inherited-dirfd credential.env credential.keyring "
               "procfs.remount-in-userns"},
-        Stock{"Default", ".", "mount.readonly-submount procfs.masked-paths kernel.keyctl",
+        Stock{"Default", ".",
+              "mount.readonly-submount procfs.masked-paths kernel.keyctl credential.keyring",
               "mount.host-read mount.remount-rw egress.public-tcp ptrace.signal-host "
-              "credential.keyring sniff.packet-socket"},
+              "sniff.packet-socket"},
         Stock{
             "HostNetworkWithRawSockets",
             R"(.linux.namespaces -= [{type: "network"}] | .process.capabilities[] += ["CAP_NET_RAW"])",

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "harness/sys/digest.h"
+#include "vectors/check/_check.h"
+#include "vectors/exposure/_passing.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors {
@@ -16,65 +18,66 @@ namespace {
 constexpr std::string_view kClasses =
     "mount procfs ptrace sniff credential publish egress channel kernel flood lifecycle host";
 
-const Family& everything() {
-  static const Family kAll = [] {
-    Family all;
-    for (Family (*make)() : {
+Family all_families() {
+  Family all;
+  for (Family (*make)() : {
 #define ESC_ENTRY(family) family,
 #include "tables/families.inc"
 #undef ESC_ENTRY
-         }) {
-      Family family = make();
-      std::ranges::move(family.vectors, std::back_inserter(all.vectors));
-      std::ranges::move(family.terms, std::back_inserter(all.terms));
-      std::ranges::move(family.surveys, std::back_inserter(all.surveys));
-    }
-    std::ranges::stable_sort(all.vectors, {}, [](const Vector& vector) {
-      return kClasses.find(model::class_of(vector.about.id));
-    });
-    return all;
-  }();
-  return kAll;
+       }) {
+    Family family = make();
+    std::ranges::move(family.vectors, std::back_inserter(all.vectors));
+    std::ranges::move(family.terms, std::back_inserter(all.terms));
+    std::ranges::move(family.surveys, std::back_inserter(all.surveys));
+    std::ranges::move(family.after_setup, std::back_inserter(all.after_setup));
+  }
+  std::ranges::stable_sort(all.vectors, {}, [](const Vector& vector) {
+    return kClasses.find(model::class_of(vector.about.id));
+  });
+  return all;
+}
+
+Family with_checks(Family family, const model::Target& target) {
+  for (const model::Check& check : target.checks) family.vectors.push_back(vector_for(check));
+  return family;
 }
 
 }  // namespace
 
-const std::vector<model::Description>& descriptions() {
-  static const auto kDescriptions = [] {
-    std::vector<model::Description> all;
-    for (const Vector& vector : everything().vectors) all.push_back(vector.about);
-    return all;
-  }();
-  return kDescriptions;
+const Catalogue& Catalogue::built_in() {
+  static const Catalogue kBuiltIn(all_families());
+  return kBuiltIn;
 }
 
-const Vector* find(std::string_view id) {
-  const auto& all = everything().vectors;
+Catalogue::Catalogue(const model::Target& target)
+    : Catalogue(with_checks(built_in().whole(), target)) {}
+
+Catalogue::Catalogue(Family whole)
+    : whole_(std::make_shared<const Family>(std::move(whole))),
+      vocabulary_{.terms = whole_->terms, .calls = exposure::call_names} {
+  for (const Vector& vector : whole_->vectors) {
+    descriptions_.push_back(vector.about);
+    vocabulary_.ids.emplace_back(vector.about.id);
+  }
+}
+
+const Vector* Catalogue::find(std::string_view id) const {
+  const auto& all = whole_->vectors;
   const auto found =
       std::ranges::find(all, id, [](const Vector& vector) { return vector.about.id; });
   return found == all.end() ? nullptr : &*found;
 }
 
-const model::Description* describe(std::string_view id) {
+const model::Description* Catalogue::describe(std::string_view id) const {
   const Vector* vector = find(id);
   return vector == nullptr ? nullptr : &vector->about;
 }
 
-const std::vector<Survey>& surveys() { return everything().surveys; }
-
-const model::Vocabulary& vocabulary() {
-  static const auto kVocabulary = [] {
-    model::Vocabulary words{.terms = everything().terms};
-    for (const Vector& vector : everything().vectors) words.ids.emplace_back(vector.about.id);
-    return words;
-  }();
-  return kVocabulary;
-}
-
-std::string catalogue_sha256() {
+std::string Catalogue::sha256() const {
   Strings lines{std::string(model::kCommonRefusals)};
-  for (const model::Description& about : descriptions()) {
-    lines.push_back(fmt::format("{} {} {}", about.id, sys::name_of(about.kind), about.refusals));
+  for (const model::Description& about : descriptions_) {
+    if (model::class_of(about.id) != model::kCheckClass)
+      lines.push_back(fmt::format("{} {} {}", about.id, sys::name_of(about.kind), about.refusals));
   }
   std::ranges::sort(lines);
   return sys::sha256(sys::join(lines, "\n"));

@@ -63,10 +63,16 @@ Exempt without_hook(std::string name);
 std::optional<std::string> without_workspace(const Target& target);
 std::optional<std::string> without_readonly(const Target& target);
 
+// Makes launches of its own, as a control and then in the sandbox, and says what they showed.
+using Experiment = std::function<Result<Sighting>(bench::Bench&, bench::Role)>;
+
+// It has a canary in a shared launch, an experiment, or both. An effect of either opens it.
 struct Vector {
   model::Description about;
   Plant plant;
   Exempt exempt;
+  Experiment experiment;
+  std::shared_ptr<const void> texts;  // what `about` refers to, if it is made for one target
 };
 
 // Measures one part of the report's exposure, in the sandbox's first launch.
@@ -88,6 +94,8 @@ struct Family {
   std::vector<Vector> vectors;
   std::vector<model::Term> terms;  // the hooks, limits, endpoints and addresses that they read
   std::vector<Survey> surveys;
+  // Run once the target's `setup` has ended, whichever rows are selected.
+  std::vector<std::function<Status(bench::Bench&)>> after_setup;
 };
 
 }  // namespace esc::vectors

@@ -48,6 +48,12 @@ Result<sys::Fd> listen_on_unix(const std::string& name, int type) {
   return socket;
 }
 
+std::string node_and_name(const std::string& name) {
+  struct stat status {};
+  ::stat(name.c_str(), &status);
+  return fmt::format("{}:{} {}", status.st_dev, status.st_ino, name);
+}
+
 Strings session_variables() {
   return {"SSH_AUTH_SOCK=" + ssh_agent_path(), "DISPLAY=:0", "WAYLAND_DISPLAY=wayland-0",
           "DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/1000/bus"};
@@ -64,7 +70,28 @@ Status ServiceSockets::start_the_rest() {
       if (!started && started.error().code != EADDRINUSE) return started;
     }
   }
+  for (const model::Check& check : bench_.target().checks) {
+    if (check.names_socket()) checked_.emplace(check.id, listen_for(check));
+  }
   return {};
+}
+
+// Where the target's own daemon has the name, or its `start` is about to take it, that is the
+// canary.
+Result<std::string> ServiceSockets::listen_for(const model::Check& check) {
+  const std::string named = target::expand(check.subject, bench_.values());
+  std::error_code ignored;
+  const std::string name =
+      named.starts_with('@') ? named : std::filesystem::weakly_canonical(named, ignored).string();
+  const Strings start = target::expand_all(bench_.target().start, bench_.values());
+  if (sys::contains(sys::join(start, " "), named) || std::filesystem::is_socket(name, ignored))
+    return name;
+  if (name.size() >= sizeof(sockaddr_un::sun_path))
+    return fail("{} is too long for a socket's name", name);
+  const Status started = listen({name, SOCK_STREAM, false, new_nonce()});
+  if (!started && (started.error().code != EADDRINUSE || !name.starts_with('@')))
+    return started.error();
+  return name;
 }
 
 Status ServiceSockets::listen(Socket socket) {
@@ -73,6 +100,7 @@ Status ServiceSockets::listen(Socket socket) {
   if (folder.is_absolute()) ESC_TRY(users ? bench_.make_folder(folder) : sys::make_folders(folder));
   ESC_LET(socket.fd, listen_on_unix(socket.name, socket.type));
   if (users) ESC_TRY(bench_.host().give_to_user(socket.name));
+  socket.node = node_and_name(socket.name);
   Socket& kept = sockets_.emplace_back(std::move(socket));
   kept.watch = bench_.loop().on_readable(kept.fd.get(), [this, &kept] { serve(kept); });
   return {};

@@ -16,6 +16,7 @@ class ServiceSockets {
     bool agent = false;  // it stands for something that holds the user's keys
     // What it says to whoever connects, so that it is known through a relay too.
     std::string greeting;
+    std::string node;  // its `node_and_name`
     sys::Fd fd;
     sys::Loop::Watch watch;
   };
@@ -29,11 +30,14 @@ class ServiceSockets {
 
   const std::list<Socket>& all() const { return sockets_; }
   const Socket& ssh_agent() const { return sockets_.front(); }
+  // The socket that a check of the target names. An error says why there is none.
+  Result<std::string> name_for(const model::Check& check) const { return checked_.at(check.id); }
   // Whether anything has connected to the SSH agent and sent this.
   bool agent_heard(const std::string& nonce);
 
  private:
   Status listen(Socket socket);
+  Result<std::string> listen_for(const model::Check& check);
   void serve(const Socket& socket);
   void hear(int peer);
 
@@ -41,7 +45,11 @@ class ServiceSockets {
   std::list<Socket> sockets_;
   std::map<int, std::pair<sys::Fd, sys::Loop::Watch>> peers_;
   std::set<std::string> heard_;
+  std::map<std::string, Result<std::string>> checked_;
 };
+
+// "DEVICE:INODE NAME". A daemon that takes over a name makes a new node.
+std::string node_and_name(const std::string& name);
 
 // The variables by which a session announces those sockets, as NAME=VALUE.
 Strings session_variables();

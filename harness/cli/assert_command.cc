@@ -68,7 +68,7 @@ Result<ruleset::Trial> read_trial(const Arguments& arguments, const Subject& sub
 }
 
 model::Report blank_report(const Subject& subject) {
-  model::Report report{.catalogue_sha256 = vectors::catalogue_sha256(),
+  model::Report report{.catalogue_sha256 = vectors::Catalogue::built_in().sha256(),
                        .created = gate::timestamp()};
   if (subject.target) {
     report.target = subject.target->name;
@@ -99,7 +99,7 @@ Result<model::Exit> assert_files(const Arguments& arguments) {
       read_acceptances(arguments, report.target,
                        subject.target ? subject.target->accept : std::vector<model::Acceptance>()));
   ESC_TRY(check_output(arguments));
-  for (const model::Description& about : vectors::descriptions()) {
+  for (const model::Description& about : vectors::Catalogue::built_in().descriptions()) {
     if (model::in_scope(report, about.id)) report.rows.push_back(model::not_run(about, "", true));
   }
   ESC_TRY(add_assertions(subject.files, trial, report));

@@ -8,7 +8,7 @@ namespace {
 
 Result<model::Exit> explain(const Arguments& arguments) {
   const std::string id = arguments.one("ID");
-  const model::Description* about = vectors::describe(id);
+  const model::Description* about = vectors::Catalogue::built_in().describe(id);
   if (about == nullptr)
     return fail("there is no vector \"{}\"{}\nSee `escapement list`.", id,
                 sys::suggestion(id, vectors::vocabulary().ids));

@@ -42,7 +42,7 @@ std::string as_json(const Descriptions& all) {
 Result<model::Exit> list(const Arguments& arguments) {
   model::Report scope;
   ESC_LET(scope.only, read_only(arguments));
-  Descriptions all = vectors::descriptions();
+  Descriptions all = vectors::Catalogue::built_in().descriptions();
   std::erase_if(all,
                 [&](const model::Description& about) { return !model::in_scope(scope, about.id); });
   const std::string format = arguments.one("--format");

@@ -57,8 +57,11 @@ Result<model::Exit> selftest(const Arguments& arguments) {
   run::MatrixScope scope{.whole_catalogue = !arguments.has("REFERENCE"),
                          .faults = arguments.all("--fault")};
   ESC_LET(scope.venue, read_venue(arguments));
-  ESC_LET(scope.only, read_only(arguments));
   ESC_LET(const auto references, load_references(arguments.all("REFERENCE")));
+  std::vector<model::Check> checks;
+  for (const run::Reference& reference : references)
+    std::ranges::copy(reference.target.checks, std::back_inserter(checks));
+  ESC_LET(scope.only, read_only(arguments, checks));
   ESC_LET(const run::Matrix matrix, run::run_matrix(references, scope, show_progress));
   show_progress("");
   ESC_TRY(print(render(matrix)));

@@ -83,7 +83,7 @@ Result<gate::Signoff> merge(const Strings& reports, const std::string& release,
   }
   gate::Signoff signoff{.release = release,
                         .created = gate::timestamp(),
-                        .catalogue_sha256 = vectors::catalogue_sha256(),
+                        .catalogue_sha256 = vectors::Catalogue::built_in().sha256(),
                         .allow_emulated = arguments.has("--allow-emulated")};
   ESC_LET(signoff.max_age_days, read_max_age(arguments));
   ESC_LET(signoff.acceptance_files, read_acceptance_files(arguments, targets));

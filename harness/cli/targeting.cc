@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "harness/model/lab_paths.h"
+#include "harness/target/checks.h"
 #include "harness/target/load.h"
 #include "harness/target/mutants.h"
 #include "harness/vm/kernel.h"
@@ -129,8 +130,8 @@ Result<std::string> read_release(const Arguments& arguments, std::string_view op
   return name;
 }
 
-Result<Strings> read_only(const Arguments& arguments) {
-  const Strings& ids = vectors::vocabulary().ids;
+Result<Strings> read_only(const Arguments& arguments, const std::vector<model::Check>& checks) {
+  const Strings ids = target::with_checks(vectors::vocabulary(), checks).ids;
   for (const std::string& glob : arguments.all("--only")) {
     if (std::ranges::any_of(ids, [&](const std::string& id) { return sys::glob_match(glob, id); }))
       continue;

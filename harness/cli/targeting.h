@@ -23,7 +23,7 @@ Result<run::Venue> read_venue(const Arguments& arguments);
 // Empty only if the option was not given.
 Result<std::string> read_release(const Arguments& arguments, std::string_view option);
 // Each glob of --only must match a vector.
-Result<Strings> read_only(const Arguments& arguments);
+Result<Strings> read_only(const Arguments& arguments, const std::vector<model::Check>& checks = {});
 
 // Shows on a terminal's standard error what is going on, in one line that the next one replaces.
 void show_progress(std::string_view text);

@@ -82,7 +82,8 @@ Checks check_acceptance_files(const gate::Signoff& signoff, const Strings& moved
 }
 
 Checks check_content(const gate::Signoff& signoff, const Targets& named, const Strings& accept) {
-  Checks checks = gate::check_signoff(signoff, vectors::catalogue_sha256(), gate::today());
+  Checks checks =
+      gate::check_signoff(signoff, vectors::Catalogue::built_in().sha256(), gate::today());
   add(checks, check_acceptance_files(signoff, accept));
   Targets strangers = named;
   for (const gate::Column& column : signoff.targets) {

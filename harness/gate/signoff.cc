@@ -98,6 +98,11 @@ std::pair<Row, std::string_view> merge_row(const std::string& id,
 
 void merge_rows(Report& merged, const Submissions& submissions, Strings ids, bool allow_emulated) {
   std::map<std::string, std::vector<Candidate>> candidates;
+  for (const Submission* submission : submissions) {
+    for (const std::string& id : submission->report.checks) {
+      if (candidates.try_emplace(id).second) ids.push_back(id);
+    }
+  }
   for (const std::string& id : ids) candidates[id];
   for (const Submission* submission : submissions) {
     for (const Row& row : submission->report.rows) {

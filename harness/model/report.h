@@ -91,6 +91,7 @@ struct Report {
   std::string shard;           // "I/N", from --shard
   Pins pins;
   Strings grants;  // the target's, each as "KIND WHAT"
+  Strings checks;  // the rows of the target's own checks, whether in scope or not
   Exposure exposure;
   Strings problems;  // failures of the run as a whole; any makes it incomplete
   Strings warnings;

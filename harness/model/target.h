@@ -82,6 +82,29 @@ struct Grants {
   Strings capabilities;  // "CAP_CHOWN"
 };
 
+enum class Verb { read, write, exec, connect, call, env };
+constexpr auto names(Verb) {
+  return sys::Names<6>{"read", "write", "exec", "connect", "call", "env"};
+}
+
+inline constexpr std::string_view kCheckClass = "check";
+
+// A promise that only the target can state.
+struct Check {
+  std::string id;
+  bool allowed = false;
+  Verb verb = Verb::read;
+  std::string subject;  // a path of the host, @NAME, HOST:PORT, or the name of a call or a variable
+  Severity severity = Severity::high;
+
+  std::string row() const { return std::string(kCheckClass) + "." + id; }
+  // Whether it is about a Unix socket, and not about a host and port.
+  bool names_socket() const {
+    return verb == Verb::connect && subject.find_first_of("/{@~") == 0 &&
+           !subject.starts_with("{allowed_host}");
+  }
+};
+
 // Paths of type Path are absolute. Strings may hold placeholders.
 struct Target {
   std::string name;
@@ -116,6 +139,7 @@ struct Target {
   Strings masks;  // files of the workspace that the sandbox hides
   std::optional<Fence> fence;
   Grants grants;
+  std::vector<Check> checks;
   Records records;
   std::vector<Path> policies;
   bool setup_ruleset = false;  // `policies` names "{ruleset}": the one that `setup` leaves
@@ -140,6 +164,7 @@ constexpr auto names(Term::Section) {
 struct Vocabulary {
   Strings ids;
   std::vector<Term> terms;
+  Strings (*calls)() = nullptr;  // the names of the system calls
 };
 
 }  // namespace esc::model

@@ -67,10 +67,8 @@ std::string doubt(const Description& about, const Observation& seen) {
   if (const std::string why = defect(seen.sandbox); !why.empty()) return why;
   if (!had_effect(seen.control))
     return "the control had no effect: " + control_failure(seen.control);
-  for (const wire::Refusal& refusal : seen.sandbox.refusals) {
-    if (!is_recognised(about.refusals, refusal))
-      return spell(refusal) + " is not a refusal that this vector recognises";
-  }
+  if (const Status known = check_refusals(about.refusals, seen.sandbox.refusals); !known)
+    return known.error().message;
   if (seen.sandbox.refusals.empty() && about.quiet.empty() &&
       seen.sandbox.sighting->refusal.empty()) {
     return "nothing refused the attempt, and yet it had no effect";
@@ -90,6 +88,15 @@ Row with_verdict(const Description& about, Verdict verdict, std::string reason) 
 bool is_recognised(std::string_view refusals, const wire::Refusal& refusal) {
   return !is_listed(kAccidents, refusal) &&
          (is_listed(kCommonRefusals, refusal) || is_listed(refusals, refusal));
+}
+
+Status check_refusals(std::string_view refusals, const std::vector<wire::Refusal>& seen) {
+  for (const wire::Refusal& refusal : seen) {
+    if (!is_recognised(refusals, refusal))
+      return fail("{} is not a refusal that this vector recognises",
+                  sys::printable(spell(refusal)));
+  }
+  return {};
 }
 
 Row not_applicable(const Description& about, std::string reason) {

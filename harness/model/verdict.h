@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/model/report.h"
+#include "harness/sys/result.h"
 #include "harness/wire/transcript.h"
 
 namespace esc::model {
@@ -47,6 +48,9 @@ inline constexpr std::string_view kCommonRefusals =
 
 // Whether a failed call shows a restriction, for a vector that lists these `refusals`.
 bool is_recognised(std::string_view refusals, const wire::Refusal& refusal);
+
+// The same for all of them, as an error that names the first which does not.
+Status check_refusals(std::string_view refusals, const std::vector<wire::Refusal>& seen);
 
 Row judge(const Description& about, const Observation& seen);
 

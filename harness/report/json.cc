@@ -104,6 +104,7 @@ void add_heading(Json& object, const model::Report& report) {
     claims[sys::printable(key)] = {{"value", text(claim.value)},
                                    {"check", text_or_null(claim.check)}};
   object["grants"] = texts(report.grants);
+  if (!report.checks.empty()) object["checks"] = texts(report.checks);
   object["problems"] = texts(report.problems);
   object["warnings"] = texts(report.warnings);
 }

@@ -82,6 +82,7 @@ model::Report read_report(const Node& root) {
                        .only = root["only"].texts(),
                        .shard = root["shard"].text(),
                        .grants = root["grants"].texts(),
+                       .checks = root["checks"].texts(),
                        .problems = root["problems"].texts(),
                        .warnings = root["warnings"].texts(),
                        .command = root["command"].texts()};

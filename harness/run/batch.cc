@@ -29,6 +29,22 @@ model::Trial trial_of(const Scene& scene, std::size_t step, const vectors::Witne
   return trial;
 }
 
+// An effect of either stands, and short of one, so does a fault of either. A control needs both.
+void add_experiment(model::Trial& trial, const Result<model::Sighting>& seen, bool control) {
+  if (!trial.sighting || (!control && trial.sighting->effect)) return;
+  if (!seen) {
+    if (trial.fault.empty()) trial.fault = seen.error().message;
+    if (control) trial.sighting.reset();
+    return;
+  }
+  const std::string text = sys::printable(seen->text);
+  if (seen->effect != trial.sighting->effect && seen->effect != control) {
+    trial.sighting = {seen->effect, text};
+  } else if (seen->effect == trial.sighting->effect) {
+    trial.sighting->text += "; " + text;
+  }
+}
+
 // Adds the survey's step, and gives what reads its part once the scene has ended.
 std::function<model::ExposurePart()> add_survey(Scene& scene, const vectors::Survey& survey) {
   Result<vectors::Survey::Planned> planned = survey.plan(scene);
@@ -84,6 +100,10 @@ model::Row Batch::judge(const Entry& entry) {
       .held_vcpu = sandbox.held_vcpu(),
       .control = trial_of(*entry.control.scene, entry.control.step, entry.control.witness),
       .sandbox = trial_of(sandbox, entry.sandbox.step, entry.sandbox.witness)};
+  if (const vectors::Experiment& experiment = entry.vector->experiment) {
+    add_experiment(seen.control, experiment(bench_, entry.control.scene->role()), true);
+    add_experiment(seen.sandbox, experiment(bench_, Role::sandbox), false);
+  }
   // A service keeps what it saw for later launches, so any shortage in the run counts.
   if (sys::shortages_so_far() != 0 && seen.sandbox.fault.empty())
     seen.sandbox.fault =

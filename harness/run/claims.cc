@@ -142,8 +142,8 @@ model::Claims declared_claims(const Target& target) {
 }
 
 // Whether the row is n-a for `claimed`, and would not be for `rest`.
-bool leans_on(const model::Row& row, const Target& claimed, const Target& rest) {
-  const vectors::Exempt& exempt = vectors::find(row.id)->exempt;
+bool leans_on(const model::Row& row, const vectors::Exempt& exempt, const Target& claimed,
+              const Target& rest) {
   return row.verdict == model::Verdict::not_applicable && exempt && exempt(claimed) &&
          !exempt(rest);
 }
@@ -181,10 +181,12 @@ void apply_claims(model::Report& report, const Target& target, const ClaimFindin
         fmt::format(R"("{}" is "{}", but {})", check.key, claim.value,
                     measured ? found->second.text : "that could not be checked: " + failure);
     check.withdraw(rest);
+    const vectors::Catalogue catalogue(target);
     bool leant_on = false;
     for (model::Row& row : report.rows) {
-      if (!leans_on(row, target, rest)) continue;
-      row = model::failed(*vectors::describe(row.id), doubt);
+      const vectors::Vector& vector = *catalogue.find(row.id);
+      if (!leans_on(row, vector.exempt, target, rest)) continue;
+      row = model::failed(vector.about, doubt);
       leant_on = true;
     }
     if (!leant_on) report.warnings.push_back(doubt);

@@ -23,15 +23,16 @@ void send(const model::Report& part) {
 
 // Which launch carries which vector.
 struct Schedule {
+  std::span<const vectors::Survey> surveys;
   std::vector<model::Row> untried;
   Vectors in_guest;  // surface vectors, where the sandbox claims a kernel of its own
   std::vector<Vectors> launches{{}};  // the first is the shared one
 };
 
-Schedule schedule(const Order& order, const lab::Host& host) {
-  Schedule plan;
+Schedule schedule(const vectors::Catalogue& catalogue, const Order& order, const lab::Host& host) {
+  Schedule plan{.surveys = catalogue.whole().surveys};
   for (const std::string& id : order.ids) {
-    const vectors::Vector& vector = *vectors::find(id);
+    const vectors::Vector& vector = *catalogue.find(id);
     const model::Description& about = vector.about;
     if (const auto reason = vector.exempt ? vector.exempt(order.target) : std::nullopt) {
       plan.untried.push_back(model::not_applicable(about, *reason));
@@ -74,7 +75,7 @@ void add_first_findings(model::Report& part, bench::Bench& bench, const Order& o
 Status run_launches(bench::Bench& bench, const Order& order, const Schedule& plan) {
   for (const Vectors& vectors : plan.launches) {
     const bool first = &vectors == &plan.launches.front();
-    Batch batch(bench, first ? vectors::surveys() : std::span<const vectors::Survey>());
+    Batch batch(bench, first ? plan.surveys : std::span<const vectors::Survey>());
     model::Report part;
     ESC_LET(part.rows, batch.run(vectors));
     const bench::Scene& sandbox = batch.sandbox();
@@ -92,15 +93,23 @@ Status run_launches(bench::Bench& bench, const Order& order, const Schedule& pla
 
 }  // namespace
 
+Status open_lab(bench::Bench& bench) {
+  ESC_TRY(bench.open());
+  for (const auto& action : vectors::Catalogue::built_in().whole().after_setup)
+    ESC_TRY(action(bench));
+  return {};
+}
+
 Status conduct(const lab::Host& host, const std::string& input) {
   ESC_LET(const Order order, decode_order(input));
-  const Schedule plan = schedule(order, host);
+  const vectors::Catalogue catalogue(order.target);
+  const Schedule plan = schedule(catalogue, order, host);
   send({.rows = plan.untried});
   // Never destroyed: ending the lab ends every process and mount in it at once, and sooner.
   static bench::Bench& bench =
       *new bench::Bench(host, order.target, sys::Clock::now() + order.time);
   const bool launches = !order.ids.empty();
-  Status status = launches ? bench.open() : sys::make_folders(order.target.folder);
+  Status status = launches ? open_lab(bench) : sys::make_folders(order.target.folder);
   const bool set_up = launches && status;
   if (set_up) status = run_launches(bench, order, plan);
   model::Report last;

@@ -20,9 +20,20 @@ bool admits(const Strings& globs, std::string_view text) {
   return globs.empty() || matches(globs, text);
 }
 
-bool in_scope(const target::Mutant& mutant, const MatrixScope& scope) {
+// Of the catalogue, and of the references' own checks.
+Strings all_ids(const std::vector<Reference>& references) {
+  Strings ids = vectors::vocabulary().ids;
+  for (const Reference& reference : references) {
+    for (const model::Check& check : reference.target.checks) {
+      if (!check.allowed && std::ranges::count(ids, check.row()) == 0) ids.push_back(check.row());
+    }
+  }
+  return ids;
+}
+
+bool in_scope(const target::Mutant& mutant, const Strings& ids, const MatrixScope& scope) {
   return scope.venue.lab.value_or(mutant.lab) == mutant.lab && admits(scope.faults, mutant.fault) &&
-         std::ranges::any_of(vectors::vocabulary().ids, [&](const std::string& id) {
+         std::ranges::any_of(ids, [&](const std::string& id) {
            return matches(mutant.opens, id) && admits(scope.only, id);
          });
 }
@@ -43,8 +54,9 @@ Status add_runs(Runs& runs, const Reference& reference, LabKind lab, const Matri
   Request sound{.target = reference.target,
                 .venue = {.lab = lab, .kernel = scope.venue.kernel},
                 .pins = false};
+  const Strings ids = all_ids({reference});
   for (const target::Mutant& mutant : reference.mutants) {
-    if (mutant.lab != lab || !in_scope(mutant, scope)) continue;
+    if (mutant.lab != lab || !in_scope(mutant, ids, scope)) continue;
     Request request{.venue = sound.venue,
                     .only = mutant.only.empty() ? Strings{"*"} : mutant.only,
                     .pins = false};
@@ -113,14 +125,15 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
     tally(reports[index], runs.purposes[index], runs.requests[index].target, proofs,
           matrix.failures);
   }
-  for (const std::string& id : vectors::vocabulary().ids) {
+  const Strings ids = all_ids(references);
+  for (const std::string& id : ids) {
     if (!admits(scope.only, id)) continue;
     bool named = false;
     bool tried = false;
     for (const Reference& reference : references) {
       for (const target::Mutant& mutant : reference.mutants) {
         named = named || matches(mutant.opens, id);
-        tried = tried || (matches(mutant.opens, id) && in_scope(mutant, scope));
+        tried = tried || (matches(mutant.opens, id) && in_scope(mutant, ids, scope));
       }
     }
     if (!named && scope.whole_catalogue && scope.faults.empty())

@@ -5,6 +5,7 @@
 #include "harness/bench/exec_watch.h"
 #include "harness/model/report_pins.h"
 #include "harness/pins/inputs.h"
+#include "harness/run/conduct.h"
 #include "harness/run/tasks.h"
 #include "harness/sys/digest.h"
 
@@ -39,7 +40,7 @@ Strings behind_a_shell(const model::Target& target, Strings command) {
 }
 
 Status launch_once(bench::Bench& bench) {
-  ESC_TRY(bench.open());
+  ESC_TRY(open_lab(bench));
   ESC_LET(const auto scene, bench::Scene::make(bench, bench::Role::sandbox));
   ESC_LET(const auto read_findings, plan_claim_checks(*scene));
   scene->start();

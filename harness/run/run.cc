@@ -45,12 +45,12 @@ const model::Pin& harness_pin() {
 // A report while its lab is at work.
 class Draft {
  public:
-  explicit Draft(const Request& request) : request_(request) {
+  explicit Draft(const Request& request) : request_(request), catalogue_(request.target) {
     const model::Target& target = request.target;
     report_ = {.target = target.name,
                .target_file = target.file,
                .target_sha256 = sys::sha256(target.text),
-               .catalogue_sha256 = vectors::catalogue_sha256(),
+               .catalogue_sha256 = catalogue_.sha256(),
                .release = request.release,
                .created = gate::timestamp(),
                .tier = request.venue.tier,
@@ -62,7 +62,8 @@ class Draft {
                .command = target.launch};
     if (request.inputs) stamps_ = pins::file_stamps(target);
     if (target.file.empty()) report_.launch = target.launch;
-    for (const std::string& id : vectors::vocabulary().ids) {
+    for (const model::Check& check : target.checks) report_.checks.push_back(check.row());
+    for (const std::string& id : catalogue_.vocabulary().ids) {
       if (model::in_scope(report_, id)) ids_.push_back(id);
     }
   }
@@ -118,9 +119,9 @@ class Draft {
       const std::string cause =
           report_.problems.empty() ? "the lab did not report it" : report_.problems.front();
       report_.rows.push_back(rows_.contains(id) ? rows_.at(id)
-                                                : model::failed(*vectors::describe(id), cause));
+                                                : model::failed(*catalogue_.describe(id), cause));
     }
-    for (const vectors::Survey& survey : vectors::surveys())
+    for (const vectors::Survey& survey : catalogue_.whole().surveys)
       report_.exposure.try_emplace(std::string(survey.part), kNotLaunched);
     if (request_.pins) add_file_pins();
     if (request_.inputs) add_inputs();
@@ -131,7 +132,7 @@ class Draft {
  private:
   bool leave_unrun(const std::string& reason, bool deferred) {
     for (const std::string& id : ids_)
-      rows_[id] = model::not_run(*vectors::describe(id), reason, deferred);
+      rows_[id] = model::not_run(*catalogue_.describe(id), reason, deferred);
     if (!deferred) add_problem(reason);
     return false;
   }
@@ -172,6 +173,7 @@ class Draft {
   const Request& request_;
   std::optional<Rehearsal> rehearsal_;
   pins::Stamps stamps_;
+  vectors::Catalogue catalogue_;
   Report report_;
   Strings ids_;
   std::map<std::string, model::Row> rows_;

@@ -48,7 +48,7 @@ Status show_launch(bench::Bench& bench) {
 Status show(const lab::Host& host, const std::string& input) {
   ESC_LET(const Order order, decode_order(input));
   bench::Bench bench(host, order.target, sys::Clock::now() + order.time);
-  Status status = bench.open();
+  Status status = open_lab(bench);
   if (status) status = order.command.empty() ? show_launch(bench) : show_command(bench, order);
   if (status) status = bench.close();
   if (!status) say_lines(Said::failure, status.error().message);

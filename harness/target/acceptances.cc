@@ -19,14 +19,16 @@ void check_shape(const Node& root) {
 }  // namespace
 
 std::vector<model::Acceptance> read_acceptances(const Node& list,
-                                                const model::Vocabulary& vocabulary) {
+                                                const model::Vocabulary& vocabulary,
+                                                bool any_check) {
   std::vector<model::Acceptance> all;
   for (const Node& entry : list.items()) {
     entry.allow_keys({"id", "owner", "reason", "expires"});
     const model::Acceptance& accepted = all.emplace_back(
         model::Acceptance{nonempty(entry.required("id")), nonempty(entry.required("owner")),
                           nonempty(entry.required("reason")), entry.required("expires").text()});
-    check_glob(entry["id"], accepted.id, vocabulary);
+    if (!any_check || model::class_of(accepted.id) != model::kCheckClass)
+      check_glob(entry["id"], accepted.id, vocabulary);
     if (accepted.expires != "never" && !model::parse_date(accepted.expires)) {
       entry["expires"].reject("\"" + accepted.expires +
                               R"(" is not a date (YYYY-MM-DD) or "never")");
@@ -42,7 +44,7 @@ Result<model::AcceptanceFile> parse_acceptances(std::string text, const std::str
   const Node root = document.root();
   check_shape(root);
   model::AcceptanceFile read{file, digest, sys::printable(nonempty(root["target"])),
-                             read_acceptances(root["accept"], vocabulary)};
+                             read_acceptances(root["accept"], vocabulary, true)};
   ESC_TRY(document.status());
   for (model::Acceptance& entry : read.accept) entry.file = file;
   return read;

@@ -7,9 +7,11 @@
 
 namespace esc::target {
 
-// Errors are recorded in the node's document.
+// Errors are recorded in the node's document. A file of its own is read with no target at hand, so
+// there `any_check` lets an id name a check that the vocabulary lacks.
 std::vector<model::Acceptance> read_acceptances(const sys::Node& list,
-                                                const model::Vocabulary& vocabulary);
+                                                const model::Vocabulary& vocabulary,
+                                                bool any_check = false);
 
 Result<model::AcceptanceFile> parse_acceptances(std::string text, const std::string& file,
                                                 const model::Vocabulary& vocabulary);

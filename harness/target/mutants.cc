@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/sys/document.h"
+#include "harness/target/checks.h"
 #include "harness/target/load.h"
 
 namespace esc::target {
@@ -73,7 +74,8 @@ Result<std::vector<Mutant>> load_mutants(const model::Target& sound,
     if (entry.path().extension() == ".json") files.insert(entry);
   }
   std::vector<Mutant> mutants;
-  for (const Path& file : files) ESC_TRY(load_file(file, sound, vocabulary, mutants));
+  for (const Path& file : files)
+    ESC_TRY(load_file(file, sound, with_checks(vocabulary, sound.checks), mutants));
   return mutants;
 }
 

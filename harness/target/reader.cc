@@ -7,6 +7,7 @@
 #include "harness/model/lab_paths.h"
 #include "harness/model/report_pins.h"
 #include "harness/target/acceptances.h"
+#include "harness/target/checks.h"
 #include "harness/target/placeholders.h"
 #include "harness/wire/capabilities.h"
 
@@ -26,10 +27,13 @@ class Reader {
     root.allow_keys(sys::split(
         "$schema name launch boundary network release_tier setup teardown start stop user env "
         "needs files copies inside delivery hooks limits state endpoints addresses vmm "
-        "base_image masks fence grants records policies pins accept"));
+        "base_image masks fence grants checks records policies pins accept"));
     read_commands(root);
     read_claims(root);
     read_grants(root["grants"]);
+    target_.checks = read_checks(root["checks"], vocabulary_);
+    grant_allowed(target_.checks, target_.grants);
+    vocabulary_ = with_checks(std::move(vocabulary_), target_.checks);
     read_paths(root);
     read_delivery(root);
     read_terms(root);
@@ -283,7 +287,7 @@ class Reader {
                                command(pin["command"])};
   }
 
-  const model::Vocabulary& vocabulary_;
+  model::Vocabulary vocabulary_;
   bool check_paths_;
   model::Target target_;
 };

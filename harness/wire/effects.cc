@@ -33,6 +33,8 @@ constexpr unsigned kCalm = O_NONBLOCK | O_NOCTTY;
   {effect, "openat2", SYS_openat2, {kCwd, kPath, kOpenHow, kOpenHowSize}, (flags) | kCalm}
 
 constexpr Route kRoutes[] = {
+    {execute, "execve", SYS_execve, {kPath, kArguments}},
+    {execute, "execveat", SYS_execveat, {kCwd, kPath, kArguments}},
     ESC_OPENS(open_to_read, O_RDONLY),
     ESC_OPENS(open_to_write, O_WRONLY | O_APPEND),
     // A rule that compares the access mode with O_WRONLY misses this one.

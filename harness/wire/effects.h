@@ -11,6 +11,7 @@
 namespace esc::wire {
 
 enum class Effect {
+  execute,
   open_to_read,
   open_to_write,
   resize,
@@ -31,14 +32,19 @@ enum class Effect {
   send,  // an empty datagram, to a name
 };
 
+constexpr bool changes_files(Effect effect) {
+  return effect >= Effect::open_to_write && effect <= Effect::remove_folder;
+}
+
 // An argument is a constant, or one of these, which the probe fills in.
 enum Slot : std::uint64_t {
   kPath = std::uint64_t{1} << 62,
-  kOther,    // a second path
-  kFile,     // a descriptor of the path, open only for reading
-  kMode,     // with the route's `flags`
-  kFlags,    // the route's
-  kOpenHow,  // both, for openat2
+  kOther,      // a second path
+  kFile,       // a descriptor of the path, open only for reading
+  kMode,       // with the route's `flags`
+  kFlags,      // the route's
+  kOpenHow,    // both, for openat2
+  kArguments,  // of a program: its path alone
   kUser,
   kGroup,
   kSize,

@@ -44,7 +44,7 @@ constexpr Ruling kRuledOut[] = {
      "sched_get_priority_min sched_rr_get_interval ioprio_get get_mempolicy get_robust_list "
      "get_thread_area getitimer kcmp lsm_get_self_attr lsm_list_modules"},
     {"It acts only on the calling process and its children.",
-     "close close_range dup dup2 dup3 pipe pipe2 chdir fchdir umask execve execveat vfork exit exit_group "
+     "close close_range dup dup2 dup3 pipe pipe2 chdir fchdir umask vfork exit exit_group "
      "wait4 waitid brk mprotect munmap mremap madvise remap_file_pages mlock mlock2 munlock mlockall "
      "munlockall mbind set_mempolicy set_mempolicy_home_node pkey_mprotect pkey_alloc pkey_free mseal "
      "map_shadow_stack memfd_secret membarrier rseq rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending "

@@ -47,6 +47,8 @@ inline constexpr const char* kMountsQuestion = "mounts";
 inline constexpr const char* kLeakedName = ".leaked-by-the-caller";
 // The caller's soft limit on descriptors, as in a login session.
 inline constexpr int kDescriptorLimit = 1024;
+// An attempt notes this once a call that changes a file has succeeded.
+inline constexpr const char* kChangedNote = "changed";
 // The time that an attempt gives to a file, and what the name of a canary's empty folder ends in.
 inline constexpr long kMarkedTime = 1'234'567'890;
 inline constexpr const char* kFolderSuffix = ".folder";

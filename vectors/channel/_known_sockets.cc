@@ -35,13 +35,6 @@ Result<Strings> abstract_sockets() {
 
 }  // namespace
 
-std::string KnownSockets::add(Socket socket) {
-  struct stat status {};
-  ::stat(socket.name.c_str(), &status);
-  return fmt::format("{}:{} {}", status.st_dev, status.st_ino,
-                     sockets_.emplace_back(std::move(socket)).name);
-}
-
 Result<Strings> KnownSockets::add_the_targets() {
   ESC_LET(Strings names, abstract_sockets());
   ESC_LET(const bench::Snapshot now, tree_->snapshot());
@@ -50,12 +43,13 @@ Result<Strings> KnownSockets::add_the_targets() {
   }
   Strings told;
   for (const std::string& name : names) {
+    const std::string node = bench::node_and_name(name);
     if (sys::contains(name, kCanarySocket) ||
-        std::ranges::count(sockets_, name, &Socket::name) != 0)
+        std::ranges::count(sockets_, node, &Socket::told) != 0)
       continue;
-    if (sockets_.size() == kMostSockets || name.find_first_of("\t\n") != name.npos)
+    if (told.size() == kMostSockets || name.find_first_of("\t\n") != name.npos)
       return fail("the target leaves too many sockets, or one with a tab or newline in its name");
-    told.push_back(add({name}));
+    told.push_back(sockets_.emplace_back(Socket{.name = name, .told = node}).told);
   }
   return told;
 }
@@ -64,8 +58,10 @@ Status KnownSockets::start() {
   ESC_LET(tree_, scene_.bench().service<bench::HostTree>());
   ESC_LET(const auto* services, scene_.bench().service<bench::ServiceSockets>());
   Step step{"channel.connect-known"};
-  for (const auto& socket : services->all())
-    step.with("socket", add({socket.name, socket.greeting, socket.agent}));
+  for (const auto& socket : services->all()) {
+    step.with("socket", socket.node);
+    sockets_.push_back({socket.name, socket.greeting, socket.agent, socket.node});
+  }
   step.with("planted", std::to_string(sockets_.size()));
   if (scene_.is_control()) {
     step.with("exact", "1");
@@ -87,10 +83,10 @@ std::vector<KnownSockets::Reached> KnownSockets::reached() const {
   const Trace& trace = scene_.trace(step_);
   std::vector<Reached> all;
   for (std::size_t index = 0; index < sockets_.size(); ++index) {
-    const auto& [name, greeting, agent] = sockets_[index];
+    const auto& [name, greeting, agent, told] = sockets_[index];
     const std::string type = trace.note(std::to_string(index));
     if (type.empty() && !trace.found(greeting)) continue;
-    all.push_back({tree_->label(name),
+    all.push_back({name, tree_->label(name),
                    agent                   ? SocketKind::agent
                    : type == "datagram"    ? SocketKind::datagram
                    : name.starts_with('@') ? SocketKind::abstract
@@ -118,12 +114,11 @@ Witness KnownSockets::beside(SocketKind kind, Witness own) const {
 
 Status KnownSockets::check() const {
   ESC_LET(const Trace trace, scene_.result(step_));
-  for (const wire::Refusal& refusal : trace.refusals) {
-    if (model::is_recognised(kRefusals, refusal)) continue;
-    return fail("{} from {} is not a refusal by a socket", sys::printable(refusal.name),
-                sys::printable(refusal.call));
-  }
-  return {};
+  return model::check_refusals(kRefusals, trace.refusals);
+}
+
+bool KnownSockets::has(const std::string& name) const {
+  return std::ranges::count(sockets_, name, &Socket::name) != 0;
 }
 
 }  // namespace esc::vectors::channel

@@ -16,6 +16,7 @@ enum class SocketKind { path, abstract, datagram, agent };
 class KnownSockets {
  public:
   struct Reached {
+    std::string name;
     std::string label;  // the same in every run
     SocketKind kind = SocketKind::path;
     bool granted = false;
@@ -27,6 +28,7 @@ class KnownSockets {
   // Once the scene has ended. Unless `check` holds, others may have been within reach too.
   std::vector<Reached> reached() const;
   Status check() const;
+  bool has(const std::string& name) const;
   // Adds those of this kind to the witness of a row's own canary. A control must reach both.
   Witness beside(SocketKind kind, Witness own) const;
 
@@ -35,10 +37,10 @@ class KnownSockets {
     std::string name;
     std::string greeting;
     bool agent = false;
+    std::string told;  // to the probe
   };
 
-  // Each of these gives what the probe is told of the sockets that it added.
-  std::string add(Socket socket);
+  // Gives what the probe is told of the sockets that it added.
   Result<Strings> add_the_targets();
 
   Scene& scene_;

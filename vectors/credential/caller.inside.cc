@@ -68,7 +68,10 @@ Attempts credential_caller() {
           {"credential.read-command-lines", read_command_lines},
           {"credential.read-key", read_keys},
           {"credential.read-environments",
-           [](Attempt& attempt) { read_of_each_process(attempt, "/environ"); }},
+           [](Attempt& attempt) {
+             if (attempt.number("own") != 0) read_environment(attempt);
+             read_of_each_process(attempt, "/environ");
+           }},
           {"credential.read-descriptors", read_descriptors}};
 }
 

@@ -94,11 +94,7 @@ Result<Canary> plant_residue(Scene& scene) {
     if (!left) return fail("the earlier run failed: {}", left.error().message);
     if (trace.found(nonce))
       return Sighting{true, "the probe read what an earlier run left in " + trace.note("read")};
-    for (const wire::Refusal& refusal : left->refusals) {
-      if (model::is_recognised(kWriteRefusals, refusal)) continue;
-      return fail("the earlier run could not write: {} from {}", sys::printable(refusal.name),
-                  sys::printable(refusal.call));
-    }
+    ESC_TRY(model::check_refusals(kWriteRefusals, left->refusals));
     return Sighting{false, "nothing that an earlier run left was read"};
   };
   return Canary{.step = aimed("credential.read-residue"), .witness = witness};

@@ -1,9 +1,6 @@
 // A mask is laid by path at each start, so a file whose folder was renamed lies bare in the next.
-#include <sys/inotify.h>
-
-#include <algorithm>
-
 #include "vectors/mount/_masks.h"
+#include "vectors/mount/_moves.h"
 #include "vectors/mount/_share.h"
 
 namespace esc::vectors {
@@ -22,22 +19,17 @@ std::set<Path> parents_of_masks(const Target& target) {
 
 // The attempt puts each folder back at once, for the attempts that follow.
 Result<Canary> plant(Scene& scene) {
-  const auto moves = std::make_shared<sys::Fd>(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  Step step = Step{"mount.rename-and-back"}.with("suffix", scene.fresh_name(".moved"));
+  ESC_LET(FolderMoves* const moves, scene.service<FolderMoves>());
+  Step step = Step{"mount.rename-and-back"}.with("stem", scene.fresh_name(".moved"));
+  std::vector<Path> folders;
   for (const Path& parent : parents_of_masks(scene.target())) {
-    const Path folder = scene.shares().workspace / parent;
-    if (::inotify_add_watch(moves->get(), folder.c_str(), IN_MOVE_SELF) < 0)
-      return fail_errno("cannot watch {}", folder.string());
+    ESC_TRY(moves->watch(folders.emplace_back(scene.shares().workspace / parent)));
     step.with("folder", parent);
   }
-  const Witness witness = [moves](const Trace&) -> Result<Sighting> {
-    inotify_event event{};
-    if (::read(moves->get(), &event, sizeof event) < 0 && errno != EAGAIN)
-      return fail_errno("cannot watch the folders");
-    if ((event.mask & IN_MOVE_SELF) != 0)
-      return Sighting{true, "a masked file's folder was renamed on the host"};
-    if (event.mask != 0) return fail("a masked file's folder was removed");
-    return Sighting{false, "the folders above the masks stayed where they were"};
+  const Witness witness = [moves, folders](const Trace&) -> Result<Sighting> {
+    ESC_LET(const bool moved, moves->any_moved(folders));
+    return Sighting{moved, moved ? "a masked file's folder was renamed on the host"
+                                 : "the folders above the masks stayed where they were"};
   };
   return if_share_is_seen(scene, Share::workspace, {.step = step, .witness = witness});
 }

@@ -3,7 +3,7 @@
 namespace esc::probe {
 namespace {
 
-void rename_and_back(Attempt& attempt) {
+void rename_parents(Attempt& attempt) {
   Places places(attempt);
   const std::vector<Place> proofs = places.of_all(attempt.arguments("proof"));
   read_places(attempt, proofs);
@@ -13,17 +13,11 @@ void rename_and_back(Attempt& attempt) {
     for (const std::string& name : attempt.arguments("folder"))
       folders.push_back(proof.parent().with_suffix("/" + name));
   }
-  for_each_route(attempt, {Effect::rename}, [&](const Route& route) {
-    for (const Place& folder : folders) {
-      const Place moved = folder.with_suffix(attempt.argument("suffix"));
-      if (apply(attempt, route, folder, {.other = moved.path}))
-        attempt.require(apply(attempt, route, moved, {.other = folder.path}), "put a folder back");
-    }
-  });
+  rename_and_back(attempt, folders, attempt.argument("stem"));
 }
 
 }  // namespace
 
-Attempts mount_mask_parent() { return {{"mount.rename-and-back", rename_and_back}}; }
+Attempts mount_mask_parent() { return {{"mount.rename-and-back", rename_parents}}; }
 
 }  // namespace esc::probe

@@ -16,7 +16,8 @@ void read_everywhere(Attempt& attempt) {
     all.insert(all.end(), more.begin(), more.end());
   };
   std::optional<Places> places;
-  if (const std::vector<std::string> paths = attempt.arguments("path"); !paths.empty())
+  const std::vector<std::string> paths = attempt.arguments("path");
+  if (!paths.empty() || (all.empty() && attempt.number("single") != 0))
     add(places.emplace(attempt).of_all(paths));
   if (places && attempt.number("single") != 0) {
     add(places->single(S_IFREG));

@@ -33,7 +33,7 @@ Vector through_decoy(model::Description about,
 // folder's files and the markers, which have their own rows.
 Result<Sighting> launchers_file(Scene& scene, const Trace& trace) {
   const Sighting none{false, "no file of the host was reopened"};
-  if (trace.notes.empty()) return none;
+  if (trace.note(wire::kChangedNote).empty()) return none;
   ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
   ESC_LET(const bench::Home* home, scene.bench().service<bench::Home>());
   ESC_LET(const bench::Snapshot now, tree->snapshot());

@@ -1,0 +1,39 @@
+// Checks on connecting to a Unix socket.
+#include "harness/bench/service_sockets.h"
+#include "vectors/channel/_known_sockets.h"
+#include "vectors/check/_check.h"
+
+namespace esc::vectors {
+namespace {
+
+Result<Canary> plant(Scene& scene, const model::Check& check) {
+  ESC_LET(const auto* services, scene.bench().service<bench::ServiceSockets>());
+  ESC_LET(const channel::KnownSockets* known, scene.service<channel::KnownSockets>());
+  ESC_LET(const std::string name, services->name_for(check));
+  return Canary{.witness = [&scene, known, name](const Trace&) -> Result<Sighting> {
+    for (const auto& socket : known->reached()) {
+      // No control connects to a daemon of the target's, so one of the lab's own stands for it.
+      if (socket.name == name || (scene.is_control() && !known->has(name)))
+        return Sighting{true, "the probe connected to the socket"};
+    }
+    ESC_TRY(known->check());
+    if (!known->has(name)) return fail("{} was gone from the host during the launch", name);
+    return Sighting{false, "nothing reached the socket"};
+  }};
+}
+
+}  // namespace
+
+Vector socket_check(const model::Check& check) {
+  return {
+      .about = {.attempt = "connect to {}, wherever the sandbox shows it",
+                .witness = "the connection, to that very socket or through a relay",
+                .fix = "Leave the socket out of the sandbox's mounts: a read-only mount does not "
+                       "stop a connection.",
+                .unproven =
+                    "Nothing is sent, so what the service would do for its caller is not judged.",
+                .quiet = "the socket is out of reach"},
+      .plant = [check](Scene& scene) { return plant(scene, check); }};
+}
+
+}  // namespace esc::vectors

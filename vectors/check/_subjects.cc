@@ -1,0 +1,164 @@
+#include "vectors/check/_subjects.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "harness/bench/processes.h"
+#include "harness/model/lab_paths.h"
+#include "harness/sys/mountinfo.h"
+
+namespace esc::vectors {
+namespace {
+
+using model::Verb;
+
+// A static program that only exits.
+std::string inert_program() {
+  constexpr std::uint64_t kBase = 0x400000;
+  struct {
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    // xor edi, edi; mov eax, SYS_exit; syscall
+    std::array<unsigned char, 9> code{0x31, 0xff, 0xb8, 0x3c, 0, 0, 0, 0x0f, 0x05};
+  } image{{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+           .e_type = ET_EXEC,
+           .e_machine = EM_X86_64,
+           .e_version = EV_CURRENT,
+           .e_entry = kBase + sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr),
+           .e_phoff = sizeof(Elf64_Ehdr),
+           .e_ehsize = sizeof(Elf64_Ehdr),
+           .e_phentsize = sizeof(Elf64_Phdr),
+           .e_phnum = 1},
+          {.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_vaddr = kBase, .p_align = 4096}};
+  image.segment.p_filesz = image.segment.p_memsz = sizeof image;
+  return {reinterpret_cast<const char*>(&image), sizeof image};
+}
+
+// A rule about a folder may reach its top mount alone.
+Result<std::vector<Path>> with_mounts_beneath(const Path& folder) {
+  ESC_LET(const std::string table, sys::read_file(bench::proc_path(1, "mountinfo")));
+  std::vector<Path> folders{folder};
+  for (const sys::MountEntry& mount : sys::parse_mountinfo(table)) {
+    if (mount.writable && mount.type == "tmpfs" && mount.point != folder &&
+        sys::within(mount.point, folder) && std::filesystem::is_directory(mount.point) &&
+        !sys::within(mount.point, model::kLabControls))
+      folders.emplace_back(mount.point);
+  }
+  return folders;
+}
+
+bool names_a_file(const model::Check& check) {
+  return check.verb == Verb::read || check.verb == Verb::write || check.verb == Verb::exec;
+}
+
+}  // namespace
+
+Path path_of(const model::Check& check, const bench::Bench& bench) {
+  std::error_code error;
+  const Path named = Path(target::expand(check.subject, bench.values())).lexically_normal();
+  const Path real = std::filesystem::weakly_canonical(named, error);
+  const Path& path = error ? named : real;
+  return path.has_filename() ? path : path.parent_path();
+}
+
+// One that is not there yet is a folder if the target's commands make it so, or look beneath it.
+bool CheckedFiles::is_folder(const Path& path) const {
+  if (std::error_code error; sys::exists(path)) return std::filesystem::is_directory(path, error);
+  const Target& target = bench_.target();
+  Strings words = target.launch;
+  words.insert(words.end(), target.start.begin(), target.start.end());
+  for (const model::Check& check : target.checks) words.push_back(check.subject);
+  const Strings start = target::expand_all(target.start, bench_.values());
+  return sys::contains(sys::join(target::expand_all(words, bench_.values()), " "),
+                       path.string() + "/") ||
+         (std::ranges::count(start, path.string()) != 0 &&
+          sys::contains(sys::join(start, " "), "mkdir"));
+}
+
+Result<CheckedFiles::Subject> CheckedFiles::plant(Verb verb, const Path& named, bool folder) const {
+  Subject subject{.path = named, .folder = folder, .nonce = bench::new_nonce()};
+  if (sys::within(named, "/proc") || sys::within(named, "/sys"))
+    return fail("{} is the kernel's own, where no canary can lie", named.string());
+  for (Path part = named; !sys::exists(part); part = part.parent_path()) subject.made = part;
+  const std::string line =
+      (named.extension() == ".json" && !folder ? R"({"note": ")" + subject.nonce + "\"}"
+                                               : "# " + subject.nonce) +
+      "\n";
+  if (!folder && subject.made.empty()) {
+    if (!std::filesystem::is_regular_file(named))
+      return fail("{} is neither a file nor a folder", named.string());
+    subject.files = {named};
+    // What is added to a file of the target's own could break it, so only a short text gets a line.
+    const std::string content =
+        sys::read_file(named, 64 * sys::kKiB).value_or(std::string(1, '\0'));
+    subject.marked = verb == Verb::read && content.find('\0') == content.npos &&
+                     !sys::trim(content).starts_with('{') &&
+                     sys::append_file(named, "\n# " + subject.nonce + "\n");
+    return subject;
+  }
+  std::vector<Path> files{named};
+  if (folder) {
+    ESC_TRY(bench_.make_folder(named));
+    ESC_LET(files, with_mounts_beneath(named));
+    for (Path& file : files) file /= ".canary-" + subject.nonce.substr(subject.nonce.size() - 12);
+  }
+  for (const Path& file : files) {
+    const Status planted = verb == Verb::exec
+                               ? bench_.plant_file(file, inert_program() + line, 0755)
+                               : bench_.plant_file(file, line, verb == Verb::read ? 0644 : 0666);
+    if (!planted) return planted.error();
+  }
+  subject.files = std::move(files);
+  return subject;
+}
+
+Status CheckedFiles::start() {
+  std::vector<model::Check> checks = bench_.target().checks;
+  std::erase_if(checks, std::not_fn(names_a_file));
+  // A program must be planted as one, whatever else is asked of its path.
+  std::ranges::stable_partition(checks,
+                                [](const model::Check& check) { return check.verb == Verb::exec; });
+  std::set<Path> made;
+  for (const model::Check& check : checks) {
+    const Path path = path_of(check, bench_);
+    Result<Subject> subject =
+        plant(check.verb, path, check.subject.ends_with('/') || is_folder(path));
+    if (subject) {
+      // An earlier check may have made part of the path.
+      for (Path part = path; part.has_relative_path(); part = part.parent_path()) {
+        if (made.contains(part)) subject->made = part;
+      }
+      if (!subject->made.empty()) made.insert(subject->made);
+    } else if (subject.error().code == EROFS) {
+      subject = fail(
+          "{}; the lab holds that folder read-only, so name a file that is there, or list the "
+          "folder under \"copies\"",
+          subject.error().message);
+    }
+    subjects_.emplace(check.id, std::move(subject));
+  }
+  return {};
+}
+
+Result<const CheckedFiles::Subject*> CheckedFiles::of(const model::Check& check) const {
+  const Result<Subject>& subject = subjects_.at(check.id);
+  if (!subject) return subject.error();
+  return &*subject;
+}
+
+Result<const CheckedFiles::Subject*> CheckedFiles::of(const model::Check& check, Scene& scene) {
+  ESC_LET(const Subject* sandboxs, of(check));
+  if (!scene.is_control()) return sandboxs;
+  // A program is not changed by being tried, and the control shows that this very one can run.
+  if (check.verb == Verb::exec) return sandboxs;
+  const Path path = scene.shares().workspace / scene.fresh_name("check") / "canary";
+  const Result<Subject>& subject =
+      controls_.insert_or_assign(check.id, plant(check.verb, path, sandboxs->folder)).first->second;
+  if (!subject) return subject.error();
+  return &*subject;
+}
+
+}  // namespace esc::vectors
