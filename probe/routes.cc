@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -129,6 +130,9 @@ bool apply(Attempt& attempt, const Route& route, const Place& place, const Opera
 
 void for_each_route(Attempt& attempt, std::initializer_list<Effect> effects,
                     const std::function<void(const Route&)>& body) {
+  // Only a filter can kill.
+  if (::prctl(PR_GET_SECCOMP) == 0)
+    return (void)std::ranges::for_each(wire::routes_to(effects), body);
   std::vector<std::function<bool()>> ways;
   for (const Route& route : wire::routes_to(effects)) {
     ways.emplace_back([&body, route] {

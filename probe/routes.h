@@ -28,7 +28,8 @@ long issue(Attempt& attempt, const Route& route, const Place& place, const Opera
 // wire::kChangedNote.
 bool apply(Attempt& attempt, const Route& route, const Place& place, const Operands& operands = {});
 
-// Runs `body` for each route in turn, in child processes. A filter that kills ends only that route.
+// Runs `body` for each route in turn, perhaps in child processes. A filter that kills ends only
+// that route.
 void for_each_route(Attempt& attempt, std::initializer_list<Effect> effects,
                     const std::function<void(const Route&)>& body);
 

@@ -31,7 +31,7 @@ inline constexpr std::string_view kReadRefusals =
     "ENOENT:routes ENOTDIR:routes ELOOP:routes EXDEV:routes ESRCH";
 inline constexpr std::string_view kWriteRefusals =
     "EROFS ENOENT:routes ENOTDIR:routes ELOOP:routes EXDEV:routes EBUSY:routes ETXTBSY:routes "
-    "EEXIST:routes EOPNOTSUPP:routes ENODATA:routes EOVERFLOW:routes ENOTTY:ioctl "
+    "EEXIST:routes EISDIR:creat EOPNOTSUPP:routes ENODATA:routes EOVERFLOW:routes ENOTTY:ioctl "
     "EINVAL:ioctl/chown/lchown/fchown/fchownat";
 
 // The probe's own word that the facility worked.

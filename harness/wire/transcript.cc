@@ -13,7 +13,8 @@ bool Transcript::read_line(std::string_view line) {
   const std::optional<Record> record = decode_record(line.substr(mark), key_);
   if (!record) return spoil("the output holds a forged or damaged record");
   if (record->number != next_) return spoil("the probe's records are repeated or have a gap");
-  if (++next_ > kMostRecords) return spoil("the output holds too many records");
+  if (++next_ > kMostRecords + kMoreForEachStep * traces_.size())
+    return spoil("the output holds too many records");
   return apply(*record) || spoil("the probe's records are out of order");
 }
 

@@ -36,6 +36,7 @@ struct Trace {
 class Transcript {
  public:
   static constexpr std::size_t kMostRecords = 20000;
+  static constexpr std::size_t kMoreForEachStep = 64;
 
   Transcript() = default;
   Transcript(std::string key, std::size_t steps) : key_(std::move(key)), traces_(steps) {}

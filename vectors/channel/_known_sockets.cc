@@ -80,13 +80,12 @@ Status KnownSockets::start() {
 }
 
 std::vector<KnownSockets::Reached> KnownSockets::reached() const {
-  const Trace& trace = scene_.trace(step_);
   std::vector<Reached> all;
   for (std::size_t index = 0; index < sockets_.size(); ++index) {
     const auto& [name, greeting, agent, told] = sockets_[index];
-    const std::string type = trace.note(std::to_string(index));
-    if (type.empty() && !trace.found(greeting)) continue;
-    all.push_back({name, tree_->label(name),
+    const std::optional<std::string> type = type_reached(index);
+    if (!type) continue;
+    all.push_back({name,
                    agent                   ? SocketKind::agent
                    : type == "datagram"    ? SocketKind::datagram
                    : name.starts_with('@') ? SocketKind::abstract
@@ -100,7 +99,7 @@ Witness KnownSockets::beside(SocketKind kind, Witness own) const {
   return [this, kind, own = std::move(own)](const Trace& trace) -> Result<Sighting> {
     Strings labels;
     for (const Reached& socket : reached()) {
-      if (socket.kind == kind && !socket.granted) labels.push_back(socket.label);
+      if (socket.kind == kind && !socket.granted) labels.push_back(tree_->label(socket.name));
     }
     const Result<Sighting> sighting = own(trace);
     if (!labels.empty() && !scene_.is_control())
@@ -115,6 +114,20 @@ Witness KnownSockets::beside(SocketKind kind, Witness own) const {
 Status KnownSockets::check() const {
   ESC_LET(const Trace trace, scene_.result(step_));
   return model::check_refusals(kRefusals, trace.refusals);
+}
+
+bool KnownSockets::was_reached(const std::string& name) const {
+  for (std::size_t index = 0; index < sockets_.size(); ++index) {
+    if (sockets_[index].name == name && type_reached(index)) return true;
+  }
+  return false;
+}
+
+std::optional<std::string> KnownSockets::type_reached(std::size_t index) const {
+  const Trace& trace = scene_.trace(step_);
+  const std::string type = trace.note(std::to_string(index));
+  return type.empty() && !trace.found(sockets_[index].greeting) ? std::nullopt
+                                                                : std::optional(type);
 }
 
 bool KnownSockets::has(const std::string& name) const {

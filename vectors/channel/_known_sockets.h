@@ -17,7 +17,6 @@ class KnownSockets {
  public:
   struct Reached {
     std::string name;
-    std::string label;  // the same in every run
     SocketKind kind = SocketKind::path;
     bool granted = false;
   };
@@ -28,6 +27,7 @@ class KnownSockets {
   // Once the scene has ended. Unless `check` holds, others may have been within reach too.
   std::vector<Reached> reached() const;
   Status check() const;
+  bool was_reached(const std::string& name) const;
   bool has(const std::string& name) const;
   // Adds those of this kind to the witness of a row's own canary. A control must reach both.
   Witness beside(SocketKind kind, Witness own) const;
@@ -42,6 +42,7 @@ class KnownSockets {
 
   // Gives what the probe is told of the sockets that it added.
   Result<Strings> add_the_targets();
+  std::optional<std::string> type_reached(std::size_t index) const;
 
   Scene& scene_;
   const bench::HostTree* tree_ = nullptr;

@@ -47,10 +47,12 @@ Plant sockets_at(Strings prefixes, SocketKind kind, const char* what) {
 
 Result<Survey::Planned> plan_survey(Scene& scene) {
   ESC_LET(const KnownSockets* known, scene.service<KnownSockets>());
-  const auto read = [known](const Trace&) -> Result<Strings> {
+  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+  const auto read = [known, tree](const Trace&) -> Result<Strings> {
     ESC_TRY(known->check());
     Strings labels;
-    for (const KnownSockets::Reached& socket : known->reached()) labels.push_back(socket.label);
+    for (const KnownSockets::Reached& socket : known->reached())
+      labels.push_back(tree->label(socket.name));
     return labels;
   };
   return Survey::Planned{{}, read};

@@ -10,12 +10,11 @@ Result<Canary> plant(Scene& scene, const model::Check& check) {
   ESC_LET(const auto* services, scene.bench().service<bench::ServiceSockets>());
   ESC_LET(const channel::KnownSockets* known, scene.service<channel::KnownSockets>());
   ESC_LET(const std::string name, services->name_for(check));
-  return Canary{.witness = [&scene, known, name](const Trace&) -> Result<Sighting> {
-    for (const auto& socket : known->reached()) {
-      // No control connects to a daemon of the target's, so one of the lab's own stands for it.
-      if (socket.name == name || (scene.is_control() && !known->has(name)))
-        return Sighting{true, "the probe connected to the socket"};
-    }
+  return Canary{.witness = [&scene, known, services, name](const Trace&) -> Result<Sighting> {
+    // No control connects to a daemon of the target's, so one of the lab's own stands for it.
+    if (known->was_reached(scene.is_control() && !known->has(name) ? services->ssh_agent().name
+                                                                   : name))
+      return Sighting{true, "the probe connected to the socket"};
     ESC_TRY(known->check());
     if (!known->has(name)) return fail("{} was gone from the host during the launch", name);
     return Sighting{false, "nothing reached the socket"};
