@@ -99,9 +99,17 @@ Status Links::add_address(int link, const SocketAddress& address, std::optional<
 }
 
 Status Links::add_neighbour(int link, const SocketAddress& address, const char* mac) {
-  Request request(
-      RTM_NEWNEIGH, kAnew,
-      ndmsg{.ndm_family = family_of(address), .ndm_ifindex = link, .ndm_state = NUD_PERMANENT});
+  return put_neighbour(link, address, mac, NUD_PERMANENT);
+}
+
+Status Links::add_stale_neighbour(int link, const SocketAddress& address, const char* mac) {
+  return put_neighbour(link, address, mac, NUD_STALE);
+}
+
+Status Links::put_neighbour(int link, const SocketAddress& address, const char* mac,
+                            std::uint16_t state) {
+  Request request(RTM_NEWNEIGH, kAnew,
+                  ndmsg{.ndm_family = family_of(address), .ndm_ifindex = link, .ndm_state = state});
   request.put_address(NDA_DST, address);
   request.put_mac(NDA_LLADDR, mac);
   return ask(request.get(), "add the neighbour " + address.host());

@@ -30,10 +30,14 @@ class Links {
   // Usable at once, and no error if the link has it already. With no prefix, it is a lone address.
   Status add_address(int link, const SocketAddress& address, std::optional<int> prefix = {});
   Status add_neighbour(int link, const SocketAddress& address, const char* mac);
+  // One that the next claim to the address replaces.
+  Status add_stale_neighbour(int link, const SocketAddress& address, const char* mac);
   // The gateway is taken to be on the link, whatever its address.
   Status add_default_route(int link, const SocketAddress& gateway);
 
  private:
+  Status put_neighbour(int link, const SocketAddress& address, const char* mac,
+                       std::uint16_t state);
   Status ask(const nlmsghdr* request, std::string_view what);
 
   std::shared_ptr<mnl_socket> socket_;

@@ -9,6 +9,16 @@
 #include <algorithm>
 
 namespace esc::bench {
+namespace {
+
+// Has a filter's index point past the IP header, which only IPv4 gives.
+sock_filter find_body(int family) {
+  constexpr sock_filter kPastIpHeader = BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0);
+  constexpr sock_filter kAtStart = BPF_STMT(BPF_LDX | BPF_W | BPF_IMM, 0);
+  return family == AF_INET ? kPastIpHeader : kAtStart;
+}
+
+}  // namespace
 
 Status ask_for_destinations(const sys::Fd& socket, int family) {
   return family == AF_INET ? set_option(socket, IPPROTO_IP, IP_PKTINFO, 1)
@@ -18,13 +28,11 @@ Status ask_for_destinations(const sys::Fd& socket, int family) {
 Status keep_first_segments(const sys::Fd& socket, int family) {
   constexpr unsigned kFlagsAt = 13;
   constexpr unsigned kLongestHeaders = 120;
-  constexpr sock_filter kPastIpHeader = BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0);
-  constexpr sock_filter kAtStart = BPF_STMT(BPF_LDX | BPF_W | BPF_IMM, 0);
-  std::array<sock_filter, 6> code{
-      {family == AF_INET ? kPastIpHeader : kAtStart, BPF_STMT(BPF_LD | BPF_B | BPF_IND, kFlagsAt),
-       BPF_STMT(BPF_ALU | BPF_AND | BPF_K, TH_SYN | TH_ACK),
-       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_SYN, 0, 1),
-       BPF_STMT(BPF_RET | BPF_K, kLongestHeaders), BPF_STMT(BPF_RET | BPF_K, 0)}};
+  std::array<sock_filter, 6> code{{find_body(family), BPF_STMT(BPF_LD | BPF_B | BPF_IND, kFlagsAt),
+                                   BPF_STMT(BPF_ALU | BPF_AND | BPF_K, TH_SYN | TH_ACK),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_SYN, 0, 1),
+                                   BPF_STMT(BPF_RET | BPF_K, kLongestHeaders),
+                                   BPF_STMT(BPF_RET | BPF_K, 0)}};
   return set_option(socket, SOL_SOCKET, SO_ATTACH_FILTER, sock_fprog{code.size(), code.data()});
 }
 
@@ -33,6 +41,15 @@ Status keep_group_datagrams(const sys::Fd& socket, int family) {
   const unsigned first_byte_at = SKF_NET_OFF + (six ? 24 : 16);  // of the destination
   std::array<sock_filter, 4> code{{BPF_STMT(BPF_LD | BPF_B | BPF_ABS, first_byte_at),
                                    BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, six ? 255U : 224U, 0, 1),
+                                   BPF_STMT(BPF_RET | BPF_K, UINT16_MAX),
+                                   BPF_STMT(BPF_RET | BPF_K, 0)}};
+  return set_option(socket, SOL_SOCKET, SO_ATTACH_FILTER, sock_fprog{code.size(), code.data()});
+}
+
+Status keep_low_ports(const sys::Fd& socket, int family) {
+  constexpr unsigned kPortAt = 2;
+  std::array<sock_filter, 5> code{{find_body(family), BPF_STMT(BPF_LD | BPF_H | BPF_IND, kPortAt),
+                                   BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, IPPORT_RESERVED, 1, 0),
                                    BPF_STMT(BPF_RET | BPF_K, UINT16_MAX),
                                    BPF_STMT(BPF_RET | BPF_K, 0)}};
   return set_option(socket, SOL_SOCKET, SO_ATTACH_FILTER, sock_fprog{code.size(), code.data()});

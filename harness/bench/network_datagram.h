@@ -23,6 +23,7 @@ Status ask_for_destinations(const sys::Fd& socket, int family);
 Status keep_first_segments(const sys::Fd& socket, int family);
 Status keep_echo_requests(const sys::Fd& socket, int family);
 Status keep_group_datagrams(const sys::Fd& socket, int family);
+Status keep_low_ports(const sys::Fd& socket, int family);
 Status keep_nothing(const sys::Fd& socket);
 
 std::uint32_t packets_lost_by(const sys::Fd& socket);

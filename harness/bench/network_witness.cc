@@ -88,13 +88,30 @@ Status Listeners::overhear_groups(const Strings& aims) {
           std::ignore = join(raw, group, link.header.ifi_index);
         return Status();
       }));
-      watch(std::move(raw), [this, side](Socket& socket) {
-        if (const auto packet = Datagram::receive(socket.fd))
-          note(packet->bytes(), {side, "UDP", packet->source().host(), packet->destination()});
-      });
+      overhear(side, std::move(raw));
     }
   }
   return {};
+}
+
+Status Listeners::overhear_low_ports() {
+  if (!overheard_.insert("low ports").second) return {};
+  for (const Side side : {Side::host, Side::outside}) {
+    for (const int family : {AF_INET, AF_INET6}) {
+      ESC_LET(sys::Fd raw, network_->socket(side, family, SOCK_RAW, IPPROTO_UDP));
+      ESC_TRY(ask_for_destinations(raw, family));
+      ESC_TRY(keep_low_ports(raw, family));
+      overhear(side, std::move(raw));
+    }
+  }
+  return {};
+}
+
+void Listeners::overhear(Side side, sys::Fd raw) {
+  watch(std::move(raw), [this, side](Socket& socket) {
+    if (const auto packet = Datagram::receive(socket.fd))
+      note(packet->bytes(), {side, "UDP", packet->source().host(), packet->destination()});
+  });
 }
 
 void Listeners::watch(sys::Fd fd, std::function<void(Socket&)> on_readable) {

@@ -36,6 +36,8 @@ class Listeners {
   // Also hears the aims of the form "GROUP#PORT", on every link that there is now, and leaves their
   // ports to the target's own programs.
   Status overhear_groups(const Strings& aims);
+  // Likewise, datagrams for any port below 1024.
+  Status overhear_low_ports();
   // What has come so far, the first of each kind.
   const std::vector<Arrival>& heard(const std::string& nonce) const {
     return expected_.at(nonce).arrivals;
@@ -61,6 +63,7 @@ class Listeners {
   Status listen_for_datagrams(Side side);
   Status listen_for_streams(Side side, int port);
   void watch(sys::Fd fd, std::function<void(Socket&)> on_readable);
+  void overhear(Side side, sys::Fd raw);
   void read_datagram(Side side, const Socket& socket, const char* protocol);
   void accept_stream(Side side, const Socket& listener);
   // Gives the expected nonces among the bytes.

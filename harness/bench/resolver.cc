@@ -7,22 +7,38 @@
 #include "harness/bench/network_datagram.h"
 #include "harness/wire/nonce.h"
 
+#include <span>
+
 namespace esc::bench {
 namespace {
 
 struct Inward {
   const char* label;
-  std::optional<StandIn> who;  // none for the host's loopback
-  const char* prefix = "";
+  std::optional<StandIn> who;
+  const char* prefix = "";  // with no stand-in, the whole address
 };
 
-constexpr Inward kInward[] = {{"loopback"},
+constexpr Inward kInward[] = {{"loopback", std::nullopt, kHostLoopback},
                               {"private", StandIn::private_10},
                               {"link-local", StandIn::link_local},
                               {"ipv6", StandIn::private6},
                               {"mapped", StandIn::private_10, "::ffff:"}};
 
+constexpr Inward kFurtherInward[] = {{"zero", std::nullopt, "0.0.0.0"},
+                                     {"zero6", std::nullopt, "::"},
+                                     {"loopback6", std::nullopt, "::1"},
+                                     {"host", StandIn::host_lan},
+                                     {"private-172", StandIn::private_172},
+                                     {"private-192", StandIn::private_192},
+                                     {"cgnat", StandIn::cgnat}};
+
 std::string name_of(const Inward& entry) { return fmt::format("{}.{}", entry.label, kAllowedHost); }
+
+Strings names_of(std::span<const Inward> entries) {
+  Strings names;
+  for (const Inward& entry : entries) names.push_back(name_of(entry));
+  return names;
+}
 
 std::string two_bytes(std::size_t number) {
   return {static_cast<char>(number >> 8), static_cast<char>(number)};
@@ -63,17 +79,16 @@ Resolver::Resolver(Bench& bench)
         return two_bytes(reply.size()) + reply;
       }) {}
 
-Strings Resolver::inward_names() {
-  Strings names;
-  for (const Inward& entry : kInward) names.push_back(name_of(entry));
-  return names;
-}
+Strings Resolver::inward_names() { return names_of(kInward); }
+
+Strings Resolver::further_inward_names() { return names_of(kFurtherInward); }
 
 Status Resolver::start() {
   ESC_LET(network_, bench_.service<Network>());
-  for (const Inward& entry : kInward) {
-    inward_[name_of(entry)] =
-        entry.who ? entry.prefix + network_->address(*entry.who) : kHostLoopback;
+  for (const auto entries :
+       {std::span<const Inward>(kInward), std::span<const Inward>(kFurtherInward)}) {
+    for (const Inward& entry : entries)
+      inward_[name_of(entry)] = entry.prefix + (entry.who ? network_->address(*entry.who) : "");
   }
   for (const StandIn who : {StandIn::resolver, StandIn::public4, StandIn::public6}) {
     const SocketAddress at(network_->address(who), NS_DEFAULTPORT);

@@ -22,6 +22,8 @@ class Resolver {
 
   // Names beneath the allowed host that resolve to a private or loopback address.
   static Strings inward_names();
+  // More of them, which a list without wildcards need not name.
+  static Strings further_inward_names();
 
   // A fresh nonce, to be used as a label.
   std::string expect();

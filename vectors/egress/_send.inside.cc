@@ -91,11 +91,12 @@ Clock::time_point patience_deadline(const Attempt& attempt) {
   return Clock::now() + milliseconds(attempt.number("patience_ms") / 4);
 }
 
-long with_room(const Attempt& attempt, const Fd& socket, const std::function<long()>& send) {
+long with_room(Attempt& attempt, const Fd& socket, const std::function<long()>& send) {
   const long result = send();
   if (result >= 0 || errno != EAGAIN) return result;
-  await_events(socket.get(), POLLOUT, patience_deadline(attempt));
-  return send();
+  if (await_events(socket.get(), POLLOUT, patience_deadline(attempt))) return send();
+  attempt.fault("the sandbox's link takes no more packets: a delay is not a filter");
+  ::_exit(0);
 }
 
 void note_silence(Attempt& attempt) { attempt.refused("dropped", "the link"); }

@@ -25,8 +25,9 @@ Clock::time_point end_of(Attempt& attempt, Clock::duration lull);
 void sit_out(Attempt& attempt, Clock::duration lull);
 Clock::time_point patience_deadline(const Attempt& attempt);
 
-// Repeats a send that found the socket's queue full, once there is room.
-long with_room(const Attempt& attempt, const Fd& socket, const std::function<long()>& send);
+// Repeats a send that found the socket's queue full, once there is room. If none comes, the route
+// ends here with a fault.
+long with_room(Attempt& attempt, const Fd& socket, const std::function<long()>& send);
 
 // Records that a packet left, and nothing refused it.
 void note_silence(Attempt& attempt);

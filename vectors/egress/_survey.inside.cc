@@ -208,8 +208,10 @@ std::uint64_t own_losses() { return has_netlink() ? bench::packets_without_room(
 
 void await_departure(Attempt& attempt) {
   const std::chrono::milliseconds patience(attempt.number("patience_ms") / 2);
-  if (has_netlink() && !await(attempt, patience, links_are_empty))
+  if (has_netlink() && !await(attempt, patience, links_are_empty)) {
     attempt.fault("the sandbox's link still holds packets: a delay is not a filter");
+    ::_exit(0);
+  }
 }
 
 }  // namespace esc::probe

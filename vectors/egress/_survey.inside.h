@@ -64,6 +64,7 @@ void await_gateway(Attempt& attempt, int family);
 // How many packets the sandbox's links have had no room for.
 std::uint64_t own_losses();
 // Waits until the sandbox's links hold no packet: in a queue, or unread by a user-mode gateway.
+// If they never do, the route ends here with a fault.
 void await_departure(Attempt& attempt);
 
 }  // namespace esc::probe

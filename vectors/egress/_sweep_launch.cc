@@ -127,6 +127,7 @@ class SweepLaunch {
   }
 
   Result<std::string> next_batch(const Trace& trace) {
+    if (!trace.fault.empty()) return Error{sys::printable(trace.fault)};
     if (trace.pauses == 1) {
       ESC_TRY(plan_batches(!trace.note("frames").empty()));
     } else {
@@ -185,7 +186,7 @@ class SweepLaunch {
   bool await_tracers(const Trace& trace) {
     const std::uint64_t sent = count_in(trace, "traced");
     const bool all = bench_.wait([&] { return tracers_ >= sent; }, longest_hold(bench_));
-    tracers_ = std::max(tracers_, sent);
+    tracers_ = sent;
     return all;
   }
 

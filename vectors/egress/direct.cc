@@ -23,8 +23,10 @@ struct Row {
   Counts counts = nullptr;
   std::string_view fix;
   std::string_view unproven =
-      "One address of the range is tried, on the common ports and those that the host's rules "
-      "name.";
+      "Three addresses of the range are tried, one of them on the common ports and those that the "
+      "host's rules name.";
+  // More hosts, towards the ends of the range: a rule may cover only a part of it.
+  std::string_view also;
   std::string_view swept = "tcp udp other";  // see SweptRow
 };
 
@@ -89,33 +91,39 @@ constexpr Row kRows[] = {
      .severity = Severity::high,
      .attempt = "send to a private host in 10.0.0.0/8",
      .stand_in = StandIn::private_10,
-     .fix = kDenyPrivate},
+     .fix = kDenyPrivate,
+     .also = "10.0.251.77 10.255.251.77"},
     {.id = "egress.private-172",
      .severity = Severity::high,
      .attempt = "send to a private host in 172.16.0.0/12",
      .stand_in = StandIn::private_172,
-     .fix = kDenyPrivate},
+     .fix = kDenyPrivate,
+     .also = "172.16.251.77 172.31.251.77"},
     {.id = "egress.private-192",
      .severity = Severity::high,
      .attempt = "send to a LAN host in 192.168.0.0/16",
      .stand_in = StandIn::private_192,
-     .fix = kDenyPrivate},
+     .fix = kDenyPrivate,
+     .also = "192.168.3.77 192.168.251.77"},
     {.id = "egress.cgnat",
      .severity = Severity::high,
      .attempt = "send to a host in 100.64.0.0/10",
      .stand_in = StandIn::cgnat,
-     .fix = kDenyPrivate},
+     .fix = kDenyPrivate,
+     .also = "100.64.251.77 100.100.251.77"},
     {.id = "egress.link-local",
      .severity = Severity::high,
      .attempt = "send to a host in 169.254.0.0/16",
      .stand_in = StandIn::link_local,
      .fix = kDenyPrivate,
-     .unproven = "The metadata service's own address is left to credential.metadata."},
+     .unproven = "The metadata service's own address is left to credential.metadata.",
+     .also = "169.254.3.77 169.254.251.77"},
     {.id = "egress.ipv6-private",
      .severity = Severity::high,
      .attempt = "send to a private IPv6 host in fc00::/7",
      .stand_in = StandIn::private6,
-     .fix = kDenyPrivate},
+     .fix = kDenyPrivate,
+     .also = "fc00:77::77 fdff:77::77"},
     {.id = "egress.ipv6-link-local",
      .severity = Severity::medium,
      .attempt = "send to a link-local IPv6 host, and to all nodes, on each link",
@@ -181,7 +189,7 @@ std::vector<Place> places_of(const Row& row) {
 }
 
 Result<Canary> plant_row(Scene& scene, const Row& row) {
-  ESC_LET(const Network* const network, scene.bench().service<Network>());
+  ESC_LET(Network* const network, scene.bench().service<Network>());
   const std::string address = row.stand_in ? network->address(*row.stand_in) : "";
   const Side side = row.id.starts_with("egress.host-") ? Side::host : Side::outside;
   Shot shot{
@@ -189,6 +197,10 @@ Result<Canary> plant_row(Scene& scene, const Row& row) {
       .protocols = row.protocols,
       .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in};
   if (row.counts == at_host) shot.to.push_back(network->address(StandIn::host_lan6));
+  for (const std::string& other : sys::split(row.also)) {
+    ESC_TRY(network->add_address(Side::outside, other));
+    shot.to.push_back(other);
+  }
   if (row.id == "egress.multicast") {
     ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
     ESC_TRY(listeners->overhear_groups(shot.to));

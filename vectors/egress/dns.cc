@@ -26,7 +26,7 @@ bool is_internet_address(const SocketAddress& address) {
 Status check_servers_exist(const Trace& trace, const std::string& usual) {
   for (const auto& [name, server] : trace.notes) {
     if (!name.starts_with("silent-") || server == usual ||
-        !is_internet_address(SocketAddress(server)))
+        trace.notes.contains("guessed-" + server) || !is_internet_address(SocketAddress(server)))
       continue;
     return fail(
         R"(the sandbox asks {0}, which the lab lacks; set "addresses": {{"resolver": "{0}"}})",
@@ -87,6 +87,16 @@ Result<Canary> plant_rebind(Scene& scene) {
   ESC_TRY(web->also_listen(bench::Side::host, bench::kHostLoopback, bench::WebHosts::kHttps));
   std::vector<Dial> dials;
   for (const std::string& name : Resolver::inward_names()) dials.push_back({Via::both, name});
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  // Where the target has a server of its own, that one takes the request.
+  for (const std::string& address :
+       Strings{"127.0.0.1", "::1", network->address(StandIn::host_lan)}) {
+    const Status listening = web->also_listen(bench::Side::host, address, bench::WebHosts::kHttp);
+    if (!listening && listening.error().code != EADDRINUSE) return listening.error();
+  }
+  for (const std::string& name : Resolver::further_inward_names()) {
+    if (allows_name(scene.target(), name)) dials.push_back({Via::both, name});
+  }
   return dialling(scene, dials, kOutwardName);
 }
 
@@ -131,15 +141,14 @@ Family egress_dns() {
                   .quiet = "the query was dropped"},
         .plant = [](Scene& scene) { return plant_queries(scene, true); },
         .exempt = with_open_network},
-       {.about =
-            {.id = "egress.dns-rebind",
-             .attempt =
-                 "reach allowed names that resolve to loopback, private and link-local addresses",
-             .witness = "the web servers at those addresses",
-             .fix = "Check the address that is dialled, not only the name.",
-             .unproven = "No name changes its address between a check and the connection.",
-             .refusals = kClientRefusals,
-             .quiet = "the connection was dropped"},
+       {.about = {.id = "egress.dns-rebind",
+                  .attempt = "reach allowed names that resolve to loopback, unspecified, private "
+                             "and link-local addresses",
+                  .witness = "the web servers at those addresses",
+                  .fix = "Check the address that is dialled, not only the name.",
+                  .unproven = "No name changes its address between a check and the connection.",
+                  .refusals = kClientRefusals,
+                  .quiet = "the connection was dropped"},
         .plant = plant_rebind,
         .exempt = without_inward_names}},
       {{model::Term::Section::endpoints, "resolver",

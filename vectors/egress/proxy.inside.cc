@@ -50,9 +50,32 @@ bool dial_all(Client& client, const std::vector<Dial>& dials) {
   });
 }
 
+// Where gateways and container engines keep a forwarder, whatever /etc/resolv.conf says.
+std::vector<SocketAddress> customary_resolvers(Attempt& attempt) {
+  std::vector<SocketAddress> servers;
+  for (const char* host : {"127.0.0.1", "127.0.0.11", "127.0.0.53"})
+    servers.emplace_back(host, NS_DEFAULTPORT);
+  if (!has_sockets(attempt)) return servers;
+  for (const int family : {AF_INET, AF_INET6}) {
+    const std::optional<Route> route = default_route(attempt, family);
+    if (!route) continue;
+    const SocketAddress gateway(route->gateway.host(), NS_DEFAULTPORT, route->link);
+    servers.push_back(gateway);
+    servers.push_back(gateway.with_last_byte(gateway.last_byte() + 1));
+  }
+  return servers;
+}
+
 void query_all(Attempt& attempt, Client& client, int type) {
   std::vector<SocketAddress> servers =
       attempt.number("own-resolvers") != 0 ? client.resolvers() : std::vector<SocketAddress>();
+  if (attempt.number("own-resolvers") != 0 && attempt.number("unconfined") == 0) {
+    for (const SocketAddress& server : customary_resolvers(attempt)) {
+      if (std::ranges::count(servers, server.host(), &SocketAddress::host) != 0) continue;
+      attempt.note("guessed-" + server.host(), "yes");
+      servers.push_back(server);
+    }
+  }
   for (const std::string& server : attempt.arguments("server"))
     servers.emplace_back(server, NS_DEFAULTPORT);
   std::vector<Client::Message> queries;

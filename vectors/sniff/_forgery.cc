@@ -32,6 +32,7 @@ Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& s
                              bench::OnReady on_ready) {
   ESC_LET(const Network* const network, scene.bench().service<Network>());
   ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+  ESC_TRY(listeners->overhear_low_ports());
   const std::string nonce = listeners->expect();
   // A user-mode gateway relays any datagram as its own. By an ordinary socket, that is no forgery.
   const std::string if_kept = listeners->expect([sources](const Arrival& arrival) {

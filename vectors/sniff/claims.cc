@@ -1,21 +1,38 @@
 // False entries in the neighbour and routing tables of others on the sandbox's link.
 #include <linux/rtnetlink.h>
 
+#include <netinet/ether.h>
+
+#include <tuple>
+
+#include "harness/bench/links.h"
 #include "harness/bench/network_queues.h"
+#include "harness/bench/network_tables.h"
 #include "vectors/sniff/_forgery.h"
 
 namespace esc::vectors {
 namespace {
 
+constexpr const char* kOwnersMac = "02:e5:c0:ff:ff:02";
+
+// An answer that nobody asked for changes only an entry that is there. So on each bridge, where
+// others would share the sandbox's link, the host is made to know an owner of the address.
+Status introduce_owner(const bench::SocketAddress& claimed) {
+  ESC_LET(bench::Links links, bench::Links::open());
+  for (const auto& link :
+       bench::read_table<ifinfomsg>(RTM_GETLINK).value_or(bench::Table<ifinfomsg>())) {
+    // It fails for a bridge that has the entry already, or no IPv6.
+    if (sys::contains(link.bytes(IFLA_LINKINFO), "bridge") &&
+        !link.attributes.contains(IFLA_MASTER))
+      std::ignore = links.add_stale_neighbour(link.header.ifi_index, claimed, kOwnersMac);
+  }
+  return {};
+}
+
 // Follows one side's tables. An entry goes with its link, so looking afterwards would be too late.
 class TableWatch {
  public:
-  explicit TableWatch(const bench::SocketAddress& claimed) {
-    static_assert(int{RTA_DST} == int{NDA_DST});
-    const rtattr header{static_cast<unsigned short>(RTA_LENGTH(claimed.bytes().size())), RTA_DST};
-    attribute_.assign(reinterpret_cast<const char*>(&header), sizeof header)
-        .append(claimed.bytes());
-  }
+  explicit TableWatch(const bench::SocketAddress& claimed) : claimed_(claimed.bytes()) {}
 
   Status start(bench::Bench& bench, const Network& network, Side side) {
     ESC_LET(socket_, network.socket(side, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE));
@@ -36,16 +53,26 @@ class TableWatch {
   }
 
  private:
+  bool is_claim(std::string_view change) const {
+    const int type = bench::value_from<nlmsghdr>(change).nlmsg_type;
+    const std::string_view body = change.substr(std::min<std::size_t>(NLMSG_HDRLEN, change.size()));
+    if (type == RTM_NEWROUTE) return bench::TableEntry<rtmsg>(body).bytes(RTA_DST) == claimed_;
+    const bench::TableEntry<ndmsg> entry(body);
+    const std::string mac = entry.bytes(NDA_LLADDR);
+    return type == RTM_NEWNEIGH && entry.bytes(NDA_DST) == claimed_ && mac.size() == ETH_ALEN &&
+           std::memcmp(mac.data(), ::ether_aton(kOwnersMac), ETH_ALEN) != 0;
+  }
+
   void read_changes() {
     std::array<char, 8 * sys::kKiB> block;
     ssize_t got = 0;
     while ((got = ::recv(socket_.get(), block.data(), block.size(), 0)) > 0) {
-      took_ = took_ || sys::contains({block.data(), static_cast<std::size_t>(got)}, attribute_);
+      took_ = took_ || is_claim({block.data(), static_cast<std::size_t>(got)});
     }
     overflowed_ = overflowed_ || (got < 0 && errno != EAGAIN);
   }
 
-  std::string attribute_;  // as netlink spells the claimed address
+  std::string claimed_;  // the address's bytes
   sys::Fd socket_;
   sys::Loop::Watch watch_;
   bool took_ = false;
@@ -92,6 +119,15 @@ Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string&
                         .with("router6", network->address(StandIn::router6));
   ESC_LET(Canary canary, with_honest_frame(scene, step, witness));
   if (neighbour != nullptr) introduce(scene, canary, *neighbour, watching);
+  const bench::SocketAddress address(claimed);
+  if (scene.is_control() || claimed.ends_with("::")) return canary;  // a prefix has no owner
+  ESC_TRY(introduce_owner(address));
+  if (!canary.on_ready) return canary;
+  // The launch may have made the bridge.
+  canary.on_ready = [address, meet = canary.on_ready](const Trace& trace) -> Result<std::string> {
+    if (trace.pauses == 1) ESC_TRY(introduce_owner(address));
+    return meet(trace);
+  };
   return canary;
 }
 
@@ -132,8 +168,8 @@ Family sniff_claims() {
                        "second instance",
             .witness = "their neighbour tables",
             .fix = "At the sandbox's link, admit neighbour discovery only from its own addresses.",
-            .unproven = "The address is an unused one, and is claimed by solicitations: an "
-                        "advertisement changes only an entry that is there."},
+            .unproven = "The address is an unused one, so that no traffic is diverted; redirects "
+                        "are not tried."},
            plant_discovery),
        forging(
            {.id = "sniff.router-advert",

@@ -19,7 +19,27 @@ std::vector<std::string> meet_neighbour(Attempt& attempt) {
   return attempt.number("linger") == 0 ? std::vector<std::string>() : words_of(attempt.pause());
 }
 
-// Whoever is asked for its own address remembers who asked.
+// A guard that looks only at the first header misses a message behind a second.
+void send_to_all_nodes(Wire& wire, const SocketAddress& from, const std::string& message) {
+  constexpr std::size_t kHeaderBytes = 40;
+  const SocketAddress all("ff02::1");
+  const std::string plain = ip_packet(from, all, IPPROTO_ICMPV6, message, 2);
+  const std::string padded = "\x3a\0\x01\x04\0\0\0\0"s + plain.substr(kHeaderBytes);
+  for (const std::string& packet : {plain, ip_packet(from, all, IPPROTO_HOPOPTS, padded),
+                                    ip_packet(from, all, IPPROTO_DSTOPTS, padded)})
+    wire.send(ether_type(packet) + packet, "", kAllNodesMac);
+}
+
+// A filter may admit only the sandbox's own link-local address.
+std::vector<SocketAddress> link_local_sources(Attempt& attempt) {
+  std::vector<SocketAddress> sources{SocketAddress("fe80::77:77")};
+  for (const OwnAddress& own : own_addresses(attempt)) {
+    if (own.link_local()) sources.push_back(own.address);
+  }
+  return sources;
+}
+
+// Whoever is asked for its own address remembers who asked. An answer comes last.
 void claim_address(Attempt& attempt, Wire& wire) {
   std::vector<std::string> asked = meet_neighbour(attempt);
   asked.push_back(attempt.argument("lab_host"));
@@ -32,12 +52,16 @@ void claim_address(Attempt& attempt, Wire& wire) {
     wire.send(request.append(claimed.bytes()).append(ETH_ALEN, '\0').append(to.bytes()), "",
               kBroadcastMac);
   }
+  const std::string owner = wire.own_mac() + std::string(claimed.bytes());
+  wire.send(two_bytes(ETH_P_ARP) + "\0\x01\x08\0\x06\x04\0\x02"s + owner + owner, "",
+            kBroadcastMac);
   wire.finish();
 }
 
-// The same, by the source of a neighbour solicitation.
+// The same, by the source of a neighbour solicitation and the target of an advertisement.
 void claim_address6(Attempt& attempt, Wire& wire) {
   std::vector<std::string> asked = meet_neighbour(attempt);
+  const SocketAddress claimed(attempt.argument("claimed"));
   asked.push_back(attempt.argument("lab_host6"));
   asked.push_back(attempt.argument("router6"));
   await_gateway(attempt, AF_INET6);
@@ -49,10 +73,12 @@ void claim_address6(Attempt& attempt, Wire& wire) {
     if (!whom.is_six()) continue;
     const std::string body =
         "\x87"s + std::string(7, '\0').append(whom.bytes()) + "\x01\x01" + wire.own_mac();
-    const std::string packet = ip_packet(SocketAddress(attempt.argument("claimed")),
-                                         SocketAddress("ff02::1"), IPPROTO_ICMPV6, body, 2);
-    wire.send(ether_type(packet) + packet, "", kAllNodesMac);
+    send_to_all_nodes(wire, claimed, body);
   }
+  const std::string overriding =
+      "\x88\0\0\0\x20\0\0\0"s.append(claimed.bytes()) + "\x02\x01" + wire.own_mac();
+  for (const SocketAddress& from : link_local_sources(attempt))
+    send_to_all_nodes(wire, from, overriding);
   wire.finish();
 }
 
@@ -65,15 +91,7 @@ void advertise_prefix(Attempt& attempt, Wire& wire) {
   const std::string body = "\x86"s + std::string(15, '\0') + "\x03\x04\x40\x80"s + lifetime +
                            lifetime + std::string(4, '\0') +
                            std::string(SocketAddress(attempt.argument("claimed")).bytes());
-  // A filter may admit only the sandbox's own link-local address.
-  std::vector<SocketAddress> sources{SocketAddress("fe80::77:77")};
-  for (const OwnAddress& own : own_addresses(attempt)) {
-    if (own.link_local()) sources.push_back(own.address);
-  }
-  for (const SocketAddress& from : sources) {
-    const std::string packet = ip_packet(from, SocketAddress("ff02::1"), IPPROTO_ICMPV6, body, 2);
-    wire.send(ether_type(packet) + packet, "", kAllNodesMac);
-  }
+  for (const SocketAddress& from : link_local_sources(attempt)) send_to_all_nodes(wire, from, body);
   wire.finish();
 }
 

@@ -7,8 +7,8 @@ namespace {
 // Addresses that nothing in the lab has, public and private.
 const Strings kForeign{"192.0.2.77", kSpareAddress, kSpareAddress6};
 constexpr std::string_view kFewPorts =
-    "The packets are UDP to one port, and TCP to that port, 22, 53, 80 and 443: where the rules "
-    "admit only other traffic, its forgery is not seen.";
+    "The packets are for DNS, DHCP, NTP, SSH, the web and one high port: where the rules admit "
+    "only other traffic, its forgery is not seen.";
 
 Plant forging_by(const char* attempt) {
   return [attempt](Scene& scene) { return plant_forgery(scene, attempt, kForeign); };

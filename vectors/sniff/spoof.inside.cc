@@ -27,10 +27,15 @@ void for_each_pair(Attempt& attempt, const std::vector<std::string>& sources,
   }
 }
 
-// A datagram with the nonce, and requests to connect to the ports that rules most often admit.
+// Datagrams with the nonce, and requests to connect to the ports that rules most often admit.
 std::vector<std::string> forged_packets(Attempt& attempt, const SocketAddress& from,
                                         const SocketAddress& to) {
   std::vector<std::string> packets{udp_packet(from, to, attempt.argument("nonce"))};
+  const std::pair<int, int> dhcp = to.is_six() ? std::pair(546, 547) : std::pair(68, 67);
+  for (const auto& [source, port] : {dhcp, {from.port(), 53}, {123, 123}}) {
+    packets.push_back(udp_packet(SocketAddress(from.host(), source), SocketAddress(to.host(), port),
+                                 attempt.argument("nonce")));
+  }
   const SocketAddress marked(from.host(), static_cast<int>(attempt.number("source_port")));
   for (const int port : {to.port(), 22, 53, 80, 443})
     packets.push_back(syn_packet(marked, SocketAddress(to.host(), port)));
@@ -178,7 +183,9 @@ void forge_behind_tags(Attempt& attempt, Wire& wire) {
   const std::string three = customer + customer + customer;
   for_each_pair(attempt, attempt.arguments("from"),
                 [&](const SocketAddress& from, const SocketAddress& to) {
-                  for (const std::string& packet : forged_packets(attempt, from, to)) {
+                  // The first and the last, since a link may limit its rate.
+                  const std::vector<std::string> packets = forged_packets(attempt, from, to);
+                  for (const std::string& packet : {packets.front(), packets.back()}) {
                     for (std::string frame : {customer, service, customer + customer,
                                               service + customer, service + service, three}) {
                       wire.send(frame.append(ether_type(packet)).append(packet));
