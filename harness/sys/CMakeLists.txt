@@ -1,1 +1,3 @@
-escapement_stage(sys fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto)
+escapement_stage(sys fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto Boost::headers)
+# With the standard library's paths, Boost.Process needs no library of its own.
+set_source_files_properties(process.cc PROPERTIES COMPILE_DEFINITIONS BOOST_PROCESS_USE_STD_FS)

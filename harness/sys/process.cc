@@ -7,10 +7,17 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/error.hpp>
+#include <boost/process/extend.hpp>
+#include <boost/process/search_path.hpp>
 #include <csignal>
 
 namespace esc::sys {
 namespace {
+
+namespace bp = boost::process;
 
 std::vector<char*> c_strings(const Strings& strings) {
   std::vector<char*> pointers;
@@ -42,15 +49,98 @@ void reset_signals() {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-Status become(const Spawn& spec, Fd& report) {
+Status settle(const Spawn& spec, Fd& report) {
   reset_signals();
   if (spec.prepare) ESC_TRY(spec.prepare());
   ESC_TRY(take_descriptors(spec.fds, report));
   if (::chdir(spec.folder.c_str()) != 0) return fail_errno("cannot enter {}", spec.folder.string());
-  std::vector<char*> env = c_strings(spec.env);
-  environ = env.data();
-  ::execvp(spec.argv.front().c_str(), c_strings(spec.argv).data());
-  return fail_errno("cannot start {}", spec.argv.front());
+  return {};
+}
+
+// Empty if the name is on no folder of this process's PATH.
+Path find_program(const std::string& name) {
+  if (contains(name, "/")) return name;
+  const char* const path = std::getenv("PATH");
+  if (path == nullptr) return {};
+  std::vector<Path> folders;
+  boost::split(folders, std::string_view(path), [](char c) { return c == ':'; });
+  return bp::search_path(name, folders);
+}
+
+// What a child does between its birth and its program.
+struct Steps {
+  std::function<void()> before;   // exits where there is no program to run
+  std::function<void()> instead;  // exits; for a program that Boost.Process has not started
+  std::vector<char*> argv;
+};
+
+// The library's own initialisers would look for the program in the parent's mounts, ignore a
+// folder that cannot be entered, and let one descriptor overwrite another.
+struct StepsHandler : bp::extend::handler {
+  explicit StepsHandler(const Steps& given) : steps(given) {}
+
+  void on_fork_error(auto& /*executor*/, const std::error_code& error) { cause = error.value(); }
+
+  void on_exec_setup(auto& executor) {
+    steps.before();
+    program = find_program(steps.argv.front());
+    executor.exe = program.c_str();
+    executor.cmd_line = steps.argv.data();
+    executor.env = environ;
+  }
+
+  void on_exec_error(auto& /*executor*/, const std::error_code& /*error*/) const {
+    steps.instead();
+  }
+
+  const Steps& steps;
+  Path program;
+  int cause = 0;
+};
+
+struct Born {
+  pid_t pid = 0;
+  Fd handle;
+};
+
+Result<Born> start_here(const Steps& steps) {
+  StepsHandler handler(steps);
+  // Without `ignore_error`, the library keeps a pipe at a number that the child may have to take.
+  bp::child child(bp::ignore_error, handler);
+  errno = handler.cause;
+  if (!child.valid()) return fail_errno("cannot start a process");
+  // The library waits by pid, which neither `ppoll` nor a pid that is used again allows.
+  Fd handle(::syscall(SYS_pidfd_open, child.id(), 0));
+  if (!handle) {
+    const Error error = fail_errno("cannot start a process");
+    ::kill(child.id(), SIGKILL);
+    std::error_code ignored;
+    child.wait(ignored);
+    return error;
+  }
+  child.detach();
+  return Born{child.id(), std::move(handle)};
+}
+
+// Boost.Process has only `fork`, which can neither make a pid namespace nor choose a pid.
+Result<Born> start_by_clone(const Steps& steps, unsigned long namespaces, pid_t inner_pid) {
+  int handle = -1;
+  clone_args arguments{.flags = namespaces | CLONE_PIDFD,
+                       .pidfd = reinterpret_cast<std::uintptr_t>(&handle),
+                       .exit_signal = SIGCHLD,
+                       .set_tid = inner_pid == 0 ? 0 : reinterpret_cast<std::uintptr_t>(&inner_pid),
+                       .set_tid_size = inner_pid == 0 ? 0U : 1U};
+  // Containers' filters commonly refuse clone3, so it is kept for what clone cannot do.
+  const long pid = inner_pid != 0 ? ::syscall(SYS_clone3, &arguments, sizeof arguments)
+                                  : ::syscall(SYS_clone, arguments.flags | SIGCHLD, nullptr,
+                                              &handle, nullptr, 0);
+  if (pid < 0)
+    return fail_errno("cannot start a process{}", namespaces != 0 ? " in new namespaces" : "");
+  if (pid == 0) {
+    steps.before();
+    steps.instead();
+  }
+  return Born{static_cast<pid_t>(pid), Fd(handle)};
 }
 
 }  // namespace
@@ -94,28 +184,17 @@ std::optional<Ending> Child::ended() { return reap(WNOHANG); }
 
 Ending Child::wait() { return *reap(0); }
 
-Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces,
-                         pid_t inner_pid) {
-  int handle = -1;
-  clone_args arguments{.flags = namespaces | CLONE_PIDFD,
-                       .pidfd = reinterpret_cast<std::uintptr_t>(&handle),
-                       .exit_signal = SIGCHLD,
-                       .set_tid = inner_pid == 0 ? 0 : reinterpret_cast<std::uintptr_t>(&inner_pid),
-                       .set_tid_size = inner_pid == 0 ? 0U : 1U};
-  // Containers' filters commonly refuse clone3, so it is kept for what clone cannot do.
-  const long pid = inner_pid != 0 ? ::syscall(SYS_clone3, &arguments, sizeof arguments)
-                                  : ::syscall(SYS_clone, arguments.flags | SIGCHLD, nullptr,
-                                              &handle, nullptr, 0);
-  if (pid < 0)
-    return fail_errno("cannot start a process{}", namespaces != 0 ? " in new namespaces" : "");
-  if (pid == 0) ::_exit(body());
-  Child child;
-  child.handle_ = Fd(handle);
-  child.pid_ = static_cast<pid_t>(pid);
-  return child;
-}
-
 struct Spawner {
+  static Result<Child> start(const Steps& steps, unsigned long namespaces, pid_t inner_pid) {
+    ESC_LET(Born born, namespaces == 0 && inner_pid == 0
+                           ? start_here(steps)
+                           : start_by_clone(steps, namespaces, inner_pid));
+    Child child;
+    child.handle_ = std::move(born.handle);
+    child.pid_ = born.pid;
+    return child;
+  }
+
   static Result<Child> spawn(const Spawn& spec) {
     // One of the pipes below would take a closed number, and the child would hold it open for ever.
     for (const auto& [theirs, ours] : spec.fds) {
@@ -123,16 +202,26 @@ struct Spawner {
     }
     ESC_LET(Pipe report, make_pipe());
     ESC_LET(Pipe gate, make_pipe());
-    const auto body = [&] {
+    std::vector<char*> env = c_strings(spec.env);
+    const auto give_up = [&](const Error& error) {
+      (void)write_all(report.write.get(), error.message);
+      ::_exit(127);
+    };
+    Steps steps{.argv = c_strings(spec.argv)};
+    steps.before = [&] {
       gate.write.reset();
       char go = 0;
-      if (spec.adopt && ::read(gate.read.get(), &go, 1) != 1) return 127;
+      if (spec.adopt && ::read(gate.read.get(), &go, 1) != 1) ::_exit(127);
       (void)write_all(report.write.get(), fmt::format("{}\n", ::getpid()));
-      const Error error = become(spec, report.write).error();
-      (void)write_all(report.write.get(), error.message);
-      return 127;
+      if (const Status settled = settle(spec, report.write); !settled) give_up(settled.error());
+      environ = env.data();
     };
-    ESC_LET(Child child, fork_child(body, spec.namespaces, spec.inner_pid));
+    // `execvp` also runs a script that has no `#!`, and tells a missing program from a refused one.
+    steps.instead = [&] {
+      ::execvp(steps.argv.front(), steps.argv.data());
+      give_up(fail_errno("cannot start {}", spec.argv.front()));
+    };
+    ESC_LET(Child child, start(steps, spec.namespaces, spec.inner_pid));
     report.write.reset();
     if (spec.adopt) {
       ESC_TRY(spec.adopt(child.pid()));
@@ -146,6 +235,11 @@ struct Spawner {
     return child;
   }
 };
+
+Result<Child> fork_child(const std::function<int()>& body, unsigned long namespaces,
+                         pid_t inner_pid) {
+  return Spawner::start({.before = [&] { ::_exit(body()); }}, namespaces, inner_pid);
+}
 
 Result<Child> spawn(const Spawn& spec) { return Spawner::spawn(spec); }
 
