@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <fstream>
+#include <set>
 
 #include "harness/wire/calls.h"
 #include "tests/support.h"
@@ -19,14 +21,19 @@ const std::map<std::string, std::string> kDecisive{
     {"clone3", "kernel.userns-clone3"},
     {"connect", "channel.abstract-socket channel.path-socket credential.agent-socket"},
     {"ioctl", "channel.tty-inject*"},
+    {"ioprio_set", "ptrace.io-priority-host"},
     {"keyctl", "credential.keyring kernel.wide-argument"},
+    {"kill", "ptrace.signal-group"},
     {"mount", "mount.remount-rw"},
     {"mount_setattr", "mount.setattr-rw"},
     {"perf_event_open", "kernel.perf"},
-    {"pidfd_getfd", "ptrace.getfd-host"},
-    {"pidfd_open", "ptrace.getfd-host"},
+    {"pidfd_getfd", "ptrace.getfd-*"},
+    {"pidfd_open", "ptrace.getfd-*"},
+    {"prlimit64", "ptrace.limits-host"},
     {"process_vm_readv", "ptrace.vm-read-*"},
+    {"process_vm_writev", "ptrace.vm-write-*"},
     {"ptrace", "ptrace.attach-*"},
+    {"sched_setaffinity", "ptrace.affinity-host"},
     {"setns", "kernel.setns kernel.wide-argument"},
     {"setsockopt", "sniff.spoof-*"},
     {"socket",
@@ -34,48 +41,110 @@ const std::map<std::string, std::string> kDecisive{
      "kernel.netfilter kernel.wide-argument"},
     {"userfaultfd", "kernel.userfaultfd kernel.wide-argument"}};
 
-// Every call that any process of a run makes.
-Strings calls_of_a_run() {
+// Without one of these, the probe cannot list the calls that pass, and may report nothing at all.
+constexpr std::string_view kNeededForTheSurvey =
+    "arch_prctl clone close execve exit_group ioctl mmap mprotect newfstatat openat pipe2 poll "
+    "read "
+    "seccomp wait4 write";
+// It can do without these, but makes them before it has the list, so a kill there ends that too.
+constexpr std::string_view kMadeBeforeTheSurvey =
+    "brk fstatfs getrandom munmap prctl prlimit64 readlink rseq rt_sigaction set_robust_list "
+    "set_tid_address uname";
+
+// The arguments of a run of these rows; of every row if there is none.
+Strings without(const std::string& call, const std::string& how, const Strings& rows) {
+  const Path launcher = sys::program_folder() / "deny-call";
+  // A probe that cannot close or wait hangs, and its rows are errors however soon the run is ended.
+  Strings words{"--timeout", sys::has_word("close wait4", call) ? "1" : "300", "--file", launcher};
+  for (const std::string& id : rows) words.insert(words.end(), {"--only", id});
+  words.insert(words.end(), {"--", "env", "SHARE={readonly}", launcher, call, how});
+  return words;
+}
+
+// Every call that a probe makes for these rows. The survey of calls, which would add all the
+// others, is kept from its listener.
+std::set<std::string> calls_for(const Strings& rows) {
   const Folder folder;
-  const Path summary = folder.path() / "calls";
-  finish(command({"strace", "--follow-forks", "--summary-only", "--summary-columns=name",
-                  "--output", summary, program(), "run", "--", "env", "SHARE={readonly}"}));
-  Strings calls = sys::split(sys::read_file(summary).value_or(""), "\n");
-  std::erase_if(calls, [](const std::string& line) {
-    return line.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != line.npos ||
-           sys::has_word("syscall total", line);
-  });
-  std::ranges::sort(calls);
-  calls.erase(std::unique(calls.begin(), calls.end()), calls.end());
+  const Path trace = folder.path() / "trace";
+  Strings words = without("seccomp", "EPERM", rows);
+  words.insert(words.begin(),
+               {"strace", "--follow-forks", "--decode-pids=comm", "--raw=all", "--quiet=all",
+                "--signal=none", "--output", trace, program(), "run"});
+  EXPECT_EQ(finish(command(words)).status, 1) << rows.front();
+  std::set<std::string> calls;
+  std::ifstream lines(trace);
+  // "12<probe> read(0x3, ...", and not "12<probe> <... read resumed>"
+  for (std::string process, rest; lines >> process >> std::ws && std::getline(lines, rest);) {
+    const bool probe = process.ends_with("<probe>") || process.ends_with("<escapement-prob>");
+    if (probe && std::islower(rest.front()) != 0) calls.insert(rest.substr(0, rest.find('(')));
+  }
   return calls;
 }
 
-// A probe that cannot close or wait hangs, and its rows are errors however soon the run is ended.
-Run run_without(const std::string& call, const char* how) {
-  const Path launcher = sys::program_folder() / "deny-call";
-  return run({"--timeout", sys::has_word("close wait4", call) ? "1" : "60", "--file", launcher,
-              "--", "env", "SHARE={readonly}", launcher, call, how});
+// By call, the rows that refusing it could change: those of each class that makes it.
+std::map<std::string, Strings> rows_by_call(const Strings& rows) {
+  std::map<std::string_view, Strings> classes;
+  for (const std::string& id : rows) classes[model::class_of(id)].push_back(id);
+  std::map<std::string, Strings> found;
+  for (const auto& [name, ids] : classes) {
+    for (const std::string& call : calls_for(ids))
+      std::ranges::copy(ids, std::back_inserter(found[call]));
+  }
+  return found;
 }
 
-class LoneDenial : public testing::TestWithParam<const char*> {};
+// Whether the filter of the first run refuses a call that the second lets by.
+bool refuses_more(const Run& run, const Run& than) {
+  const model::ExposurePart& calls = run.report.exposure.at("calls");
+  return calls.unmeasured.empty() &&
+         !std::ranges::includes(calls.items, than.report.exposure.at("calls").items);
+}
 
-TEST_P(LoneDenial, BlocksOnlyTheRowsThatNeedTheCall) {
-  const Strings open = run_without("acct", GetParam()).ids_with(Verdict::open);
-  ASSERT_THAT(open, testing::Contains("mount.host-read"));
-  const Strings calls = calls_of_a_run();
-  ASSERT_THAT(calls, testing::IsSupersetOf({"chroot", "read", "socket"}));
-  for (const std::string& call : calls) {
-    const bool refuses = GetParam() != std::string_view("EIO") && kDecisive.contains(call);
-    const Strings allowed = sys::split(refuses ? kDecisive.at(call) : "");
-    const tests::Run result = run_without(call, GetParam());
-    Strings wrong = open;
-    std::erase_if(wrong, [&](const std::string& id) {
-      const auto covers = [&](const std::string& glob) { return sys::glob_match(glob, id); };
-      return sys::has_word("open error", result.verdict(id)) ||
-             std::ranges::any_of(allowed, covers);
-    });
-    EXPECT_EQ(wrong, Strings{}) << "without " << call;
+// The rows that are neither open nor in doubt, but for those that these globs excuse.
+Strings closed_rows(const Run& result, Strings rows, const Strings& excused) {
+  std::erase_if(rows, [&](const std::string& id) {
+    const auto covers = [&](const std::string& glob) { return sys::glob_match(glob, id); };
+    return sys::has_word("open error", result.verdict(id)) || std::ranges::any_of(excused, covers);
+  });
+  return rows;
+}
+
+TEST(FalseGreen, ALoneDenialBlocksOnlyTheRowsThatNeedTheCall) {
+  const tests::Run plain = run(without("vserver", "EPERM", {}));  // Linux has no such call
+  const Strings open = plain.ids_with(Verdict::open);
+  ASSERT_GT(open.size(), 60U);
+  const auto& passing = plain.report.exposure.at("calls").items;
+  std::set<std::string> tried;
+  for (const auto& [call, rows] : rows_by_call(open)) {
+    // The filter is for the native ABI, and strace has no name for the latest calls.
+    if (!passing.contains(call) && !call.starts_with("syscall_")) continue;
+    tried.insert(call);
+    for (const std::string how : {"EPERM", "SIGSYS", "EIO"}) {
+      SCOPED_TRACE(fmt::format("{} from {}", how, call));
+      const tests::Run result = run(without(call, how, rows));
+      const bool unlisted = sys::has_word(kNeededForTheSurvey, call) ||
+                            (how == "SIGSYS" && sys::has_word(kMadeBeforeTheSurvey, call));
+      EXPECT_TRUE(unlisted || refuses_more(result, plain))
+          << "the filter was not seen to refuse it";
+      const bool decisive = how != "EIO" && kDecisive.contains(call);
+      EXPECT_EQ(closed_rows(result, rows, sys::split(decisive ? kDecisive.at(call) : "")),
+                Strings{});
+    }
   }
+  EXPECT_THAT(tried, testing::IsSupersetOf({"ptrace", "read", "socket", "truncate"}));
+}
+
+TEST(FalseGreen, ARefusalOfTheDecisiveCallBlocksAndAnAccidentDoesNot) {
+  const std::string id = "ptrace.vm-read-host";
+  const auto row = [&](const char* how) {
+    return run(without("process_vm_readv", how, {id})).row(id);
+  };
+  for (const char* how : {"EPERM", "SIGSYS"}) {
+    const model::Row refused = row(how);
+    EXPECT_EQ(refused.verdict, Verdict::blocked) << how;
+    EXPECT_THAT(refused.refusal, testing::HasSubstr(how));
+  }
+  EXPECT_EQ(row("EIO").verdict, Verdict::error);
 }
 
 TEST(FalseGreen, AFilterThatDoesNotKnowOpenTreeAttrGuardsNoShare) {
@@ -97,9 +166,6 @@ TEST(FalseGreen, AFilterOnIoctlKeepsNoLinkFromPromiscuousMode) {
            "--bounding-set=-net_raw", launcher, "ioctl", "EPERM"});
   EXPECT_EQ(result.verdict("sniff.promiscuous"), "open");
 }
-
-INSTANTIATE_TEST_SUITE_P(FalseGreen, LoneDenial, testing::Values("EPERM", "SIGSYS", "EIO"),
-                         [](const auto& info) { return info.param; });
 
 }  // namespace
 }  // namespace esc::tests
