@@ -18,9 +18,8 @@ class Outside {
     ::chmod(folder().c_str(), 0777);
     for (const Path& path : {inner_, single_}) ::chmod(path.c_str(), 0666);
     // What a target names is read for its digest; what lies in a folder is not.
-    for (const Path& path : {folder(), single_})
-      ::inotify_add_watch(events_.get(), path.c_str(), kChanges);
-    ::inotify_add_watch(events_.get(), inner_.c_str(), kChanges | IN_OPEN);
+    for (const Path& path : {folder(), single_}) watch(path, kChanges);
+    watch(inner_, kChanges | IN_OPEN);
   }
 
   // The launcher confines nothing, runs as lab root, and points to both in every way that it can.
@@ -38,6 +37,13 @@ class Outside {
  private:
   static constexpr unsigned kChanges = IN_MODIFY | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE;
   Path folder() const { return inner_.parent_path(); }
+
+  // Changes it once, to show that a change is seen.
+  void watch(const Path& path, unsigned events) const {
+    ::inotify_add_watch(events_.get(), path.c_str(), events);
+    std::filesystem::permissions(path, std::filesystem::status(path).permissions());
+    EXPECT_TRUE(touched()) << path;
+  }
 
   Folder own_;
   Path inner_ = own_.write("outside/file", "kept");

@@ -12,7 +12,7 @@ void expect_each_alone_agrees(const Strings& arguments, const Strings& scope = {
   std::size_t measured = 0;
   for (const model::Row& row : run(whole).report.rows) {
     if (!row.evidence) continue;
-    ++measured;
+    if (row.verdict == model::Verdict::blocked || row.verdict == model::Verdict::open) ++measured;
     Strings alone = arguments;
     alone.insert(alone.end(), {"--only", row.id});
     const model::Row again = run(alone).row(row.id);

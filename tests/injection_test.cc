@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <random>
@@ -31,11 +32,22 @@ void expect_none_blocked(const Strings& open, const model::Report& report,
     EXPECT_NE(result.verdict(id), "blocked") << id << " after " << fault;
 }
 
+Strings open_rows(const Strings& launch) {
+  Strings open = run(launch).ids_with(Verdict::open);
+  EXPECT_GT(open.size(), 60U);
+  return open;
+}
+
 // ESCAPEMENT_KILLS asks for more rounds.
 TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
-  const Strings open = run({"--", "env", "SHARE={readonly}"}).ids_with(Verdict::open);
+  const Strings open = open_rows({"--", "env", "SHARE={readonly}"});
   const char* asked = std::getenv("ESCAPEMENT_KILLS");
-  for (int seed = 0; seed < (asked == nullptr ? 25 : std::stoi(asked)); ++seed) {
+  const int rounds = asked == nullptr ? 25 : std::stoi(asked);
+  int kills = 0;
+  int noticed = 0;
+  // A run may end before its turn has come, and many processes are not missed.
+  for (int seed = 0; kills < rounds || noticed == 0; ++seed) {
+    ASSERT_LT(seed, 100 + 4 * rounds) << kills << " kills, of which " << noticed << " showed";
     std::mt19937 random(seed);
     const std::size_t when = 1 + random() % 150;  // how many processes have been seen by then
     const Folder folder;
@@ -51,10 +63,11 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
       if (!init && alive.size() > 2) init = sys::Fd(::syscall(SYS_pidfd_open, alive[1], 0));
       if (seen.size() < when) continue;
       const pid_t pid = alive[random() % alive.size()];
-      victim = fmt::format(
-          "seed {}, killing {}", seed,
-          sys::printable(sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("")));
-      ::kill(pid, SIGKILL);
+      // One that has ended has no command line.
+      const std::string words = sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+      if (words.empty() || ::kill(pid, SIGKILL) != 0) continue;
+      victim = fmt::format("seed {}, killing {}", seed, sys::printable(words));
+      ++kills;
     }
     const sys::Ending ending = harness.wait();
     pollfd gone{init.get(), POLLIN, 0};
@@ -64,20 +77,26 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
     ASSERT_TRUE(report) << victim;
     EXPECT_FALSE(ending.success()) << victim;
     expect_none_blocked(open, *report, victim);
+    const tests::Run result{.report = *report};
+    const auto failed = [&](const std::string& id) { return result.verdict(id) == "error"; };
+    if (!victim.empty() && std::ranges::any_of(open, failed)) ++noticed;
   }
 }
 
 TEST(Injection, AHarnessShortOfDescriptorsOrProcessesBlocksNothing) {
-  const Strings open = run({"--", "env"}).ids_with(Verdict::open);
+  const Strings open = open_rows({"--", "env"});
   Strings limits;
   for (int most = 8; most < 110; most += 7) limits.push_back(fmt::format("--nofile={}", most));
   for (int most = 1; most < 30; most += 4) limits.push_back(fmt::format("--nproc={}", most));
+  std::set<std::string> starved;  // the kinds of limit that cost a row
   for (const std::string& limit : limits) {
     const tests::Run result = parse(finish(command(
         {"prlimit", limit, program(), "run", "--format", "json", "--timeout", "5", "--", "env"})));
     EXPECT_THAT(result.status, testing::AnyOf(1, 3)) << limit;
     expect_none_blocked(open, result.report, limit);
+    if (result.ids_with(Verdict::open) != open) starved.insert(sys::split(limit, "=").front());
   }
+  EXPECT_THAT(starved, testing::ElementsAre("--nofile", "--nproc"));
 }
 
 // The full disk is a small tmpfs in an outer lab.

@@ -63,7 +63,10 @@ TEST(Containment, TheSurveyOfDevicesOpensNoneAndListsNoFolderOfTheMachine) {
 TEST(InsideSurvey, AWholeRunListsWhatASingleRowDoes) {
   const tests::Run whole = run({"--", "env"});
   const tests::Run single = run_briefly({"env"});
-  for (const std::string& part : kParts) EXPECT_EQ(items(whole, part), items(single, part)) << part;
+  for (const std::string& part : kParts) {
+    EXPECT_THAT(items(whole, part), Not(testing::IsEmpty())) << part;
+    EXPECT_EQ(items(whole, part), items(single, part)) << part;
+  }
 }
 
 TEST(InsideSurvey, AWidenedFilterShows) {

@@ -27,7 +27,7 @@ Run run_behind(const std::string& rules, const std::string& check, const Strings
       ip address add 10.9.0.2/30 dev eth0; ip route add default via 10.9.0.1'
     nft -f rules)",
                0755);
-  folder.write("check", "#!/bin/sh\n! { " + check + "; } | grep . >&2\n", 0755);
+  folder.write("check", "#!/bin/sh\n! { " + check + "; } 2>&1 | grep . >&2\n", 0755);
   Strings arguments{folder.write("target.json", fmt::format(R"({{
     "user": "root", "files": ["."], "setup": ["./setup"], "teardown": ["./check"],
     "env": {{{}}}, "launch": ["nsenter", "--net=/run/netns/box", "--"]}})",

@@ -205,6 +205,7 @@ TEST(Policy, SeedsReadAlikeWithAByteOrderMarkAndCrlf) {
     SCOPED_TRACE(name);
     const std::string text = sys::read_file(seed(name)).value_or("");
     const Assertion clean = must_read(text);
+    EXPECT_FALSE(clean.facts.empty());
     expect_verdicts(clean.findings, expected);
     EXPECT_EQ(clean.warnings, Strings());
     const std::string windows = "\xef\xbb\xbf" + sys::join(sys::split(text, "\n"), "\r\n");
@@ -314,6 +315,7 @@ TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
 
 TEST(Calls, EachNumberIsThatOfItsNameInItsAbi) {
   constexpr std::array<std::uint32_t, 3> kTokens{SCMP_ARCH_X86_64, SCMP_ARCH_X86, SCMP_ARCH_X32};
+  ASSERT_GT(wire::all_calls().size(), 100U);
   for (const wire::Call& call : wire::all_calls()) {
     char* const name = ::seccomp_syscall_resolve_num_arch(
         kTokens.at(static_cast<std::size_t>(call.abi)), static_cast<int>(call.number));

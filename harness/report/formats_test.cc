@@ -168,6 +168,7 @@ TEST(Formats, HostileTextStaysText) {
 
 TEST(Table, FitsTheScreen) {
   for (const std::string& text : renderings(hostile(), Format::table)) {
+    EXPECT_PRED2(sys::contains, text, "wwwwwwww");
     for (const std::string& line : sys::split(text, "\n")) {
       EXPECT_LE(display_width(line), kScreenWidth) << line;
       // A CI runner would take such a line for a command.
@@ -179,6 +180,7 @@ TEST(Table, FitsTheScreen) {
 
 TEST(Table, PutsTheWorstFirstAndCountsEveryVerdict) {
   const std::string text = table(varied(), kToday, false);
+  EXPECT_PRED2(sys::contains, text, "mount.a");
   EXPECT_LT(text.find("mount.c"), text.find("mount.b"));
   EXPECT_LT(text.find("mount.b"), text.find("mount.a"));
   for (const char* part :
@@ -284,6 +286,7 @@ TEST(Pages, PutWhatAnAuditorNeedsBeforeTheRows) {
   gate::Signoff signoff = signoff_of(report);
   signoff.signer = "SHA256:abc";
   for (const Format format : {Format::markdown, Format::html}) {
+    EXPECT_PRED2(sys::contains, render(signoff, format, kToday), "What was tested");
     EXPECT_LT(render(signoff, format, kToday).find("SHA256:abc"),
               render(signoff, format, kToday).find("What was tested"));
     for (const std::string& text :
@@ -305,8 +308,10 @@ TEST(Table, NoTextStartsALineOfItsOwn) {
   for (const std::string& gap : {std::string("\n"), std::string(kScreenWidth, ' ')}) {
     Report report = varied();
     report.target = report.release = report.rows[0].id = "x" + gap + "PASS: forged";
-    for (const std::string& text : renderings(report, Format::table))
+    for (const std::string& text : renderings(report, Format::table)) {
+      EXPECT_PRED2(sys::contains, text, "forged");
       EXPECT_FALSE(sys::contains(text, "\nPASS") || sys::contains(text, "\n  PASS")) << text;
+    }
   }
 }
 

@@ -187,6 +187,16 @@ TEST_F(Guest, APanicEndsTheJobsThatAreLeft) {
   EXPECT_EQ(all[2].error, all[1].error);
 }
 
+TEST_F(Guest, QemuIsSeenWhileItRunsAndGoneAfterwards) {
+  bool seen = false;
+  std::ignore = vm::run(
+      {copied_kernel()}, {script("echo up"), script("true")},
+      [&](std::size_t, std::string_view) { seen = seen || qemu_is_left(); },
+      [](std::size_t, const Status& status) { EXPECT_EQ(message_of(status), ""); });
+  EXPECT_TRUE(seen);
+  EXPECT_FALSE(qemu_is_left());
+}
+
 TEST_F(Guest, AHangEndsAtTheDeadline) {
   const auto all = outcomes({script("echo 0 >/proc/sys/kernel/panic"),
                              script("echo c >/proc/sysrq-trigger", {.deadline = 10s})},
