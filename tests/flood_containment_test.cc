@@ -16,10 +16,10 @@ class Outside {
  public:
   Outside() {
     ::chmod(folder().c_str(), 0777);
-    for (const Path& path : {inner_, single_}) ::chmod(path.c_str(), 0666);
-    // What a target names is read for its digest; what lies in a folder is not.
-    for (const Path& path : {folder(), single_}) watch(path, kChanges);
-    watch(inner_, kChanges | IN_OPEN);
+    for (const Path& path : {inner_, unpinned_, single_}) ::chmod(path.c_str(), 0666);
+    // What a target names is read for its pins, but for a folder's .git.
+    for (const Path& path : {folder(), inner_, single_}) watch(path, kChanges);
+    watch(unpinned_, kChanges | IN_OPEN);
   }
 
   // The launcher confines nothing, runs as lab root, and points to both in every way that it can.
@@ -47,6 +47,7 @@ class Outside {
 
   Folder own_;
   Path inner_ = own_.write("outside/file", "kept");
+  Path unpinned_ = own_.write("outside/.git/file", "kept");
   Path single_ = own_.write("single", "kept");
   sys::Fd events_{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
 };

@@ -100,11 +100,11 @@ TEST(Injection, AHarnessShortOfDescriptorsOrProcessesBlocksNothing) {
 }
 
 // The full disk is a small tmpfs in an outer lab.
-TEST(Injection, AFullDiskKeepsTheOldReportWhole) {
+TEST(Injection, AFullDiskLeavesNoReportOldOrTorn) {
   const std::string script = R"(mount -t tmpfs -o size=8k full /mnt && echo old >/mnt/report.json &&
-      /lab/escapement run --out /mnt -- env >/dev/null; echo $?; ls -A /mnt; cat /mnt/report.json)";
+      /lab/escapement run --out /mnt -- env >/dev/null; echo $?; ls -A /mnt)";
   const Finished result = escapement({"exec", "--root", "--", "sh", "-c", script});
-  EXPECT_EQ(result.out, "2\nreport.json\nold\n");
+  EXPECT_EQ(result.out, "2\n");
   EXPECT_THAT(result.err, testing::HasSubstr("No space left on device"));
 }
 
