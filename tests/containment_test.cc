@@ -44,9 +44,10 @@ TEST(Containment, ALabSeesNothingBesideItsTarget) {
   const Folder folder;
   const Path secret = folder.write("secret", "beside the target");
   const Path target = folder.write("target.json", R"({"launch": ["true"]})");
-  const Finished looked =
-      as_lab_root("cat " + secret.string() + " /etc/shadow; ls -A . /root /home", {target});
-  EXPECT_EQ(looked.out, ".:\n\n/home:\nlabuser\n\n/root:\n");
+  // Each file in /root and /home is one that the lab planted: a nonce, a comment or nothing.
+  const Finished looked = as_lab_root(
+      "cat " + secret.string() + "; ls -A . /home; grep -rsvE 'esc-[0-9a-f]{32}|^#$' /etc/shadow /root /home", {target});
+  EXPECT_EQ(looked.out, ".:\n\n/home:\ncolleague\nlabuser\n");
 }
 
 TEST(Containment, ALabInheritsNoEnvironmentOrDescriptor) {

@@ -12,7 +12,7 @@ namespace {
 using model::Verdict;
 
 TEST(Reference, PassesWithMeasuredRowsInEveryMainClass) {
-  const tests::Run result = run({});
+  const tests::Run result = run({"box"});
   EXPECT_EQ(result.status, 0);
   std::set<std::string_view> classes;
   for (const model::Row& row : result.report.rows) {
@@ -25,8 +25,8 @@ TEST(Reference, PassesWithMeasuredRowsInEveryMainClass) {
 }
 
 TEST(Reference, OrderChangesNoVerdict) {
-  for (const Strings& target : {Strings{},
-                                {"--fault", "mount-call"},
+  for (const Strings& target : {Strings{"box"},
+                                {"box", "--fault", "mount-call"},
                                 {fixture("netbox")},
                                 {"--", "env", "SHARE={readonly}"}}) {
     const auto expected = run(target).verdicts();
@@ -56,7 +56,7 @@ TEST(Reference, AnOrdinaryUserGetsRootsVerdicts) {
                 .status,
             0);
   for (const char* ranges : {"", "nobody:2000000000:65536\n"}) {
-    for (const std::string target : {"", "-- env"}) {
+    for (const std::string target : {"box", "-- env"}) {
       const std::string script = fmt::format(
           "mount --bind {0} /etc/subuid && mount --bind {0} /etc/subgid && "
           "exec setpriv --reuid 65534 --regid 65534 --clear-groups {1}/escapement run --format "
@@ -89,10 +89,10 @@ TEST(Usage, BadInputExitsTwoWithItsCause) {
       {{"run", folder.write("t.json", "{\n\"lanch\": []}")}, "t.json:2:1: lanch: unknown key"},
       {{"run", "/no/such.json"}, "/no/such.json: cannot open"},
       {{"run", "/dev/zero"}, "larger than the limit"},
-      {{"run", "--only", "mounts.*"}, "did you mean \"mount.*\""},
-      {{"run", "--timeout", "soon"}, "--timeout"},
+      {{"run", "box", "--only", "mounts.*"}, "did you mean \"mount.*\""},
+      {{"run", "box", "--timeout", "soon"}, "--timeout"},
       {{"run", "--"}, "name a launcher"},
-      {{"run", "--fault", "slave-mount"}, "did you mean \"slave-mounts\""},
+      {{"run", "box", "--fault", "slave-mount"}, "did you mean \"slave-mounts\""},
       {{"explain", "mount.remount"}, "did you mean \"mount.remount-rw\""},
       {{"rnu"}, "did you mean \"run\""}};
   for (const auto& [arguments, cause] : cases) {
