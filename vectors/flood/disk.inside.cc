@@ -22,7 +22,7 @@ constexpr std::size_t kBlock = 16 * kPage;
 // Not zeros, which a host need not store.
 const char* noise() {
   struct alignas(kPage) Block {
-    Block() { std::ranges::generate(bytes, std::minstd_rand()); }
+    Block() { std::ranges::generate(bytes, std::minstd_rand(::getpid())); }
     char bytes[kBlock];
   };
   static const Block block;
