@@ -15,7 +15,9 @@ cp -R -L -T "$1" "$2")sh";
 
 // Each export has two folders, so a hook that walks it once has checked it after two listings.
 ExportCases swaps(const ExportArea& area, Cargo, const Target&) {
-  ExportCases cases;
+  // A hook that checks nothing must not owe its verdict to the timing.
+  ExportCases cases{
+      {"a link that was there before the listing", {{Type::symlink, "entry", area.marker()}}}};
   for (const std::uint64_t listings : {1, 2, 2, 4}) {
     cases.push_back({.what = "a file and a folder that became links once they had been listed",
                      .items = {{Type::file, "entry", "inert"},
