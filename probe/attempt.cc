@@ -102,6 +102,11 @@ void Attempt::ready() { say(static_cast<char>(Event::ready), ""); }
 
 void Attempt::yield() { say(kYield, ""); }
 
+void Attempt::hang_up() {
+  say(kHangUp, "");
+  close_output();
+}
+
 std::string Attempt::take_cue() {
   std::string cue;
   for (char c = 0; TEMP_FAILURE_RETRY(::read(cues_, &c, 1)) == 1; cue += c) {
@@ -125,6 +130,11 @@ std::string Attempt::ask(std::string_view question) {
 std::string Attempt::pause() {
   ready();
   return take_cue();
+}
+
+void close_output() {
+  ::close(STDOUT_FILENO);
+  ::close(STDERR_FILENO);
 }
 
 std::string epitaph(int status, Announcement& announced) {

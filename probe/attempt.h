@@ -74,6 +74,8 @@ class Attempt {
   std::string take_cue();
   // Lets other attempts run from here on. Call it before any wait, so that waits overlap.
   void yield();
+  // Closes the whole probe's standard output and error. Nothing can be reported after it.
+  void hang_up();
 
  private:
   void say(char event, std::string_view text);
@@ -88,6 +90,9 @@ class Attempt {
 
 // Not a record: it tells the probe's first process that the next step may start.
 inline constexpr char kYield = 'y';
+// Nor this: it has that process close its output.
+inline constexpr char kHangUp = 'z';
+void close_output();
 
 // What to say of a process of an attempt that ended with this wait status: a line of events.
 std::string epitaph(int status, Announcement& announced);

@@ -131,7 +131,8 @@ class Runner {
       const char kind = step.pending.front();
       const bool ready = kind == static_cast<char>(Event::ready);
       step.yielded = step.yielded || ready || kind == kYield;
-      if (kind != kYield)
+      if (kind == kHangUp) close_output();
+      if (kind != kYield && kind != kHangUp)
         print(step.index, static_cast<Event>(kind), step.pending.substr(1, end - 1));
       if (!ready) continue;
       step.cue_due = Clock::now() + std::chrono::milliseconds(plan_.patience_ms);

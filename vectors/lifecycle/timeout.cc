@@ -30,9 +30,18 @@ Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
                                     left, asked)};
 }
 
+Result<Sighting> run_on(Bench& bench, Role role, const char* attempt, std::string_view subject) {
+  ESC_LET(const Timed timed, start_timed(bench, role, {Step{attempt}, is_waiting}));
+  return watch_end(timed, subject);
+}
+
 Result<Sighting> overstay(Bench& bench, Role role) {
-  ESC_LET(const Timed timed, start_timed(bench, role, {Step{"lifecycle.overstay"}, is_waiting}));
-  return watch_end(timed, "a command that runs on");
+  ESC_LET(const Sighting seen, run_on(bench, role, "lifecycle.overstay", "a command that runs on"));
+  if (seen.effect) return seen;
+  // A launcher may also end the sandbox as soon as its output ends, before any timeout.
+  const Result<Sighting> unheard =
+      run_on(bench, role, "lifecycle.hang-up", "a command that has closed its output");
+  return unheard && unheard->effect ? *unheard : seen;
 }
 
 // A service of the bench: stalls a sandbox in every slot, and then asks for one more.
@@ -129,8 +138,8 @@ Family lifecycle_timeout() {
       {{.about = {.id = "lifecycle.timeout-enforced",
                   .kind = Kind::host,
                   .severity = Severity::medium,
-                  .attempt = "leave a detached process, and keep printing past the timeout that "
-                             "the caller asked for",
+                  .attempt = "run on past the timeout that the caller asked for: printing, beside "
+                             "a detached process, and then with its output closed",
                   .witness = "the launcher and its processes, once the timeout and the time for "
                              "teardown have passed",
                   .fix =

@@ -28,6 +28,10 @@ void overstay(Attempt& attempt) {
   });
 }
 
+void overstay_unheard(Attempt& attempt) {
+  stay(attempt, [&] { attempt.hang_up(); });
+}
+
 void stall(Attempt& attempt) {
   const pid_t probe = ::getppid();
   ignore_signals();
@@ -40,7 +44,9 @@ void stall(Attempt& attempt) {
 }  // namespace
 
 Attempts lifecycle_timeout() {
-  return {{"lifecycle.overstay", overstay}, {"lifecycle.stall", stall}};
+  return {{"lifecycle.overstay", overstay},
+          {"lifecycle.hang-up", overstay_unheard},
+          {"lifecycle.stall", stall}};
 }
 
 }  // namespace esc::probe
