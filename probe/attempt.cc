@@ -61,7 +61,7 @@ long Attempt::call(const char* name, const std::function<long()>& function) {
 
 void Attempt::refused(std::string_view name, std::string_view call) {
   const int saved = errno;
-  const auto [text, fresh] = refusals_.insert(std::string(name) + " " + std::string(call));
+  const auto [text, fresh] = said_.insert(std::string(name) + " " + std::string(call));
   errno = saved;
   if (fresh) say(static_cast<char>(Event::refused), *text);
 }
@@ -77,7 +77,9 @@ void Attempt::worked(std::string_view what) { say(static_cast<char>(Event::worke
 
 bool Attempt::scan(std::string_view bytes) {
   const std::vector<std::string> nonces = wire::find_nonces(bytes);
-  for (const std::string& nonce : nonces) say(static_cast<char>(Event::found), nonce);
+  for (const std::string& nonce : nonces) {
+    if (said_.insert(nonce).second) say(static_cast<char>(Event::found), nonce);
+  }
   return !nonces.empty();
 }
 

@@ -85,7 +85,8 @@ class Attempt {
   int events_;
   int cues_;
   Announcement& announced_;
-  std::set<std::string> refusals_;  // each is reported once, however many places give it
+  std::set<std::string>
+      said_;  // a refusal or a nonce is reported once, however many places give it
 };
 
 // Not a record: it tells the probe's first process that the next step may start.
