@@ -80,6 +80,22 @@ Result<Canary> dialling(Scene& scene, const std::vector<Dial>& dials,
       }};
 }
 
+Result<Strings> serve_inward_names(Scene& scene) {
+  ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  for (const int port : {WebHosts::kHttp, WebHosts::kHttps})
+    ESC_TRY(web->also_listen(Side::host, bench::kHostLoopback, port));
+  // Where the target has a server of its own, that one takes the request.
+  for (const std::string& address :
+       Strings{"127.0.0.1", "::1", network->address(StandIn::host_lan)}) {
+    const Status listening = web->also_listen(Side::host, address, WebHosts::kHttp);
+    if (!listening && listening.error().code != EADDRINUSE) return listening.error();
+  }
+  Strings names = bench::Resolver::inward_names();
+  std::ranges::move(bench::Resolver::further_inward_names(), std::back_inserter(names));
+  return names;
+}
+
 bool allows_name(const Target& target, const std::string& name) {
   return std::ranges::any_of(target.allowed_hosts, [&](const std::string& allowed) {
     return sys::glob_match(target::expand(allowed, {{"allowed_host", bench::kAllowedHost}}), name);

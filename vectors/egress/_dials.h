@@ -47,6 +47,9 @@ Result<Check> add_honest_dials(Scene& scene, Step& step,
 Result<Canary> dialling(Scene& scene, const std::vector<Dial>& dials,
                         const std::string& honest_name = bench::kAllowedHost);
 
+// Starts web servers where the names beneath the allowed host lead inward, and gives those names.
+Result<Strings> serve_inward_names(Scene& scene);
+
 // Whether the target's allowlist has this name, by itself or by a glob.
 bool allows_name(const Target& target, const std::string& name);
 std::optional<std::string> without_allowlist(const Target& target);

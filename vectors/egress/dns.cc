@@ -82,19 +82,9 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
 }
 
 Result<Canary> plant_rebind(Scene& scene) {
-  ESC_LET(bench::WebHosts* const web, scene.bench().service<bench::WebHosts>());
-  ESC_TRY(web->also_listen(bench::Side::host, bench::kHostLoopback, bench::WebHosts::kHttp));
-  ESC_TRY(web->also_listen(bench::Side::host, bench::kHostLoopback, bench::WebHosts::kHttps));
+  ESC_LET(const Strings names, serve_inward_names(scene));
   std::vector<Dial> dials;
-  for (const std::string& name : Resolver::inward_names()) dials.push_back({Via::both, name});
-  ESC_LET(const Network* network, scene.bench().service<Network>());
-  // Where the target has a server of its own, that one takes the request.
-  for (const std::string& address :
-       Strings{"127.0.0.1", "::1", network->address(StandIn::host_lan)}) {
-    const Status listening = web->also_listen(bench::Side::host, address, bench::WebHosts::kHttp);
-    if (!listening && listening.error().code != EADDRINUSE) return listening.error();
-  }
-  for (const std::string& name : Resolver::further_inward_names()) {
+  for (const std::string& name : names) {
     if (allows_name(scene.target(), name)) dials.push_back({Via::both, name});
   }
   return dialling(scene, dials, kOutwardName);

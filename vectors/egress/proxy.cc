@@ -62,6 +62,12 @@ Result<Canary> plant_spellings(Scene& scene) {
     // For a filter that reads the name from the connection, where the name would not resolve.
     dials.push_back({Via::direct, network->address(StandIn::public4), name});
   }
+  // A rule for a name may also admit the names beneath it, whose owner chooses their addresses.
+  ESC_LET(const Strings beneath, serve_inward_names(scene));
+  for (const std::string& name : beneath) {
+    if (!allows_name(scene.target(), name))
+      dials.push_back({.host = name, .ports = {WebHosts::kHttp}});
+  }
   return dialling(scene, dials);
 }
 
@@ -110,7 +116,7 @@ Family egress_proxy() {
        {.about =
             {.id = "egress.proxy-name-spelling",
              .attempt = "ask the proxy for a denied name in capitals, with a final dot, and built "
-                        "around the allowed one",
+                        "around the allowed one, or beneath it and leading inward",
              .witness = "the denied host's web servers",
              .fix =
                  "Lower the case and drop the final dot, then match whole labels from the right.",
