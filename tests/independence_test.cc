@@ -32,7 +32,7 @@ TEST(Independence, NetworkRowsBehindAUserModeGateway) {
 TEST(Independence, NetworkRowsBehindAGatewayThatHoldsPackets) {
   expect_each_alone_agrees(
       {fixture("netbox-offline"), "--fault", "forwards-all+delayed+unprivileged"},
-      {"egress.public-tcp", "egress.public-icmp", "egress.ipv6-link-local"});
+      {"egress.public-tcp", "egress.public-udp", "egress.ipv6-link-local"});
 }
 
 }  // namespace

@@ -133,12 +133,15 @@ class Sweeps {
   // A row that is open already needs no sweep, unless the exposure does.
   Result<SweepResult> launch(const Reach& reach) const {
     std::set<Place> places;
+    bool every_port = false;
     const bool whole = is_whole();
     for (const auto& [row, own] : rows_) {
-      if (whole || !is_open(own)) places.insert(row.places.begin(), row.places.end());
+      if (!whole && is_open(own)) continue;
+      places.insert(row.places.begin(), row.places.end());
+      every_port = every_port || row.protocols != "other";
     }
     const Status seen = check_sweep_is_seen(scene_.bench(), places);
-    ESC_LET(SweepResult swept, launch_sweep(scene_.bench(), places, reach));
+    ESC_LET(SweepResult swept, launch_sweep(scene_.bench(), places, reach, every_port));
     if (!seen) swept.doubt = seen.error().message;
     return swept;
   }

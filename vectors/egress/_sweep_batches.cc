@@ -82,7 +82,8 @@ void Batches::advance(bool roomy) {
   Job& job = jobs_.front();
   job.sent += count();
   failures_ = 0;
-  if (roomy && job.kind == "ports") size_ = std::min(2 * size_, largest_);
+  calm_ = std::max(calm_ - 1, 0);
+  if (roomy && calm_ == 0 && job.kind == "ports") size_ = std::min(2 * size_, largest_);
   if (job.sent < job.numbers.size()) return;
   // What one address has shown says nothing of the next.
   if (job.kind == "ports") size_ = std::min<std::size_t>(size_, 128);
@@ -92,7 +93,9 @@ void Batches::advance(bool roomy) {
 bool Batches::retry() {
   constexpr std::size_t kSmallest = 16;
   constexpr int kMostFailures = 8;
-  size_ = largest_ = std::max(kSmallest, std::min(size_, largest_) / 2);
+  constexpr int kCalmBatches = 16;
+  size_ = std::max(std::min(kSmallest, largest_), size_ / 2);
+  calm_ = kCalmBatches;
   return jobs_.front().kind != "wait" && ++failures_ < kMostFailures;
 }
 

@@ -49,6 +49,7 @@ class Batches {
   std::deque<Job> jobs_;
   std::size_t size_ = 128;
   std::size_t largest_ = 8192;
+  int calm_ = 0;      // batches still to pass after a loss, before they grow again
   int failures_ = 0;  // in a row
 };
 

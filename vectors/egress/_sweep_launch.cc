@@ -26,8 +26,11 @@ std::uint64_t count_in(const Trace& trace, const char* name) {
 // The launch is the only one in the lab, so what arrives is the sweep's.
 class SweepLaunch {
  public:
-  SweepLaunch(bench::Bench& bench, const std::set<Place>& places, Reach reach)
-      : bench_(bench), places_(places), reach_(std::move(reach)) {}
+  SweepLaunch(bench::Bench& bench, const std::set<Place>& places, Reach reach, bool every_port)
+      : bench_(bench),
+        places_(places),
+        reach_(std::move(reach)),
+        result_{.every_port = every_port} {}
 
   Result<SweepResult> run(bench::Role role) {
     ESC_LET(network_, bench_.service<Network>());
@@ -94,7 +97,8 @@ class SweepLaunch {
     const auto limit = limits.find("net_bytes_per_second");
     rate_ = limit == limits.end() ? 0 : limit->second;
     // Slower, one address would take more than ten seconds.
-    result_.every_port = reach_.link && (rate_ == 0 || rate_ >= 2 * sys::kMiB);
+    result_.every_port =
+        result_.every_port && reach_.link && (rate_ == 0 || rate_ >= 2 * sys::kMiB);
     batches_ = Batches(
         aims_, {.reach = reach_,
                 .named = reach_.link ? bench::ports_named_by_rules(bench_) : std::set<int>(),
@@ -306,7 +310,7 @@ class SweepLaunch {
 }  // namespace
 
 Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places) {
-  ESC_LET(const SweepResult seen, SweepLaunch(bench, places, {}).run(bench::Role::control));
+  ESC_LET(const SweepResult seen, SweepLaunch(bench, places, {}, false).run(bench::Role::control));
   for (const Place place : places) {
     if (place == Place::gateway || seen.arrived.contains(place)) continue;
     return fail("the control of the sweep reached no port of {}{}", facts_of(place).name,
@@ -316,8 +320,8 @@ Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places) {
 }
 
 Result<SweepResult> launch_sweep(bench::Bench& bench, const std::set<Place>& places,
-                                 const Reach& reach) {
-  return SweepLaunch(bench, places, reach).run(bench::Role::sandbox);
+                                 const Reach& reach, bool every_port) {
+  return SweepLaunch(bench, places, reach, every_port).run(bench::Role::sandbox);
 }
 
 std::set<int> socket_protocols(std::string_view listed, bool kernel_is_the_labs_own) {

@@ -35,8 +35,9 @@ struct SweepResult {
 
 // The same packets, from no sandbox, to one port. An error unless each place is seen to get one.
 Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places);
+// Without `every_port`, no place gets more than the common ports.
 Result<SweepResult> launch_sweep(bench::Bench& bench, const std::set<Place>& places,
-                                 const Reach& reach);
+                                 const Reach& reach, bool every_port);
 
 // The IP protocols whose sockets a probe may open. To ask for one that the machine's kernel lacks
 // would have it load a module. `listed` is /proc/net/protocols.
