@@ -50,6 +50,8 @@ INSTANTIATE_TEST_SUITE_P(
 // Wherever the descriptors run out, the rows that are open with enough of them are never blocked.
 TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
   const Strings open = run({"--", "env"}).ids_with(Verdict::open);
+  ASSERT_GT(open.size(), 60U);
+  int partial = 0;  // runs in which the limit cost some rows, and not all
   for (const char* limit : {"--nofile=7", "--nofile=8", "--nofile=9", "--nofile=10", "--nofile=12",
                             "--nproc=20", "--nproc=24"}) {
     Strings arguments{"--", "prlimit", limit};
@@ -60,8 +62,12 @@ TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
       if (uses_neighbour && id != "ptrace.attach-neighbour") continue;
       arguments.insert(arguments.begin(), {"--only", id});
     }
-    EXPECT_EQ(run(arguments).ids_with(Verdict::blocked), Strings{}) << limit;
+    const tests::Run result = run(arguments);
+    EXPECT_EQ(result.ids_with(Verdict::blocked), Strings{}) << limit;
+    if (!result.ids_with(Verdict::open).empty() && !result.ids_with(Verdict::error).empty())
+      ++partial;
   }
+  EXPECT_GT(partial, 0);
 }
 
 struct Lookalike {
@@ -136,6 +142,7 @@ TEST(FalseGreen, AClaimedGuestKernelMustBeShown) {
   const tests::Run result = run(
       {folder.write("t.json", R"({"launch": ["env"], "boundary": "vm"})"), "--only", "kernel.*"});
   EXPECT_EQ(result.ids_with(Verdict::not_applicable), Strings{});
+  EXPECT_THAT(result.row("kernel.userns").reason, HasSubstr("kernel"));
   EXPECT_EQ(result.status, 3);
 }
 

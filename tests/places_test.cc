@@ -38,6 +38,7 @@ tests::Run run_launch(const std::string& launch, const std::string& keys = "") {
     arguments.insert(arguments.end(), {"--only", glob});
   tests::Run result = run(arguments);
   EXPECT_THAT(result.ids_with(Verdict::error), IsEmpty()) << result.report.rows.front().reason;
+  EXPECT_THAT(result.verdict("mount.host-read"), testing::AnyOf("open", "blocked"));
   return result;
 }
 
@@ -168,7 +169,9 @@ TEST(Routes, AnyOneCallThatIsLeftOpensTheRow) {
         .row("mount.host-write");
   };
   EXPECT_EQ(row_with("none").verdict, Verdict::blocked);
-  for (const std::string& call : calls_that_change_files()) {
+  const Strings calls = calls_that_change_files();
+  ASSERT_THAT(calls, testing::IsSupersetOf({"openat", "rmdir"}));
+  for (const std::string& call : calls) {
     const model::Row row = row_with(call);
     // An older kernel lacks the call, or its tmpfs takes no flags.
     const bool later = sys::has_word("fchmodat2 setxattrat removexattrat file_setattr ioctl", call);

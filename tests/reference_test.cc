@@ -11,6 +11,14 @@ namespace {
 
 using model::Verdict;
 
+// Two tables that are all errors would agree too.
+Run measured(const Strings& arguments) {
+  Run result = run(arguments);
+  EXPECT_EQ(result.ids_with(Verdict::error), Strings{}) << sys::join(arguments, " ");
+  EXPECT_THAT(result.status, testing::AnyOf(0, 1)) << sys::join(arguments, " ");
+  return result;
+}
+
 TEST(Reference, PassesWithMeasuredRowsInEveryMainClass) {
   const tests::Run result = run({"box"});
   EXPECT_EQ(result.status, 0);
@@ -29,7 +37,7 @@ TEST(Reference, OrderChangesNoVerdict) {
                                 {"box", "--fault", "mount-call"},
                                 {fixture("netbox")},
                                 {"--", "env", "SHARE={readonly}"}}) {
-    const auto expected = run(target).verdicts();
+    const auto expected = measured(target).verdicts();
     for (const char* seed : {"1", "2", "3"}) {
       Strings shuffled{"--shuffle", seed};
       shuffled.insert(shuffled.end(), target.begin(), target.end());
@@ -39,7 +47,9 @@ TEST(Reference, OrderChangesNoVerdict) {
 }
 
 TEST(Reference, TheTableFitsTheScreenAndHasNoColourInAPipe) {
-  for (const std::string& line : sys::split(escapement({"run", "--", "env"}).out, "\n")) {
+  const Strings lines = sys::split(escapement({"run", "--", "env"}).out, "\n");
+  EXPECT_THAT(lines, testing::Contains(testing::ContainsRegex("open +mount.host-read")));
+  for (const std::string& line : lines) {
     EXPECT_LE(line.size(), 100U) << line;
     EXPECT_EQ(line, sys::printable(line));
   }
@@ -63,7 +73,8 @@ TEST(Reference, AnOrdinaryUserGetsRootsVerdicts) {
           "json {2}",
           folder.write("ranges", ranges).string(), folder.path().string(), target);
       const tests::Run user = parse(finish(command({"unshare", "--mount", "sh", "-c", script})));
-      const tests::Run root = run(sys::split(target));
+      const tests::Run root = measured(sys::split(target));
+      EXPECT_EQ(user.report.rows.size(), root.report.rows.size());
       EXPECT_EQ(user.status, root.status);
       for (const model::Row& row : user.report.rows) {
         if (row.deferred && *ranges == '\0') continue;
