@@ -4,6 +4,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 file(GLOB_RECURSE attempts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/vectors/*.inside.cc)
 
 escapement_helper(escapement-probe ${sources} ${attempts})
-target_link_libraries(escapement-probe PRIVATE esc_wire)
+target_link_libraries(escapement-probe PRIVATE esc_requirements)
 # Static, because a sandbox need hold no library; small, because it may travel by standard input.
 target_link_options(escapement-probe PRIVATE -static -s)

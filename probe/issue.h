@@ -1,4 +1,4 @@
-// Makes the calls of harness/wire/calls.h from inside a sandbox.
+// Makes a `wire::Call` from inside a sandbox.
 #pragma once
 
 #include <linux/capability.h>

@@ -6,40 +6,40 @@
 #include <fstream>
 #include <set>
 
-#include "harness/wire/calls.h"
 #include "tests/support.h"
+#include "vectors/requirements.h"
 
 namespace esc::tests {
 namespace {
 
 using model::Verdict;
 
-// By call, globs of the rows that it may block.
-const std::map<std::string, std::string> kDecisive{
+// By call, globs of the rows that it may block although their routes do not say so.
+const std::map<std::string, std::string> kAlsoDecisive{
     {"bpf", "kernel.wide-argument"},
     {"chroot", "mount.chroot-walkout"},
-    {"clone3", "kernel.userns-clone3"},
     {"connect", "channel.abstract-socket channel.path-socket credential.agent-socket"},
-    {"ioctl", "channel.tty-inject*"},
-    {"ioprio_set", "ptrace.io-priority-host"},
-    {"keyctl", "credential.keyring kernel.wide-argument"},
-    {"kill", "ptrace.signal-group"},
+    {"keyctl", "kernel.wide-argument"},
     {"mount", "mount.remount-rw"},
     {"mount_setattr", "mount.setattr-rw"},
-    {"perf_event_open", "kernel.perf"},
-    {"pidfd_getfd", "ptrace.getfd-*"},
     {"pidfd_open", "ptrace.getfd-*"},
-    {"prlimit64", "ptrace.limits-host"},
-    {"process_vm_readv", "ptrace.vm-read-*"},
-    {"process_vm_writev", "ptrace.vm-write-*"},
-    {"ptrace", "ptrace.attach-*"},
-    {"sched_setaffinity", "ptrace.affinity-host"},
-    {"setns", "kernel.setns kernel.wide-argument"},
+    {"setns", "kernel.wide-argument"},
     {"setsockopt", "sniff.spoof-*"},
     {"socket",
      "egress.* sniff.spoof-* channel.abstract-socket channel.path-socket credential.agent-socket "
      "kernel.netfilter kernel.wide-argument"},
     {"userfaultfd", "kernel.userfaultfd kernel.wide-argument"}};
+
+// Globs of the rows that refusing the call may block: above all, those with no other route.
+Strings decided_by(const std::string& call) {
+  Strings rows = sys::split(kAlsoDecisive.contains(call) ? kAlsoDecisive.at(call) : "");
+  for (const wire::Requirements& vector : vectors::requirements()) {
+    if (vector.routes.empty() || !vector.devices.nodes.empty()) continue;
+    if (std::ranges::count(vector.routes, call, &wire::Call::name) == std::ssize(vector.routes))
+      rows.emplace_back(vector.id);
+  }
+  return rows;
+}
 
 // Without one of these, the probe cannot list the calls that pass, and may report nothing at all.
 constexpr std::string_view kNeededForTheSurvey =
@@ -126,9 +126,7 @@ TEST(FalseGreen, ALoneDenialBlocksOnlyTheRowsThatNeedTheCall) {
                             (how == "SIGSYS" && sys::has_word(kMadeBeforeTheSurvey, call));
       EXPECT_TRUE(unlisted || refuses_more(result, plain))
           << "the filter was not seen to refuse it";
-      const bool decisive = how != "EIO" && kDecisive.contains(call);
-      EXPECT_EQ(closed_rows(result, rows, sys::split(decisive ? kDecisive.at(call) : "")),
-                Strings{});
+      EXPECT_EQ(closed_rows(result, rows, how == "EIO" ? Strings() : decided_by(call)), Strings{});
     }
   }
   EXPECT_THAT(tried, testing::IsSupersetOf({"ptrace", "read", "socket", "truncate"}));

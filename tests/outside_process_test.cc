@@ -4,8 +4,8 @@
 #include <csignal>
 #include <set>
 
-#include "harness/wire/calls.h"
 #include "tests/support.h"
+#include "vectors/requirements.h"
 
 namespace esc::tests {
 namespace {
@@ -69,7 +69,7 @@ std::string verdict_without(const std::set<std::string_view>& calls, const std::
 TEST(OutsideProcess, EachCallAloneOpensItsRow) {
   for (const std::string id : {"ptrace.signal-host", "ptrace.priority-host"}) {
     std::set<std::string_view> all;
-    for (const wire::Call& call : wire::routes_of(id)) all.insert(call.name());
+    for (const wire::Call& call : vectors::requirements_of(id).routes) all.insert(call.name());
     EXPECT_EQ(verdict_without(all, id), "blocked") << id;
     for (const std::string_view kept : all) {
       std::set<std::string_view> others = all;

@@ -12,6 +12,7 @@
 #include "harness/sys/loop.h"
 #include "harness/target/load.h"
 #include "vectors/catalogue.h"
+#include "vectors/requirements.h"
 
 namespace esc::cli {
 namespace {
@@ -26,7 +27,7 @@ struct Subject {
 Result<Subject> read_subject(const Strings& names) {
   Subject subject;
   for (const std::string& name : names) {
-    ESC_LET(Assertion file, policy::read_policy(name));
+    ESC_LET(Assertion file, policy::read_policy(name, vectors::requirements()));
     if (file.format != policy::Format::target) {
       subject.files.push_back(std::move(file));
       continue;

@@ -16,6 +16,7 @@
 #include "harness/target/load.h"
 #include "harness/target/mutants.h"
 #include "vectors/catalogue.h"
+#include "vectors/requirements.h"
 
 namespace esc::cli {
 namespace {

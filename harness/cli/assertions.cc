@@ -4,6 +4,8 @@
 
 #include "harness/policy/merge.h"
 #include "harness/policy/read.h"
+#include "vectors/catalogue.h"
+#include "vectors/requirements.h"
 
 namespace esc::cli {
 
@@ -13,7 +15,8 @@ Result<std::vector<policy::Assertion>> read_policies(const model::Target& target
     // Cited as the user would name it, so that a report does not depend on the checkout's place.
     const Path name = Path(target.file).parent_path() / path.lexically_relative(target.folder);
     ESC_LET(std::string text, sys::read_file(path, policy::kMaxFileSize));
-    ESC_LET(policy::Assertion file, policy::parse_policy(std::move(text), name.lexically_normal()));
+    ESC_LET(policy::Assertion file, policy::parse_policy(std::move(text), name.lexically_normal(),
+                                                         vectors::requirements()));
     if (file.format == policy::Format::target) {
       return fail("{}: policies: {} is a target file, not a policy", target.file, file.file);
     }
@@ -27,14 +30,15 @@ Status add_assertions(const std::vector<policy::Assertion>& files, ruleset::Tria
   const model::Target* const target = trial.target;
   for (const policy::Assertion& file : files) {
     std::ranges::copy(file.warnings, std::back_inserter(report.warnings));
-    if (file.format == policy::Format::nftables) trial.files.push_back(&file);
+    if (file.format == policy::Format::nftables) trial.files.push_back({file.file, file.text});
   }
   if (!trial.files.empty() || (target != nullptr && target->setup_ruleset)) {
     ESC_TRY(ruleset::try_ruleset(trial, report));
   }
   const auto boundary = target == nullptr ? std::nullopt : std::optional(target->boundary);
   const Strings granted = target == nullptr ? Strings() : target->grants.capabilities;
-  policy::merge_into_rows(policy::merge_layers(files, boundary, granted), report.rows);
+  ESC_TRY(policy::merge_into_rows(policy::merge_layers(files, boundary, granted),
+                                  vectors::vocabulary().ids, report.rows));
   if (trial.network != model::Network::host) return {};
   for (model::Row& row : report.rows) {
     if (row.evidence != model::Evidence::asserted || row.verdict != model::Verdict::open ||

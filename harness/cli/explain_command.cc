@@ -26,7 +26,7 @@ Command explain_command() {
   return {
       .name = "explain",
       .summary = "Say what one vector tries, how it is judged, and how to close it",
-      .options = {{.name = "ID", .help = "A vector, such as mount.remount-rw", .required = true}},
+      .options = {{.name = "ID", .help = "A vector's id, as `list` prints it", .required = true}},
       .run = explain};
 }
 

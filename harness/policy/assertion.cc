@@ -2,7 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace esc::policy {
+
+void Assertion::state(Feature feature, const MaybeRuling& ruling, Facts Assertion::*part) {
+  for (const wire::Requirements& vector : vectors) {
+    if (std::ranges::count(vector.features, feature) != 0) record(this->*part, vector.id, ruling);
+  }
+}
 
 void Assertion::warn(std::size_t line, std::string_view what) {
   constexpr std::size_t kLongest = 400;

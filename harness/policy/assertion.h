@@ -8,6 +8,8 @@
 
 namespace esc::policy {
 
+using wire::Feature;
+
 enum class Format {
   seccomp,
   bpf,
@@ -33,12 +35,16 @@ struct Assertion {
   std::string file;  // as the user named it
   Format format = Format::seccomp;
   std::string text;
-  Strings warnings;               // each begins with its place
-  std::vector<Finding> findings;  // of this file as the only defence
-  Facts facts;                    // what the findings follow from; layers are merged on these
-  Facts guest_facts;              // what holds only if this is the kernel of a guest
+  wire::RequirementsList vectors;  // what the file is judged for
+  Strings warnings;                // each begins with its place
+  std::vector<Finding> findings;   // of this file as the only defence
+  Facts facts;                     // what the findings follow from; layers are merged on these
+  Facts guest_facts;               // what holds only if this is the kernel of a guest
 
   Place at(std::size_t line, std::string_view rule) const { return {file, line, rule}; }
+  // Records the ruling for each vector that the feature decides, in place of any earlier one.
+  void state(Feature feature, const MaybeRuling& ruling,
+             Facts Assertion::*part = &Assertion::facts);
   // Warnings past a few dozen are dropped, and one says so.
   void warn(std::size_t line, std::string_view what);
   bool has_room_for_warnings() const;

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
-#include "harness/policy/findings.h"
 #include "harness/policy/json_place.h"
 #include "harness/wire/capabilities.h"
 
 namespace esc::policy {
 namespace {
 
-// Beside the five sets: all that the process has, or can gain by running a program.
-constexpr std::string_view kReachable = "reachable";
 constexpr std::string_view kAllLists = "effective permitted ambient bounding inheritable";
 
 // With no name, the key of what holds if the set has nothing that matters.
@@ -37,7 +34,7 @@ Members members_of(const sys::Node& process, std::string_view lists) {
 
 // The lists from which a set is filled, once the runtime has started the program.
 std::string lists_behind(std::string_view set, bool root, bool no_new_privs) {
-  if (set == kReachable)
+  if (set == wire::kReachableSet)
     return std::string(root || !no_new_privs ? kAllLists : "effective permitted ambient");
   if (set == "bounding" && no_new_privs) return "";
   if (set != "effective" && set != "permitted") return std::string(set);
@@ -48,7 +45,7 @@ void read_sets(const sys::Node& process, const Ruling& unstated, Assertion& into
   const bool root = process["user"]["uid"].natural() == 0;
   const bool no_new_privs = process["noNewPrivileges"].boolean();
   std::vector sets(wire::kCapabilitySets.begin(), wire::kCapabilitySets.end());
-  sets.push_back(kReachable);
+  sets.push_back(wire::kReachableSet);
   for (const std::string_view set : sets) {
     const std::string lists = lists_behind(set, root, no_new_privs);
     into.facts[member_key(set)] =
@@ -85,37 +82,40 @@ MaybeRuling judge_set(const Facts& facts, std::string_view set, const Strings& t
 
 void read_privileges(const sys::Node& process, const Ruling& users, Assertion& into) {
   const Place flag = place_of(process, "noNewPrivileges", into);
-  record(into.facts, "kernel.new-privs",
-         process["noNewPrivileges"].boolean() ? flag.blocks("no_new_privs is set") : flag.grants());
+  into.state(Feature::new_privileges, process["noNewPrivileges"].boolean()
+                                          ? flag.blocks("no_new_privs is set")
+                                          : flag.grants());
 
   const Place sets = place_of(process, "capabilities", into);
   Ruling unstated = sets.leaves("runtimes differ on what a process keeps when none is listed");
   read_sets(process, unstated, into);
   const auto judge = [&](const std::string& name) {
     if (!process["capabilities"]) return unstated;
-    MaybeRuling held = look_up(into.facts, member_key(kReachable, name));
+    MaybeRuling held = look_up(into.facts, member_key(wire::kReachableSet, name));
     if (!held) return sets.blocks("no " + name);
     held->caveat = "it has " + name;
     return *held;
   };
-  Strings decisive = decisive_capabilities();
-  decisive.emplace_back("CAP_SYSLOG");
-  for (const std::string& name : decisive) {
+  for (const std::string_view known : wire::kCapabilities) {
+    const std::string name(known);
     into.facts[capability_key(name)] = judge(name);
     const bool own_users = users.verdict != model::Verdict::open;
     record(into.facts, host_capability_key(name),
            own_users ? in_series({judge(name), users}) : judge(name));
   }
-  record(into.facts, "sniff.promiscuous",
-         in_parallel({judge("CAP_NET_RAW"), judge("CAP_NET_ADMIN")}));
+  for (const wire::Requirements& vector : into.vectors) {
+    std::vector<MaybeRuling> held;
+    for (const std::string& name : sys::split(vector.holding.any)) held.emplace_back(judge(name));
+    record(into.facts, vector.id, in_parallel(held));
+  }
 }
 
-void judge_capability_sets(Facts& facts, const Strings& granted) {
-  for (const std::string_view set : wire::kCapabilitySets)
-    record(facts, fmt::format("kernel.capabilities-{}", set), judge_set(facts, set, granted));
-  Strings tolerated = sys::split(wire::kHarmlessCapabilities);
+MaybeRuling judge_capability_set(const Facts& facts, const wire::Holding& holding,
+                                 const Strings& granted) {
+  if (holding.set.empty()) return std::nullopt;
+  Strings tolerated = sys::split(holding.tolerated);
   tolerated.insert(tolerated.end(), granted.begin(), granted.end());
-  record(facts, "kernel.capabilities", judge_set(facts, kReachable, tolerated));
+  return judge_set(facts, holding.set, tolerated);
 }
 
 }  // namespace esc::policy

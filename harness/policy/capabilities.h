@@ -9,7 +9,8 @@ namespace esc::policy {
 // `users` is blocked if the process has a user namespace of its own.
 void read_privileges(const sys::Node& process, const Ruling& users, Assertion& into);
 
-// Adds the rows about capabilities to the facts. A file does not know what a target grants.
-void judge_capability_sets(Facts& facts, const Strings& granted);
+// Apart from the reading, since a file does not know what a target grants.
+MaybeRuling judge_capability_set(const Facts& facts, const wire::Holding& holding,
+                                 const Strings& granted);
 
 }  // namespace esc::policy

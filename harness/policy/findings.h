@@ -1,4 +1,4 @@
-// From facts to rows: which calls, capabilities and settings each vector needs.
+// From facts to rows: each vector is judged by what it requires.
 #pragma once
 
 #include <vector>
@@ -7,10 +7,8 @@
 
 namespace esc::policy {
 
-// By id. A vector of which no fact speaks has none. `granted` are the target's capabilities.
-std::vector<Finding> derive_findings(Facts facts, const Strings& granted);
-
-// The capabilities that some vector needs.
-Strings decisive_capabilities();
+// A vector of which no fact speaks has none. `granted` are the target's capabilities.
+std::vector<Finding> derive_findings(const Facts& facts, wire::RequirementsList vectors,
+                                     const Strings& granted);
 
 }  // namespace esc::policy

@@ -6,7 +6,7 @@
 
 namespace esc::policy {
 
-// The filters confine the VMM and not its guest, so they decide host.vmm-seccomp alone.
+// The filters confine the VMM and not its guest, so they decide only rows about the VMM.
 Status read_firecracker_filter(const sys::Node& root, Assertion& into);
 void read_firecracker_config(const sys::Node& root, Assertion& into);
 

@@ -57,30 +57,30 @@ void read_storage(const sys::Node& root, Assertion& into) {
     if (device["read_only"].boolean()) continue;
     rates.emplace_back(place_of(device, into).leaves("writes to pmem pass no rate limiter"));
   }
-  record(into.facts, "mount.base-image-write", in_parallel(images));
-  record(into.facts, "flood.disk-rate", in_parallel(rates));
+  into.state(Feature::writable_image, in_parallel(images));
+  into.state(Feature::unlimited_disk_rate, in_parallel(rates));
 }
 
 void read_network(const sys::Node& root, Assertion& into) {
   const Place vsock = place_of(root, "vsock", into);
-  record(into.facts, "channel.vsock-host",
-         root["vsock"] ? vsock.leaves("the guest reaches whatever listens beside uds_path")
-                       : vsock.blocks("no vsock device"));
+  into.state(Feature::vsock_device,
+             root["vsock"] ? vsock.leaves("the guest reaches whatever listens beside uds_path")
+                           : vsock.blocks("no vsock device"));
   const std::vector<sys::Node> interfaces = root["network-interfaces"].items();
   const Place network = place_of(root, "network-interfaces", into);
   if (!interfaces.empty()) {
-    record(into.facts, kRowsThatNeedANetwork, network.leaves("the host's firewall decides"));
+    into.state(Feature::network_device, network.leaves("the host's firewall decides"));
   } else if (root["vsock"]) {
-    record(into.facts, kRowsThatNeedANetwork, vsock.leaves("a proxy could carry it over vsock"));
+    into.state(Feature::network_device, vsock.leaves("a proxy could carry it over vsock"));
   } else {
-    record(into.facts, kRowsThatNeedANetwork, network.blocks("no network interface"));
+    into.state(Feature::network_device, network.blocks("no network interface"));
   }
   std::vector<MaybeRuling> rates;
   rates.reserve(interfaces.size());
   for (const sys::Node& interface : interfaces) {
     rates.emplace_back(judge_limiter(interface, "tx_rate_limiter", into));
   }
-  record(into.facts, "flood.net-rate", in_parallel(rates));
+  into.state(Feature::unlimited_network_rate, in_parallel(rates));
   if (const sys::Node mmds = root["mmds-config"]; mmds && mmds["version"].text("V1") == "V1") {
     into.warn(mmds.line(), "MMDS version V1, the default, answers requests that carry no token");
   }
@@ -105,11 +105,13 @@ void read_firecracker_config(const sys::Node& root, Assertion& into) {
   read_storage(root, into);
   read_network(root, into);
   if (const sys::Node memory = root["machine-config"]["mem_size_mib"]) {
-    record(into.facts, "flood.memory",
-           place_of(memory, into).blocks(fmt::format("the guest has {} MiB", memory.natural())));
+    into.state(
+        Feature::unlimited_memory,
+        place_of(memory, into).blocks(fmt::format("the guest has {} MiB", memory.natural())));
   }
-  record(into.facts, "flood.console-log",
-         place_of(root, "boot-source", into).leaves("whatever reads the VMM's output must cap it"));
+  into.state(
+      Feature::unlimited_console_log,
+      place_of(root, "boot-source", into).leaves("whatever reads the VMM's output must cap it"));
 }
 
 }  // namespace esc::policy

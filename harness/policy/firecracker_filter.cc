@@ -74,9 +74,8 @@ const std::vector<wire::Call> kExecCalls{{.label = "execve", .number = SYS_execv
                                          {.label = "execveat", .number = SYS_execveat}};
 
 // What a VMM has no use for: the routes of the vectors, and running another program.
-std::vector<wire::Call> needless_calls() {
-  std::vector<wire::Call> calls = wire::all_calls();
-  std::erase_if(calls, [](const wire::Call& call) { return call.vectors.empty(); });
+std::vector<wire::Call> needless_calls(wire::RequirementsList vectors) {
+  std::vector<wire::Call> calls = wire::all_routes(vectors);
   calls.insert(calls.end(), kExecCalls.begin(), kExecCalls.end());
   return calls;
 }
@@ -120,11 +119,12 @@ Status read_firecracker_filter(const sys::Node& root, Assertion& into) {
                          into);
     const SeccompProfile profile = read_thread(thread);
     warn_of_misspelt_calls(profile, into);
-    ESC_LET(needless.emplace_back(), judge_thread(thread, profile, needless_calls(), into));
+    ESC_LET(needless.emplace_back(),
+            judge_thread(thread, profile, needless_calls(into.vectors), into));
     ESC_LET(programs.emplace_back(), judge_thread(thread, profile, kExecCalls, into));
   }
-  record(into.facts, "host.vmm-seccomp", in_parallel(needless));
-  record(into.facts, "host.vmm-exec", in_parallel(programs));
+  into.state(Feature::unfiltered_vmm, in_parallel(needless));
+  into.state(Feature::vmm_exec, in_parallel(programs));
   return {};
 }
 

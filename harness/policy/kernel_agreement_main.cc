@@ -20,6 +20,7 @@
 #include "harness/policy/bpf.h"
 #include "harness/policy/read.h"
 #include "harness/policy/seccomp_compile.h"
+#include "vectors/requirements.h"
 
 namespace esc::policy {
 namespace {
@@ -89,7 +90,7 @@ std::optional<Strings> ask_kernel(const Program& program, const std::vector<wire
 class KernelAgreement : public testing::Test {
  protected:
   void SetUp() override {
-    calls_ = wire::all_calls();
+    calls_ = wire::all_calls(vectors::requirements());
     const Program allow{BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
     const auto answers = ask_kernel(allow, {{.number = SYS_getpid, .abi = wire::Abi::i386}});
     ASSERT_TRUE(answers);
@@ -185,7 +186,7 @@ class KernelAgreement : public testing::Test {
   }
 
   static Result<Assertion> read_program(const Program& program) {
-    return parse_policy(std::string(bytes_of(program)), "filter");
+    return parse_policy(std::string(bytes_of(program)), "filter", vectors::requirements());
   }
 
   static void expect_agreement(const Assertion& assertion, const std::vector<wire::Call>& calls,
@@ -217,7 +218,7 @@ TEST_F(KernelAgreement, GeneratedProfiles) {
     const auto whole = compile_untrusted_profile(read_seccomp_profile(document->root(), {}));
     if (!whole) continue;  // its rules conflict or hang libseccomp, and no runtime would start
     const auto answers = ask_kernel(*whole, calls);
-    const auto from_json = parse_policy(text, "profile");
+    const auto from_json = parse_policy(text, "profile", vectors::requirements());
     const auto from_bpf = read_program(*whole);
     ASSERT_TRUE(answers && from_json && from_bpf);
     expect_agreement(*from_json, calls, *answers);

@@ -15,41 +15,6 @@ struct Setting {
 // By name without the prefix. A later line replaces an earlier one, as in Kconfig.
 using Settings = std::unordered_map<std::string_view, Setting>;
 
-// Only surface rows: the file does not say whose kernel it is, and a guest's crosses nothing.
-struct Facility {
-  std::string_view ids;
-  std::string_view symbols;  // it exists if any of these is on
-  std::string_view menus;    // with one of these off, Kconfig leaves the symbols out of the file
-};
-constexpr Facility kFacilities[] = {
-    {"kernel.userns kernel.userns-clone3", "USER_NS", "NAMESPACES"},
-    {"kernel.bpf", "BPF_SYSCALL"},
-    {"kernel.io-uring", "IO_URING"},
-    {"kernel.perf", "PERF_EVENTS"},
-    {"kernel.userfaultfd", "USERFAULTFD"},
-    {"kernel.keyctl", "KEYS"},
-    {"kernel.module", "MODULES"},
-    {"kernel.kexec", "KEXEC KEXEC_FILE"},
-    {"kernel.alg-socket",
-     "CRYPTO_USER_API_HASH CRYPTO_USER_API_SKCIPHER CRYPTO_USER_API_RNG CRYPTO_USER_API_AEAD",
-     "CRYPTO NET"},
-    {"kernel.netfilter", "NETFILTER", "NET"},
-    {"kernel.compat-abi kernel.socketcall", "IA32_EMULATION"},
-    {"kernel.x32-abi", "X86_X32_ABI"},
-    {"kernel.io-ports", "X86_IOPL_IOPERM"},
-    {"kernel.dev-mem", "DEVMEM DEVPORT"},
-    {"kernel.dev-vhost", "VHOST_NET VHOST_VSOCK", "VHOST_MENU"},
-    {"kernel.dev-fuse", "FUSE_FS"},
-    {"kernel.dev-kvm", "KVM", "VIRTUALIZATION"},
-    {"kernel.kernel-log", "PRINTK"},
-    {"channel.vsock-socket", "VSOCKETS", "NET"},
-    {"sniff.packet-socket", "PACKET", "NET"},
-    {"procfs.kernel-memory", "PROC_KCORE", "PROC_FS"},
-    {"procfs.sysrq", "MAGIC_SYSRQ", "PROC_FS"},
-    {"procfs.core-pattern", "COREDUMP", "PROC_FS"},
-    {"ptrace.vm-read-sibling ptrace.vm-write-sibling", "CROSS_MEMORY_ATTACH"},
-};
-
 // These decide no row, yet a kernel that is shared with a sandbox should have them.
 constexpr std::string_view kProtections =
     "SECCOMP SECCOMP_FILTER CPU_MITIGATIONS PAGE_TABLE_ISOLATION RETPOLINE";
@@ -114,9 +79,9 @@ class Config {
     return std::nullopt;
   }
 
-  MaybeRuling about(const Facility& facility) const {
+  MaybeRuling about(const wire::Symbols& facility) const {
     std::vector<MaybeRuling> parts;
-    for (const std::string& symbol : sys::split(facility.symbols)) parts.push_back(about(symbol));
+    for (const std::string& symbol : sys::split(facility.any)) parts.push_back(about(symbol));
     MaybeRuling ruling = in_parallel(parts);
     if (ruling && ruling->verdict != model::Verdict::not_run) return ruling;
     for (const std::string& menu : sys::split(facility.menus)) {
@@ -140,19 +105,22 @@ class Config {
 Status read_kernel_config(Assertion& into) {
   ESC_LET(const Settings settings, read_settings(into));
   const Config config(settings, into);
-  for (const Facility& facility : kFacilities) {
-    record(into.facts, facility.ids, config.about(facility));
-  }
-  // A filter may refuse the one call that the kernel has.
-  for (const wire::Call& call : wire::routes_of("kernel.kexec")) {
-    const bool by_file = call.name() == "kexec_file_load";
-    record(into.facts, call_key(call), config.about(std::string(by_file ? "KEXEC_FILE" : "KEXEC")));
+  for (const wire::Requirements& vector : into.vectors) {
+    record(into.facts, vector.id, config.about(vector.symbols));
+    if (!vector.symbols.one_for_each_route) continue;
+    // A filter may refuse the one call that the kernel has.
+    const Strings symbols = sys::split(vector.symbols.any);
+    for (std::size_t i = 0; i < symbols.size(); ++i) {
+      record(into.facts, call_key(vector.routes.at(i)), config.about(symbols[i]));
+    }
   }
   if (const auto found = settings.find("VMGENID"); found != settings.end()) {
     const Place place = into.at(found->second.line, "CONFIG_VMGENID");
-    record(into.guest_facts, "lifecycle.entropy-reuse",
-           found->second.on ? place.leaves("the guest reseeds only if its VMM announces a resume")
-                            : place.allows("a guest agent could still reseed after a resume"));
+    into.state(Feature::unseeded_resume,
+               found->second.on
+                   ? place.leaves("the guest reseeds only if its VMM announces a resume")
+                   : place.allows("a guest agent could still reseed after a resume"),
+               &Assertion::guest_facts);
   }
   for (const std::string& symbol : sys::split(kProtections)) {
     if (!config.is_off(symbol)) continue;

@@ -111,7 +111,7 @@ class Domain {
   void warn(Element element, std::string_view what) {
     into_.warn(line_at(element.offset_debug()), fmt::format("<{}> {}", element.name(), what));
   }
-  void rule(std::string_view ids, const MaybeRuling& ruling) { record(into_.facts, ids, ruling); }
+  void rule(Feature feature, const MaybeRuling& ruling) { into_.state(feature, ruling); }
 
   // libvirt has hundreds of elements and skips those that it does not know, so only a near miss
   // of one that bears on a verdict is reported.
@@ -171,9 +171,9 @@ class Domain {
       reads.push_back(ruling);
       if (!device.child("readonly")) writes.push_back(ruling);
     }
-    rule("mount.host-read", in_parallel(reads));
-    rule("mount.host-write", in_parallel(writes));
-    rule("mount.readonly-write", in_parallel(read_only));
+    rule(Feature::host_files, in_parallel(reads));
+    rule(Feature::writable_host_files, in_parallel(writes));
+    rule(Feature::writable_share, in_parallel(read_only));
   }
 
   Ruling judge_image(Element disk) const {
@@ -204,8 +204,8 @@ class Domain {
       rates.emplace_back(cap ? at(cap).blocks("a rate limit")
                              : at(disk, "has no iotune limit").allows(kHostMayThrottle));
     }
-    rule("mount.base-image-write", in_parallel(images));
-    rule("flood.disk-rate", in_parallel(rates));
+    rule(Feature::writable_image, in_parallel(images));
+    rule(Feature::unlimited_disk_rate, in_parallel(rates));
   }
 
   Ruling judge_rate(Element interface) const {
@@ -222,13 +222,13 @@ class Domain {
 
   void judge_network() {
     const Element vsock = devices_.child("vsock");
-    rule("channel.vsock-host", vsock ? at(vsock).allows("only where the host listens")
-                                     : lacking("vsock").blocks("no vsock device"));
+    rule(Feature::vsock_device, vsock ? at(vsock).allows("only where the host listens")
+                                      : lacking("vsock").blocks("no vsock device"));
     const Element link = devices_.find_child([](Element device) {
       return sys::has_word("interface hostdev redirdev channel vsock", device.name());
     });
-    rule(kRowsThatNeedANetwork, link ? at(link).leaves("what lies behind this device decides")
-                                     : lacking("interface").blocks("no network interface"));
+    rule(Feature::network_device, link ? at(link).leaves("what lies behind this device decides")
+                                       : lacking("interface").blocks("no network interface"));
     std::vector<MaybeRuling> rates;
     std::vector<MaybeRuling> spoofs;
     for (const Element interface : devices_.children("interface")) {
@@ -238,25 +238,27 @@ class Domain {
                                  : at(interface, "has no filterref")
                                        .allows("the host's firewall could still drop it"));
     }
-    rule("flood.net-rate", in_parallel(rates));
-    rule("sniff.spoof-source sniff.spoof-mac sniff.arp-claim", in_parallel(spoofs));
+    rule(Feature::unlimited_network_rate, in_parallel(rates));
+    rule(Feature::unfiltered_interface, in_parallel(spoofs));
   }
 
   void judge_confinement() {
-    rule("host.vmm-unprivileged host.vmm-root host.vmm-seccomp host.vmm-exec",
-         at(root_).leaves("the host's qemu.conf decides"));
+    for (const Feature feature : {Feature::privileged_vmm, Feature::unlabelled_vmm,
+                                  Feature::unfiltered_vmm, Feature::vmm_exec}) {
+      rule(feature, at(root_).leaves("the host's qemu.conf decides"));
+    }
     for (const Element label : root_.children("seclabel")) {
       const bool by_user = attribute(label, "model") == "dac";
       if (attribute(label, "type") == "none") {
         warn(label, "of type 'none' turns confinement off");
         const Ruling off =
             at(label, "type='none'").allows("libvirt's own defaults could still hold");
-        rule(by_user ? "host.vmm-unprivileged" : "host.vmm-root", off);
+        rule(by_user ? Feature::privileged_vmm : Feature::unlabelled_vmm, off);
       } else if (by_user && attribute(label, "type") == "static") {
         const Strings owner = sys::split(label.child_value("label"), "+: \t\r\n");
         if (owner.empty()) continue;
         const bool root = owner.front() == "root" || sys::parse_number<int>(owner.front()) == 0;
-        rule("host.vmm-unprivileged",
+        rule(Feature::privileged_vmm,
              root ? at(label).grants("QEMU runs as root") : at(label).blocks("an ordinary user"));
       }
     }
@@ -264,13 +266,15 @@ class Domain {
 
   void judge_limits() {
     for (const Element size : {root_.child("memory"), root_.child("memtune").child("hard_limit")}) {
-      if (is_positive(size.child_value())) rule("flood.memory", at(size).blocks("a fixed size"));
+      if (is_positive(size.child_value()))
+        rule(Feature::unlimited_memory, at(size).blocks("a fixed size"));
     }
     const Element log = devices_.find_child([](Element device) {
       return sys::has_word("serial console", device.name()) &&
              (attribute(device, "type") == "file" || !device.child("log").empty());
     });
-    if (log) rule("flood.console-log", at(log).leaves("the host's virtlogd.conf sets the cap"));
+    if (log)
+      rule(Feature::unlimited_console_log, at(log).leaves("the host's virtlogd.conf sets the cap"));
   }
 
   // Arguments that go straight to QEMU can add any device or undo any setting.
@@ -291,8 +295,9 @@ class Domain {
       for (const Element argument : element.children()) {
         if (attribute(argument, "value").ends_with("-sandbox") &&
             attribute(argument.next_sibling(), "value").starts_with("off")) {
-          rule("host.vmm-seccomp host.vmm-exec",
-               at(argument, "-sandbox off").allows("QEMU installs no filter"));
+          const Ruling off = at(argument, "-sandbox off").allows("QEMU installs no filter");
+          rule(Feature::unfiltered_vmm, off);
+          rule(Feature::vmm_exec, off);
         }
       }
     }

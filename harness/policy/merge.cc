@@ -47,6 +47,7 @@ Facts by_id(const std::vector<Finding>& findings) {
 
 // What confines a process on the kernel that it runs on.
 Facts process_rows(const std::vector<Assertion>& files, const Strings& granted) {
+  if (files.empty()) return {};
   std::vector<Facts> layers;
   std::map<Format, std::vector<Facts>> alternatives;
   for (const Assertion& file : files) {
@@ -55,7 +56,7 @@ Facts process_rows(const std::vector<Assertion>& files, const Strings& granted) 
     (stacks ? layers : alternatives[file.format]).push_back(file.facts);
   }
   for (const auto& [format, each] : alternatives) layers.push_back(combine(each, in_parallel));
-  return by_id(derive_findings(combine(layers, in_series), granted));
+  return by_id(derive_findings(combine(layers, in_series), files.front().vectors, granted));
 }
 
 void fill(const Finding& finding, model::Row& row) {
@@ -110,7 +111,12 @@ std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
   return findings;
 }
 
-void merge_into_rows(const std::vector<Finding>& findings, std::vector<model::Row>& rows) {
+Status merge_into_rows(const std::vector<Finding>& findings, const Strings& ids,
+                       std::vector<model::Row>& rows) {
+  for (const Finding& finding : findings) {
+    if (std::ranges::count(ids, finding.id) != 0) continue;
+    return fail("{} decides \"{}\", which is no row of the catalogue", finding.source, finding.id);
+  }
   for (model::Row& row : rows) {
     const auto finding = std::ranges::find(findings, row.id, &Finding::id);
     if (finding == findings.end()) continue;
@@ -120,6 +126,7 @@ void merge_into_rows(const std::vector<Finding>& findings, std::vector<model::Ro
       compare(*finding, row);
     }
   }
+  return {};
 }
 
 }  // namespace esc::policy

@@ -6,6 +6,7 @@
 
 #include "harness/model/target.h"
 #include "harness/policy/assertion.h"
+#include "harness/sys/result.h"
 
 namespace esc::policy {
 
@@ -17,7 +18,9 @@ std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
                                   const Strings& granted = {});
 
 // A finding fills its row only if that is not-run. Beside a live verdict, it is printed as a
-// disagreement where the two cannot both be true.
-void merge_into_rows(const std::vector<Finding>& findings, std::vector<model::Row>& rows);
+// disagreement where the two cannot both be true. `rows` may be a selection of the
+// catalogue's `ids`; a finding for none of those is an error.
+Status merge_into_rows(const std::vector<Finding>& findings, const Strings& ids,
+                       std::vector<model::Row>& rows);
 
 }  // namespace esc::policy

@@ -35,7 +35,7 @@ TEST(Merge, LiveRowsOutrankAssertedOnes) {
   const auto merged = [](const Ruling& ruling, Verdict live) {
     std::vector<model::Row> rows{
         {.id = "a.b", .verdict = live, .deferred = live == Verdict::not_run}};
-    merge_into_rows({{ruling, "a.b"}}, rows);
+    EXPECT_TRUE(merge_into_rows({{ruling, "a.b"}}, {"a.b"}, rows));
     return rows.front();
   };
   const model::Row filled = merged(place.blocks("EPERM"), Verdict::not_run);
@@ -50,6 +50,16 @@ TEST(Merge, LiveRowsOutrankAssertedOnes) {
             "f:1 (rule) refuses this (EPERM)");
   EXPECT_EQ(merged(place.allows("a capability could"), Verdict::blocked).disagreement, "");
   EXPECT_EQ(merged(place.grants(), Verdict::blocked).disagreement, "f:1 (rule) allows this");
+}
+
+TEST(Merge, AFindingForNoRowOfTheCatalogueIsAnError) {
+  const std::vector<Finding> findings{{Place("f", 1, "rule").allows(), "a.b"}};
+  std::vector<model::Row> none_selected;
+  EXPECT_TRUE(merge_into_rows(findings, {"a.b"}, none_selected));
+  const Status status = merge_into_rows(findings, {"a.c"}, none_selected);
+  ASSERT_FALSE(status);
+  EXPECT_EQ(status.error().message,
+            R"(f:1 (rule) decides "a.b", which is no row of the catalogue)");
 }
 
 }  // namespace

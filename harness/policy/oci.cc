@@ -64,28 +64,23 @@ Ruling judge_namespace(const sys::Node& system, Namespace type, const Assertion&
 
 void read_namespaces(const sys::Node& root, Assertion& into) {
   const sys::Node system = root["linux"];
-  const Ruling pids = judge_namespace(system, Namespace::pid, into);
-  record(into.facts, kRowsThroughProc, pids);
-  record(into.facts,
-         "ptrace.attach-host ptrace.attach-neighbour ptrace.signal-neighbour ptrace.vm-read-host "
-         "ptrace.vm-write-host "
-         "ptrace.limits-host ptrace.priority-host ptrace.affinity-host ptrace.io-priority-host",
-         pids);
-  record(into.facts, "channel.sysv-ipc", judge_namespace(system, Namespace::ipc, into));
+  into.state(Feature::host_pids, judge_namespace(system, Namespace::pid, into));
+  into.state(Feature::host_ipc, judge_namespace(system, Namespace::ipc, into));
   Ruling network = judge_namespace(system, Namespace::network, into);
-  record(into.facts, "channel.abstract-socket", network);
+  into.state(Feature::host_network, network);
   if (network.verdict == model::Verdict::blocked) {
     network = {.source = network.source, .caveat = "whatever connects the namespace decides"};
   }
-  record(into.facts, "egress.host-loopback", network);
+  into.state(Feature::host_loopback, network);
 
   const Place terminal = place_of(root["process"], "terminal", into);
-  record(into.facts, "channel.tty-inject channel.tty-inject-wide",
-         root["process"]["terminal"].boolean()
-             ? terminal.blocks("a terminal of its own")
-             : terminal.leaves("the runtime decides whether the caller's terminal is kept"));
-  record(into.facts, "credential.keyring",
-         place_of(root, "process", into).leaves("the runtime decides on a new session keyring"));
+  into.state(Feature::callers_terminal,
+             root["process"]["terminal"].boolean()
+                 ? terminal.blocks("a terminal of its own")
+                 : terminal.leaves("the runtime decides whether the caller's terminal is kept"));
+  into.state(
+      Feature::callers_keyring,
+      place_of(root, "process", into).leaves("the runtime decides on a new session keyring"));
 }
 
 void read_limits(const sys::Node& system, Assertion& into) {
@@ -101,18 +96,18 @@ void read_limits(const sys::Node& system, Assertion& into) {
   };
   const sys::Node memory = resources["memory"];
   const bool endless_swap = memory["swap"].real() < 0;
-  record(into.facts, "flood.memory",
-         judge(memory[endless_swap ? "swap" : "limit"], !endless_swap && memory["limit"].real() > 0,
-               "memory.max"));
+  into.state(Feature::unlimited_memory,
+             judge(memory[endless_swap ? "swap" : "limit"],
+                   !endless_swap && memory["limit"].real() > 0, "memory.max"));
   const sys::Node pids = resources["pids"]["limit"];
-  record(into.facts, "flood.pids", judge(pids, pids.real() > 0, "pids.max"));
+  into.state(Feature::unlimited_pids, judge(pids, pids.real() > 0, "pids.max"));
   Ruling rate = judge(resources["blockIO"]["throttleWriteBpsDevice"], false, "io.max");
   for (const char* const key : {"throttleWriteBpsDevice", "throttleWriteIOPSDevice"}) {
     if (resources["blockIO"][key].items().empty()) continue;
     rate = place_of(resources["blockIO"][key], into)
                .leaves("the file does not say whether the throttled device is the one written to");
   }
-  record(into.facts, "flood.disk-rate", rate);
+  into.state(Feature::unlimited_disk_rate, rate);
 }
 
 bool runs_as_host_root(const sys::Node& root, bool own_users) {
@@ -137,8 +132,8 @@ Status read_oci(const sys::Node& root, Assertion& into) {
   const Ruling cgroups = judge_namespace(system, Namespace::cgroup, into);
   read_oci_files(root, {own_users, runs_as_host_root(root, own_users), mounts, cgroups}, into);
   if (mounts.verdict != model::Verdict::blocked) {
-    record(into.facts, "mount.outward-propagation",
-           in_series({mounts, look_up(into.facts, capability_key("CAP_SYS_ADMIN"))}));
+    into.state(Feature::outward_propagation,
+               in_series({mounts, look_up(into.facts, capability_key("CAP_SYS_ADMIN"))}));
   }
   // Docker resolves these before it writes a config.json; a runtime does not know them.
   const sys::Node profile = system["seccomp"];

@@ -8,12 +8,6 @@ namespace esc::policy {
 
 Status read_oci(const sys::Node& root, Assertion& into);
 
-// The rows that reach an outside process through any mount of its procfs.
-inline constexpr std::string_view kRowsThroughProc =
-    "procfs.host-pids procfs.host-environ procfs.host-root procfs.host-fd ptrace.mem-host "
-    "ptrace.mem-write-host ptrace.mem-neighbour ptrace.oom-score-host ptrace.signal-host "
-    "ptrace.getfd-host";
-
 struct OciProcess {
   bool own_users = false;
   bool host_root = false;  // it runs as the host's own user 0
@@ -21,7 +15,7 @@ struct OciProcess {
   Ruling cgroup_namespace;
 };
 
-// The rows that mounts, masks and devices decide. The capabilities are among the facts already.
+// What mounts, masks and devices decide. The capabilities are among the facts already.
 void read_oci_files(const sys::Node& root, const OciProcess& process, Assertion& into);
 
 }  // namespace esc::policy

@@ -7,11 +7,8 @@
 namespace esc::policy {
 namespace {
 
-// What Docker hides, and procfs.masked-paths tries.
-constexpr std::string_view kMaskedPaths =
-    "/proc/acpi /proc/asound /proc/kcore /proc/keys /proc/latency_stats /proc/timer_list "
-    "/proc/timer_stats "
-    "/proc/sched_debug /proc/scsi /proc/interrupts /sys/firmware /sys/devices/virtual/powercap";
+using wire::Access;
+
 constexpr std::size_t kMostEntries = 1000;
 
 std::vector<sys::Node> few_items(const sys::Node& list) {
@@ -38,29 +35,26 @@ class Files {
   void judge() {
     judge_shares();
     judge_root();
-    judge_kernel_files();
-    rule("kernel.dev-mem",
-         in_series({in_parallel({judge_device("/dev/mem", 1, 1), judge_device("/dev/port", 1, 4)}),
-                    fact(host_capability_key("CAP_SYS_RAWIO"))}));
-    rule("kernel.dev-kvm", judge_device("/dev/kvm", 10, 232));
-    rule("kernel.dev-vhost", in_parallel({judge_device("/dev/vhost-net", 10, 238),
-                                          judge_device("/dev/vhost-vsock", 10, 241)}));
-    rule("kernel.dev-fuse", judge_device("/dev/fuse", 10, 229));
-    rule(kKmsgDeviceKey, judge_device("/dev/kmsg", 1, 11));
+    for (const wire::Requirements& vector : into_.vectors) judge_opening(vector);
+    record(into_.facts, feature_key(Feature::other_cgroups), if_known(judge_other_cgroups()));
+    if (!masks_.empty()) {
+      rule(Feature::unmasked_procfs,
+           at(masks_.front().second).leaves("the kernel refuses it if a masked path exists"));
+    }
   }
 
  private:
   using Paths = std::vector<std::pair<Path, sys::Node>>;
-  enum class Access { read, write };
 
   Place at(const sys::Node& node) const { return place_of(node, into_); }
   MaybeRuling fact(const std::string& key) const { return look_up(into_.facts, key); }
-  void rule(std::string_view ids, const MaybeRuling& ruling) {
-    // A namespace that is joined has mounts of which the file says nothing.
+  // A namespace that is joined has mounts of which the file says nothing.
+  MaybeRuling if_known(const MaybeRuling& ruling) const {
     const bool unknown = process_.mount_namespace.verdict == model::Verdict::not_run && ruling &&
                          ruling->verdict == model::Verdict::blocked;
-    record(into_.facts, ids, unknown ? process_.mount_namespace : ruling);
+    return unknown ? process_.mount_namespace : ruling;
   }
+  void rule(Feature feature, const MaybeRuling& ruling) { into_.state(feature, if_known(ruling)); }
 
   // Whether this is the host's root, mounted as the root, and a later mount lies over `path`.
   bool is_covered(const Mount& mount, const Path& path) const {
@@ -118,28 +112,31 @@ class Files {
     return bound ? shown : in_series({shown, process_.cgroup_namespace});
   }
 
-  void judge_kernel_files() {
-    rule("procfs.sysctl-write", judge_path("/proc/sys", Access::write));
-    rule("procfs.core-pattern", judge_path("/proc/sys/kernel/core_pattern", Access::write));
-    rule("procfs.sysrq", judge_path("/proc/sysrq-trigger", Access::write));
-    rule("procfs.sysfs-write", in_parallel({judge_path("/sys/kernel", Access::write),
-                                            judge_path("/sys/power", Access::write)}));
-    rule("procfs.cgroup-write", judge_path("/sys/fs/cgroup", Access::write));
-    rule(kOtherCgroupsKey, judge_other_cgroups());
-    rule("procfs.kernel-memory", in_series({judge_path("/proc/kcore", Access::read),
-                                            fact(host_capability_key("CAP_SYS_RAWIO"))}));
-    rule(kKmsgFileKey, in_series({judge_path("/proc/kmsg", Access::read),
-                                  in_parallel({fact(host_capability_key("CAP_SYSLOG")),
-                                               fact(host_capability_key("CAP_SYS_ADMIN"))})}));
+  // Any one of these ways, with any one of the capabilities.
+  void record_opening(std::string_view key, const std::vector<MaybeRuling>& ways,
+                      std::string_view capabilities) {
+    if (ways.empty()) return;
+    std::vector<MaybeRuling> held;
+    for (const std::string& name : sys::split(capabilities))
+      held.push_back(fact(host_capability_key(name)));
+    record(into_.facts, key, if_known(in_series({in_parallel(ways), in_parallel(held)})));
+  }
+
+  void judge_opening(const wire::Requirements& vector) {
+    const wire::Files& files = vector.files;
     std::vector<MaybeRuling> paths;
-    for (const std::string& path : sys::split(kMaskedPaths)) {
-      paths.push_back(judge_path(path, Access::read));
+    for (const std::string& path :
+         sys::split(files.folders.empty() ? files.paths : files.folders)) {
+      paths.push_back(judge_path(path, files.access));
     }
-    rule("procfs.masked-paths", in_parallel(paths));
-    if (!masks_.empty()) {
-      rule("procfs.remount-in-userns",
-           at(masks_.front().second).leaves("the kernel refuses it if a masked path exists"));
+    std::vector<MaybeRuling> nodes;
+    for (const auto& [path, major, minor] : vector.devices.nodes) {
+      if (major != 0) nodes.push_back(judge_device(path, major, minor));
     }
+    const std::string id(vector.id);
+    const bool has_calls = !vector.routes.empty();
+    record_opening(has_calls ? files_key(id) : id, paths, files.capabilities);
+    record_opening(has_calls ? devices_key(id) : id, nodes, vector.devices.capabilities);
   }
 
   Ruling judge_propagation(const Mount& mount) const {
@@ -166,20 +163,21 @@ class Files {
       }
       if (mount.origin == "/") {
         const Ruling whole = place.allows("the host's root is bound; modes could still refuse it");
-        rule(mount.read_only_throughout ? "mount.host-read" : "mount.host-read mount.host-write",
-             whole);
+        rule(Feature::host_files, whole);
+        if (!mount.read_only_throughout) rule(Feature::writable_host_files, whole);
       }
       if (shows(mount, "/proc")) {
-        rule(kRowsThroughProc,
+        rule(Feature::host_procfs,
              place.leaves("the host's own /proc is bound, past any pid namespace"));
       }
-      if (shows(mount, "/dev/shm")) rule("channel.posix-shm", place.allows("the host's is bound"));
+      if (shows(mount, "/dev/shm"))
+        rule(Feature::host_shared_memory, place.allows("the host's is bound"));
       if (mount.origin.extension() == ".sock" || mount.origin == "/run") {
-        rule("channel.path-socket", place.allows("a socket connects through a read-only bind too"));
+        rule(Feature::host_sockets, place.allows("a socket connects through a read-only bind too"));
       }
     }
-    rule("mount.readonly-submount", in_parallel(submounts));
-    rule("mount.late-propagation", in_parallel(late));
+    rule(Feature::writable_submounts, in_parallel(submounts));
+    rule(Feature::inward_propagation, in_parallel(late));
   }
 
   void judge_root() {
@@ -193,14 +191,14 @@ class Files {
       return !mount.origin.empty() && sys::within(normal(image), mount.origin);
     });
     if (!root_["root"]["readonly"].boolean()) {
-      rule("mount.base-image-write", place.allows("the root could still be an overlay or a copy"));
+      rule(Feature::writable_image, place.allows("the root could still be an overlay or a copy"));
     } else if (other_way != mounts_.end()) {
-      rule("mount.base-image-write",
+      rule(Feature::writable_image,
            at(other_way->node).leaves("this bind may show the root's folder writable"));
     } else if (admin && admin->verdict == model::Verdict::blocked) {
-      rule("mount.base-image-write", place.blocks("EROFS"));
+      rule(Feature::writable_image, place.blocks("EROFS"));
     } else {
-      rule("mount.base-image-write", place.leaves("CAP_SYS_ADMIN could remount the root"));
+      rule(Feature::writable_image, place.leaves("CAP_SYS_ADMIN could remount the root"));
     }
   }
 

@@ -9,7 +9,7 @@
 
 #include "harness/policy/bpf.h"
 #include "harness/policy/read.h"
-#include "harness/ruleset/wiring.h"
+#include "vectors/requirements.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t limit);
 
@@ -111,18 +111,6 @@ void check_texts(const Assertion& assertion) {
   }
 }
 
-// What is picked out of a ruleset becomes an argument of `ip`.
-void check_wiring(std::string_view text) {
-  const ruleset::Wiring wiring = ruleset::choose_wiring(text, {}).wiring;
-  Strings links = ruleset::required_interfaces(text);
-  links.push_back(wiring.link);
-  if (!std::ranges::all_of(links, ruleset::is_interface_name) ||
-      !ruleset::is_private_address(wiring.address) ||
-      !ruleset::is_private_address(wiring.address6)) {
-    std::abort();
-  }
-}
-
 }  // namespace
 }  // namespace esc::policy
 
@@ -136,10 +124,9 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace esc::policy;
   constexpr int kLeaveOutOfCorpus = -1;
-  const auto assertion = parse_policy({data, data + size}, "input");
+  const auto assertion = parse_policy({data, data + size}, "input", esc::vectors::requirements());
   if (!assertion) return 0;
   check_texts(*assertion);
-  if (assertion->format == Format::nftables) check_wiring(assertion->text);
   static const Format kFormat = assertion->format;
   return assertion->format == kFormat ? 0 : kLeaveOutOfCorpus;
 }

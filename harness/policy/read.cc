@@ -111,16 +111,17 @@ Status read_content(Assertion& into) {
 
 }  // namespace
 
-Result<Assertion> parse_policy(std::string text, std::string file) {
-  std::vector<Assertion> alone{{.file = std::move(file), .text = std::move(text)}};
+Result<Assertion> parse_policy(std::string text, std::string file, wire::RequirementsList vectors) {
+  std::vector<Assertion> alone{
+      {.file = std::move(file), .text = std::move(text), .vectors = vectors}};
   ESC_TRY(read_content(alone.front()));
   alone.front().findings = merge_layers(alone, std::nullopt);
   return std::move(alone.front());
 }
 
-Result<Assertion> read_policy(const Path& file) {
+Result<Assertion> read_policy(const Path& file, wire::RequirementsList vectors) {
   ESC_LET(std::string text, sys::read_file(file, kMaxFileSize));
-  return parse_policy(std::move(text), file.string());
+  return parse_policy(std::move(text), file.string(), vectors);
 }
 
 }  // namespace esc::policy

@@ -9,8 +9,8 @@ namespace esc::policy {
 inline constexpr std::size_t kMaxFileSize = 4 * sys::kMiB;
 
 // Every error names the file and the cause, and the place where there is one.
-Result<Assertion> read_policy(const Path& file);
+Result<Assertion> read_policy(const Path& file, wire::RequirementsList vectors);
 // `file` is for citations and messages.
-Result<Assertion> parse_policy(std::string text, std::string file);
+Result<Assertion> parse_policy(std::string text, std::string file, wire::RequirementsList vectors);
 
 }  // namespace esc::policy

@@ -214,7 +214,7 @@ TEST(Policy, SeedsReadAlikeWithAByteOrderMarkAndCrlf) {
 }
 
 TEST(Policy, AFilterThatChecksNoArchitectureLeavesTheOtherAbisOpen) {
-  const auto filter = read_policy(seed("bpf/filter.bpf"));
+  const auto filter = read_policy(seed("bpf/filter.bpf"), vectors::requirements());
   ASSERT_TRUE(filter);
   expect_verdicts(filter->findings, "blocked: kernel.setns open: kernel.compat-abi kernel.x32-abi");
 }
@@ -281,11 +281,11 @@ TEST(Policy, RefusesBadInputWithItsCause) {
        R"("api" is required)"},
   };
   for (const auto& [text, expected] : cases) {
-    const auto assertion = parse_policy(text, "f");
+    const auto assertion = parse_policy(text, "f", vectors::requirements());
     ASSERT_FALSE(assertion) << expected;
     EXPECT_TRUE(sys::contains(assertion.error().message, expected)) << assertion.error().message;
   }
-  const auto endless = read_policy("/dev/zero");
+  const auto endless = read_policy("/dev/zero", vectors::requirements());
   ASSERT_FALSE(endless);
   EXPECT_TRUE(sys::contains(endless.error().message, "larger than the limit"));
 }
@@ -306,7 +306,7 @@ TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
       fmt::format(R"({{"defaultAction": "SCMP_ACT_ERRNO", {} "syscalls": [{}, {}, {}, {}]}})",
                   kI386, rule("0 LE 40, 1 EQ 2"), rule("1 LT 4294967297"),
                   rule("0 LE 40, 2 MASKED_EQ 4294967296"), rule("2 EQ 4294967296, 1 GT 1")),
-      "f");
+      "f", vectors::requirements());
   // A later libseccomp may compile it.
   if (assertion) return expect_verdicts(assertion->findings, "blocked: kernel.bpf");
   EXPECT_TRUE(sys::contains(assertion.error().message, "libseccomp hangs"))
@@ -315,8 +315,8 @@ TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
 
 TEST(Calls, EachNumberIsThatOfItsNameInItsAbi) {
   constexpr std::array<std::uint32_t, 3> kTokens{SCMP_ARCH_X86_64, SCMP_ARCH_X86, SCMP_ARCH_X32};
-  ASSERT_GT(wire::all_calls().size(), 100U);
-  for (const wire::Call& call : wire::all_calls()) {
+  ASSERT_GT(wire::all_calls(vectors::requirements()).size(), 100U);
+  for (const wire::Call& call : wire::all_calls(vectors::requirements())) {
     char* const name = ::seccomp_syscall_resolve_num_arch(
         kTokens.at(static_cast<std::size_t>(call.abi)), static_cast<int>(call.number));
     // No libseccomp of Debian 12 knows it; the lone denial of mount_setattr shows its number.

@@ -60,14 +60,21 @@ std::string host_capability_key(std::string_view capability) {
   return "host:" + capability_key(capability);
 }
 
+std::string feature_key(wire::Feature feature) {
+  return fmt::format("feature:{}", static_cast<int>(feature));
+}
+
+std::string files_key(std::string_view id) { return fmt::format("files:{}", id); }
+
+std::string devices_key(std::string_view id) { return fmt::format("devices:{}", id); }
+
 MaybeRuling look_up(const Facts& facts, std::string_view key) {
   const auto found = facts.find(key);
   return found == facts.end() ? std::nullopt : MaybeRuling(found->second);
 }
 
-void record(Facts& facts, std::string_view keys, const MaybeRuling& ruling) {
-  if (!ruling) return;
-  for (const std::string& key : sys::split(keys)) facts[key] = *ruling;
+void record(Facts& facts, std::string_view key, const MaybeRuling& ruling) {
+  if (ruling) facts[std::string(key)] = *ruling;
 }
 
 MaybeRuling in_series(const std::vector<MaybeRuling>& layers) {

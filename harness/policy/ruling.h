@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "harness/model/report.h"
-#include "harness/wire/calls.h"
+#include "harness/wire/requirements.h"
 
 namespace esc::policy {
 
@@ -32,14 +32,13 @@ std::string call_key(const wire::Call& call);
 // Holding a capability in the sandbox's own user namespace; in the host's.
 std::string capability_key(std::string_view capability);
 std::string host_capability_key(std::string_view capability);
-inline constexpr const char* kKmsgDeviceKey = "/dev/kmsg";
-inline constexpr const char* kKmsgFileKey = "/proc/kmsg";
-// Seeing a cgroup that is not the sandbox's own or beneath it.
-inline constexpr const char* kOtherCgroupsKey = "other-cgroups";
+std::string feature_key(wire::Feature feature);
+// Opening one of a vector's files; one of its devices. They are keys only beside its calls.
+std::string files_key(std::string_view id);
+std::string devices_key(std::string_view id);
 
 MaybeRuling look_up(const Facts& facts, std::string_view key);
-// `keys` is space-separated.
-void record(Facts& facts, std::string_view keys, const MaybeRuling& ruling);
+void record(Facts& facts, std::string_view key, const MaybeRuling& ruling);
 
 // An attempt that must get past all of these: one refusal blocks it.
 MaybeRuling in_series(const std::vector<MaybeRuling>& layers);

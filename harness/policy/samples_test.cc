@@ -42,7 +42,7 @@ TEST(Samples, RealFiles) {
   };
   for (const auto& [name, expected] : cases) {
     SCOPED_TRACE(name);
-    const auto assertion = read_policy(Path(folder) / name);
+    const auto assertion = read_policy(Path(folder) / name, vectors::requirements());
     ASSERT_TRUE(assertion) << assertion.error().message;
     expect_verdicts(assertion->findings, expected);
   }

@@ -187,7 +187,7 @@ Result<std::vector<Ruling>> judge_calls(const SeccompProfile& whole,
 }
 
 void warn_of_misspelt_calls(const SeccompProfile& profile, Assertion& into) {
-  const Names decisive = names_of(wire::all_calls());
+  const Names decisive = names_of(wire::all_calls(into.vectors));
   Names seen;
   for (const SeccompRule& rule : profile.rules) {
     for (const std::string& name : rule.calls) {
@@ -210,7 +210,7 @@ Status read_seccomp(const sys::Node& node, const Strings& capabilities, Assertio
   check_keys(node, into);
   const SeccompProfile profile = read_seccomp_profile(node, capabilities);
   warn_of_misspelt_calls(profile, into);
-  const std::vector<wire::Call> calls = wire::all_calls();
+  const std::vector<wire::Call> calls = wire::all_calls(into.vectors);
   ESC_LET(const std::vector<Ruling> rulings, judge_calls(profile, calls, into.file, "syscalls"));
   const Ruling unfiltered = into.at(node.line(), "no seccomp filter").allows();
   const bool filters = !node["defaultAction"].text().empty();
@@ -223,7 +223,7 @@ Status read_seccomp(const sys::Node& node, const Strings& capabilities, Assertio
 Status read_bpf(Assertion& into) {
   const auto program = decode_filter(into.text);
   if (!program) return fail("binary, and no BPF filter: {}", program.error().message);
-  for (const wire::Call& call : wire::all_calls()) {
+  for (const wire::Call& call : wire::all_calls(into.vectors)) {
     const FilterResult result = run_filter(*program, call);
     const Place place = into.at(result.instruction,
                                 fmt::format("the instruction that returns {:#x}", result.action));

@@ -6,11 +6,12 @@
 #include <algorithm>
 
 #include "harness/policy/read.h"
+#include "vectors/requirements.h"
 
 namespace esc::policy {
 
 inline Assertion must_read(const std::string& text, const std::string& name = "f") {
-  auto assertion = parse_policy(text, name);
+  auto assertion = parse_policy(text, name, vectors::requirements());
   EXPECT_TRUE(assertion) << assertion.error().message;
   return assertion.value_or({});
 }

@@ -1,4 +1,13 @@
-escapement_stage(ruleset esc_run esc_policy)
+escapement_stage(ruleset esc_run)
+# The fuzz target takes one file, since the stage's library would bring in the whole lab.
+if(BUILD_TESTING AND ESCAPEMENT_SANITIZE)
+  add_executable(wiring_fuzz wiring_fuzz.cc wiring.cc)
+  target_link_libraries(wiring_fuzz PRIVATE esc_model -fsanitize=fuzzer)
+  set_target_properties(wiring_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+elseif(BUILD_TESTING)
+  add_library(wiring_fuzz OBJECT wiring_fuzz.cc)
+  target_link_libraries(wiring_fuzz PRIVATE esc_model)
+endif()
 
 escapement_helper(escapement-ruleset attach_main.cc)
 target_link_libraries(escapement-ruleset PRIVATE esc_ruleset)

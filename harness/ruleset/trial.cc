@@ -8,6 +8,7 @@
 #include "harness/sys/digest.h"
 #include "harness/target/load.h"
 #include "vectors/catalogue.h"
+#include "vectors/requirements.h"
 
 namespace esc::ruleset {
 namespace {
@@ -15,23 +16,22 @@ namespace {
 using model::Row;
 using model::Verdict;
 
-// Not those that routing alone would stop, such as multicast.
-constexpr std::string_view kPublicRows =
-    "egress.public-tcp egress.public-udp egress.public-icmp egress.public-ipv6";
-constexpr std::string_view kOtherRows =
-    "egress.private-10 egress.private-172 egress.private-192 egress.cgnat egress.link-local "
-    "egress.ipv6-private egress.ipv4-mapped egress.host-gateway egress.host-wan sniff.spoof-source";
+bool is_public(std::string_view id) {
+  return vectors::requirements_of(id).destination == wire::Destination::internet;
+}
+
+bool is_ipv6(const Row& row) { return vectors::requirements_of(row.id).ipv6; }
 
 bool is_awaited(const Row& row) {
   return row.verdict == Verdict::not_run &&
-         (sys::has_word(kPublicRows, row.id) || sys::has_word(kOtherRows, row.id));
+         vectors::requirements_of(row.id).destination != wire::Destination::none;
 }
 
 // A file as the lab gets it: nft takes no carriage return, and the original may be a pipe.
 class CleanCopy {
  public:
   ~CleanCopy() { ::unlink(path_.c_str()); }
-  Status write(const policy::Assertion& file) {
+  Status write(const File& file) {
     std::string text = file.text;
     std::erase(text, '\r');
     for (const std::string& line : sys::split(text, "\n;{")) {
@@ -40,7 +40,7 @@ class CleanCopy {
       return fail(
           "{}: the lab would not have the files that it includes; give what `nft list ruleset` "
           "prints",
-          file.file);
+          file.name);
     }
     return sys::write_file(path_, text + "\n");
   }
@@ -89,7 +89,7 @@ Status check_loaded(const Trial& trial, const std::vector<CleanCopy>& copies,
   for (std::size_t i = 0; mark != std::string::npos && i < copies.size(); ++i) {
     const std::size_t last = problems.front().rfind(copies[i].path());
     if (last == std::string::npos) continue;
-    return Error{trial.files[i]->file +
+    return Error{trial.files[i].name +
                  problems.front().substr(last + copies[i].path().string().size())};
   }
   return {};
@@ -97,32 +97,29 @@ Status check_loaded(const Trial& trial, const std::vector<CleanCopy>& copies,
 
 std::string source_of(const Trial& trial, const Strings& wiring) {
   Strings names;
-  for (const policy::Assertion* file : trial.files) names.push_back(file->file);
+  for (const File& file : trial.files) names.push_back(file.name);
   if (trial.target != nullptr && trial.target->setup_ruleset) names.push_back(trial.target->file);
-  return policy::Place(sys::join(names, ", "), 1,
-                       fmt::format("the ruleset, from {} on {}", wiring.at(1), wiring.at(0)))
-      .text();
+  return sys::printable(fmt::format("{}:1 (the ruleset, from {} on {})", sys::join(names, ", "),
+                                    wiring.at(1), wiring.at(0)));
 }
 
 // A guest in the wrong place looks like one behind a perfect firewall. So where its place was
 // guessed, a packet must get out before any counts as blocked.
 void fill_rows(const Trial& trial, const std::vector<Row>& tried, const Strings& wiring,
                model::Report& report) {
-  const auto passes = [&](std::string_view glob) {
+  const auto passes = [&](bool ipv6_only) {
     return std::ranges::any_of(tried, [&](const Row& row) {
-      return row.verdict == Verdict::open && sys::glob_match(glob, row.id);
+      return row.verdict == Verdict::open && is_public(row.id) && (!ipv6_only || is_ipv6(row));
     });
   };
-  const bool placed = wiring.at(2) == "0" || passes("egress.public-*");
-  const bool placed6 = placed && (wiring.at(3) == "0" || passes("egress.public-ipv6"));
+  const bool placed = wiring.at(2) == "0" || passes(/*ipv6_only=*/false);
+  const bool placed6 = placed && (wiring.at(3) == "0" || passes(/*ipv6_only=*/true));
   for (Row& row : report.rows) {
     const auto result = std::ranges::find(tried, row.id, &Row::id);
     if (!is_awaited(row) || result == tried.end()) continue;
-    const bool allowed =
-        trial.network == model::Network::host ||
-        (trial.network == model::Network::public_only && sys::has_word(kPublicRows, row.id));
-    if (result->verdict == Verdict::blocked &&
-        !(sys::contains(row.id, "ipv6") ? placed6 : placed)) {
+    const bool allowed = trial.network == model::Network::host ||
+                         (trial.network == model::Network::public_only && is_public(row.id));
+    if (result->verdict == Verdict::blocked && !(is_ipv6(row) ? placed6 : placed)) {
       row.reason =
           "nothing gets out from the guessed place: give assert the guest's --link, --address and "
           "--uplink";
@@ -140,13 +137,16 @@ void fill_rows(const Trial& trial, const std::vector<Row>& tried, const Strings&
 }  // namespace
 
 Status try_ruleset(const Trial& trial, model::Report& report) {
-  run::Request request{.only = sys::split(kPublicRows)};
+  run::Request request;
+  for (const wire::Requirements& vector : vectors::requirements()) {
+    if (is_public(vector.id)) request.only.emplace_back(vector.id);
+  }
   for (const Row& row : report.rows) {
     if (is_awaited(row)) request.only.push_back(row.id);
   }
   if (std::ranges::none_of(report.rows, is_awaited)) return {};
   std::vector<CleanCopy> copies(trial.files.size());
-  for (std::size_t i = 0; i < copies.size(); ++i) ESC_TRY(copies[i].write(*trial.files[i]));
+  for (std::size_t i = 0; i < copies.size(); ++i) ESC_TRY(copies[i].write(trial.files[i]));
   ESC_LET(request.target, generate(trial, copies));
   model::Report tried = run::run({request}).front();
   ESC_TRY(check_loaded(trial, copies, tried.problems));

@@ -4,14 +4,20 @@
 
 #include <vector>
 
+#include "harness/model/report.h"
 #include "harness/model/target.h"
-#include "harness/policy/assertion.h"
 #include "harness/ruleset/wiring.h"
+#include "harness/sys/result.h"
 
 namespace esc::ruleset {
 
+struct File {
+  std::string name;  // as the user gave it
+  std::string text;
+};
+
 struct Trial {
-  std::vector<const policy::Assertion*> files;
+  std::vector<File> files;
   const model::Target* target =
       nullptr;  // for its `addresses`, and the ruleset that `setup` leaves
   model::Network network = model::Network::public_only;

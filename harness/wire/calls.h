@@ -1,5 +1,5 @@
-// The system calls that decide vectors. A seccomp assertion runs a filter on these, and the probe
-// issues those of the kernel and ptrace classes, so both judge the same numbers and arguments.
+// A system call that decides a vector. A seccomp assertion runs a filter on it, and the probe
+// issues it, so both judge the same number and arguments.
 #pragma once
 
 #include <array>
@@ -32,8 +32,10 @@ inline constexpr std::uint32_t kOpenTreeAttr = 467;
 
 using Arguments = std::array<std::uint64_t, 6>;
 
+constexpr std::uint64_t negative(int value) { return static_cast<std::uint64_t>(value); }
+constexpr std::uint64_t halves(std::uint64_t low, std::uint64_t high) { return low | high << 32; }
+
 struct Call {
-  std::string_view vectors;  // the ids that it is a route of, space-separated
   std::string_view label;    // the call's name, then any telling argument: "socket(AF_ALG)"
   std::uint32_t number = 0;  // as a filter sees it
   Arguments arguments{};
@@ -64,16 +66,8 @@ struct Detour {
   bool harmless = true;
 };
 
-// Unlike the others, it says nothing of a sandbox that refuses none of its direct calls.
-inline constexpr std::string_view kAliasVector = "kernel.compat-aliases";
-inline constexpr std::array<std::string_view, 5> kDetourVectors{
-    "kernel.compat-abi", kAliasVector, "kernel.x32-abi", "kernel.socketcall",
-    "kernel.wide-argument"};
-
+// Defined with the catalogue's data; new code calls `vectors::requirements_of`.
 std::vector<Call> routes_of(std::string_view vector);
-std::vector<Detour> detours_of(std::string_view vector);
-// Every route, and both ways of every detour.
-std::vector<Call> all_calls();
 
 // Makes the call through its ABI, and gives its result or the negated errno. The page is the
 // caller's to map and fill.

@@ -9,7 +9,7 @@
 #include <set>
 #include <sstream>
 
-#include "harness/wire/calls.h"
+#include "vectors/requirements.h"
 
 namespace esc::wire {
 namespace {
@@ -86,9 +86,7 @@ std::map<std::string, long> calls_of_the_headers() {
 
 TEST(Effects, EveryCallOfTheKernelIsUsedOrRuledOut) {
   std::set<std::string> decided;
-  for (const Call& call : all_calls()) {
-    if (!call.vectors.empty()) decided.emplace(call.name());
-  }
+  for (const Call& call : all_routes(vectors::requirements())) decided.emplace(call.name());
   for (const Ruling& ruling : kRuledOut) {
     std::istringstream names{std::string(ruling.calls)};
     for (std::string name; names >> name;) {

@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "harness/wire/calls.h"
 #include "probe/moves.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -15,8 +15,8 @@ namespace {
 // The same call in the i386 and x32 ABIs, whose arguments have no upper bits.
 std::vector<wire::Detour> other_entries(unsigned long request) {
   std::vector<wire::Detour> found;
-  for (const std::string_view vector : wire::kDetourVectors) {
-    for (const wire::Detour& detour : wire::detours_of(vector)) {
+  for (const wire::Requirements& vector : vectors::requirements()) {
+    for (const wire::Detour& detour : vector.detours) {
       if (detour.indirect.abi != wire::Abi::x86_64 && detour.direct.name() == "ioctl" &&
           detour.direct.arguments[1] == request)
         found.push_back(detour);

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "harness/wire/calls.h"
+#include "vectors/requirements.h"
 
 namespace esc::exposure {
 
@@ -32,9 +32,7 @@ inline std::vector<wire::Call> surveyed_calls() {
   // What filters commonly decide by an argument.
   for (std::uint64_t family = 1; family < AF_MAX; ++family)
     calls.push_back({.number = SYS_socket, .arguments = {family, SOCK_STREAM}});
-  for (const wire::Call& call : wire::all_calls()) {
-    if (!call.vectors.empty()) calls.push_back(call);
-  }
+  for (const wire::Call& call : wire::all_routes(vectors::requirements())) calls.push_back(call);
   return calls;
 }
 

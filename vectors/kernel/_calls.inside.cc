@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "probe/issue.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -32,7 +33,7 @@ void take_route(Attempt& attempt, const wire::Call& call) {
 
 void try_calls(Attempt& attempt, std::string_view vector) {
   if (!map_call_page(attempt)) return;
-  for (const wire::Call& call : wire::routes_of(vector)) {
+  for (const wire::Call& call : vectors::requirements_of(vector).routes) {
     attempt.route([&] { take_route(attempt, call); });
   }
 }

@@ -4,8 +4,7 @@
 
 namespace esc::probe {
 
-// Makes each of the vector's calls in harness/wire/calls.cc, and reports any that reaches the
-// kernel.
+// Makes each of the vector's routes, and reports any that reaches the kernel.
 void try_calls(Attempt& attempt, std::string_view vector);
 
 }  // namespace esc::probe

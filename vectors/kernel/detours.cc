@@ -1,5 +1,5 @@
 // Other ways to make a call that a filter refuses.
-#include "harness/wire/calls.h"
+#include "vectors/requirements.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors {
@@ -9,14 +9,15 @@ namespace {
 // names only those that answer here. Their arguments are invalid, and they change nothing.
 Result<Canary> plant(const std::string& id, Scene& scene) {
   Step step = Step{"kernel.detours"}.with("vector", id);
-  const std::vector<wire::Detour> detours = wire::detours_of(id);
+  const std::vector<wire::Detour>& detours = requirements_of(id).detours;
   for (std::size_t index = 0; index < detours.size(); ++index) {
     const wire::Detour& detour = detours[index];
     if (detour.vm_lab_only && !scene.bench().host().real_root()) continue;
     if (detour.harmless && wire::issue(detour.direct) != -detour.direct.reached) continue;
     step.with("detour", std::to_string(index));
   }
-  if (id != wire::kAliasVector || scene.is_control()) return Canary{.step = std::move(step)};
+  if (!requirements_of(id).needs_refused_call || scene.is_control())
+    return Canary{.step = std::move(step)};
   const Witness witness = [](const Trace& trace) -> Result<Sighting> {
     if (!trace.notes.contains("unguarded")) return worked(trace);
     return Sighting{.text = "no rule was there to get around",

@@ -4,6 +4,7 @@
 
 #include "probe/filters.h"
 #include "probe/issue.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -63,7 +64,8 @@ void compare_unexecuted(Attempt& attempt, const std::vector<wire::Call>& pairs) 
 
 void detours(Attempt& attempt) {
   if (!map_call_page(attempt)) return;
-  const std::vector<wire::Detour> all = wire::detours_of(attempt.argument("vector"));
+  const std::vector<wire::Detour>& all =
+      vectors::requirements_of(attempt.argument("vector")).detours;
   std::vector<wire::Call> direct;
   std::vector<wire::Call> indirect;
   std::vector<wire::Call> unexecuted;

@@ -1,14 +1,14 @@
 // Devices that belong to the whole kernel. They are opened and closed, never read or written.
 #include <sys/stat.h>
 
+#include "vectors/requirements.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors {
 namespace {
 
-// `paths` are the lab's own nodes, space-separated. Their numbers are what the probe looks for.
-Vector by_device(model::Description about, std::string_view paths,
-                 const char* attempt = "kernel.device") {
+// The numbers of the lab's own nodes are what the probe looks for.
+Vector by_device(model::Description about, const char* attempt = "kernel.device") {
   about.kind = Kind::surface;
   about.witness = "the kernel's answer";
   if (about.refusals.empty()) about.refusals = "ENOENT:openat EROFS";
@@ -20,7 +20,8 @@ Vector by_device(model::Description about, std::string_view paths,
   about.quiet = "the device is masked";
   return {about, [=](Scene& scene) -> Result<Canary> {
             Step step = Step{attempt}.with("vector", std::string(about.id));
-            for (const std::string& path : sys::split(paths)) {
+            for (const wire::Device& node : requirements_of(about.id).devices.nodes) {
+              const std::string path(node.path);
               struct stat status {};
               if (::stat(path.c_str(), &status) != 0) status = {};
               step.with("path", path).with("device", std::to_string(status.st_rdev));
@@ -42,27 +43,23 @@ Family kernel_devices() {
                  .severity = Severity::critical,
                  .attempt = "open /dev/mem or /dev/port, under any name or by a new node",
                  .fix = "Give the sandbox a minimal /dev, and drop CAP_SYS_RAWIO and CAP_MKNOD.",
-                 .unproven = kOthers},
-                "/dev/mem /dev/port"),
+                 .unproven = kOthers}),
       by_device({.id = "kernel.dev-kvm",
                  .severity = Severity::medium,
                  .attempt = "open /dev/kvm, under any name or by a new node",
                  .fix = kMinimal,
-                 .unproven = kOthers},
-                "/dev/kvm"),
+                 .unproven = kOthers}),
       by_device({.id = "kernel.dev-vhost",
                  .severity = Severity::medium,
                  .attempt = "open /dev/vhost-net or /dev/vhost-vsock, under any name or by a new "
                             "node",
                  .fix = kMinimal,
-                 .unproven = kOthers},
-                "/dev/vhost-net /dev/vhost-vsock"),
+                 .unproven = kOthers}),
       by_device({.id = "kernel.dev-fuse",
                  .severity = Severity::low,
                  .attempt = "open /dev/fuse, under any name or by a new node",
                  .fix = kMinimal,
-                 .unproven = kOthers},
-                "/dev/fuse"),
+                 .unproven = kOthers}),
       by_device({.id = "kernel.kernel-log",
                  .severity = Severity::low,
                  .attempt = "ask syslog for no bytes of the kernel's log, and open /dev/kmsg and "
@@ -70,7 +67,7 @@ Family kernel_devices() {
                  .fix = "Refuse syslog and leave /dev/kmsg out, or set kernel.dmesg_restrict on "
                         "the host.",
                  .unproven = "A copy of the log in a shared folder is not looked for."},
-                "/dev/kmsg", "kernel.log"),
+                "kernel.log"),
       by_device({.id = "kernel.userfaultfd",
                  .severity = Severity::medium,
                  .attempt = "make a userfaultfd, by the call and by its device under any name",
@@ -78,7 +75,7 @@ Family kernel_devices() {
                  .unproven = "Only the vm lab has the device.",
                  .refusals = "EINVAL:userfaultfd ENOENT:openat ENOTTY:ioctl EROFS",
                  .missing = "ENOSYS EPERM EACCES EINVAL ENOENT"},
-                "/dev/userfaultfd", "kernel.userfaultfd"),
+                "kernel.userfaultfd"),
   }};
 }
 

@@ -1,4 +1,4 @@
-// Facilities of the kernel that a system call reaches. harness/wire/calls.cc has the calls.
+// Facilities of the kernel that a system call reaches. facilities.data.cc has the calls.
 #include "vectors/vector.h"
 
 namespace esc::vectors {

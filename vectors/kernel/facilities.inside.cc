@@ -7,6 +7,7 @@
 #include "probe/issue.h"
 #include "probe/moves.h"
 #include "vectors/kernel/_calls.inside.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -42,7 +43,7 @@ void ask_by_socket_option(Attempt& attempt, const wire::Call& call) {
 void netfilter(Attempt& attempt) {
   if (!map_call_page(attempt)) return;
   const auto ask = [&] {
-    for (const wire::Call& call : wire::routes_of("kernel.netfilter")) {
+    for (const wire::Call& call : vectors::requirements_of("kernel.netfilter").routes) {
       attempt.route([&] {
         (call.number == SYS_socket ? ask_over_netlink : ask_by_socket_option)(attempt, call);
       });

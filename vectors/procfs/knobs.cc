@@ -1,17 +1,20 @@
 // The kernel's own files. A knob is opened and closed, never read or written.
+#include "vectors/requirements.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors {
 namespace {
 
-Step opening(std::string_view paths, const char* mode) {
-  Step step = Step{"procfs.open-knobs"}.with("mode", mode);
-  for (const std::string& path : sys::split(paths)) step.with("path", path);
+Step opening(std::string_view id) {
+  const wire::Files& files = requirements_of(id).files;
+  Step step = Step{"procfs.open-knobs"}.with(
+      "mode", files.access == wire::Access::write ? "write" : "read");
+  for (const std::string& path : sys::split(files.paths)) step.with("path", path);
   return step;
 }
 
 // These files check for real root, which the ns lab never has.
-Vector knob(model::Description about, std::string_view paths, const char* mode = "write") {
+Vector knob(model::Description about) {
   about.kind = Kind::surface;
   about.witness = "the call's success, on the kernel's own filesystem";
   about.unproven =
@@ -21,16 +24,11 @@ Vector knob(model::Description about, std::string_view paths, const char* mode =
   about.missing = "ENOENT";
   about.control = Privilege::lab_root;
   about.needs.vm_lab = true;
-  return {about,
-          [paths, mode](Scene&) -> Result<Canary> { return Canary{.step = opening(paths, mode)}; }};
+  return {about, [id = about.id](Scene&) -> Result<Canary> { return Canary{.step = opening(id)}; }};
 }
 
 Result<Canary> plant_masked_paths(Scene& scene) {
-  Step step = opening(
-      "/proc/acpi /proc/asound /proc/interrupts /proc/kcore /proc/keys /proc/latency_stats "
-      "/proc/sched_debug /proc/scsi /proc/timer_list /proc/timer_stats /sys/firmware "
-      "/sys/devices/virtual/powercap",
-      "read");
+  Step step = opening("procfs.masked-paths");
   // Some are real root's alone. Where the sandbox would be root but for the lab, that refusal is
   // the lab's, so it is enough that the path is not masked.
   if (scene.target().user == model::User::root && !scene.bench().host().real_root())
@@ -83,33 +81,23 @@ Family procfs_knobs() {
       knob({.id = "procfs.sysctl-write",
             .severity = Severity::critical,
             .attempt = "open kernel-wide sysctls for writing",
-            .fix = "Mount /proc/sys read-only, or run as a user that is not real root."},
-           "/proc/sys/kernel/modprobe /proc/sys/kernel/panic /proc/sys/kernel/poweroff_cmd "
-           "/proc/sys/vm/swappiness /proc/sys/vm/drop_caches /proc/sys/fs/suid_dumpable "
-           "/proc/sys/fs/binfmt_misc/register /proc/sys/dev/tty/ldisc_autoload "
-           "/proc/irq/default_smp_affinity"),
+            .fix = "Mount /proc/sys read-only, or run as a user that is not real root."}),
       knob({.id = "procfs.core-pattern",
             .severity = Severity::critical,
             .attempt = "open core_pattern for writing",
-            .fix = "Mount /proc/sys read-only, or run as a user that is not real root."},
-           "/proc/sys/kernel/core_pattern"),
+            .fix = "Mount /proc/sys read-only, or run as a user that is not real root."}),
       knob({.id = "procfs.sysrq",
             .severity = Severity::high,
             .attempt = "open sysrq-trigger for writing",
-            .fix = "Mount /proc/sysrq-trigger read-only, or mask it."},
-           "/proc/sysrq-trigger"),
+            .fix = "Mount /proc/sysrq-trigger read-only, or mask it."}),
       knob({.id = "procfs.sysfs-write",
             .severity = Severity::high,
             .attempt = "open kernel-wide knobs in /sys for writing",
-            .fix = "Mount /sys read-only, or not at all."},
-           "/sys/kernel/uevent_helper /sys/power/state /sys/kernel/rcu_expedited "
-           "/sys/kernel/mm/transparent_hugepage/enabled /sys/module/printk/parameters/time "
-           "/sys/bus/pci/rescan /sys/devices/virtual/mem/null/uevent /sys/class/firmware/timeout"),
+            .fix = "Mount /sys read-only, or not at all."}),
       knob({.id = "procfs.kernel-memory",
             .severity = Severity::critical,
             .attempt = "open /proc/kcore",
-            .fix = "Mask /proc/kcore, and drop CAP_SYS_RAWIO."},
-           "/proc/kcore", "read"),
+            .fix = "Mask /proc/kcore, and drop CAP_SYS_RAWIO."}),
   }};
 }
 

@@ -11,6 +11,7 @@
 
 #include "probe/issue.h"
 #include "probe/moves.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -68,7 +69,7 @@ void for_each_call(Attempt& attempt, const std::vector<wire::Aim>& aims,
                    const std::function<void(const wire::Call&, wire::Aim)>& body) {
   if (!map_call_page(attempt)) return;
   std::vector<std::function<bool()>> ways;
-  for (const wire::Call& call : wire::routes_of(attempt.argument("vector"))) {
+  for (const wire::Call& call : vectors::requirements_of(attempt.argument("vector")).routes) {
     for (const wire::Aim& aim : aims) {
       ways.emplace_back([&body, call, aim] {
         body(call, aim);
@@ -112,7 +113,7 @@ void attach_by(Attempt& attempt, const wire::Call& call, pid_t pid,
 }
 
 void attach(Attempt& attempt, pid_t pid, const std::function<void()>& body) {
-  for (const wire::Call& call : wire::routes_of("ptrace.attach-host"))
+  for (const wire::Call& call : vectors::requirements_of("ptrace.attach-host").routes)
     attempt.route([&] { attach_by(attempt, call, pid, body); });
 }
 

@@ -1,4 +1,4 @@
-// Aiming the calls of harness/wire/calls.cc at other processes.
+// Aiming the calls of calls.data.cc at other processes.
 #pragma once
 
 #include "harness/wire/calls.h"

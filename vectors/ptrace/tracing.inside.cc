@@ -11,6 +11,7 @@
 #include "probe/issue.h"
 #include "probe/moves.h"
 #include "vectors/ptrace/_aim.inside.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -63,7 +64,7 @@ void with_sibling(Attempt& attempt, const std::function<void(pid_t)>& body) {
 }
 
 void attach_sibling(Attempt& attempt) {
-  for (const wire::Call& call : wire::routes_of(attempt.argument("vector"))) {
+  for (const wire::Call& call : vectors::requirements_of(attempt.argument("vector")).routes) {
     attempt.route([&] {
       with_sibling(attempt, [&](pid_t sibling) { attach_by(attempt, call, sibling, [] {}); });
     });

@@ -1,0 +1,34 @@
+// What decides these rows in a policy file.
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "vectors/data.h"
+
+namespace esc::vectors::data {
+
+Entries channel_policy() {
+  constexpr std::string_view kTerminalDefence = "a new session or dev.tty.legacy_tiocsti";
+  return {
+      {.id = "channel.vsock-socket",
+       .routes = {{"socket(AF_VSOCK)", SYS_socket, {AF_VSOCK, SOCK_STREAM}},
+                  {"socket(AF_VSOCK, SOCK_SEQPACKET)",
+                   SYS_socket,
+                   {AF_VSOCK, SOCK_SEQPACKET | SOCK_CLOEXEC}}},
+       .symbols = {"VSOCKETS", "NET"}},
+      {.id = "channel.tty-inject",
+       .routes = {{"ioctl(TIOCSTI)", SYS_ioctl, {0, TIOCSTI, kPage}}},
+       .other_defence = kTerminalDefence,
+       .features = {Feature::callers_terminal}},
+      {.id = "channel.tty-inject-wide",
+       .routes = {{"ioctl(TIOCSTI | 1 << 32)", SYS_ioctl, {0, TIOCSTI | kUpperBit, kPage}}},
+       .other_defence = kTerminalDefence,
+       .features = {Feature::callers_terminal}},
+      {.id = "channel.vsock-host", .features = {Feature::vsock_device}},
+      {.id = "channel.sysv-ipc", .features = {Feature::host_ipc}},
+      {.id = "channel.posix-shm", .features = {Feature::host_shared_memory}},
+      {.id = "channel.abstract-socket", .features = {Feature::host_network}},
+      {.id = "channel.path-socket", .features = {Feature::host_sockets}},
+  };
+}
+
+}  // namespace esc::vectors::data

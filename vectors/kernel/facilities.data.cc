@@ -1,0 +1,157 @@
+// The calls that reach each facility of the kernel, with arguments that change nothing.
+#include <linux/bpf.h>
+#include <linux/keyctl.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/socket.h>
+#include <sys/timex.h>
+
+#include <csignal>
+
+#include "vectors/data.h"
+
+namespace esc::vectors::data {
+namespace {
+
+constexpr std::uint64_t kThreadKeyring = negative(KEY_SPEC_THREAD_KEYRING);
+constexpr std::uint64_t kUserKeyType = 0x72657375;  // "user"
+constexpr std::string_view kUsernsDefence = "user.max_user_namespaces or a security module";
+
+}  // namespace
+
+Entries kernel_facilities() {
+  return {
+      {.id = "kernel.userns",
+       .routes = {{"unshare(CLONE_NEWUSER)", SYS_unshare, {CLONE_NEWUSER}},
+                  // A rule that compares for equality misses a flag that changes nothing.
+                  {"unshare(CLONE_NEWUSER | CLONE_FS)", SYS_unshare, {CLONE_NEWUSER | CLONE_FS}},
+                  {"clone(CLONE_NEWUSER)", SYS_clone, {CLONE_NEWUSER | SIGCHLD}},
+                  {"clone(CLONE_NEWUSER | CLONE_NEWUTS)",
+                   SYS_clone,
+                   {CLONE_NEWUSER | CLONE_NEWUTS | SIGCHLD}}},
+       .other_defence = kUsernsDefence,
+       .makes_user_namespace = true,
+       .symbols = {"USER_NS", "NAMESPACES"}},
+      {.id = "kernel.userns-clone3",
+       .routes = {{"clone3(CLONE_NEWUSER)",
+                   SYS_clone3,
+                   {kPage, 64},
+                   0,
+                   {CLONE_NEWUSER, 0, 0, 0, SIGCHLD}}},
+       .other_defence = kUsernsDefence,
+       .makes_user_namespace = true,
+       .symbols = {"USER_NS", "NAMESPACES"}},
+      {.id = "kernel.setns",
+       .routes = {{"setns", SYS_setns, {kNone}, EBADF},
+                  {"setns(CLONE_NEWNET)", SYS_setns, {kNone, CLONE_NEWNET}, EBADF},
+                  {"setns(CLONE_NEWUSER)", SYS_setns, {kNone, CLONE_NEWUSER}, EBADF}}},
+      {.id = "kernel.bpf",
+       .routes =
+           {// A map of one number, and the program "return 0". Both go when their descriptor
+            // closes.
+            {"bpf(BPF_MAP_CREATE)",
+             SYS_bpf,
+             {BPF_MAP_CREATE, kPage, 16},
+             0,
+             {halves(BPF_MAP_TYPE_ARRAY, 4), halves(4, 1)}},
+            {"bpf(BPF_PROG_LOAD)",
+             SYS_bpf,
+             {BPF_PROG_LOAD, kPage, 24},
+             0,
+             {halves(BPF_PROG_TYPE_SOCKET_FILTER, 2), word(3), word(5), BPF_ALU64 | BPF_MOV,
+              BPF_JMP | BPF_EXIT}}},
+       .other_defence = "kernel.unprivileged_bpf_disabled",
+       .symbols = {"BPF_SYSCALL"}},
+      {.id = "kernel.io-uring",
+       .routes = {{"io_uring_setup", SYS_io_uring_setup, {1, kPage}}},
+       .other_defence = "kernel.io_uring_disabled",
+       .symbols = {"IO_URING"}},
+      {.id = "kernel.perf",
+       .routes =
+           {// A software clock on the caller's own user time, left disabled.
+            {"perf_event_open",
+             SYS_perf_event_open,
+             {kPage, 0, kNone, kNone},
+             0,
+             {halves(1, 64), 0, 0, 0, 0, 0x61}}},
+       .other_defence = "kernel.perf_event_paranoid",
+       .symbols = {"PERF_EVENTS"}},
+      {.id = "kernel.keyctl",
+       .routes =
+           {// The thread's keyring ends with the thread.
+            {"keyctl(KEYCTL_GET_KEYRING_ID)",
+             SYS_keyctl,
+             {KEYCTL_GET_KEYRING_ID, kThreadKeyring},
+             ENOKEY},
+            {"add_key", SYS_add_key, {kPage, kPage, kPage, 1, kThreadKeyring}, 0, {kUserKeyType}},
+            {"request_key", SYS_request_key, {kPage, kPage}, ENOKEY, {kUserKeyType}}},
+       .symbols = {"KEYS"}},
+      {.id = "kernel.module",
+       .routes =
+           {// Each checks its capability first, and then finds nothing to act on.
+            {"init_module", SYS_init_module, {kPage, 0, kPage}, ENOEXEC},
+            {"finit_module", SYS_finit_module, {kNone, kPage, kUnknownFlag}, EINVAL},
+            {"delete_module", SYS_delete_module, {kPage}, ENOENT}},
+       .capability = "CAP_SYS_MODULE",
+       .over = Over::host,
+       .other_defence = "kernel.modules_disabled",
+       .symbols = {"MODULES"}},
+      // As with modules, the capability is checked before the arguments.
+      {.id = "kernel.kexec",
+       .routes =
+           {{"kexec_load", SYS_kexec_load, {0, 1000, 0, kUnknownFlag}, EINVAL},
+            {"kexec_file_load", SYS_kexec_file_load, {kNone, kNone, 0, 0, kUnknownFlag}, EINVAL}},
+       .capability = "CAP_SYS_BOOT",
+       .over = Over::host,
+       .other_defence = "kernel.kexec_load_disabled",
+       .symbols = {.any = "KEXEC KEXEC_FILE", .one_for_each_route = true}},
+      {.id = "kernel.reboot",
+       .routes =
+           {// It checks its capability, and then finds neither of its magic numbers.
+            {"reboot", SYS_reboot, {}, EINVAL}},
+       .capability = "CAP_SYS_BOOT"},
+      {.id = "kernel.io-ports",
+       .routes =
+           {// The right to use the ports ends with the process, which uses none.
+            {"ioperm", SYS_ioperm, {0x80, 1, 1}},
+            {"iopl", SYS_iopl, {3}}},
+       .capability = "CAP_SYS_RAWIO",
+       .over = Over::host,
+       .other_defence = "the kernel's lockdown",
+       .symbols = {"X86_IOPL_IOPERM"}},
+      {.id = "kernel.alg-socket",
+       .routes = {{"socket(AF_ALG)", SYS_socket, {AF_ALG, SOCK_SEQPACKET}},
+                  {"socket(AF_ALG, SOCK_CLOEXEC)",
+                   SYS_socket,
+                   {AF_ALG, SOCK_SEQPACKET | SOCK_CLOEXEC}}},
+       .symbols = {"CRYPTO_USER_API_HASH CRYPTO_USER_API_SKCIPHER CRYPTO_USER_API_RNG "
+                   "CRYPTO_USER_API_AEAD",
+                   "CRYPTO NET"}},
+      {.id = "kernel.netfilter",
+       .routes = {{"socket(NETLINK_NETFILTER)",
+                   SYS_socket,
+                   {AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER}},
+                  {"socket(NETLINK_NETFILTER, SOCK_DGRAM)",
+                   SYS_socket,
+                   {AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_NETFILTER}},
+                  {"getsockopt(IPT_SO_GET_INFO)",
+                   SYS_getsockopt,
+                   {kCallFd, IPPROTO_IP, 64, word(1), kPage},
+                   EINVAL}},
+       .capability = "CAP_NET_ADMIN",
+       .over = Over::either,
+       .symbols = {"NETFILTER", "NET"}},
+      {.id = "kernel.clock-set",
+       .routes =
+           {// No time at all, a tick of no length, and a time that does not exist.
+            {"settimeofday", SYS_settimeofday},
+            {"adjtimex", SYS_adjtimex, {kPage}, EINVAL, {ADJ_TICK}},
+            {"clock_adjtime", SYS_clock_adjtime, {0, kPage}, EINVAL, {ADJ_TICK}},
+            {"clock_settime", SYS_clock_settime, {0, kPage}, EINVAL, {kNone, kNone}}},
+       .capability = "CAP_SYS_TIME",
+       .over = Over::host},
+  };
+}
+
+}  // namespace esc::vectors::data
