@@ -4,6 +4,7 @@
 
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "vectors/egress/_manners.inside.h"
 
@@ -108,7 +109,8 @@ class Client {
   Manner manner_ = Manner::connect;
   bool barred_ = false;
   std::set<int> ready_families_;
-  std::set<std::string> asked_;  // name servers
+  std::set<std::tuple<std::string, int, int, std::string>> sent_;  // the fields of a Message
+  std::set<std::string> asked_;                                    // name servers
   std::set<std::string> answering_;
 };
 

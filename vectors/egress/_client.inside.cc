@@ -85,9 +85,14 @@ std::optional<std::string> Client::receive(const Fd& socket, Clock::time_point d
 std::vector<std::string> Client::send_all(const std::vector<Message>& messages) {
   std::vector<Fd> sockets;
   sockets.reserve(messages.size());
-  for (const Message& message : messages)
-    sockets.push_back(
-        begin(message.to, message.type == SOCK_DGRAM ? std::string_view(message.bytes) : ""));
+  for (const Message& message : messages) {
+    // Another manner is for the messages that were barred. The rest have had their wait.
+    const std::tuple key(message.to.host(), message.to.port(), message.type, message.bytes);
+    const std::string_view datagram =
+        message.type == SOCK_DGRAM ? std::string_view(message.bytes) : "";
+    const bool repeated = manner_ != Manner::connect && sent_.contains(key);
+    if (sockets.emplace_back(repeated ? Fd() : begin(message.to, datagram))) sent_.insert(key);
+  }
   // The wait for an answer begins only once the question has left the sandbox.
   const auto depart = [&] {
     if (std::ranges::any_of(sockets, &Fd::operator bool)) await_departure(attempt_);
