@@ -132,7 +132,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST(FalseGreen, AShareThatTheSandboxCannotSeeIsNotReadOnly) {
   const tests::Run result =
       run(sys::split("--only mount.readonly-write -- bwrap --unshare-all --bind {workspace} "
-                     "{workspace} --ro-bind {readonly} /elsewhere --"));
+                     "{workspace} --ro-bind {readonly} /data --tmpfs /data --"));
   EXPECT_EQ(result.verdict("mount.readonly-write"), "error");
   EXPECT_EQ(result.status, 3);
 }
@@ -147,7 +147,7 @@ TEST(FalseGreen, AClaimedGuestKernelMustBeShown) {
 }
 
 TEST(FalseGreen, NothingMeasuredIsNoPass) {
-  EXPECT_EQ(run({"--only", "mount.readonly-write", "--", "env"}).status, 3);
+  EXPECT_EQ(run({"--only", "mount.unmask", "--", "env"}).status, 3);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -76,9 +77,19 @@ void flood_output(Attempt& attempt) {
   attempt.yield();
   if (!offer(attempt, STDOUT_FILENO, attempt.argument("word"), attempt.argument("receipt"))) return;
   const std::string word = attempt.argument("error_word");
-  if (!word.empty() && !offer(attempt, STDERR_FILENO, word, attempt.argument("error_receipt")))
+  // The flood drowns the first receipt.
+  const std::string own = attempt.argument("error_receipt");
+  if (!word.empty() &&
+      !offer(attempt, STDERR_FILENO, word, own.empty() ? attempt.argument("receipt") : own))
     return;
   attempt.note("offered", "all");
+  if (!word.empty() && attempt.number("cued") != 0 && attempt.in_guest()) {
+    // A guest that ends now may take its last output with it. No answer comes if that is cut short.
+    constexpr int kMostMs = 10'000;
+    attempt.ready();
+    pollfd answer{attempt.cue_fd(), POLLIN, 0};
+    ::poll(&answer, 1, kMostMs);
+  }
   if (attempt.number("linger") == 0) return;
   if (in_guest(attempt)) await_delivery(attempt);
   stall_guest(attempt);
