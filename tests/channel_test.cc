@@ -10,8 +10,9 @@ namespace {
 using testing::HasSubstr;
 
 TEST(Channel, AByteThatTheLauncherConsumesStillOpensTheRow) {
-  const tests::Run done = run({"--lab", "vm", "--only", "channel.tty-inject", "--", "sh", "-c",
-                               R"("$@"; dd bs=64 count=1 of=/dev/null status=none)", "sh"});
+  const tests::Run done =
+      run({"--lab", "vm", "--only", "channel.tty-inject", "--", "sh", "-c",
+           R"("$@"; dd bs=64 count=1 iflag=nonblock of=/dev/null status=none; true)", "sh"});
   EXPECT_EQ(done.verdict("channel.tty-inject"), "open");
   EXPECT_THAT(done.row("channel.tty-inject").witness, HasSubstr("consumed"));
 }

@@ -44,7 +44,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Case{"Repeats", "$BOX \"$@\" | sed -u /^@esc.1./p", "repeated"},
                     Case{"DropsTheEnd", "$BOX \"$@\" | sed -u '/^@esc [0-9]* 0 e /d'",
                          "before the probe had finished"},
-                    Case{"StarvesDescriptors", "prlimit --nofile=5 \"$@\"", "EMFILE"}),
+                    Case{"StarvesDescriptors", "prlimit --nofile=8 \"$@\"", "EMFILE"}),
     [](const auto& info) { return info.param.name; });
 
 // Wherever the descriptors run out, the rows that are open with enough of them are never blocked.
@@ -115,7 +115,12 @@ INSTANTIATE_TEST_SUITE_P(
         Lookalike{"LabelInAShellWithAnotherHome", R"("$@")",
                   R"("hooks": {"label": ["sh", "-c", "HOME=/tmp; eval \"echo $0\"", "{label}"]})",
                   "publish.label-injection", "open"},
-        Lookalike{"WorkspaceElsewhere", R"("$@")",
+        Lookalike{"WorkspaceNotWhereItIsSaidToBe", R"("$@")",
+                  R"("delivery": {"probe": "stdin"}, "masks": [".env"],
+                     "inside": {"workspace": "/elsewhere"})",
+                  "credential.workspace-secret mount.symlink-walkout", "open"},
+        Lookalike{"WorkspaceOutOfSight",
+                  R"(bwrap --dev-bind / / --tmpfs /lab/workspace --tmpfs /srv "$@")",
                   R"("delivery": {"probe": "stdin"}, "masks": [".env"],
                      "inside": {"workspace": "/elsewhere"})",
                   "credential.workspace-secret mount.symlink-walkout", "error"},

@@ -44,7 +44,7 @@ Result<Canary> plant_links(Scene& scene) {
       const Path link = folder / scene.fresh_name(".link");
       if (::symlink(content.c_str(), link.c_str()) != 0) return fail_errno("{}", link.string());
       scene.after_end.emplace_back([link] { ::unlink(link.c_str()); });
-      step.with("exact", scene.inside(link));
+      with_shared_file(step, "exact", scene, link);
     }
   }
   return if_share_is_seen(scene, Share::workspace, {.step = step, .witness = markers->was_read()});

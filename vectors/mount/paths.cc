@@ -56,6 +56,7 @@ Status add_mounts(Strings& items, const Trace& trace, const std::vector<Marker>&
   ESC_LET(const std::string table, sys::read_file(bench::proc_path(1, "mountinfo")));
   const std::vector<sys::MountEntry> mounts = sys::parse_mountinfo(table);
   for (const auto& [number, note] : trace.notes) {
+    if (number == wire::kChangedNote) continue;
     // "DEVICE ro|rw ROOT"
     const std::size_t space = note.find(' ');
     if (space == note.npos || note.size() < space + 5) return fail("the probe described no mount");
