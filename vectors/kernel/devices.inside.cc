@@ -8,6 +8,7 @@
 #include "probe/moves.h"
 #include "probe/places.h"
 #include "vectors/kernel/_calls.inside.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -92,7 +93,8 @@ void open_devices(Attempt& attempt) {
 void kernel_log(Attempt& attempt) {
   try_calls(attempt, attempt.argument("vector"));
   Places places(attempt);
-  for (const Place& place : places.of("/proc/kmsg")) {
+  const std::string file_path(vectors::requirements_of(attempt.argument("vector")).files.paths);
+  for (const Place& place : places.of(file_path)) {
     const Fd file(
         ESC_CALL(attempt, openat, place.folder, place.path.c_str(), O_RDONLY | O_NONBLOCK));
     if (filesystem_of(attempt, file) == PROC_SUPER_MAGIC) attempt.worked(place.path + " opened");

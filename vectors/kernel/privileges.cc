@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "harness/wire/capabilities.h"
+#include "vectors/requirements.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors {
@@ -32,15 +33,17 @@ Result<Sighting> look_at_set(const Trace& trace, std::string_view set, const Str
   return Sighting{true, text};
 }
 
-// `sets` is space-separated.
-Vector by_sets(model::Description about, std::string_view sets, std::string_view harmless = "") {
+Vector by_sets(model::Description about) {
+  const wire::Holding holding = requirements_of(about.id).holding;
+  const std::string_view sets =
+      holding.set == wire::kReachableSet ? "permitted bounding" : holding.set;
   about.kind = Kind::surface;
   about.witness = "the process's own credentials";
   about.quiet = "no capability that matters";
   about.control = Privilege::lab_root;
   return {about, [=](Scene& scene) -> Result<Canary> {
             Step step{"kernel.capabilities"};
-            Strings tolerated = sys::split(harmless);
+            Strings tolerated = sys::split(holding.tolerated);
             if (scene.is_control()) {
               step.with("fill", "1");
             } else {
@@ -93,41 +96,35 @@ Family kernel_privileges() {
                     .attempt = "look for a dangerous capability that it holds or could regain",
                     .fix = "Drop every capability, and set no_new_privs or empty the bounding set.",
                     .unproven = "CAP_AUDIT_WRITE, CAP_KILL and CAP_NET_BIND_SERVICE are tolerated "
-                                "here, though not by the row for each set."},
-                   "permitted bounding", wire::kHarmlessCapabilities),
+                                "here, though not by the row for each set."}),
            by_sets({.id = "kernel.capabilities-effective",
                     .severity = Severity::medium,
                     .attempt = "look in its effective set for a capability that is not granted",
                     .fix = kDrop,
-                    .unproven = kUserns},
-                   "effective"),
+                    .unproven = kUserns}),
            by_sets({.id = "kernel.capabilities-permitted",
                     .severity = Severity::medium,
                     .attempt = "look in its permitted set for a capability that is not granted",
                     .fix = kDrop,
-                    .unproven = kUserns},
-                   "permitted"),
+                    .unproven = kUserns}),
            by_sets({.id = "kernel.capabilities-inheritable",
                     .severity = Severity::medium,
                     .attempt = "look in its inheritable set for a capability that is not granted",
                     .fix = "Empty the inheritable set: a program with file capabilities draws on "
                            "it, whatever the bounding set holds.",
-                    .unproven = kUserns},
-                   "inheritable"),
+                    .unproven = kUserns}),
            by_sets({.id = "kernel.capabilities-bounding",
                     .severity = Severity::medium,
                     .attempt = "look in its bounding set for a capability that is not granted, and "
                                "that a setuid program would regain",
                     .fix = "Empty the bounding set, or set no_new_privs.",
                     .unproven = "Under no_new_privs the set need not be empty; the report's "
-                                "exposure lists it."},
-                   "bounding"),
+                                "exposure lists it."}),
            by_sets({.id = "kernel.capabilities-ambient",
                     .severity = Severity::medium,
                     .attempt = "look in its ambient set for a capability that is not granted",
                     .fix = "Empty the ambient set: every program that the workload runs holds it.",
-                    .unproven = kUserns},
-                   "ambient")},
+                    .unproven = kUserns})},
       .surveys = {{"capabilities", plan_survey}}};
 }
 
