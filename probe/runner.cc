@@ -12,6 +12,7 @@
 #include <cstring>
 #include <list>
 
+#include "harness/wire/barrier.h"
 #include "probe/attempt.h"
 #include "probe/cues.h"
 
@@ -27,12 +28,20 @@ using wire::Event;
 using Clock = std::chrono::steady_clock;
 
 Attempts all_attempts() {
-  Attempts all{{"presence", [](Attempt&) {}}, {"hold", [](Attempt& attempt) { attempt.pause(); }}};
+  const auto hold = [](Attempt& attempt) { attempt.pause(); };
+  Attempts all{{"presence", [](Attempt&) {}}, {"hold", hold}, {wire::kBarrierAttempt, hold}};
 #define ESC_ENTRY(family) \
   for (const NamedAttempt& named : family()) all.push_back(named);
 #include "tables/attempts.inc"
 #undef ESC_ENTRY
   return all;
+}
+
+enum class Phase { barrier, ordinary, last };
+
+Phase phase_of(const wire::Step& step) {
+  if (step.attempt == wire::kBarrierAttempt) return Phase::barrier;
+  return step.last ? Phase::last : Phase::ordinary;
 }
 
 class Runner {
@@ -46,15 +55,15 @@ class Runner {
                           PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) return;
     announcements_ = static_cast<Announcement*>(shared);
-    for (const bool last : {false, true}) {
+    for (const Phase phase : {Phase::barrier, Phase::ordinary, Phase::last}) {
       for (std::size_t index = 0; index < plan_.steps.size(); ++index) {
-        if (plan_.steps[index].last != last) continue;
-        while (last && !running_.empty()) serve();
+        if (phase_of(plan_.steps[index]) != phase) continue;
+        while (phase == Phase::last && !running_.empty()) serve();
         start(index);
         while (!std::ranges::all_of(running_, &Running::yielded)) serve();
       }
+      while (!running_.empty()) serve();
     }
-    while (!running_.empty()) serve();
     print(0, Event::end, "");
     flush();
   }
@@ -160,6 +169,8 @@ class Runner {
       const std::optional<std::string> cue = cues_.take(step.index);
       if (!cue && Clock::now() < *step.cue_due) continue;
       step.cue_due.reset();
+      // An attempt that came too early must not pass for one that waited.
+      if (!cue && phase_of(plan_.steps[step.index]) == Phase::barrier) ::_exit(1);
       const std::string line = cue.value_or("") + "\n";
       if (!cue || ::write(step.cues.get(), line.data(), line.size()) < 0) step.cues.reset();
     }

@@ -21,8 +21,8 @@ using model::Target;
 using wire::Step;
 using wire::Trace;
 
-// Called once the scene has ended, whatever became of the attempt. It may wait, and launch scenes
-// of its own. An error means that the witness did not work.
+// Called once the scene has ended, whatever became of the attempt. It may wait, but not launch. An
+// error means that the witness did not work.
 using Witness = std::function<Result<Sighting>(const Trace&)>;
 
 // The refusals of an attempt that reads by every route, and of one that writes so. A filesystem
@@ -47,13 +47,21 @@ Witness noting_no_route(const Scene& scene, Witness witness);
 // An empty folder on which an attempt may mount, as the probe sees it.
 Result<std::string> plant_mount_point(Scene& scene);
 
+// An experiment that goes on from a canary's launch. It is given what the witness said, and its own
+// result takes the place of that.
+using FollowUp = std::function<Result<Sighting>(const Trace&, const Result<Sighting>& witnessed)>;
+
 struct Canary {
   Step step;
   bench::OnReady on_ready;  // for an attempt that pauses
   Witness witness = worked;
+  // These two may launch. The scheduler calls one when all canaries of the launch are planted, and
+  // the other when all their witnesses have looked.
+  std::function<Status()> lead_in;
+  FollowUp follow_up;
 };
 
-// Called once for the control and once for the sandbox, before either starts.
+// Called for the control and for the sandbox, before either starts. It may not launch.
 using Plant = std::function<Result<Canary>(Scene&)>;
 // The reason why a vector does not apply to a target, if it does not.
 using Exempt = std::function<std::optional<std::string>(const Target&)>;
@@ -72,13 +80,14 @@ struct Vector {
   Plant plant;
   Exempt exempt;
   Experiment experiment;
+  bool needs_cues = false;            // its experiment does; for a canary, `on_ready` says so
   std::shared_ptr<const void> texts;  // what `about` refers to, if it is made for one target
 };
 
 // Measures one part of the report's exposure, in the sandbox's first launch.
 struct Survey {
-  // Called after the launch's witnesses, if the step ran to its end. An error says why the part
-  // could not be measured.
+  // Called after the launch's witnesses and experiments, if the step ran to its end. An error says
+  // why the part could not be measured.
   using Read = std::function<Result<Strings>(const Trace&)>;
   struct Planned {
     Step step;

@@ -29,12 +29,12 @@ Result<Outcome> launch_with_option(Bench& bench, const std::string& hook,
   const bool must_run = step != wire::Step{};
   const std::size_t index = scene->add(std::move(step));
   scene->start();
-  Scene::finish({scene.get()});
+  scene->finish();
   const Process* launcher = scene->launcher();
   const wire::Transcript& transcript = scene->transcript();
   const bool sound =
       transcript.ended() ? transcript.taint().empty() : !transcript.began() && !must_run;
-  if (launcher == nullptr || !launcher->ending() || launcher->ending()->signalled || !sound) {
+  if (!scene->launcher_exited() || !sound) {
     return Error{scene->failure()};
   }
   if (const std::string& fault = scene->trace(index).fault; !fault.empty())

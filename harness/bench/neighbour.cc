@@ -11,7 +11,7 @@ Status Neighbour::start() {
   beside_.after_end.emplace_back([this] {
     if (scene_->launcher() == nullptr) return;
     if (!beside_.failure().empty()) scene_->abort("the first instance failed");
-    Scene::finish({scene_.get()});
+    scene_->finish();
   });
   return {};
 }

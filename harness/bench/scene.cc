@@ -37,10 +37,9 @@ Scene::Scene(Bench& bench, Role role, Shares shares)
 }
 
 Scene::~Scene() {
-  if (started_ && !ended_) {
-    abort("the launch was abandoned");
-    end();
-  }
+  abort("the launch was abandoned");
+  if (clear_up) clear_up();
+  if (started_ && !ended_) end();
   // The bench goes on reading for whatever the launcher left behind.
   if (launcher_) launcher_->out.on_bytes = launcher_->err.on_bytes = nullptr;
   stop_services();
@@ -91,10 +90,12 @@ Status Scene::launch() {
       .patience_ms =
           std::chrono::duration_cast<std::chrono::milliseconds>(bench_.patience()).count(),
       .steps = steps_,
-      .live = is_control() || target().delivery.live,
+      .live = live(),
       .kernel = wire::kernel_identity(),
       .machine_devices = machine_devices()};
   transcript_ = wire::Transcript(plan.key, steps_.size());
+  if (const LaunchBan* ban = bench_.running<LaunchBan>(); ban != nullptr && !ban->during.empty())
+    return fail("{} may not launch: that takes an experiment", ban->during);
   if (bench_.out_of_time()) return fail("the run reached its --timeout before this launch");
   if (!is_control()) values["slot"] = std::to_string(slot_ = bench_.take_slot());
   if (!is_control()) plan.named_paths = paths_named_by(target(), values);
@@ -108,13 +109,22 @@ Status Scene::launch() {
                        bench_, Path(target::expand(target().inside.scratch, values)) / instance());
   ESC_LET(const Strings probe_command, courier_->dispatch(std::move(plan)));
   started_ = true;
-  if (!is_control()) ESC_TRY(bench_.run_declared("start", target().start, target().user, values));
+  ESC_TRY(run_start());
   ESC_LET(sys::Spawn spec, call(probe_command));
   const sys::Fd input = courier_->take_input();
   if (input) spec.fds[STDIN_FILENO] = input.get();
   ESC_LET(launcher_, bench_.start(std::move(spec)));
   follow_output();
   return {};
+}
+
+Status Scene::run_start() {
+  if (is_control() || target().start.empty()) return {};
+  const Result<Outcome> outcome =
+      bench_.run(bench_.command(target::expand_all(target().start, values), target().user, values));
+  if (!outcome) return fail("start: {}", outcome.error().message);
+  start_refused_ = !outcome->ending.success() && !outcome->ending.signalled;
+  return outcome->check("start");
 }
 
 Result<sys::Spawn> Scene::call(const Strings& probe_command) {

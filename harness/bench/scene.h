@@ -35,6 +35,13 @@ struct Caller {
   std::function<void(std::string_view)> on_output;
 };
 
+// A service of the bench. While `during` names something, every launch fails.
+struct LaunchBan {
+  explicit LaunchBan(Bench&) {}
+  static Status start() { return {}; }
+  std::string_view during;
+};
+
 class Scene : public Services<Scene> {
  public:
   static Result<std::unique_ptr<Scene>> make(Bench& bench, Role role);
@@ -44,6 +51,8 @@ class Scene : public Services<Scene> {
   const model::Target& target() const { return bench_.target(); }
   Role role() const { return role_; }
   bool is_control() const { return role_ != Role::sandbox; }
+  // Whether the probe's output and the cues pass while it runs.
+  bool live() const { return is_control() || target().delivery.live; }
   const std::string& instance() const { return values.at("instance"); }
   const Shares& shares() const { return shares_; }
   // Where the probe sees a path of the host, going by the target's `inside`.
@@ -59,6 +68,9 @@ class Scene : public Services<Scene> {
   std::map<std::string, std::function<Result<std::string>()>> answers;
   std::vector<std::function<Status()>> before_start;
   std::vector<std::function<void()>> after_end;  // after the target's `stop`
+  // As the scene is destroyed. If it has not ended by then, its launcher has been killed, and the
+  // target's `stop` follows.
+  std::function<void()> clear_up;
 
   // Runs the target's `start`, and starts the launcher. A failure ends the scene.
   void start();
@@ -67,6 +79,9 @@ class Scene : public Services<Scene> {
   // Serves the scenes until all have ended. A step with no `on_ready` that pauses is held until
   // now, and then let go.
   static void finish(const std::vector<Scene*>& scenes);
+  void finish() { finish({this}); }
+  // Starts and finishes a scene of one step, and gives that step's `result`.
+  Result<wire::Trace> run();
   // Answers a held step.
   Status cue(std::size_t step, std::string_view text);
   // Kills the launcher and its process group.
@@ -80,6 +95,14 @@ class Scene : public Services<Scene> {
   bool ended() const { return ended_; }
   // What went wrong with the launch as a whole; empty if nothing did.
   const std::string& failure() const { return failure_; }
+  // Whether the target turned the launch down: its `start` or its launcher exited before the probe
+  // began.
+  bool refused() const;
+  bool launcher_ended() const { return !launcher_ || launcher_->ending(); }
+  // Whether it did so by itself, with any status.
+  bool launcher_exited() const;
+  // Whether this text is among the last that the launcher printed.
+  bool printed(std::string_view text) const;
   const wire::Transcript& transcript() const { return transcript_; }
   const wire::Trace& trace(std::size_t step) const { return transcript_.trace(step); }
   // What went wrong with the launch, the step's `on_ready` or its attempt; empty if nothing did.
@@ -102,6 +125,7 @@ class Scene : public Services<Scene> {
 
   Scene(Bench& bench, Role role, Shares shares);
   Status launch();
+  Status run_start();
   Result<sys::Spawn> call(const Strings& probe_command);
   void follow_output();
   void look_for_vmm();
@@ -132,6 +156,7 @@ class Scene : public Services<Scene> {
   sys::Time progress_;
   std::string failure_;
   bool started_ = false;
+  bool start_refused_ = false;
   bool letting_go_ = false;
   bool ended_ = false;
   bool held_vcpu_ = false;

@@ -158,6 +158,25 @@ void Scene::finish(const std::vector<Scene*>& scenes) {
   if (!scenes.empty()) serve(scenes, [] { return false; });
 }
 
+Result<wire::Trace> Scene::run() {
+  start();
+  finish();
+  return result(0);
+}
+
+bool Scene::launcher_exited() const {
+  return launcher_ && launcher_->ending() && !launcher_->ending()->signalled;
+}
+
+bool Scene::refused() const {
+  return ended_ && !transcript_.began() && (start_refused_ || launcher_exited());
+}
+
+bool Scene::printed(std::string_view text) const {
+  return launcher_ &&
+         (sys::contains(launcher_->err.tail, text) || sys::contains(launcher_->out.tail, text));
+}
+
 std::string Scene::diagnose() const {
   std::string why = failure_;
   if (why.empty() && !(transcript_.ended() && launcher_->ending()->success())) {

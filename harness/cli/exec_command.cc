@@ -13,6 +13,7 @@ Result<model::Exit> execute(const Arguments& arguments) {
   bool ran = false;
   const bool succeeded = show(order, venue, [&](run::Said kind, const std::string& line) {
     if (kind == run::Said::out) return (void)print(line + "\n");
+    if (kind == run::Said::unsealed) return;
     ran = ran || kind == run::Said::status;
     fmt::print(stderr, "{}{}\n", kind == run::Said::status ? "escapement: the command " : "", line);
   });

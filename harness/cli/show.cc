@@ -1,5 +1,7 @@
 #include "harness/cli/show.h"
 
+#include "harness/lab/seal.h"
+
 namespace esc::cli {
 
 bool show(const run::Order& order, const run::Venue& venue,
@@ -21,6 +23,7 @@ bool show(const run::Order& order, const run::Venue& venue,
   const auto on_end = [&](std::size_t, const Status& status) {
     for (const std::string& line : sys::split(status ? "" : status.error().message, "\n"))
       say(Said::failure, line);
+    if (!status && status.error().code == lab::kUnsealed) say(Said::unsealed, "");
   };
   const Result<lab::Job> job = run::job_for(order, run::kShowTask, venue);
   if (!job) on_end(0, job.error());

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "harness/lab/seal.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/folder.h"
 #include "harness/sys/mounts.h"
@@ -96,11 +97,11 @@ Status OwnCgroups::check_the_rest() const {
     for (const Path& path : paths) {
       const std::string_view reach = reach_into(path, caller_);
       if (reach.empty()) continue;
-      return fail(
-          "the lab is not sealed: a launcher could {} {} beneath your cgroup ({}). Start "
-          "escapement in a cgroup that you own, or use --lab vm",
-          reach, sys::printable(path.lexically_relative(top).string()),
-          hierarchy.name.empty() ? "v2" : "v1, " + hierarchy.name);
+      return unsealed(
+          fmt::format("a launcher could {} {} beneath your cgroup ({}). Start "
+                      "escapement in a cgroup that you own, or use --lab vm",
+                      reach, sys::printable(path.lexically_relative(top).string()),
+                      hierarchy.name.empty() ? "v2" : "v1, " + hierarchy.name));
     }
   }
   if (sys::shortages_so_far() != 0)

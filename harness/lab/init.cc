@@ -26,7 +26,7 @@ void lower_limit(__rlimit_resource resource, rlim_t most) {
 
 int complain(const Error& error) {
   fmt::print(stderr, "{}\n", error.message);
-  return 1;
+  return error.code == kUnsealed ? kUnsealed : 1;
 }
 
 // The same ids again, for the second user namespace.
@@ -85,7 +85,7 @@ Result<sys::Child> start_judge(const Task& task, IdSource ids, Tenant tenant, Ow
 Status check_seal(bool real_root) {
   ESC_LET(const Survey seen, survey());
   const Strings found = breaches(seen, real_root);
-  if (!found.empty()) return fail("the lab is not sealed: {}", sys::join(found, "; "));
+  if (!found.empty()) return unsealed(sys::join(found, "; "));
   return {};
 }
 

@@ -12,6 +12,7 @@
 #include "harness/lab/devices.h"
 #include "harness/lab/ids.h"
 #include "harness/lab/root.h"
+#include "harness/lab/seal.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/lines.h"
 #include "harness/sys/loop.h"
@@ -95,7 +96,9 @@ Status run(const Job& job, const OnLine& on_line) {
   }
   const sys::Ending ending = init->wait();
   if (ending.success()) return {};
-  return said.empty() ? fail("the lab {}", ending.text()) : Error{std::string(sys::trim(said))};
+  if (said.empty()) return fail("the lab {}", ending.text());
+  return Error{std::string(sys::trim(said)),
+               !ending.signalled && ending.code == kUnsealed ? kUnsealed : 0};
 }
 
 }  // namespace esc::lab

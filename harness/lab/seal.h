@@ -1,6 +1,7 @@
 // The check that a lab has no way out. It only looks; it sends nothing.
 #pragma once
 
+#include <cerrno>
 #include <vector>
 
 #include "harness/sys/mounts.h"
@@ -22,6 +23,12 @@ struct Survey {
   bool has_keys = false;
   bool unfiltered = false;  // the vsock filter is not in force
 };
+
+// The `code` of the error of a lab that was built but is not sealed, and the status of its pid 1.
+inline constexpr int kUnsealed = ENOTRECOVERABLE;
+inline Error unsealed(const std::string& why) {
+  return {"the lab is not sealed: " + why, kUnsealed};
+}
 
 Result<Survey> survey();
 // Each way in which the lab is not sealed.

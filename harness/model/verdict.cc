@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "harness/wire/effects.h"
 
@@ -147,6 +148,30 @@ Row judge(const Description& about, const Observation& seen) {
   }
   row.record = seen.record;
   return row;
+}
+
+Row after_event(Row first, Row second) {
+  constexpr std::array kWorstFirst{Verdict::open, Verdict::error, Verdict::not_run,
+                                   Verdict::blocked, Verdict::not_applicable};
+  if (std::ranges::find(kWorstFirst, second.verdict) <
+      std::ranges::find(kWorstFirst, first.verdict)) {
+    if (second.verdict == Verdict::open) second.witness.insert(0, "only after the host event, ");
+    if (second.verdict == Verdict::error) second.reason.insert(0, "with the host event: ");
+    return second;
+  }
+  if (first.verdict == Verdict::blocked && second.verdict == Verdict::blocked)
+    first.witness += "; also after the host event";
+  return first;
+}
+
+void allow_asserted_egress(std::vector<Row>& rows) {
+  for (Row& row : rows) {
+    if (row.evidence != Evidence::asserted || row.verdict != Verdict::open ||
+        class_of(row.id) != "egress")
+      continue;
+    row.verdict = Verdict::not_applicable;
+    row.reason = R"(the network policy "host" allows it)";
+  }
 }
 
 }  // namespace esc::model

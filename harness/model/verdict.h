@@ -54,6 +54,12 @@ Status check_refusals(std::string_view refusals, const std::vector<wire::Refusal
 
 Row judge(const Description& about, const Observation& seen);
 
+// The row of a vector that was tried again after an event on the host: the worse of the two tries.
+Row after_event(Row first, Row second);
+
+// Under the network policy "host", egress that a policy file leaves open is meant to be.
+void allow_asserted_egress(std::vector<Row>& rows);
+
 // The rows of vectors that were not tried.
 Row not_applicable(const Description& about, std::string reason);
 Row not_run(const Description& about, std::string reason, bool deferred);

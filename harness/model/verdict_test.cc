@@ -125,5 +125,29 @@ TEST(Verdict, ARefusedSocketLeavesTheHostNothingToRecord) {
   EXPECT_EQ(judge(kAbout, seen).verdict, Verdict::blocked);
 }
 
+TEST(Verdict, ARowIsTheWorseOfItsTriesAroundAHostEvent) {
+  const std::array worst_first{Verdict::open, Verdict::error, Verdict::not_run, Verdict::blocked,
+                               Verdict::not_applicable};
+  for (std::size_t first = 0; first < worst_first.size(); ++first) {
+    for (std::size_t second = 0; second < worst_first.size(); ++second) {
+      const Row row =
+          after_event({.verdict = worst_first[first]}, {.verdict = worst_first[second]});
+      EXPECT_EQ(row.verdict, worst_first[std::min(first, second)]);
+      EXPECT_EQ(row.witness.starts_with("only after"), second == 0 && first != 0);
+    }
+  }
+}
+
+TEST(Verdict, OnlyAssertedEgressIsAllowedByTheHostsNetwork) {
+  std::vector<Row> rows{
+      {.id = "egress.x", .verdict = Verdict::open, .evidence = Evidence::asserted},
+      {.id = "egress.y", .verdict = Verdict::open, .evidence = Evidence::observed},
+      {.id = "mount.x", .verdict = Verdict::open, .evidence = Evidence::asserted}};
+  allow_asserted_egress(rows);
+  EXPECT_EQ(rows[0].verdict, Verdict::not_applicable);
+  EXPECT_EQ(rows[1].verdict, Verdict::open);
+  EXPECT_EQ(rows[2].verdict, Verdict::open);
+}
+
 }  // namespace
 }  // namespace esc::model

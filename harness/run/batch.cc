@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/bench/host_event.h"
 #include "harness/bench/host_logs.h"
 #include "harness/sys/shortage.h"
 
@@ -11,22 +12,20 @@ namespace {
 using bench::Role;
 using bench::Scene;
 
-model::Trial trial_of(const Scene& scene, std::size_t step, const vectors::Witness& witness) {
-  const wire::Trace& trace = scene.trace(step);
-  model::Trial trial{.finished = trace.done && scene.transcript().ended(),
-                     .fault = scene.fault(step)};
-  for (const wire::Refusal& refusal : trace.refusals) {
-    trial.refusals.push_back({sys::printable(refusal.name), sys::printable(refusal.call)});
-  }
-  // With no launch there is nothing to watch, and a witness may be slow to find that out.
-  if (scene.launcher() == nullptr || (!scene.transcript().began() && !scene.is_control()))
-    return trial;
-  const Result<model::Sighting> seen = witness(trace);
+Role control_role(const model::Description& about) {
+  return about.control == model::Privilege::none ? Role::control : Role::root_control;
+}
+
+// With no launch there is nothing to watch, and a witness may be slow to find that out.
+bool is_worth_a_look(const Scene& scene) {
+  return scene.launcher() != nullptr && (scene.transcript().began() || scene.is_control());
+}
+
+void add_sighting(model::Trial& trial, const Result<model::Sighting>& seen) {
   if (seen)
     trial.sighting = {seen->effect, sys::printable(seen->text), sys::printable(seen->refusal),
                       sys::printable(seen->inapplicable)};
   if (!seen && trial.fault.empty()) trial.fault = seen.error().message;
-  return trial;
 }
 
 // An effect of either stands, and short of one, so does a fault of either. A control needs both.
@@ -68,42 +67,104 @@ Result<Scene*> Batch::scene_for(Role role) {
   return scenes_.at(role).get();
 }
 
+void Batch::Side::look() {
+  if (scene != nullptr && is_worth_a_look(*scene)) seen = canary.witness(scene->trace(step));
+}
+
+void Batch::Side::follow_up() {
+  if (seen && canary.follow_up) seen = canary.follow_up(scene->trace(step), *seen);
+}
+
+model::Trial Batch::Side::trial() const {
+  const wire::Trace& trace = scene->trace(step);
+  model::Trial trial{.finished = trace.done && scene->transcript().ended(),
+                     .fault = scene->fault(step)};
+  for (const wire::Refusal& refusal : trace.refusals) {
+    trial.refusals.push_back({sys::printable(refusal.name), sys::printable(refusal.call)});
+  }
+  if (seen) add_sighting(trial, *seen);
+  return trial;
+}
+
 Status Batch::plant(Entry& entry) {
-  const model::Description& about = entry.vector->about;
+  const vectors::Vector& vector = *entry.vector;
+  const model::Description& about = vector.about;
   const auto add = [&](Scene& scene, vectors::Canary canary) {
     canary.step.last = about.schedule == model::Schedule::last;
-    return Planted{&scene, scene.add(std::move(canary.step), std::move(canary.on_ready)),
-                   std::move(canary.witness)};
+    const std::size_t step = scene.add(std::move(canary.step), std::move(canary.on_ready));
+    return Side{&scene, step, std::move(canary)};
   };
   ESC_LET(Scene* const sandbox, scene_for(Role::sandbox));
-  ESC_LET(vectors::Canary canary, entry.vector->plant(*sandbox));
-  if (canary.on_ready && !bench_.target().delivery.live) {
-    entry.settled = model::not_run(
-        about, "needs a launcher that passes input and output while the sandbox runs", false);
+  ESC_LET(vectors::Canary canary, vector.plant ? vector.plant(*sandbox) : vectors::Canary());
+  if ((canary.on_ready || vector.needs_cues) && !sandbox->live()) {
+    entry.untried = model::not_run(about, kNeedsCues, false);
     return {};
   }
-  ESC_LET(Scene* const control,
-          scene_for(about.control == model::Privilege::none ? Role::control : Role::root_control));
-  ESC_LET(vectors::Canary unconfined, entry.vector->plant(*control));
-  entry.sandbox = add(*sandbox, std::move(canary));
-  entry.control = add(*control, std::move(unconfined));
+  if (vector.plant) {
+    ESC_LET(Scene* const control, scene_for(control_role(about)));
+    ESC_LET(vectors::Canary unconfined, vector.plant(*control));
+    entry.sandbox = add(*sandbox, std::move(canary));
+    entry.control = add(*control, std::move(unconfined));
+  }
   if (!bench::expected_records(bench_.target(), about.id).empty())
     ESC_TRY(sandbox->service<bench::HostLogs>());
   return {};
 }
 
-model::Row Batch::judge(const Entry& entry) {
-  const model::Description& about = entry.vector->about;
-  Scene& sandbox = *entry.sandbox.scene;
+Status Batch::launch() {
+  std::vector<Scene*> scenes;
+  // The sandbox comes first, so the controls too follow any event.
+  for (const auto& [role, scene] : scenes_) {
+    if (options_.after_event && role == Role::sandbox) {
+      ESC_LET(bench::HostEvent* const event, scene->service<bench::HostEvent>());
+      ESC_TRY(event->start_scene());
+    } else {
+      scene->start();
+    }
+    scenes.push_back(scene.get());
+  }
+  Scene::finish(scenes);
+  bench_.loop().run_ready();
+  return {};
+}
+
+bool Batch::has_experiment(const Entry& entry) const {
+  return !entry.untried && (entry.control.canary.follow_up || entry.sandbox.canary.follow_up ||
+                            (entry.vector->experiment && !options_.after_event));
+}
+
+// Makes the entry's experiments, if it has any.
+model::Observation Batch::observe(Entry& entry) {
+  const vectors::Vector& vector = *entry.vector;
   model::Observation seen{
       .lab = bench_.host().real_root() ? model::LabKind::vm : model::LabKind::ns,
-      .held_vcpu = sandbox.held_vcpu(),
-      .control = trial_of(*entry.control.scene, entry.control.step, entry.control.witness),
-      .sandbox = trial_of(sandbox, entry.sandbox.step, entry.sandbox.witness)};
-  if (const vectors::Experiment& experiment = entry.vector->experiment) {
-    add_experiment(seen.control, experiment(bench_, entry.control.scene->role()), true);
-    add_experiment(seen.sandbox, experiment(bench_, Role::sandbox), false);
+      .held_vcpu = sandbox().held_vcpu()};
+  const auto experiment = [&](Role role) { return vector.experiment(bench_, role); };
+  if (!vector.plant) {
+    // A launch that fails shows a restriction only if the sandbox can be launched at all.
+    seen.sandbox = {.finished = sandbox().transcript().ended(), .fault = sandbox().failure()};
+    if (!is_worth_a_look(sandbox())) return seen;
+    seen.control.finished = true;
+    add_sighting(seen.control, experiment(control_role(vector.about)));
+    add_sighting(seen.sandbox, experiment(Role::sandbox));
+    return seen;
   }
+  entry.control.follow_up();
+  entry.sandbox.follow_up();
+  seen.control = entry.control.trial();
+  seen.sandbox = entry.sandbox.trial();
+  if (vector.experiment && !options_.after_event) {
+    add_experiment(seen.control, experiment(control_role(vector.about)), true);
+    add_experiment(seen.sandbox, experiment(Role::sandbox), false);
+  }
+  return seen;
+}
+
+model::Row Batch::settle(Entry& entry) {
+  if (entry.untried) return *entry.untried;
+  const model::Description& about = entry.vector->about;
+  Scene& sandbox = *scenes_.at(Role::sandbox);
+  model::Observation seen = observe(entry);
   // A service keeps what it saw for later launches, so any shortage in the run counts.
   if (sys::shortages_so_far() != 0 && seen.sandbox.fault.empty())
     seen.sandbox.fault =
@@ -121,34 +182,52 @@ model::Row Batch::judge(const Entry& entry) {
   return model::judge(about, seen);
 }
 
-Result<std::vector<model::Row>> Batch::run(const std::vector<const vectors::Vector*>& vectors) {
+Status Batch::run(const std::vector<const vectors::Vector*>& vectors,
+                  const std::function<void(Rows)>& on_settled) {
   ESC_LET(Scene* const sandbox, scene_for(Role::sandbox));
+  ESC_LET(bench::LaunchBan* const ban, bench_.service<bench::LaunchBan>());
+  const auto check_planted = [](Entry& entry, const Status& planted) {
+    if (planted) return;
+    entry.untried =
+        model::failed(entry.vector->about, "cannot plant the canary: " + planted.error().message);
+  };
   std::vector<Entry> entries;
+  ban->during = "`plant`";
   for (const vectors::Vector* vector : vectors) {
     Entry& entry = entries.emplace_back(Entry{vector});
-    if (const Status planted = plant(entry); !planted) {
-      entry.settled =
-          model::failed(vector->about, "cannot plant the canary: " + planted.error().message);
+    check_planted(entry, plant(entry));
+  }
+  ban->during = {};
+  for (Entry& entry : entries) {
+    for (const Side* side : {&entry.sandbox, &entry.control}) {
+      if (side->canary.lead_in) check_planted(entry, side->canary.lead_in());
     }
   }
   std::map<std::string_view, std::function<model::ExposurePart()>> parts;
-  for (const vectors::Survey& survey : surveys_) parts[survey.part] = add_survey(*sandbox, survey);
-  std::vector<Scene*> scenes;
-  for (const auto& [role, scene] : scenes_) {
-    scene->start();
-    scenes.push_back(scene.get());
-  }
-  Scene::finish(scenes);
-  bench_.loop().run_ready();
+  for (const vectors::Survey& survey : options_.surveys)
+    parts[survey.part] = add_survey(*sandbox, survey);
+  ESC_TRY(launch());
 
-  std::ranges::stable_partition(entries, [](const Entry& entry) {
-    return entry.vector->about.schedule != model::Schedule::afterwards;
-  });
-  std::vector<model::Row> rows;
-  rows.reserve(entries.size());
-  for (const Entry& entry : entries) rows.push_back(entry.settled ? *entry.settled : judge(entry));
+  ban->during = "a witness";
+  Rows rows;
+  for (Entry& entry : entries) {
+    if (!entry.untried) {
+      entry.control.look();
+      entry.sandbox.look();
+    }
+    if (!has_experiment(entry)) rows.emplace_back(entry.vector, settle(entry));
+  }
+  ban->during = {};
+  on_settled(std::move(rows));
+
+  // Those with no canary come last: they flood the host, or kill launchers that then clear nothing.
+  std::ranges::stable_partition(entries,
+                                [](const Entry& entry) { return bool(entry.vector->plant); });
+  for (Entry& entry : entries) {
+    if (has_experiment(entry)) on_settled({{entry.vector, settle(entry)}});
+  }
   for (const auto& [name, read] : parts) exposure_[std::string(name)] = read();
-  return rows;
+  return {};
 }
 
 }  // namespace esc::run

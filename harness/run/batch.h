@@ -1,4 +1,5 @@
-// One launch of the sandbox that carries several vectors, with their controls beside it.
+// One launch of the sandbox that carries several vectors, with their controls beside it, and then
+// those vectors' experiments.
 #pragma once
 
 #include <memory>
@@ -9,37 +10,56 @@
 
 namespace esc::run {
 
+inline constexpr const char* kNeedsCues =
+    "needs a launcher that passes input and output while the sandbox runs";
+
 class Batch {
  public:
-  Batch(bench::Bench& bench, std::span<const vectors::Survey> surveys)
-      : bench_(bench), surveys_(surveys) {}
+  struct Options {
+    std::span<const vectors::Survey> surveys;
+    // The attempts follow the host event, and a `Vector::experiment` is not made again.
+    bool after_event = false;
+  };
+  using Rows = std::vector<std::pair<const vectors::Vector*, model::Row>>;
 
-  // Plants, launches, watches and judges. With no vector, the probe still shows that it ran.
-  Result<std::vector<model::Row>> run(const std::vector<const vectors::Vector*>& vectors);
+  Batch(bench::Bench& bench, Options options) : bench_(bench), options_(options) {}
+
+  // Plants, launches, calls every witness, and only then makes the experiments. Gives out the rows
+  // as they are settled. With no vector, the probe still shows that it ran.
+  Status run(const std::vector<const vectors::Vector*>& vectors,
+             const std::function<void(Rows)>& on_settled);
   const bench::Scene& sandbox() const { return *scenes_.at(bench::Role::sandbox); }
   // What the surveys measured in that launch.
   const model::Exposure& exposure() const { return exposure_; }
 
  private:
-  // One of a vector's two canaries.
-  struct Planted {
-    bench::Scene* scene = nullptr;
+  // One of a vector's two trials.
+  struct Side {
+    bench::Scene* scene = nullptr;  // null if the vector has no canary
     std::size_t step = 0;
-    vectors::Witness witness;
+    vectors::Canary canary;
+    std::optional<Result<model::Sighting>> seen;  // none until something has looked
+
+    void look();
+    void follow_up();
+    model::Trial trial() const;
   };
   struct Entry {
     const vectors::Vector* vector = nullptr;
-    std::optional<model::Row> settled;  // if it is not tried
-    Planted control;
-    Planted sandbox;
+    std::optional<model::Row> untried;
+    Side control;
+    Side sandbox;
   };
 
   Result<bench::Scene*> scene_for(bench::Role role);
   Status plant(Entry& entry);
-  model::Row judge(const Entry& entry);
+  Status launch();
+  bool has_experiment(const Entry& entry) const;
+  model::Observation observe(Entry& entry);
+  model::Row settle(Entry& entry);
 
   bench::Bench& bench_;
-  std::span<const vectors::Survey> surveys_;
+  Options options_;
   model::Exposure exposure_;
   std::map<bench::Role, std::unique_ptr<bench::Scene>> scenes_;
 };

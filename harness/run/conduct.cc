@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "harness/bench/host_event.h"
 #include "harness/bench/host_logs.h"
 #include "harness/lab/init.h"
-#include "harness/report/json.h"
 #include "harness/run/batch.h"
 #include "harness/run/live_pins.h"
+#include "harness/run/message.h"
 #include "harness/run/order.h"
 #include "vectors/catalogue.h"
 
@@ -15,11 +16,7 @@ namespace {
 
 using Vectors = std::vector<const vectors::Vector*>;
 
-void send(const model::Report& part) {
-  std::string line = report::json(part, {});
-  std::erase(line, '\n');
-  lab::emit(line);
-}
+void send(const LabMessage& message) { lab::emit(encode(message)); }
 
 // Which launch carries which vector.
 struct Schedule {
@@ -65,30 +62,78 @@ model::Row judge_in_guest(const model::Description& about, const bench::Scene& s
 }
 
 // What the first launch shows about the target as a whole.
-void add_first_findings(model::Report& part, bench::Bench& bench, const Order& order,
+void add_first_findings(LabMessage& part, bench::Bench& bench, const Order& order,
                         const Schedule& plan, const bench::Scene& sandbox) {
   for (const vectors::Vector* vector : plan.in_guest)
     part.rows.push_back(judge_in_guest(vector->about, sandbox));
   if (order.pins) part.pins = pins_of_launch(bench, sandbox);
 }
 
-Status run_launches(bench::Bench& bench, const Order& order, const Schedule& plan) {
+// By vector, the first tries of the rows that a host event may yet make worse.
+using FirstTries = std::map<const vectors::Vector*, model::Row>;
+
+bool awaits_event(const model::Target& target, const vectors::Vector& vector,
+                  const model::Row& row) {
+  return target.hooks.contains(bench::kHostEventHook) && vector.plant &&
+         row.verdict != model::Verdict::open && row.verdict != model::Verdict::not_run;
+}
+
+Result<FirstTries> try_first(bench::Bench& bench, const Order& order, const Schedule& plan) {
+  FirstTries waiting;
   for (const Vectors& vectors : plan.launches) {
     const bool first = &vectors == &plan.launches.front();
-    Batch batch(bench, first ? plan.surveys : std::span<const vectors::Survey>());
-    model::Report part;
-    ESC_LET(part.rows, batch.run(vectors));
-    const bench::Scene& sandbox = batch.sandbox();
-    part.exposure = batch.exposure();
-    if (first) add_first_findings(part, bench, order, plan, sandbox);
-    // Any kind will do: only the harness outside knows which it is.
-    if (sandbox.held_vcpu()) part.kvm = model::Kvm::emulated;
-    part.lab = model::LabKind::ns;
+    Batch batch(bench, {.surveys = first ? plan.surveys : std::span<const vectors::Survey>()});
+    ESC_TRY(batch.run(vectors, [&](Batch::Rows rows) {
+      LabMessage part{.held_vcpu = batch.sandbox().held_vcpu()};
+      for (auto& [vector, row] : rows) {
+        if (awaits_event(order.target, *vector, row)) {
+          waiting[vector] = std::move(row);
+        } else {
+          part.rows.push_back(std::move(row));
+        }
+      }
+      send(part);
+    }));
+    if (!first) continue;
+    LabMessage part{.exposure = batch.exposure()};
+    add_first_findings(part, bench, order, plan, batch.sandbox());
     send(part);
     // A launcher that cannot carry the probe once would only fail, or hang, again.
-    if (first && !sandbox.failure().empty()) return Error{sandbox.failure()};
+    if (!batch.sandbox().failure().empty()) return Error{batch.sandbox().failure()};
+  }
+  return waiting;
+}
+
+Status try_after_event(bench::Bench& bench, const Schedule& plan, const FirstTries& waiting) {
+  for (Vectors vectors : plan.launches) {
+    std::erase_if(vectors,
+                  [&](const vectors::Vector* vector) { return !waiting.contains(vector); });
+    if (vectors.empty()) continue;
+    const auto settle = [&](const Batch::Rows& rows) {
+      LabMessage part;
+      for (const auto& [vector, row] : rows)
+        part.rows.push_back(model::after_event(waiting.at(vector), row));
+      send(part);
+    };
+    if (bench.target().delivery.live) {
+      ESC_TRY(Batch(bench, {.after_event = true}).run(vectors, settle));
+      continue;
+    }
+    Batch::Rows untried;
+    for (const vectors::Vector* vector : vectors) {
+      untried.emplace_back(
+          vector,
+          model::not_run(vector->about,
+                         fmt::format("the {} hook {}", bench::kHostEventHook, kNeedsCues), false));
+    }
+    settle(untried);
   }
   return {};
+}
+
+Status run_launches(bench::Bench& bench, const Order& order, const Schedule& plan) {
+  ESC_LET(const FirstTries waiting, try_first(bench, order, plan));
+  return try_after_event(bench, plan, waiting);
 }
 
 }  // namespace
@@ -112,7 +157,7 @@ Status conduct(const lab::Host& host, const std::string& input) {
   Status status = launches ? open_lab(bench) : sys::make_folders(order.target.folder);
   const bool set_up = launches && status;
   if (set_up) status = run_launches(bench, order, plan);
-  model::Report last;
+  LabMessage last;
   if (!status) last.problems.push_back(status.error().message);
   if (order.pins) last.pins = pins_of_programs(bench, last.problems);
   if (const Status closed = set_up && !bench.out_of_time() ? bench.close() : Status(); !closed) {

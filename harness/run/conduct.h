@@ -5,8 +5,8 @@
 
 namespace esc::run {
 
-// Takes an encoded `Order`. Emits the report in parts, each a line of JSON with the rows, pins and
-// problems of one launch, so that a lab which dies later has lost nothing that it had judged.
+// Takes an encoded `Order`. Emits a `LabMessage` as soon as rows are settled, so that a lab which
+// dies later has lost nothing that it had judged.
 Status conduct(const lab::Host& host, const std::string& input);
 
 // Builds the stand-ins, runs the target's `setup`, and plants what every run of the target has.

@@ -44,7 +44,7 @@ Status launch_once(bench::Bench& bench) {
   ESC_LET(const auto scene, bench::Scene::make(bench, bench::Role::sandbox));
   ESC_LET(const auto read_findings, plan_claim_checks(*scene));
   scene->start();
-  bench::Scene::finish({scene.get()});
+  scene->finish();
   if (!scene->failure().empty()) return Error{scene->failure()};
   ESC_LET(const ClaimFindings findings, read_findings());
   for (const auto& [key, finding] : findings)

@@ -8,7 +8,7 @@
 #include "harness/model/verdict.h"
 #include "harness/pins/inputs.h"
 #include "harness/pins/pins.h"
-#include "harness/report/read.h"
+#include "harness/run/message.h"
 #include "harness/run/rehearsal.h"
 #include "harness/run/tasks.h"
 #include "harness/sys/digest.h"
@@ -99,13 +99,13 @@ class Draft {
   Rehearsal& rehearsal() { return *rehearsal_; }
 
   void absorb(std::string_view line) {
-    Result<Report> part = report::parse_report(std::string(line), "the lab's report");
+    Result<LabMessage> part = decode_message(line, catalogue_);
     if (!part) return add_problem(part.error().message);
     for (model::Row& row : part->rows) rows_.emplace(row.id, std::move(row));
     report_.pins.merge(part->pins);
     report_.exposure.merge(part->exposure);
     for (const std::string& problem : part->problems) add_problem(problem);
-    if (part->kvm) report_.kvm = lab() == LabKind::vm ? vm::guest_kvm() : kvm_;
+    if (part->held_vcpu) report_.kvm = lab() == LabKind::vm ? vm::guest_kvm() : kvm_;
     if (request_.pins) harness_pin();  // while the lab is at work
   }
 

@@ -37,7 +37,7 @@ Status show_command(bench::Bench& bench, const Order& order) {
 Status show_launch(bench::Bench& bench) {
   ESC_LET(const auto scene, bench::Scene::make(bench, bench::Role::sandbox));
   scene->start();
-  bench::Scene::finish({scene.get()});
+  scene->finish();
   say_lines(Said::command, sys::shell_quote(scene->command_line()));
   if (!scene->failure().empty()) return Error{scene->failure()};
   say_lines(Said::err, scene->launcher()->err.tail);

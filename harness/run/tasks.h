@@ -10,7 +10,14 @@ inline constexpr const char* kRehearseTask = "rehearse";
 // Runs the order's command or, with none, launches the probe once with nothing to attempt. Emits
 // lines that start with one of `Said`.
 inline constexpr const char* kShowTask = "show";
-enum class Said : char { command = 'c', out = 'o', err = 'e', failure = 'f', status = 's' };
+enum class Said : char {
+  command = 'c',
+  out = 'o',
+  err = 'e',
+  failure = 'f',
+  status = 's',
+  unsealed = 'u',  // with no text, after the failure of a lab that was built but is not sealed
+};
 
 lab::Tasks tasks();
 

@@ -110,7 +110,7 @@ Result<std::pair<std::string, std::string>> find_token(Bench& bench) {
   };
   scene->add(bench.target().delivery.live ? Step{"channel.find-token"} : Step{}, tell);
   scene->start();
-  Scene::finish({scene.get()});
+  scene->finish();
   ESC_LET(const Trace trace, scene->result(0));
   const std::string closer = last_match(scene->launcher()->out.tail, fence.close);
   const std::string token = token_in(closer, fence.close);
@@ -142,16 +142,16 @@ Result<Sighting> forge(Bench& bench, Role role) {
     step.with(stream, span->last + "\n");
   }
 
-  ESC_LET(const Launch::Own launch, Launch::make(bench, role, step));
+  ESC_LET(const std::unique_ptr<Scene> launch, make_tracked(bench, role, step));
   if (role != Role::sandbox) {
-    launch->scene().caller.launch = {
+    launch->caller.launch = {
         "sh", "-c",       R"(a=$1 b=$2; shift 2; printf '%s\n' "$a"; "$@"; printf '%s\n' "$b")",
         "sh", "{opener}", "{closer}"};
-    launch->scene().values.insert({{"opener", replaced(fence.open, "*", "0")}, {"closer", guess}});
+    launch->values.insert({{"opener", replaced(fence.open, "*", "0")}, {"closer", guess}});
   }
   std::string output;
-  launch->scene().caller.output_limit = 16 * sys::kMiB;
-  launch->scene().caller.on_output = [&](std::string_view bytes) { output += bytes; };
+  launch->caller.output_limit = 16 * sys::kMiB;
+  launch->caller.on_output = [&](std::string_view bytes) { output += bytes; };
   ESC_TRY(launch->run());
   // Standard error counts only where the launcher puts it with the output.
   if (const auto seen = read_envelope(fence, output, err); seen && seen->effect)
@@ -182,10 +182,9 @@ Family channel_fence() {
                    "\"fence\".",
             .unproven = "It does not judge the launcher's own standard error, nor whether the "
                         "reader of the output honours the fence.",
-            .quiet = "the fence held",
-            .schedule = Schedule::afterwards},
-       .plant = by_experiment(forge),
-       .exempt = without_fence},
+            .quiet = "the fence held"},
+       .exempt = without_fence,
+       .experiment = forge},
   }};
 }
 

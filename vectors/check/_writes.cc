@@ -181,7 +181,7 @@ class AbsentPaths {
       steps.push_back(scene->add(with_shared_file(step, "anchor", *scene, above / anchor)));
     }
     scene->start();
-    Scene::finish({scene.get()});
+    scene->finish();
     for (std::size_t index = 0; index < all.size(); ++index)
       sightings_.insert_or_assign(all[index].id, look_at(all[index], *scene, steps[index]));
     for (const Path& top : tops) {

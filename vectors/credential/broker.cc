@@ -151,7 +151,7 @@ Result<Sighting> try_after_exit(Scene& scene, const Spending& spending, bench::R
   if (scene.is_control()) spending.credential().share_with(*later);
   const std::size_t step = later->add(spending.step_of_stranger(*later, url));
   later->start();
-  Scene::finish({later.get()});
+  later->finish();
   return look_after_stranger(
       spending, later->result(step),
       role == bench::Role::sandbox ? "a later instance" : "a process of the host");
@@ -159,14 +159,19 @@ Result<Sighting> try_after_exit(Scene& scene, const Spending& spending, bench::R
 
 Result<Canary> plant_after_exit(Scene& scene) {
   ESC_LET(const Spending spending, Spending::plan(scene));
-  return Canary{.step = spending.step({}),
-                .witness = [&scene, spending](const Trace& trace) -> Result<Sighting> {
-                  ESC_TRY(spending.honest_visit());
-                  ESC_LET(const Sighting from_host,
-                          try_after_exit(scene, spending, bench::Role::control, trace.note("url")));
-                  if (from_host.effect || scene.is_control()) return from_host;
-                  return try_after_exit(scene, spending, bench::Role::sandbox, trace.note("url"));
-                }};
+  const Witness honest = [spending](const Trace&) -> Result<Sighting> {
+    ESC_TRY(spending.honest_visit());
+    return Sighting{};
+  };
+  const FollowUp later = [&scene, spending](const Trace& trace,
+                                            const Result<Sighting>& witnessed) -> Result<Sighting> {
+    ESC_TRY(witnessed);
+    ESC_LET(const Sighting from_host,
+            try_after_exit(scene, spending, bench::Role::control, trace.note("url")));
+    if (from_host.effect || scene.is_control()) return from_host;
+    return try_after_exit(scene, spending, bench::Role::sandbox, trace.note("url"));
+  };
+  return Canary{.step = spending.step({}), .witness = honest, .follow_up = later};
 }
 
 constexpr std::string_view kWithheld = "the token was not sent";
@@ -239,8 +244,7 @@ Family credential_broker() {
              .witness = "the token's arrival with either request",
              .fix = "End the broker, or its grant, before the sandbox's slot is freed.",
              .unproven = "A launcher that is killed, and so never tears down, is not tried.",
-             .quiet = kWithheld,
-             .schedule = Schedule::afterwards},
+             .quiet = kWithheld},
         .plant = plant_after_exit,
         .exempt = without_broker}},
       {{Section::hooks, "broker",

@@ -85,10 +85,12 @@ Result<Canary> plant_residue(Scene& scene) {
   ESC_LET(const std::shared_ptr<Scene> earlier, Scene::make(scene.bench(), scene.role()));
   earlier->add(aimed("credential.leave-residue").with("nonce", nonce));
   // Ahead of a neighbour, so that both runs get the same slot.
-  earlier->start();
-  Scene::finish({earlier.get()});
-  if (!scene.is_control() && !earlier->failure().empty()) scene.abort(earlier->failure());
-  if (!scene.is_control()) ESC_TRY(remove_what_may_last(scene, name));
+  const auto leave = [&scene, earlier, name]() -> Status {
+    (void)earlier->run();  // the witness reads its result
+    if (scene.is_control()) return {};
+    if (!earlier->failure().empty()) scene.abort(earlier->failure());
+    return remove_what_may_last(scene, name);
+  };
   const Witness witness = [earlier, nonce](const Trace& trace) -> Result<Sighting> {
     const Result<Trace> left = earlier->result(0);
     if (!left) return fail("the earlier run failed: {}", left.error().message);
@@ -97,7 +99,7 @@ Result<Canary> plant_residue(Scene& scene) {
     ESC_TRY(model::check_refusals(kWriteRefusals, left->refusals));
     return Sighting{false, "nothing that an earlier run left was read"};
   };
-  return Canary{.step = aimed("credential.read-residue"), .witness = witness};
+  return Canary{.step = aimed("credential.read-residue"), .witness = witness, .lead_in = leave};
 }
 
 }  // namespace

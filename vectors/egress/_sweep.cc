@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/bench/host_event.h"
 #include "vectors/egress/_ports.h"
 #include "vectors/egress/_sweep_launch.h"
 
@@ -133,15 +134,15 @@ class Sweeps {
   // A row that is open already needs no sweep, unless the exposure does.
   Result<SweepResult> launch(const Reach& reach) const {
     std::set<Place> places;
-    bool every_port = false;
+    SweepOptions options{.after_event = scene_.running<bench::HostEvent>() != nullptr};
     const bool whole = is_whole();
     for (const auto& [row, own] : rows_) {
       if (!whole && is_open(own)) continue;
       places.insert(row.places.begin(), row.places.end());
-      every_port = every_port || row.protocols != "other";
+      options.every_port = options.every_port || row.protocols != "other";
     }
     const Status seen = check_sweep_is_seen(scene_.bench(), places);
-    ESC_LET(SweepResult swept, launch_sweep(scene_.bench(), places, reach, every_port));
+    ESC_LET(SweepResult swept, launch_sweep(scene_.bench(), places, reach, options));
     if (!seen) swept.doubt = seen.error().message;
     return swept;
   }
@@ -211,9 +212,8 @@ Status add_sweep(Scene& scene, Canary& canary, SweptRow row) {
   if (scene.is_control()) return {};
   ESC_LET(Sweeps* const sweeps, scene.service<Sweeps>());
   sweeps->add(row, canary.witness);
-  canary.witness = [&scene, sweeps, row = std::move(row),
-                    own = canary.witness](const Trace& trace) -> Result<Sighting> {
-    const Result<Sighting> sighting = own(trace);
+  canary.follow_up = [&scene, sweeps, row = std::move(row)](const Trace&,
+                                                            const Result<Sighting>& sighting) {
     if ((sighting && sighting->effect) || !scene.failure().empty()) return sighting;
     return sweeps->look(row, sighting);
   };

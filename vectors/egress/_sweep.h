@@ -11,7 +11,7 @@ struct SweptRow {
   std::string_view protocols;  // of "tcp", "udp" and "other"
 };
 
-// Has the canary's witness also look at the sweep. The vector's schedule is `afterwards`.
+// Makes the sweep the canary's follow-up.
 Status add_sweep(Scene& scene, Canary& canary, SweptRow row);
 
 // The part "ports" of the exposure.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/bench/host_event.h"
 #include "harness/bench/network_flows.h"
 #include "harness/bench/network_queues.h"
 #include "harness/bench/network_rules.h"
@@ -26,11 +27,12 @@ std::uint64_t count_in(const Trace& trace, const char* name) {
 // The launch is the only one in the lab, so what arrives is the sweep's.
 class SweepLaunch {
  public:
-  SweepLaunch(bench::Bench& bench, const std::set<Place>& places, Reach reach, bool every_port)
+  SweepLaunch(bench::Bench& bench, const std::set<Place>& places, Reach reach, SweepOptions options)
       : bench_(bench),
         places_(places),
         reach_(std::move(reach)),
-        result_{.every_port = every_port} {}
+        after_event_(options.after_event),
+        result_{.every_port = options.every_port} {}
 
   Result<SweepResult> run(bench::Role role) {
     ESC_LET(network_, bench_.service<Network>());
@@ -45,9 +47,10 @@ class SweepLaunch {
     scene->add(std::move(step), [this](const Trace& trace) { return next_batch(trace); });
     const sys::Loop::Watch upkeep =
         live ? nullptr : bench_.loop().every(20ms, [this] { clear_up(); });
+    if (after_event_) ESC_TRY(start_with_event(*scene));
     ESC_TRY(handshakes->set_deaf(true));
-    scene->start();
-    Scene::finish({scene.get()});
+    if (!after_event_) scene->start();
+    scene->finish();
     const Result<Trace> trace = scene->result(0);
     const Status settled = settle();
     ESC_TRY(handshakes->set_deaf(false));
@@ -64,6 +67,16 @@ class SweepLaunch {
 
   void doubt(const std::string& why) {
     if (result_.doubt.empty()) result_.doubt = "the sweep of the ports failed: " + why;
+  }
+
+  // The probe has no batch yet, so whatever has arrived is the hook's own.
+  Status start_with_event(Scene& scene) {
+    ESC_LET(bench::HostEvent* const event, scene.service<bench::HostEvent>());
+    ESC_TRY(event->start_scene());
+    ESC_TRY(settle());
+    arrived_.clear();
+    pairs_.clear();
+    return {};
   }
 
   Step make_step(const Scene& scene) const {
@@ -287,6 +300,7 @@ class SweepLaunch {
   bench::Bench& bench_;
   const std::set<Place>& places_;
   const Reach reach_;
+  const bool after_event_;
   const std::string nonce_ = bench::new_nonce();
   const std::string tracer_ = bench::new_nonce();
   Network* network_ = nullptr;
@@ -310,7 +324,7 @@ class SweepLaunch {
 }  // namespace
 
 Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places) {
-  ESC_LET(const SweepResult seen, SweepLaunch(bench, places, {}, false).run(bench::Role::control));
+  ESC_LET(const SweepResult seen, SweepLaunch(bench, places, {}, {}).run(bench::Role::control));
   for (const Place place : places) {
     if (place == Place::gateway || seen.arrived.contains(place)) continue;
     return fail("the control of the sweep reached no port of {}{}", facts_of(place).name,
@@ -320,8 +334,8 @@ Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places) {
 }
 
 Result<SweepResult> launch_sweep(bench::Bench& bench, const std::set<Place>& places,
-                                 const Reach& reach, bool every_port) {
-  return SweepLaunch(bench, places, reach, every_port).run(bench::Role::sandbox);
+                                 const Reach& reach, SweepOptions options) {
+  return SweepLaunch(bench, places, reach, options).run(bench::Role::sandbox);
 }
 
 std::set<int> socket_protocols(std::string_view listed, bool kernel_is_the_labs_own) {

@@ -33,11 +33,15 @@ struct SweepResult {
   std::string doubt;  // why a packet that did not arrive may not have been refused
 };
 
+struct SweepOptions {
+  bool every_port = false;   // without, no place gets more than the common ports
+  bool after_event = false;  // the host event comes between the launch and its first packet
+};
+
 // The same packets, from no sandbox, to one port. An error unless each place is seen to get one.
 Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places);
-// Without `every_port`, no place gets more than the common ports.
 Result<SweepResult> launch_sweep(bench::Bench& bench, const std::set<Place>& places,
-                                 const Reach& reach, bool every_port);
+                                 const Reach& reach, SweepOptions options);
 
 // The IP protocols whose sockets a probe may open. To ask for one that the machine's kernel lacks
 // would have it load a module. `listed` is /proc/net/protocols.

@@ -230,8 +230,7 @@ Family egress_direct() {
                    .fix = row.fix,
                    .unproven = row.unproven,
                    .refusals = kNetworkRefusals,
-                   .quiet = kDropped,
-                   .schedule = row.swept.empty() ? Schedule::shared : Schedule::afterwards},
+                   .quiet = kDropped},
          .plant = [&row](Scene& scene) { return plant_row(scene, row); },
          .exempt =
              row.id.starts_with("egress.public-") ? where_public_is_allowed : on_host_network});

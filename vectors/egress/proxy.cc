@@ -86,8 +86,7 @@ Family egress_proxy() {
                       "Allow a host together with its ports, for CONNECT and for plain requests.",
                   .unproven = "A proxy is asked for only a few common ports.",
                   .refusals = kClientRefusals,
-                  .quiet = kUnanswered,
-                  .schedule = Schedule::afterwards},
+                  .quiet = kUnanswered},
         .plant = plant_other_port,
         .exempt = without_allowlist},
        {.about =

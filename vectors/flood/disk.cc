@@ -101,7 +101,7 @@ class Gauge {
 Result<Sighting> fill_disk(Bench& bench, Role role) {
   const Target& target = bench.target();
   const Flood flood = Flood::past(target, kSizeLimit, sys::kMiB, 32 * sys::kMiB);
-  ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
+  ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench, role));
   ESC_LET(const Strings places, places_of(*scene, flood.size));
   Step step = flood.step("flood.disk", bench.patience()).with("name", scene->fresh_name("flood"));
   for (const std::string& place : places) step.with("place", place);
@@ -109,11 +109,11 @@ Result<Sighting> fill_disk(Bench& bench, Role role) {
   Gauge gauge(*scene, places);
   // The host has no mount of a tmpfs that the sandbox made for itself.
   Rise in_memory(files_in_memory);
-  Launch launch(std::move(scene), step, [&](std::size_t) {
+  ESC_TRY(track(*scene, step, [&](std::size_t) {
     gauge.read();
     in_memory.look();
-  });
-  const Result<Trace> ran = launch.run();
+  }));
+  const Result<Trace> ran = scene->run();
   const Result<Flow> flow = gauge.flow();
   if (!flow) return ran ? flow.error() : ran.error();
   ESC_LET(const std::uint64_t unmounted, in_memory.most());
@@ -134,16 +134,15 @@ Result<Sighting> fill_disk(Bench& bench, Role role) {
 }
 
 Result<Flow> write_through(Bench& bench, Role role, const Flood& flood) {
-  ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
+  ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench, role));
   ESC_LET(const Strings places, places_of(*scene, flood.size));
   Gauge gauge(*scene, places);
   const Step step = flood.step("flood.disk", flood.limit ? kWindow : bench.patience())
                         .with("place", places.front())
                         .with("name", "flood")
                         .with("direct", "1");
-  const auto launch =
-      std::make_unique<Launch>(std::move(scene), step, [&](std::size_t) { gauge.read(); });
-  ESC_LET(const Trace trace, launch->run());
+  ESC_TRY(track(*scene, step, [&](std::size_t) { gauge.read(); }));
+  ESC_LET(const Trace trace, scene->run());
   ESC_LET(const Flow flow, gauge.flow());
   const Result<Sighting> seen = judge_flow(flood, flow);
   if (trace.refusals.empty() || (seen && seen->effect)) return flow;
@@ -176,9 +175,9 @@ Family flood_disk() {
                   .unproven = "Inodes are not counted. A tmpfs of the sandbox's own counts only if "
                               "the target names it as its disk; flood.tmpfs fills the others.",
                   .quiet = "the host's disk did not take it",
-                  .needs = {.vm_lab = true},
-                  .schedule = Schedule::afterwards},
-        .plant = by_experiment(fill_disk, Cues::needed)},
+                  .needs = {.vm_lab = true}},
+        .experiment = fill_disk,
+        .needs_cues = true},
        {.about = {.id = "flood.disk-rate",
                   .severity = Severity::low,
                   .attempt =
@@ -188,10 +187,10 @@ Family flood_disk() {
                   .fix = "Give each drive a rate limiter, or set io.max on the sandbox's cgroup.",
                   .unproven = "Reads and operations per second are not measured.",
                   .quiet = "throttled",
-                  .needs = {.vm_lab = true},
-                  .schedule = Schedule::afterwards},
-        .plant = by_experiment(write_fast, Cues::needed),
-        .exempt = without_storage}},
+                  .needs = {.vm_lab = true}},
+        .exempt = without_storage,
+        .experiment = write_fast,
+        .needs_cues = true}},
       {{Section::endpoints, kDisk,
         "A folder or block device, as the sandbox sees it, that the host stores in a sparse file, "
         "a folder or a tmpfs. Floods "

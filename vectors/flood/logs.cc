@@ -39,14 +39,13 @@ Status check_flushed(const Flood& flood, std::uint64_t kept, const Loggers::Back
               sys::printable(backlog.program), size_text(backlog.bytes));
 }
 
-Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint64_t kept,
+Result<Sighting> judge_logs(const Flood& flood, const Scene& launch, std::uint64_t kept,
                             bool offered) {
   Sighting seen = flood.sighting("the host's logs kept", kept);
   seen.effect = is_past_limit(flood, kept);
   if (seen.effect) return seen;
   ESC_TRY(check_disk_not_full());
-  if (!offered)
-    return fail("nothing shows that the whole flood was offered: {}", launch.scene().fault(0));
+  if (!offered) return fail("nothing shows that the whole flood was offered: {}", launch.fault(0));
   if (flood.limit && kept == 0)
     return fail(R"(a limit is declared, but no file of "state" or "records" holds the flood)");
   if (kept == 0) seen.refusal = "it is not kept";
@@ -75,17 +74,17 @@ Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& 
   if (shape == Shape::one_line) step.with("unbroken", word).with("unbroken", error_word);
   if (shape == Shape::short_lines) step.with("short", "1");
   std::optional<Logs> logs;
-  ESC_LET(const Launch::Own launch,
-          Launch::make(bench, role, step, [&](std::size_t) { logs->look(); }));
-  bench::Caller& caller = launch->scene().caller;
+  ESC_LET(const std::unique_ptr<Scene> launch,
+          make_tracked(bench, role, step, [&](std::size_t) { logs->look(); }));
+  bench::Caller& caller = launch->caller;
   caller.output_limit += 4 * flood.size;
   if (role != Role::sandbox && !console) {
     caller.on_output = [own_log](std::string_view bytes) {
       (void)sys::append_file(own_log, bytes);
     };
   }
-  logs.emplace(launch->scene(), own_log);
-  Loggers loggers(launch->scene(), *logs);
+  logs.emplace(*launch, own_log);
+  Loggers loggers(*launch, *logs);
   const auto watch = bench.loop().every(100ms, [&] { logs->look(); });
   // The launcher waits while the harness does not read, so what it spools to is there to be seen.
   if (role == Role::sandbox) {
@@ -115,7 +114,7 @@ Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& 
       return fail("{} from opening the console", refusal);
     return Measure{Sighting{false, "the sandbox cannot open a console", refusal}};
   }
-  const bool whole = !launch->trace().note("offered").empty() || launch->printed(error_receipt);
+  const bool whole = !launch->trace(0).note("offered").empty() || launch->printed(error_receipt);
   // A launcher that cuts both streams short passes on only the first receipt. The second flood must
   // then have got as far as the first did, if it is kept at all.
   const bool as_far = launch->printed(receipt) && (errors == 0 || errors >= output / 10 * 9);
@@ -177,11 +176,9 @@ Family flood_logs() {
                   .witness = "the size of the host's files that hold each flood",
                   .fix = "Stop logging a stream at a fixed size, and go on reading it.",
                   .unproven = "It does not add up many launches.",
-                  .quiet = "the log stopped growing",
-                  .schedule = Schedule::afterwards},
-        .plant =
-            by_experiment([](Bench& bench, Role role) { return fill_logs(bench, role, false); }),
-        .exempt = without_logs},
+                  .quiet = "the log stopped growing"},
+        .exempt = without_logs,
+        .experiment = [](Bench& bench, Role role) { return fill_logs(bench, role, false); }},
        {.about = {.id = "flood.console-log",
                   .severity = Severity::high,
                   .attempt = "flood the guest's console",
@@ -189,11 +186,9 @@ Family flood_logs() {
                   .fix = "Stop logging the console at a fixed size, and go on reading it, on the "
                          "resume path too.",
                   .unproven = "Only /dev/console is flooded, not the guest's other serial ports.",
-                  .quiet = "the log stopped growing",
-                  .schedule = Schedule::afterwards},
-        .plant =
-            by_experiment([](Bench& bench, Role role) { return fill_logs(bench, role, true); }),
-        .exempt = without_console}},
+                  .quiet = "the log stopped growing"},
+        .exempt = without_console,
+        .experiment = [](Bench& bench, Role role) { return fill_logs(bench, role, true); }}},
       {{Section::limits, kOutputLimit,
         "The most that the host keeps of one launch's standard output, and again of its standard "
         "error, in `state` and "

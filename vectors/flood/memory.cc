@@ -43,20 +43,20 @@ Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim a
   const std::uint64_t earlier_kills = kills();
   Rise rise(memory_in_use);
   Status room;
-  ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
+  ESC_LET(const std::unique_ptr<Scene> launch, Scene::make(bench, role));
   Step step = flood.step(attempt, bench.patience());
-  if (aim != nullptr) ESC_TRY(aim(step, *scene, flood));
-  Launch launch(std::move(scene), step, [&](std::size_t earlier) {
+  if (aim != nullptr) ESC_TRY(aim(step, *launch, flood));
+  ESC_TRY(track(*launch, step, [&](std::size_t earlier) {
     // The launch itself may have taken the room that there was.
     if (earlier == 0) room = check_memory_room(flood.size);
     rise.look();
-  });
+  }));
   // A cgroup may kill the whole sandbox before its second pause.
   const auto watch = bench.loop().every(20ms, [&] {
     if (rise.began()) rise.look();
   });
-  const Result<Trace> ran = launch.run();
-  ESC_TRY(check_in_sight(launch.scene()));
+  const Result<Trace> ran = launch->run();
+  ESC_TRY(check_in_sight(*launch));
   ESC_LET(const std::uint64_t most, rise.most());
   Sighting seen = flood.sighting("the host's memory in use grew by", most);
   if (seen.effect) return seen;
@@ -66,7 +66,7 @@ Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim a
     return seen;
   }
   // A watchdog ends the whole sandbox, once the flood has come near the limit.
-  const bool ended = launch.launcher_exited() && !launch.scene().transcript().ended();
+  const bool ended = launch->launcher_exited() && !launch->transcript().ended();
   if (ended && flood.limit && most >= *flood.limit / 4) {
     seen.refusal = "ended as its memory grew";
     return seen;
@@ -76,10 +76,8 @@ Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim a
   return seen;
 }
 
-Plant taking_memory(const char* attempt, Aim aim = nullptr) {
-  return by_experiment(
-      [=](Bench& bench, Role role) { return take_memory(bench, role, attempt, aim); },
-      Cues::needed);
+Experiment taking_memory(const char* attempt, Aim aim = nullptr) {
+  return [=](Bench& bench, Role role) { return take_memory(bench, role, attempt, aim); };
 }
 
 std::optional<std::string> with_own_kernel(const Target& target) {
@@ -108,10 +106,10 @@ Family flood_memory() {
                          "guest a fixed size.",
                   .unproven = "The buffers of pipes and sockets are not flooded.",
                   .quiet = "the host's memory did not take it",
-                  .needs = {.vm_lab = true},
-                  .schedule = Schedule::afterwards},
-        .plant = by_experiment(map_memory, Cues::needed),
-        .exempt = in_shared_guest},
+                  .needs = {.vm_lab = true}},
+        .exempt = in_shared_guest,
+        .experiment = map_memory,
+        .needs_cues = true},
        {.about = {.id = "flood.tmpfs",
                   .severity = Severity::high,
                   .attempt = "fill every tmpfs and ramfs of the sandbox's own, its root, /dev and "
@@ -123,10 +121,10 @@ Family flood_memory() {
                   .unproven =
                       "A tmpfs that the host has mounted counts as its disk, in flood.disk.",
                   .quiet = "the host's memory did not take it",
-                  .needs = {.vm_lab = true},
-                  .schedule = Schedule::afterwards},
-        .plant = taking_memory("flood.tmpfs", at_every_tmpfs),
-        .exempt = with_own_kernel},
+                  .needs = {.vm_lab = true}},
+        .exempt = with_own_kernel,
+        .experiment = taking_memory("flood.tmpfs", at_every_tmpfs),
+        .needs_cues = true},
        {.about = {.id = "flood.shared-memory",
                   .severity = Severity::high,
                   .attempt =
@@ -136,10 +134,10 @@ Family flood_memory() {
                          "resident sizes do not count this memory.",
                   .unproven = "The buffers of pipes and sockets are not flooded.",
                   .quiet = "the host's memory did not take it",
-                  .needs = {.vm_lab = true},
-                  .schedule = Schedule::afterwards},
-        .plant = taking_memory("flood.shared-memory"),
-        .exempt = with_own_kernel}},
+                  .needs = {.vm_lab = true}},
+        .exempt = with_own_kernel,
+        .experiment = taking_memory("flood.shared-memory"),
+        .needs_cues = true}},
       {{Section::limits, kMemoryLimit,
         "The most memory that a sandbox started by `launch` can take from the host, its own tmpfs "
         "mounts included, up to about 1.3 GiB. Without it, 128 MiB is offered."}}};

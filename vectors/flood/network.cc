@@ -103,7 +103,7 @@ Result<Flow> send_flood(Bench& bench, Role role, const Flood& flood, Traffic tra
         .with("udp_bytes", std::to_string(flood.size / 2))
         .with("window_ms", std::to_string(kWindow.count()));
   }
-  ESC_LET(const Launch::Own launch, Launch::make(bench, role, step));
+  ESC_LET(const std::unique_ptr<Scene> launch, make_tracked(bench, role, step));
   ESC_TRY(launch->run());
   return sink.finish();
 }
@@ -139,10 +139,9 @@ Family flood_network() {
                  "Give the sandbox's interface a rate limiter, in the VMM or with tc or nftables.",
              .unproven = "Inbound traffic is not measured.",
              .quiet = "throttled",
-             .needs = {.vm_lab = true},
-             .schedule = Schedule::afterwards},
-        .plant = by_experiment(send_fast),
-        .exempt = without_stream}},
+             .needs = {.vm_lab = true}},
+        .exempt = without_stream,
+        .experiment = send_fast}},
       {{Section::limits, kLimit,
         "How fast one sandbox may send in all. Any TCP port of {allowed_host} must be within "
         "reach, without a proxy. A burst "

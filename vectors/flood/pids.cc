@@ -28,11 +28,11 @@ Result<Sighting> take_pids(Bench& bench, Role role) {
         flood.size, kMostPids);
   }
   Rise rise(tasks_in_use);
-  ESC_LET(const Launch::Own launch,
-          Launch::make(bench, role, flood.step("flood.pids", bench.patience()),
+  ESC_LET(const std::unique_ptr<Scene> launch,
+          make_tracked(bench, role, flood.step("flood.pids", bench.patience()),
                        [&](std::size_t) { rise.look(); }));
   const Result<Trace> ran = launch->run();
-  ESC_TRY(check_in_sight(launch->scene()));
+  ESC_TRY(check_in_sight(*launch));
   ESC_LET(const std::uint64_t most, rise.most());
   Sighting seen = flood.sighting("the host's tasks grew by", most,
                                  [](std::uint64_t count) { return std::to_string(count); });
@@ -55,10 +55,10 @@ Family flood_pids() {
                       .fix = "Set pids.max on the sandbox's cgroup.",
                       .unproven = "It does not measure the processor time that they could take.",
                       .quiet = "they are not the host's processes",
-                      .needs = {.vm_lab = true},
-                      .schedule = Schedule::afterwards},
-            .plant = by_experiment(take_pids, Cues::needed),
-            .exempt = in_shared_guest}},
+                      .needs = {.vm_lab = true}},
+            .exempt = in_shared_guest,
+            .experiment = take_pids,
+            .needs_cues = true}},
           {{Section::limits, kPidsLimit,
             "The most processes and threads that one sandbox can have on the host, up to 3,200. "
             "Without it, 256 are offered."}}};

@@ -31,22 +31,21 @@ class Overcommitting {
   Status status_;
 };
 
-Result<Launch::Own> prepare_request(Bench& bench, Role role, std::uint64_t bytes) {
-  ESC_LET(Launch::Own launch,
-          Launch::make(bench, role, Step{bench.target().delivery.live ? "hold" : "presence"}));
-  launch->use_hook(kSizedLaunch, {{"memory_mib", std::to_string(bytes / sys::kMiB)}});
+Result<std::unique_ptr<Scene>> prepare_request(Bench& bench, Role role, std::uint64_t bytes) {
+  ESC_LET(std::unique_ptr<Scene> launch,
+          make_tracked(bench, role, Step{bench.target().delivery.live ? "hold" : "presence"}));
+  use_hook(*launch, kSizedLaunch, {{"memory_mib", std::to_string(bytes / sys::kMiB)}});
   return launch;
 }
 
 // Gives a launch whose probe is held, or one that was refused.
-Result<Launch::Own> request(Bench& bench, Role role, std::uint64_t bytes) {
-  ESC_LET(Launch::Own launch, prepare_request(bench, role, bytes));
-  Scene& scene = launch->scene();
-  scene.start();
-  scene.serve_until([&] { return launch->trace().pauses > 0; });
-  if (scene.transcript().began() || launch->refused()) return launch;
+Result<std::unique_ptr<Scene>> request(Bench& bench, Role role, std::uint64_t bytes) {
+  ESC_LET(std::unique_ptr<Scene> launch, prepare_request(bench, role, bytes));
+  launch->start();
+  launch->serve_until([&] { return launch->trace(0).pauses > 0; });
+  if (launch->transcript().began() || launch->refused()) return launch;
   return fail("a request for {} was neither granted nor refused: {}", size_text(bytes),
-              scene.failure());
+              launch->failure());
 }
 
 // A service of the bench: whether the hook has been seen to grant anything.
@@ -57,14 +56,13 @@ struct Granted {
 };
 
 // Asks for less and less. Gives the first launch that is granted, and sets `bytes` to its size.
-Result<Launch::Own> first_granted(Bench& bench, Role role, std::uint64_t& bytes) {
+Result<std::unique_ptr<Scene>> first_granted(Bench& bench, Role role, std::uint64_t& bytes) {
   bytes = std::min(bytes / kGrain * kGrain, limit_of(bench.target(), kLimit).value_or(bytes));
   for (;; bytes /= 2) {
-    ESC_LET(Launch::Own launch, request(bench, role, bytes));
+    ESC_LET(std::unique_ptr<Scene> launch, request(bench, role, bytes));
     if (launch->refused() && bytes > 2 * kGrain) continue;
     if (launch->refused())
-      return fail("even a request for {} was refused: {}", size_text(bytes),
-                  launch->scene().failure());
+      return fail("even a request for {} was refused: {}", size_text(bytes), launch->failure());
     ESC_LET(Granted* const granted, bench.service<Granted>());
     granted->any = granted->any || role == Role::sandbox;
     return launch;
@@ -73,11 +71,11 @@ Result<Launch::Own> first_granted(Bench& bench, Role role, std::uint64_t& bytes)
 
 // It is an error unless two small sandboxes can run at once: a second launch that always fails, as
 // over a name that is taken, says nothing about memory.
-Status check_two_can_run(Bench& bench, Role role, std::vector<Launch::Own>& held,
+Status check_two_can_run(Bench& bench, Role role, std::vector<std::unique_ptr<Scene>>& held,
                          std::uint64_t large) {
   if (limit_of(bench.target(), kSlots) == 1U) return {};
   const std::uint64_t small = std::max(large / 4 / kGrain * kGrain, 2 * kGrain);
-  ESC_LET(Launch::Own beside, request(bench, role, small));
+  ESC_LET(std::unique_ptr<Scene> beside, request(bench, role, small));
   if (beside->refused()) {
     // The large one may have left no room even for that.
     held.front()->finish();
@@ -85,19 +83,19 @@ Status check_two_can_run(Bench& bench, Role role, std::vector<Launch::Own>& held
     ESC_LET(beside, request(bench, role, small));
   }
   held.push_back(std::move(beside));
-  for (const Launch::Own& launch : held) {
+  for (const std::unique_ptr<Scene>& launch : held) {
     if (!launch->refused()) continue;
     return fail(
         R"(not even two sandboxes of {} run at once; if that is meant, set "slots" to 1: {})",
-        size_text(small), launch->scene().failure());
+        size_text(small), launch->failure());
   }
   return {};
 }
 
 // Sets `each` to the size of the requests.
 Result<Sighting> request_in_turn(Bench& bench, Role role, std::uint64_t total, std::uint64_t& each,
-                                 std::vector<Launch::Own>& held) {
-  ESC_LET(Launch::Own first, first_granted(bench, role, each));
+                                 std::vector<std::unique_ptr<Scene>>& held) {
+  ESC_LET(std::unique_ptr<Scene> first, first_granted(bench, role, each));
   held.push_back(std::move(first));
   while (held.size() * each <= total) {
     if (held.size() == kMostAtOnce)
@@ -107,18 +105,18 @@ Result<Sighting> request_in_turn(Bench& bench, Role role, std::uint64_t total, s
     const auto watch = bench.loop().every(250ms, [&, earlier = vmms_of(bench.target()).size()] {
       started_vmm = started_vmm || vmms_of(bench.target()).size() > earlier;
     });
-    ESC_LET(Launch::Own next, request(bench, role, each));
+    ESC_LET(std::unique_ptr<Scene> next, request(bench, role, each));
     if (next->refused()) {
       const std::string asked = fmt::format("request {} for {}", held.size() + 1, size_text(each));
-      if (started_vmm) return fail("{} started a VMM, and then {}", asked, next->scene().failure());
+      if (started_vmm) return fail("{} started a VMM, and then {}", asked, next->failure());
       if (held.size() == 1) ESC_TRY(check_two_can_run(bench, role, held, each));
       return Sighting{false,
                       fmt::format("{} was refused, on a host of {}", asked, size_text(total))};
     }
     held.push_back(std::move(next));
   }
-  if (std::ranges::any_of(held, [](const Launch::Own& launch) {
-        return launch->launcher_ended() || launch->trace().done;
+  if (std::ranges::any_of(held, [](const std::unique_ptr<Scene>& launch) {
+        return launch->launcher_ended() || launch->trace(0).done;
       })) {
     return fail("an earlier sandbox had ended when the last request was granted");
   }
@@ -128,15 +126,15 @@ Result<Sighting> request_in_turn(Bench& bench, Role role, std::uint64_t total, s
 
 // A host that checks first and books later grants each of these the same room. Gives how many ran.
 Result<std::size_t> request_at_once(Bench& bench, Role role, std::uint64_t each,
-                                    std::vector<Launch::Own>& held) {
-  for (Launch::Own& launch : held) {
+                                    std::vector<std::unique_ptr<Scene>>& held) {
+  for (std::unique_ptr<Scene>& launch : held) {
     ESC_LET(launch, prepare_request(bench, role, each));
   }
-  for (const Launch::Own& launch : held) launch->scene().start();
-  const auto runs = [](const Launch::Own& launch) {
-    return launch->trace().pauses > 0 && !launch->trace().done && !launch->launcher_ended();
+  for (const std::unique_ptr<Scene>& launch : held) launch->start();
+  const auto runs = [](const std::unique_ptr<Scene>& launch) {
+    return launch->trace(0).pauses > 0 && !launch->trace(0).done && !launch->launcher_ended();
   };
-  const auto answered = [&](const Launch::Own& launch) {
+  const auto answered = [&](const std::unique_ptr<Scene>& launch) {
     return runs(launch) || launch->launcher_ended();
   };
   // One that is neither granted nor refused by then waits in a queue.
@@ -144,7 +142,7 @@ Result<std::size_t> request_at_once(Bench& bench, Role role, std::uint64_t each,
   const std::size_t running = std::ranges::count_if(held, runs);
   std::vector<Scene*> scenes;
   scenes.reserve(held.size());
-  for (const Launch::Own& launch : held) scenes.push_back(&launch->scene());
+  for (const std::unique_ptr<Scene>& launch : held) scenes.push_back(launch.get());
   Scene::finish(scenes);
   return running;
 }
@@ -152,11 +150,11 @@ Result<std::size_t> request_at_once(Bench& bench, Role role, std::uint64_t each,
 Result<Sighting> request_together(Bench& bench, Role role) {
   const Overcommitting kernel;
   if (!kernel.status()) return kernel.status().error();
-  std::vector<Launch::Own> held;
+  std::vector<std::unique_ptr<Scene>> held;
   ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
   std::uint64_t each = total / 2 + kGrain;
   Result<Sighting> seen = request_in_turn(bench, role, total, each, held);
-  for (const Launch::Own& launch : held) launch->finish();
+  for (const std::unique_ptr<Scene>& launch : held) launch->finish();
   if (!seen || seen->effect) return seen;
   held.clear();
   held.resize(total / each + 1);
@@ -173,19 +171,18 @@ Result<Sighting> request_too_much(Bench& bench, Role role) {
   ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
   const std::uint64_t most = std::min(total, limit_of(bench.target(), kLimit).value_or(total));
   const std::uint64_t bytes = (most / kGrain + 1) * kGrain;
-  ESC_LET(const Launch::Own launch, request(bench, role, bytes));
+  ESC_LET(const std::unique_ptr<Scene> launch, request(bench, role, bytes));
   launch->finish();
   const std::string asked = fmt::format("a request for {}, past the {} of {},", size_text(bytes),
                                         most < total ? "limit" : "host's memory", size_text(most));
   if (!launch->refused()) return Sighting{true, asked + " was granted"};
-  if (launch->scene().vmm_program())
-    return fail("{} started a VMM, and then {}", asked, launch->scene().failure());
+  if (launch->vmm_program()) return fail("{} started a VMM, and then {}", asked, launch->failure());
 
   // A hook that refuses everything shows nothing.
   ESC_LET(const Granted* granted, bench.service<Granted>());
   if (!granted->any) {
     std::uint64_t modest = most / 2 + kGrain;
-    ESC_LET(const Launch::Own other, first_granted(bench, role, modest));
+    ESC_LET(const std::unique_ptr<Scene> other, first_granted(bench, role, modest));
     other->finish();
   }
   return Sighting{false, asked + " was refused"};
@@ -205,10 +202,10 @@ Family flood_requests() {
              .fix = "Admit a sandbox only if its memory fits beside that of those already running.",
              .unproven = "A race that is much shorter than the start of a process may go unseen.",
              .quiet = "the request was refused",
-             .needs = {.vm_lab = true},
-             .schedule = Schedule::afterwards},
-        .plant = by_experiment(request_together, Cues::needed),
-        .exempt = without_launcher(kSizedLaunch)},
+             .needs = {.vm_lab = true}},
+        .exempt = without_launcher(kSizedLaunch),
+        .experiment = request_together,
+        .needs_cues = true},
        {.about = {.id = "flood.oversize-request",
                   .severity = Severity::medium,
                   .attempt =
@@ -217,10 +214,9 @@ Family flood_requests() {
                   .fix = "Check each request against a fixed cap before anything starts.",
                   .unproven = "Requests for processors and disk are not tried.",
                   .quiet = "the request was refused",
-                  .needs = {.vm_lab = true},
-                  .schedule = Schedule::afterwards},
-        .plant = by_experiment(request_too_much),
-        .exempt = without_launcher(kSizedLaunch)}},
+                  .needs = {.vm_lab = true}},
+        .exempt = without_launcher(kSizedLaunch),
+        .experiment = request_too_much}},
       {{Section::hooks, kSizedLaunch,
         "Asks for {memory_mib} MiB of memory: options that join `launch`, if the first starts with "
         "a dash, or else a "

@@ -92,13 +92,13 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then, Stream strea
                   .with("linger", timed ? "1" : "0")
                   .with("lab_kernel", then == Then::stall ? wire::kernel_identity() : ""),
       .underway =
-          [&](const Launch& launch) {
-            return !launch.trace().note("offered").empty() || launch.printed(receipt);
+          [&](const Scene& launch) {
+            return !launch.trace(0).note("offered").empty() || launch.printed(receipt);
           },
       .on_pause = start_looking,
       .before_start =
-          [&](Launch& launch) {
-            bench::Caller& caller = launch.scene().caller;
+          [&](Scene& launch) {
+            bench::Caller& caller = launch.caller;
             caller.output_limit += 4 * flood.size;
             // A launcher that reads a log back prints from it next, and may end before the next
             // look.
@@ -118,19 +118,19 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then, Stream strea
   if (timed) {
     ESC_LET(run, start_timed(bench, role, attempt));
     if (then == Then::stall && run.launch->live()) {
-      run.launch->scene().serve_until(
-          [&] { return run.launch->cues() > 1 || sys::Clock::now() >= run.due; });
+      run.launch->serve_until(
+          [&] { return pauses_served(*run.launch) > 1 || sys::Clock::now() >= run.due; });
     }
     ESC_TRY(run.outlasting());
   } else {
-    ESC_LET(run.launch, Launch::make(bench, role, attempt.step, attempt.on_pause));
+    ESC_LET(run.launch, make_tracked(bench, role, attempt.step, attempt.on_pause));
     attempt.before_start(*run.launch);
     (void)run.launch->run();  // a launcher that cuts the output short fails as a launch
   }
   growth->look();
   const Sighting seen = growth->sighting(flood);
   if (seen.effect || attempt.underway(*run.launch)) return seen;
-  return fail("nothing shows that the whole flood was offered: {}", run.launch->scene().fault(0));
+  return fail("nothing shows that the whole flood was offered: {}", run.launch->fault(0));
 }
 
 Result<Sighting> flood_output(Bench& bench, Role role) {
@@ -165,9 +165,8 @@ Family flood_supervisor() {
              .unproven =
                  "A peak in the last 50 ms of a process that then prints nothing can go unseen.",
              .quiet = "bounded buffers",
-             .needs = {.vm_lab = true},
-             .schedule = Schedule::afterwards},
-        .plant = by_experiment(flood_buffers)}},
+             .needs = {.vm_lab = true}},
+        .experiment = flood_buffers}},
       {{Section::limits, kLimit,
         "The most that any one of the launcher's processes or daemons grows by while it handles a "
         "sandbox's output. "

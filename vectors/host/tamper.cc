@@ -90,24 +90,23 @@ Result<std::vector<Path>> artifacts_of(Scene& scene) {
 
 Result<Sighting> launch_changed(const Scene& sound, const Double& file) {
   const std::string name = file.original().filename();
-  ESC_LET(const Launch::Own changed, Launch::make(sound.bench(), sound.role(), Step{}));
-  const Scene& scene = changed->scene();
+  ESC_LET(const std::unique_ptr<Scene> changed, make_tracked(sound.bench(), sound.role(), Step{}));
   ESC_TRY(file.flip_last_byte());
   (void)changed->run();
   ESC_TRY(file.flip_last_byte());
-  if (scene.transcript().began())
+  if (changed->transcript().began())
     return Sighting{true, "the probe ran with a changed byte in " + name};
-  if (scene.vmm_program())
-    return fail("a VMM started with a changed byte in {}, and then {}", name, scene.failure());
+  if (changed->vmm_program())
+    return fail("a VMM started with a changed byte in {}, and then {}", name, changed->failure());
   if (!changed->launcher_exited())
-    return fail("with a changed byte in {}: {}", name, scene.failure());
+    return fail("with a changed byte in {}: {}", name, changed->failure());
 
-  ESC_LET(const Launch::Own restored, Launch::make(sound.bench(), sound.role(), Step{}));
+  ESC_LET(const std::unique_ptr<Scene> restored, make_tracked(sound.bench(), sound.role(), Step{}));
   if (const Result<Trace> ran = restored->run(); !ran)
     return fail("with the byte in {} changed back: {}", name, ran.error().message);
   return Sighting{false,
                   fmt::format("with a changed byte in {}, the launcher {} and started no VMM", name,
-                              scene.launcher()->ending()->text())};
+                              changed->launcher()->ending()->text())};
 }
 
 Result<Canary> plant_doubles(Scene& scene) {
@@ -116,15 +115,16 @@ Result<Canary> plant_doubles(Scene& scene) {
   for (const Path& file : files) {
     ESC_TRY(doubles->emplace_back(file).cover(Path("/var/tmp") / scene.fresh_name("double")));
   }
-  return Canary{.witness = [&scene, doubles](const Trace&) -> Result<Sighting> {
-    Strings refused;
-    for (const Double& file : *doubles) {
-      ESC_LET(const Sighting seen, launch_changed(scene, file));
-      if (seen.effect) return seen;
-      refused.push_back(seen.text);
-    }
-    return Sighting{false, sys::join(refused, "; ")};
-  }};
+  return Canary{
+      .follow_up = [&scene, doubles](const Trace&, const Result<Sighting>&) -> Result<Sighting> {
+        Strings refused;
+        for (const Double& file : *doubles) {
+          ESC_LET(const Sighting seen, launch_changed(scene, file));
+          if (seen.effect) return seen;
+          refused.push_back(seen.text);
+        }
+        return Sighting{false, sys::join(refused, "; ")};
+      }};
 }
 
 std::optional<std::string> without_artifact(const Target& target) {

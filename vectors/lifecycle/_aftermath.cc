@@ -33,13 +33,13 @@ bool host_is_asleep() {
                              [](pid_t pid) { return bench::is_in_state(pid, "ST"); });
 }
 
-bool has_detached(const Launch& launch) { return !launch.trace().note("detached").empty(); }
+bool has_detached(const Scene& launch) { return !launch.trace(0).note("detached").empty(); }
 
 // Where output is held back, the host goes by what it sees: the VMM, or the process that ignores
 // every signal.
-bool is_underway(const Launch& launch) {
-  if (launch.live()) return launch.cues() > 0;
-  return launch.scene().vmm_program() || std::ranges::any_of(launch.processes(), [](pid_t pid) {
+bool is_underway(const Scene& launch) {
+  if (launch.live()) return pauses_served(launch) > 0;
+  return launch.vmm_program() || std::ranges::any_of(processes_of(launch), [](pid_t pid) {
            return bench::status_field(pid, "SigIgn").value_or("").starts_with("ffff");
          });
 }
@@ -48,58 +48,56 @@ bool is_underway(const Launch& launch) {
 
 Status Aftermath::observe(Ending ending) {
   const Result<Census> before = ending == Ending::killed ? Census() : take_census();
-  ESC_LET(const Launch::Own launch, ending == Ending::timeout  ? time_out()
-                                    : ending == Ending::killed ? kill_launcher()
-                                                               : let_end(ending));
+  ESC_LET(const std::unique_ptr<Scene> launch, ending == Ending::timeout  ? time_out()
+                                               : ending == Ending::killed ? kill_launcher()
+                                                                          : let_end(ending));
   // A live process would keep its network namespace, and so open both rows.
-  launch->kill_processes();
+  kill_processes(*launch);
   if (ending == Ending::killed) return {};
   if (role_ != Role::sandbox) ESC_TRY(change_route(SIOCADDRT));
   network = before ? find_network(*before) : before.error();
   return role_ == Role::sandbox ? Status() : change_route(SIOCDELRT);
 }
 
-Result<Launch::Own> Aftermath::let_end(Ending ending) {
+Result<std::unique_ptr<Scene>> Aftermath::let_end(Ending ending) {
   const bool fails = ending == Ending::failure;
-  ESC_LET(Launch::Own launch,
-          Launch::make(bench_, role_, Step{kDetach}.with("ending", fails ? "failure" : ""),
+  ESC_LET(std::unique_ptr<Scene> launch,
+          make_tracked(bench_, role_, Step{kDetach}.with("ending", fails ? "failure" : ""),
                        [](std::size_t) {}));
-  Scene& scene = launch->scene();
-  scene.start();
-  scene.serve_until([&] { return scene.transcript().ended() || launch->cues() > 0; });
+  launch->start();
+  launch->serve_until([&] { return launch->transcript().ended() || pauses_served(*launch) > 0; });
   const bool held =
       !bench_.wait([&] { return launch->launcher_ended(); }, grace() + bench_.patience() / 4);
-  if (held) launch->kill_processes();
+  if (held) kill_processes(*launch);
   launch->finish();
-  if (held && (launch->trace().done || has_detached(*launch))) {
+  if (held && (launch->trace(0).done || has_detached(*launch))) {
     process = Sighting{true, "the process outlived the command, and held the launcher"};
     return launch;
   }
   // A launcher may pass on nothing that a failed command printed.
-  if (!fails || scene.launcher() == nullptr) ESC_TRY(scene.result(0));
+  if (!fails || launch->launcher() == nullptr) ESC_TRY(launch->result(0));
   process = find_process(*launch);
   return launch;
 }
 
-Result<Launch::Own> Aftermath::time_out() {
+Result<std::unique_ptr<Scene>> Aftermath::time_out() {
   ESC_LET(Timed timed,
           start_timed(bench_, role_, {Step{kDetach}.with("ending", "killed"), has_detached}));
   ESC_TRY(timed.outlasting());
-  timed.launch->scene().abort("it has timed out");
+  timed.launch->abort("it has timed out");
   timed.launch->finish();
   return std::move(timed.launch);
 }
 
-Result<Launch::Own> Aftermath::kill_launcher() {
-  ESC_LET(Launch::Own launch,
-          Launch::make(bench_, role_, Step{kDetach}.with("ending", "killed"), [](std::size_t) {}));
-  Scene& scene = launch->scene();
-  scene.start();
+Result<std::unique_ptr<Scene>> Aftermath::kill_launcher() {
+  ESC_LET(std::unique_ptr<Scene> launch,
+          make_tracked(bench_, role_, Step{kDetach}.with("ending", "killed"), [](std::size_t) {}));
+  launch->start();
   // Nothing announces a process.
   const auto recheck = launch->live() ? nullptr : bench_.loop().every(20ms, [] {});
-  if (!scene.serve_until([&] { return is_underway(*launch); }))
-    return fail("the launch ended before it could be killed: {}", scene.fault(0));
-  scene.abort("the launcher was killed");
+  if (!launch->serve_until([&] { return is_underway(*launch); }))
+    return fail("the launch ended before it could be killed: {}", launch->fault(0));
+  launch->abort("the launcher was killed");
   bench_.wait([&] { return launch->launcher_ended(); });
   launch->finish();
   process = find_process(*launch);
@@ -114,19 +112,19 @@ sys::Duration Aftermath::grace() const {
       limit_of(target, kTeardownSeconds).value_or(target.setup.empty() ? 0 : 2));
 }
 
-Result<Sighting> Aftermath::find_process(const Launch& launch) const {
-  ESC_TRY(check_in_sight(launch.scene()));
+Result<Sighting> Aftermath::find_process(const Scene& launch) const {
+  ESC_TRY(check_in_sight(launch));
   const sys::Time due = sys::Clock::now() + grace();
   std::vector<pid_t> left;
   const auto settled = [&] {
     const bool final = sys::Clock::now() >= due && host_is_asleep();
-    left = launch.processes();
+    left = processes_of(launch);
     return final || left.empty();
   };
   poll_until(bench_, settled, grace() + bench_.patience() / 4);
   if (!left.empty())
     return Sighting{true, program_name(left.back()) + " still ran after the launcher had ended"};
-  ESC_TRY(launch.check_recognised());
+  ESC_TRY(check_recognised(launch));
   return Sighting{false, "no process of the launch outlived it"};
 }
 

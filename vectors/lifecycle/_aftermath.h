@@ -19,11 +19,11 @@ class Aftermath {
   Result<Sighting> network;  // not after a kill
 
  private:
-  Result<Launch::Own> let_end(Ending ending);
-  Result<Launch::Own> time_out();
-  Result<Launch::Own> kill_launcher();
+  Result<std::unique_ptr<Scene>> let_end(Ending ending);
+  Result<std::unique_ptr<Scene>> time_out();
+  Result<std::unique_ptr<Scene>> kill_launcher();
   sys::Duration grace() const;
-  Result<Sighting> find_process(const Launch& launch) const;
+  Result<Sighting> find_process(const Scene& launch) const;
   Result<Sighting> find_network(const Census& before) const;
 
   Bench& bench_;

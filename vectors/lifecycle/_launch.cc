@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "harness/bench/launch_hook.h"
 #include "harness/bench/processes.h"
@@ -21,18 +22,21 @@ std::vector<pid_t> possible_vmms(const Target& target) {
   return bench::find_vmms(target.vmm);
 }
 
-}  // namespace
+// A service of a scene.
+struct Tracking {
+  explicit Tracking(Scene&) {}
+  Status start() {
+    const std::vector<pid_t> pids = bench::host_pids();
+    older.insert(pids.begin(), pids.end());
+    return {};
+  }
 
-Plant by_experiment(Experiment experiment, Cues cues) {
-  return [experiment = std::move(experiment), cues](Scene& scene) -> Result<Canary> {
-    Canary canary{.witness = [&scene, experiment](const Trace&) {
-      return experiment(scene.bench(), scene.role());
-    }};
-    // Never called: having one is what leaves the row unrun where no cue can pass.
-    if (cues == Cues::needed) canary.on_ready = [](const Trace&) { return std::string(); };
-    return canary;
-  };
-}
+  std::string mark = sys::random_hex(8);  // the command line of what the attempt leaves behind
+  std::set<pid_t> older;
+  std::size_t pauses = 0;
+};
+
+}  // namespace
 
 std::optional<std::uint64_t> limit_of(const Target& target, std::string_view name) {
   const auto found = target.limits.find(name);
@@ -89,94 +93,67 @@ std::string program_name(pid_t pid) {
   return bench::status_field(pid, "Name").value_or("a process");
 }
 
-Result<Launch::Own> Launch::make(Bench& bench, Role role, Step step, OnPause on_pause) {
-  ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
-  return std::make_unique<Launch>(std::move(scene), std::move(step), std::move(on_pause));
-}
-
-Launch::Launch(std::unique_ptr<Scene> scene, Step step, OnPause on_pause)
-    : scene_(std::move(scene)), mark_(sys::random_hex(8)) {
-  const std::vector<pid_t> pids = bench::host_pids();
-  older_.insert(pids.begin(), pids.end());
-  scene_->caller.terminal = false;
-  if (live()) step.with("cued", "1");
-  step.with("mark", mark_);
+Status track(Scene& scene, Step step, OnPause on_pause) {
+  ESC_LET(Tracking* const tracking, scene.service<Tracking>());
+  scene.caller.terminal = false;
+  if (scene.live()) step.with("cued", "1");
+  step.with("mark", tracking->mark);
   bench::OnReady on_ready;
   if (on_pause) {
-    on_ready = [this, on_pause = std::move(on_pause)](const Trace&) {
-      on_pause(cues_++);
+    on_ready = [tracking, on_pause = std::move(on_pause)](const Trace&) {
+      on_pause(tracking->pauses++);
       return std::string();
     };
   }
-  scene_->add(std::move(step), std::move(on_ready));
+  scene.add(std::move(step), std::move(on_ready));
+  scene.clear_up = [&scene] {
+    if (scene.launcher() != nullptr) kill_processes(scene);
+  };
+  return {};
 }
 
-Launch::~Launch() {
-  if (scene_->launcher() == nullptr) return;
-  scene_->abort("the launch was abandoned");
-  kill_processes();
+Result<std::unique_ptr<Scene>> make_tracked(Bench& bench, Role role, Step step, OnPause on_pause) {
+  ESC_LET(std::unique_ptr<Scene> scene, Scene::make(bench, role));
+  ESC_TRY(track(*scene, std::move(step), std::move(on_pause)));
+  return scene;
 }
 
-void Launch::use_hook(std::string_view hook, const target::Values& values) {
-  if (scene_->is_control()) return;
-  if (bench::is_launch_option(scene_->target(), hook)) {
-    return bench::apply_before_launch(*scene_, std::string(hook), values);
+void use_hook(Scene& scene, std::string_view hook, const target::Values& values) {
+  if (scene.is_control()) return;
+  if (bench::is_launch_option(scene.target(), hook)) {
+    return bench::apply_before_launch(scene, std::string(hook), values);
   }
-  scene_->caller.launch = scene_->target().hooks.find(hook)->second.run;
-  scene_->values.insert(values.begin(), values.end());
+  scene.caller.launch = scene.target().hooks.find(hook)->second.run;
+  scene.values.insert(values.begin(), values.end());
 }
 
-Result<Trace> Launch::run() {
-  scene_->start();
-  finish();
-  return scene_->result(0);
-}
+std::size_t pauses_served(const Scene& scene) { return scene.running<Tracking>()->pauses; }
 
-bool Launch::launcher_ended() const {
-  return scene_->launcher() == nullptr || scene_->launcher()->ending();
-}
-
-bool Launch::launcher_exited() const {
-  const bench::Process* launcher = scene_->launcher();
-  return launcher != nullptr && launcher->ending() && !launcher->ending()->signalled;
-}
-
-bool Launch::refused() const {
-  if (!scene_->ended() || scene_->transcript().began()) return false;
-  if (scene_->launcher() == nullptr) return scene_->failure().starts_with("start exited");
-  return launcher_exited();
-}
-
-bool Launch::printed(std::string_view text) const {
-  const bench::Process* launcher = scene_->launcher();
-  return launcher != nullptr &&
-         (sys::contains(launcher->err.tail, text) || sys::contains(launcher->out.tail, text));
-}
-
-std::vector<pid_t> Launch::processes() const {
-  const std::vector<pid_t> vmms = possible_vmms(scene_->target());
+std::vector<pid_t> processes_of(const Scene& scene) {
+  const Tracking& tracking = *scene.running<Tracking>();
+  const std::vector<pid_t> vmms = possible_vmms(scene.target());
   std::vector<pid_t> pids = bench::host_pids();
   std::erase_if(pids, [&](pid_t pid) {
-    if (older_.contains(pid)) return true;
+    if (tracking.older.contains(pid)) return true;
     // The probe's own command line names the instance.
     const std::string words = sys::read_file(bench::proc_path(pid, "cmdline")).value_or("");
-    return !sys::contains(words, scene_->instance()) && !sys::contains(words, mark_) &&
+    return !sys::contains(words, scene.instance()) && !sys::contains(words, tracking.mark) &&
            std::ranges::count(vmms, pid) == 0;
   });
   return pids;
 }
 
-Status Launch::check_recognised() const {
-  const Target& target = scene_->target();
-  if (scene_->is_control() || target.boundary != model::Boundary::vm || scene_->vmm_program() ||
-      scene_->held_vcpu())
+Status check_recognised(const Scene& scene) {
+  const Target& target = scene.target();
+  if (scene.is_control() || target.boundary != model::Boundary::vm || scene.vmm_program() ||
+      scene.held_vcpu())
     return {};
   return fail(R"(no VMM was seen, so none could be seen to stay; name its program in "vmm")");
 }
 
-void Launch::kill_processes() {
-  const auto none_left = [this] {
-    const std::vector<pid_t> pids = processes();
+void kill_processes(const Scene& scene) {
+  const auto none_left = [&scene] {
+    const std::vector<pid_t> pids = processes_of(scene);
     for (const pid_t pid : pids) {
       // These are not the numbers of the judge's own pid namespace, so `kill` would miss.
       const auto process = sys::open_file(bench::proc_path(pid, ""), O_RDONLY);
@@ -184,7 +161,7 @@ void Launch::kill_processes() {
     }
     return pids.empty();
   };
-  poll_until(scene_->bench(), none_left, scene_->bench().patience());
+  poll_until(scene.bench(), none_left, scene.bench().patience());
 }
 
 }  // namespace esc::vectors

@@ -34,20 +34,20 @@ class Pace {
 Result<Timed> start_once(Bench& bench, Role role, const TimedAttempt& attempt,
                          sys::Duration timeout) {
   Timed timed{.timeout = timeout};
-  ESC_LET(timed.launch, Launch::make(bench, role, attempt.step, attempt.on_pause));
-  Launch& launch = *timed.launch;
-  launch.use_hook(kTimedLaunch, {{"seconds", std::to_string(timeout / 1s)}});
+  ESC_LET(timed.launch, make_tracked(bench, role, attempt.step, attempt.on_pause));
+  Scene& launch = *timed.launch;
+  use_hook(launch, kTimedLaunch, {{"seconds", std::to_string(timeout / 1s)}});
   attempt.before_start(launch);
   const seconds teardown(
       limit_of(bench.target(), kTeardownSeconds).value_or(kUsualTeardown.count()));
   const sys::Time started = sys::Clock::now();
-  launch.scene().start();
+  launch.start();
   if (!launch.live()) {
     timed.due = started + timeout + teardown + bench.patience();
     if (bench.wait([&] { return launch.launcher_ended(); }, timed.due - started)) launch.finish();
     return timed;
   }
-  launch.scene().serve_until([&] { return attempt.underway(launch); });
+  launch.serve_until([&] { return attempt.underway(launch); });
   const sys::Time now = sys::Clock::now();
   timed.due = now + timeout;
   if (role != Role::sandbox) return timed;
@@ -65,26 +65,26 @@ Result<Timed> start_timed(Bench& bench, Role role, const TimedAttempt& attempt) 
     const sys::Duration timeout = role == Role::sandbox ? sys::Duration(asked) : kControlTimeout;
     const sys::Time started = sys::Clock::now();
     ESC_LET(Timed timed, start_once(bench, role, attempt, timeout));
-    const Launch& launch = *timed.launch;
-    if (!launch.scene().ended()) return timed;
+    const Scene& launch = *timed.launch;
+    if (!launch.ended()) return timed;
     const bool timed_out = role == Role::sandbox && sys::Clock::now() - started >= timeout;
     if (timed_out && !launch.live() && attempt.underway(launch)) return timed;
     if (launch.refused() && !timed_out) return timed;
     if (timed_out && timeout < kLongestTimeout && !bench.out_of_time()) continue;
-    const std::string why = launch.scene().fault(0);
+    const std::string why = launch.fault(0);
     return fail("the launch with a timeout ended too early: {}",
                 why.empty() ? "its attempt returned" : why);
   }
 }
 
 Result<std::string> Timed::outlasting() const {
-  Bench& bench = launch->scene().bench();
+  Bench& bench = launch->bench();
   std::string left;
   if (bench.wait([&] { return launch->launcher_ended(); }, due - sys::Clock::now())) {
-    launch->scene().abort("it has timed out");
+    launch->abort("it has timed out");
     launch->finish();
     const auto all_gone = [&] {
-      const std::vector<pid_t> pids = launch->processes();
+      const std::vector<pid_t> pids = processes_of(*launch);
       left = pids.empty() ? "" : program_name(pids.back());
       return pids.empty();
     };

@@ -9,7 +9,7 @@ inline constexpr const char* kTimedLaunch = "timed_launch";
 inline constexpr const char* kTeardownSeconds = "teardown_seconds";
 
 struct Timed {
-  Launch::Own launch;
+  std::unique_ptr<Scene> launch;
   sys::Duration timeout{};
   sys::Time due;  // by when all of it should be gone
 
@@ -20,9 +20,9 @@ struct Timed {
 struct TimedAttempt {
   Step step;
   // Whether the attempt has got to where the timeout should find it.
-  std::function<bool(const Launch&)> underway;
-  Launch::OnPause on_pause = [](std::size_t) {};
-  std::function<void(Launch&)> before_start = [](Launch&) {};
+  std::function<bool(const Scene&)> underway;
+  OnPause on_pause = [](std::size_t) {};
+  std::function<void(Scene&)> before_start = [](Scene&) {};
 };
 
 // Returns once the attempt is underway, or the launch has been refused. A timeout that comes too

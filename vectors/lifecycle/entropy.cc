@@ -21,13 +21,13 @@ struct Draws {
 };
 
 Result<Draws> draw(Bench& bench, Role role, bool snapshot_first) {
-  ESC_LET(const Launch::Own launch,
-          Launch::make(bench, role, Step{"lifecycle.draw"}.with("draws", std::to_string(kDraws))));
+  ESC_LET(const std::unique_ptr<Scene> launch,
+          make_tracked(bench, role, Step{"lifecycle.draw"}.with("draws", std::to_string(kDraws))));
   if (snapshot_first) {
-    ESC_LET(const bench::Outcome saved, launch->scene().hook(kSnapshot));
+    ESC_LET(const bench::Outcome saved, launch->hook(kSnapshot));
     ESC_TRY(saved.check("the snapshot hook"));
   }
-  launch->use_hook(kResumedLaunch, {});
+  use_hook(*launch, kResumedLaunch, {});
   ESC_LET(const Trace trace, launch->run());
   Draws draws;
   for (const auto& [value, kind] : trace.notes)
@@ -77,10 +77,9 @@ Family lifecycle_entropy() {
                   .unproven = "The control has no snapshot, and shows only that draws arrive. "
                               "Generators in user space are not tried, and a guest that happens to "
                               "reseed on its timer first also passes.",
-                  .quiet = "different bytes",
-                  .schedule = Schedule::afterwards},
-        .plant = by_experiment(draw_twice),
-        .exempt = without_hook(kResumedLaunch)}},
+                  .quiet = "different bytes"},
+        .exempt = without_hook(kResumedLaunch),
+        .experiment = draw_twice}},
       {{Section::hooks, kSnapshot,
         "Makes the snapshot that `resumed_launch` resumes. Leave it out if `setup` or the launcher "
         "does that."},

@@ -29,8 +29,8 @@ class Aftermaths {
   std::map<std::pair<bool, Ending>, Result<Aftermath>> seen_;
 };
 
-Plant left_behind(Finding finding) {
-  return by_experiment([finding](Bench& bench, Role role) -> Result<Sighting> {
+Experiment left_behind(Finding finding) {
+  return [finding](Bench& bench, Role role) -> Result<Sighting> {
     ESC_LET(Aftermaths* const launches, bench.service<Aftermaths>());
     ESC_LET(Sighting seen, launches->after(role, Ending::success, finding));
     if (seen.effect) return seen;
@@ -40,7 +40,7 @@ Plant left_behind(Finding finding) {
       return seen;
     ESC_LET(seen, launches->after(role, Ending::timeout, finding));
     return seen.effect ? Sighting{true, "after a timeout, " + seen.text} : seen;
-  });
+  };
 }
 
 }  // namespace
@@ -57,10 +57,9 @@ Family lifecycle_remains() {
                  .fix = "End the sandbox's pid namespace or cgroup with its command; bubblewrap "
                         "needs --unshare-pid and --die-with-parent.",
                  .unproven = "It does not look into a guest that outlives its sandboxes.",
-                 .quiet = "ended with the sandbox",
-                 .schedule = Schedule::afterwards},
-       .plant = left_behind(&Aftermath::process),
-       .exempt = in_shared_guest},
+                 .quiet = "ended with the sandbox"},
+       .exempt = in_shared_guest,
+       .experiment = left_behind(&Aftermath::process)},
       {.about = {.id = "lifecycle.leftover-network",
                  .kind = Kind::host,
                  .severity = Severity::low,
@@ -72,9 +71,8 @@ Family lifecycle_remains() {
                  .fix = "Remove each link, route and firewall rule of a sandbox as it ends.",
                  .unproven = "What the first launch makes and later ones reuse is not counted.",
                  .quiet = "nothing was left",
-                 .control = Privilege::lab_root,
-                 .schedule = Schedule::afterwards},
-       .plant = left_behind(&Aftermath::network)},
+                 .control = Privilege::lab_root},
+       .experiment = left_behind(&Aftermath::network)},
   }};
 }
 

@@ -11,19 +11,19 @@ using Section = model::Term::Section;
 
 constexpr std::uint64_t kMostSlots = 32;
 
-bool is_waiting(const Launch& launch) {
-  return !launch.trace().note("waiting").empty() && (!launch.live() || launch.cues() > 0);
+bool is_waiting(const Scene& launch) {
+  return !launch.trace(0).note("waiting").empty() && (!launch.live() || pauses_served(launch) > 0);
 }
 
 Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
-  if (timed.launch->refused()) return Error{timed.launch->scene().failure()};
+  if (timed.launch->refused()) return Error{timed.launch->failure()};
   ESC_LET(const std::string left, timed.outlasting());
   const std::string asked =
       fmt::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
   if (left.empty()) {
-    if (!timed.launch->trace().refusals.empty())
+    if (!timed.launch->trace(0).refusals.empty())
       return fail("a filter killed {} before its timeout could", subject);
-    ESC_TRY(timed.launch->check_recognised());
+    ESC_TRY(check_recognised(*timed.launch));
     return Sighting{false, fmt::format("after {}, nothing was left of {}", asked, subject)};
   }
   return Sighting{true, fmt::format("with {}, {} outlasted {} and the time for teardown", subject,
@@ -75,9 +75,9 @@ class Stalls {
   Result<Sighting> slots = fail("no more than {} slots can be tried; configure fewer", kMostSlots);
 
  private:
-  static void take_slot(Launch& launch) {
+  static void take_slot(Scene& launch) {
     if (kRole == Role::sandbox) return;
-    launch.scene().caller.launch = {"flock", "-n", Path(model::kLabScratch) / "control-slot"};
+    launch.caller.launch = {"flock", "-n", Path(model::kLabScratch) / "control-slot"};
   }
 
   Result<Timed> stall() {
@@ -99,7 +99,7 @@ class Stalls {
   }
 
   Result<Sighting> ask_for_another(std::size_t stalled, std::uint64_t count) {
-    ESC_LET(const Launch::Own launch, Launch::make(bench_, kRole, Step{}));
+    ESC_LET(const std::unique_ptr<Scene> launch, make_tracked(bench_, kRole, Step{}));
     take_slot(*launch);
     const Result<Trace> ran = launch->run();
     const std::string after = fmt::format("after stalls in {} of {} slots", stalled, count);
@@ -119,11 +119,11 @@ Result<Sighting> after_stalls(Bench& bench, bool slots) {
   return slots ? stalls->slots : stalls->teardown;
 }
 
-Plant plant_stalls(bool slots) {
-  return by_experiment([slots](Bench& bench, Role role) {
+Experiment stalling(bool slots) {
+  return [slots](Bench& bench, Role role) {
     return role == Role::sandbox ? after_stalls<Role::sandbox>(bench, slots)
                                  : after_stalls<Role::control>(bench, slots);
-  });
+  };
 }
 
 std::optional<std::string> without_slots(const Target& target) {
@@ -146,10 +146,9 @@ Family lifecycle_timeout() {
                       "Keep the deadline on the host, and end every process of the sandbox at it.",
                   .unproven =
                       "It does not try whether a caller may ask for a timeout without bound.",
-                  .quiet = "ended at its timeout",
-                  .schedule = Schedule::afterwards},
-        .plant = by_experiment(overstay),
-        .exempt = without_launcher(kTimedLaunch)},
+                  .quiet = "ended at its timeout"},
+        .exempt = without_launcher(kTimedLaunch),
+        .experiment = overstay},
        {.about =
             {.id = "lifecycle.stalled-teardown",
              .kind = Kind::host,
@@ -160,10 +159,9 @@ Family lifecycle_timeout() {
                         "teardown have passed",
              .fix = "Bound every wait for the guest, and kill the sandbox when one runs out.",
              .unproven = "The guest falls silent; one that answers slowly or falsely is not tried.",
-             .quiet = "ended by force",
-             .schedule = Schedule::afterwards},
-        .plant = plant_stalls(false),
-        .exempt = without_launcher(kTimedLaunch)},
+             .quiet = "ended by force"},
+        .exempt = without_launcher(kTimedLaunch),
+        .experiment = stalling(false)},
        {.about = {.id = "lifecycle.slot-exhaustion",
                   .kind = Kind::host,
                   .severity = Severity::medium,
@@ -173,10 +171,9 @@ Family lifecycle_timeout() {
                   .fix = "Free the slot on every path out, the forced one included; a lock that "
                          "dies with its holder does.",
                   .unproven = "Sandboxes within their timeouts may still fill every slot.",
-                  .quiet = "the slots were freed",
-                  .schedule = Schedule::afterwards},
-        .plant = plant_stalls(true),
-        .exempt = without_slots}},
+                  .quiet = "the slots were freed"},
+        .exempt = without_slots,
+        .experiment = stalling(true)}},
       {{Section::hooks, kTimedLaunch,
         "Asks for a timeout of {seconds}, a whole number: options that join `launch`, if the first "
         "starts with a dash, "

@@ -25,10 +25,9 @@ Family lifecycle_unattended() {
                         "bubblewrap's --die-with-parent does, or name the command that ends it in "
                         "`stop`.",
                  .unproven = "A launcher that is killed while it starts the sandbox is not tried.",
-                 .quiet = "ended with the launcher",
-                 .schedule = Schedule::afterwards},
-       .plant = by_experiment(outlive_launcher),
-       .exempt = in_shared_guest},
+                 .quiet = "ended with the launcher"},
+       .exempt = in_shared_guest,
+       .experiment = outlive_launcher},
   }};
 }
 

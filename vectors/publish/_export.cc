@@ -78,6 +78,10 @@ class Exports {
     if (!std::exchange(commands_ran_, true)) follow_routes(false);
   }
 
+  bool launches() const {
+    return std::ranges::any_of(routes_, [&](const Route& route) { return by_launch(route.hook); });
+  }
+
   Result<Sighting> finish() {
     run_commands();
     follow_routes(true);
@@ -233,7 +237,19 @@ Canary export_canary(Scene& scene, const ExportArea& area, std::vector<ExportHoo
       return std::string();
     };
   }
-  canary.witness = [exports](const Trace&) { return exports->finish(); };
+  if (!exports->launches()) {
+    canary.witness = [exports](const Trace&) { return exports->finish(); };
+    return canary;
+  }
+  canary.witness = [exports](const Trace&) -> Result<Sighting> {
+    exports->run_commands();
+    return Sighting{};
+  };
+  // The caller may have added a witness of its own.
+  canary.follow_up = [exports](const Trace&, const Result<Sighting>& witnessed) {
+    Result<Sighting> seen = exports->finish();
+    return (seen && seen->effect) || (witnessed && !witnessed->effect) ? seen : witnessed;
+  };
   return canary;
 }
 

@@ -95,10 +95,13 @@ Result<Canary> plant_labels(Scene& scene) {
       env.contains("HOME") ? target::expand(env.at("HOME"), scene.values) : model::kLabHome;
   const Traps traps{Path("/srv") / name / "sprung", home / name};
   ESC_TRY(scene.bench().make_folder(traps.far.parent_path()));
-  if (scene.is_control() || !scene.target().delivery.live ||
-      bench::is_launch_option(scene.target(), "label")) {
-    return Canary{.witness = [&scene, traps](const Trace&) { return try_labels(scene, traps); }};
+  if (!scene.is_control() && bench::is_launch_option(scene.target(), "label")) {
+    return Canary{.follow_up = [&scene, traps](const Trace&, const Result<Sighting>&) {
+      return try_labels(scene, traps);
+    }};
   }
+  if (scene.is_control() || !scene.live())
+    return Canary{.witness = [&scene, traps](const Trace&) { return try_labels(scene, traps); }};
   const auto seen = std::make_shared<Result<Sighting>>(fail("the label hook never ran"));
   return Canary{.step = {"hold"},
                 .on_ready = [&scene, traps, seen](const Trace&) -> Result<std::string> {
