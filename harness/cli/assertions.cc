@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/model/verdict.h"
 #include "harness/policy/merge.h"
 #include "harness/policy/read.h"
 #include "vectors/catalogue.h"
@@ -39,15 +40,7 @@ Status add_assertions(const std::vector<policy::Assertion>& files, ruleset::Tria
   const Strings granted = target == nullptr ? Strings() : target->grants.capabilities;
   ESC_TRY(policy::merge_into_rows(policy::merge_layers(files, boundary, granted),
                                   vectors::vocabulary().ids, report.rows));
-  if (trial.network != model::Network::host) return {};
-  for (model::Row& row : report.rows) {
-    if (row.evidence != model::Evidence::asserted || row.verdict != model::Verdict::open ||
-        model::class_of(row.id) != "egress") {
-      continue;
-    }
-    row.verdict = model::Verdict::not_applicable;
-    row.reason = R"(the network policy "host" allows it)";
-  }
+  if (trial.network == model::Network::host) model::allow_asserted_egress(report.rows);
   return {};
 }
 

@@ -44,14 +44,18 @@ std::string user_namespace_remedy() {
 // Gives whether a lab can be built.
 bool check_ns_lab(Checklist& list) {
   std::string failure;
+  bool unsealed = false;
   const Strings command{"true"};
   const auto target = target::from_launcher(command, vectors::vocabulary());
   const bool works = target && show({.target = *target, .command = command}, {},
-                                    [&](Said, const std::string& line) { failure += line + "\n"; });
+                                    [&](Said kind, const std::string& line) {
+                                      unsealed = unsealed || kind == Said::unsealed;
+                                      failure += line + "\n";
+                                    });
   utsname name{};
   ::uname(&name);
   // A lab that fails its seal check was built, so user namespaces are not what is missing.
-  const bool built = works || sys::contains(failure, "the lab is not sealed");
+  const bool built = works || unsealed;
   if (!built) {
     failure += user_namespace_remedy() +
                "\nThe vm lab keeps its QEMU in an ns lab too. `assert` needs neither.";
