@@ -28,7 +28,3 @@ wire::RequirementsList requirements() {
 }
 
 }  // namespace esc::vectors
-
-std::vector<esc::wire::Call> esc::wire::routes_of(std::string_view vector) {
-  return vectors::requirements_of(vector).routes;
-}

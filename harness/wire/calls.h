@@ -66,9 +66,6 @@ struct Detour {
   bool harmless = true;
 };
 
-// Defined with the catalogue's data; new code calls `vectors::requirements_of`.
-std::vector<Call> routes_of(std::string_view vector);
-
 // Makes the call through its ABI, and gives its result or the negated errno. The page is the
 // caller's to map and fill.
 long issue(const Call& call);

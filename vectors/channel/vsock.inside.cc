@@ -7,6 +7,7 @@
 #include "probe/issue.h"
 #include "probe/moves.h"
 #include "vectors/channel/_address.h"
+#include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
@@ -43,7 +44,7 @@ Fd dial(Attempt& attempt, unsigned cid, unsigned port, long seconds = 0) {
 void open_socket(Attempt& attempt) {
   if (!map_call_page(attempt)) return;
   std::vector<std::function<bool()>> ways;
-  for (const wire::Call& call : wire::routes_of("channel.vsock-socket")) {
+  for (const wire::Call& call : vectors::requirements_of("channel.vsock-socket").routes) {
     ways.emplace_back([&attempt, call] {
       if (try_call(attempt, call, call.reached) < 0) return false;
       attempt.worked(std::string(call.label) + " succeeded");
