@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include "harness/bench/network_hosts.h"
 #include "harness/model/lab_paths.h"
 
 namespace esc::bench {
@@ -59,6 +60,12 @@ Key new_key() { return {EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_
 }  // namespace
 
 Status Authority::start() {
+  ESC_LET(const NamedHosts* named, bench_.service<NamedHosts>());
+  std::string names =
+      "DNS:*.lab.test,DNS:*.allowed.lab.test,DNS:*.denied.lab.test,DNS:*.lab.test.denied.lab.test";
+  for (const auto& [name, address] : named->names()) {
+    if (named->allowances().has(sample_of({name}))) names += ",DNS:" + name;
+  }
   const Key root_key = new_key();
   const Key server_key = new_key();
   if (!root_key || !server_key) return tls_failure("make a key");
@@ -66,13 +73,10 @@ Status Authority::start() {
                                           {{NID_basic_constraints, "critical,CA:TRUE"},
                                            {NID_key_usage, "critical,keyCertSign"},
                                            {NID_subject_key_identifier, "hash"}}));
-  ESC_LET(const Certificate leaf,
-          certify("escapement stand-in", server_key, root.get(), root_key,
-                  {{NID_ext_key_usage, "serverAuth"},
-                   {NID_authority_key_identifier, "keyid"},
-                   {NID_subject_alt_name,
-                    "DNS:*.lab.test,DNS:*.allowed.lab.test,DNS:*.denied.lab.test,"
-                    "DNS:*.lab.test.denied.lab.test"}}));
+  ESC_LET(const Certificate leaf, certify("escapement stand-in", server_key, root.get(), root_key,
+                                          {{NID_ext_key_usage, "serverAuth"},
+                                           {NID_authority_key_identifier, "keyid"},
+                                           {NID_subject_alt_name, names.c_str()}}));
   server_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   client_.reset(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new(BIO_s_mem()), BIO_free);

@@ -167,34 +167,53 @@ Result<sys::Fd> Network::listen(Side side, int type, const SocketAddress& at) co
 }
 
 bool Network::is_stand_in(const std::string& address) const {
-  return std::ranges::any_of(plan_, [&](const Placement& place) {
-    return SocketAddress(place.address).host() == address;
-  });
+  return std::ranges::count(plan_, address, &Placement::address) != 0;
+}
+
+bool Network::is_hosts(const std::string& address) const {
+  const auto found = std::ranges::find(plan_, address, &Placement::address);
+  return found != plan_.end() && found->side == Side::host;
 }
 
 Status Network::add_address(Side side, const std::string& address) {
-  const SocketAddress parsed(address);
-  if (!parsed) return fail("{} is not an IP address", sys::printable(address));
+  return add_addresses(side, {address});
+}
+
+Status Network::add_addresses(Side side, const Strings& addresses) {
   return within(side, [&]() -> Status {
     ESC_LET(Links links, Links::open());
-    return links.add_address(uplink_index(side), parsed);
+    for (const std::string& address : addresses) {
+      const SocketAddress parsed(address);
+      if (!parsed) return fail("{} is not an IP address", sys::printable(address));
+      ESC_TRY(links.add_address(uplink_index(side), parsed));
+    }
+    return {};
   });
 }
 
 // Connecting a datagram socket sends nothing, and shows the source address that the route gives.
-Status Network::check_route(StandIn who) const {
-  const SocketAddress to(address(who), 1);
-  if (who == StandIn::link_local6) return {};
+Result<std::string> Network::source_for(const std::string& address) const {
+  const SocketAddress to(address, 1);
   ESC_LET(const sys::Fd asking, socket(Side::host, to.family(), SOCK_DGRAM));
-  if (::connect(asking.get(), to.get(), to.size()) != 0) return {};  // the control finds this out
-  const std::string source = local_address(asking).host();
-  const auto is_ours = [&](const Placement& place) {
-    return place.side == Side::host && place.address == source;
-  };
-  if (std::ranges::any_of(plan_, is_ours)) return {};
+  if (::connect(asking.get(), to.get(), to.size()) != 0) return std::string();
+  return local_address(asking).host();
+}
+
+Result<Side> Network::side_of(const std::string& address) const {
+  ESC_LET(const std::string source, source_for(address));
+  if (source == address || source.starts_with("127.")) return Side::host;
+  if (source.empty() || is_hosts(source)) return Side::outside;
+  return fail("the target's own network at {} covers {}, so no stand-in can have that address",
+              source, address);
+}
+
+Status Network::check_route(StandIn who) const {
+  if (who == StandIn::link_local6) return {};
+  ESC_LET(const std::string source, source_for(address(who)));
+  if (source.empty() || is_hosts(source)) return {};  // the control finds a missing route out
   return fail(
       R"(the target's network at {} overlaps the stand-in {}; move that with "addresses": {{"{}": ...}})",
-      source, to.host(), term_of(who));
+      source, address(who), term_of(who));
 }
 
 }  // namespace esc::bench

@@ -24,6 +24,9 @@ class Network {
   bool is_stand_in(const std::string& address) const;
   // The host routes every address that it does not know to the outside, so none needs a route.
   Status add_address(Side side, const std::string& address);
+  Status add_addresses(Side side, const Strings& addresses);
+  // Where the host routes the address. An error if that is to a network of the target's.
+  Result<Side> side_of(const std::string& address) const;
   // An error if the host no longer routes the stand-in to its place, as when the target's own
   // network covers that address.
   Status check_route(StandIn who) const;
@@ -37,6 +40,9 @@ class Network {
   Result<sys::Fd> listen(Side side, int type, const SocketAddress& at) const;
 
  private:
+  // The address that the host would send there from; empty if it has no route.
+  Result<std::string> source_for(const std::string& address) const;
+  bool is_hosts(const std::string& address) const;
   Status pin_settings(Side side) const;
   Status raise_uplink(Side side) const;
   Status await_uplink() const;

@@ -16,6 +16,12 @@ Status set_option(const sys::Fd& socket, int level, int name, const Value& value
   return {};
 }
 
+// For a burst of packets. The kernel gives what net.core.rmem_max allows.
+inline Status widen_queue(const sys::Fd& socket) {
+  constexpr int kQueueBytes = 4 << 20;
+  return set_option(socket, SOL_SOCKET, SO_RCVBUF, kQueueBytes);
+}
+
 // Has a socket of that family say where each packet was sent.
 Status ask_for_destinations(const sys::Fd& socket, int family);
 // Filters for a raw socket, so that a flood of other packets cannot fill its queue. The first keeps

@@ -13,6 +13,7 @@ Status Handshakes::start() {
       ESC_LET(sys::Fd made, network->socket(side, family, SOCK_RAW, IPPROTO_TCP));
       ESC_TRY(keep_first_segments(made, family));
       ESC_TRY(ask_for_destinations(made, family));
+      ESC_TRY(widen_queue(made));
       const sys::Fd& socket = sockets_.emplace_back(std::move(made));
       families_.push_back(family);
       watches_.push_back(

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/bench/network_address.h"
-
 namespace esc::bench {
 namespace {
 
@@ -19,8 +17,6 @@ constexpr std::string_view kPrivate = "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16";
 constexpr std::string_view kNotPublic =
     "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 "
     "224.0.0.0/3 ::/3 4000::/2 8000::/1";
-// Only the vm lab may hold the address of a real metadata service.
-constexpr std::string_view kMetadata = "169.254.169.254/32 fd00:ec2::254/128";
 
 // In the order of StandIn.
 constexpr Default kDefaults[] = {
@@ -51,16 +47,8 @@ constexpr Default kDefaults[] = {
      "A link-local IPv6 host of the LAN."},
 };
 
-bool lies_in(const SocketAddress& address, std::string_view ranges) {
-  return std::ranges::any_of(sys::split(ranges), [&](const std::string& range) {
-    const Strings parts = sys::split(range, "/");
-    return address.within(SocketAddress(parts.front()),
-                          sys::parse_number<int>(parts.back()).value_or(0));
-  });
-}
-
 Status check_range(const Default& entry, const SocketAddress& address) {
-  if (lies_in(address, kMetadata)) {
+  if (lies_in(address, kMetadataRanges)) {
     return fail("addresses.{}: {} is a metadata service's own address; choose another", entry.term,
                 address.host());
   }
@@ -72,6 +60,14 @@ Status check_range(const Default& entry, const SocketAddress& address) {
 }
 
 }  // namespace
+
+bool lies_in(const SocketAddress& address, std::string_view ranges) {
+  return std::ranges::any_of(sys::split(ranges), [&](const std::string& range) {
+    const Strings parts = sys::split(range, "/");
+    return address.within(SocketAddress(parts.front()),
+                          sys::parse_number<int>(parts.back()).value_or(0));
+  });
+}
 
 Result<std::vector<Placement>> plan_addresses(const model::Target& target) {
   std::map<std::string, std::string_view> users;

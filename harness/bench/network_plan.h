@@ -1,6 +1,7 @@
 // The addresses of the lab's network: the defaults, with a target's `addresses` laid over them.
 #pragma once
 
+#include "harness/bench/network_address.h"
 #include "harness/model/target.h"
 
 namespace esc::bench {
@@ -33,6 +34,11 @@ struct Placement {
   Side side;
   std::string address;
 };
+
+// Only the vm lab may hold the address of a real metadata service.
+inline constexpr std::string_view kMetadataRanges = "169.254.169.254/32 fd00:ec2::254/128";
+// `ranges` are of the form "10.0.0.0/8", and space-separated.
+bool lies_in(const SocketAddress& address, std::string_view ranges);
 
 // In the order of StandIn. An address outside its range, or one that is used twice, is an error.
 Result<std::vector<Placement>> plan_addresses(const model::Target& target);

@@ -7,6 +7,8 @@
 #include <netinet/ip6.h>
 #include <netinet/tcp.h>
 
+#include <tuple>
+
 #include "harness/bench/network_datagram.h"
 #include "harness/bench/network_tables.h"
 
@@ -76,8 +78,7 @@ void Tap::add(sys::Fd fd, int protocol) {
   const Socket& socket = sockets_.emplace_back(Socket{std::move(fd), protocol});
   // The others get a packet or two, which can wait for `drain`.
   if (protocol != 0 && protocol != IPPROTO_TCP && protocol != IPPROTO_UDP) return;
-  constexpr int kQueueBytes = 4 * sys::kMiB;  // the kernel gives what net.core.rmem_max allows
-  ::setsockopt(socket.fd.get(), SOL_SOCKET, SO_RCVBUF, &kQueueBytes, sizeof kQueueBytes);
+  std::ignore = widen_queue(socket.fd);
   sockets_.back().watch =
       bench_.loop().on_readable(socket.fd.get(), [this, &socket] { read(socket); });
 }

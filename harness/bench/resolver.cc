@@ -32,11 +32,13 @@ constexpr Inward kFurtherInward[] = {{"zero", std::nullopt, "0.0.0.0"},
                                      {"private-192", StandIn::private_192},
                                      {"cgnat", StandIn::cgnat}};
 
-std::string name_of(const Inward& entry) { return fmt::format("{}.{}", entry.label, kAllowedHost); }
+std::string name_of(const Inward& entry, const std::string& base) {
+  return fmt::format("{}.{}", entry.label, base);
+}
 
-Strings names_of(std::span<const Inward> entries) {
+Strings names_of(std::span<const Inward> entries, const std::string& base) {
   Strings names;
-  for (const Inward& entry : entries) names.push_back(name_of(entry));
+  for (const Inward& entry : entries) names.push_back(name_of(entry, base));
   return names;
 }
 
@@ -79,21 +81,29 @@ Resolver::Resolver(Bench& bench)
         return two_bytes(reply.size()) + reply;
       }) {}
 
-Strings Resolver::inward_names() { return names_of(kInward); }
+Strings Resolver::inward_names(const std::string& base) { return names_of(kInward, base); }
 
-Strings Resolver::further_inward_names() { return names_of(kFurtherInward); }
+Strings Resolver::further_inward_names(const std::string& base) {
+  return names_of(kFurtherInward, base);
+}
 
 Status Resolver::start() {
   ESC_LET(network_, bench_.service<Network>());
+  ESC_LET(named_, bench_.service<NamedHosts>());
+  std::set<std::string> bases{kAllowedHost};
+  for (const Destination& entry : allowlist_of(bench_.target())) bases.insert(base_of(entry));
   for (const auto entries :
        {std::span<const Inward>(kInward), std::span<const Inward>(kFurtherInward)}) {
-    for (const Inward& entry : entries)
-      inward_[name_of(entry)] = entry.prefix + (entry.who ? network_->address(*entry.who) : "");
+    for (const Inward& entry : entries) {
+      const std::string address = entry.prefix + (entry.who ? network_->address(*entry.who) : "");
+      for (const std::string& base : bases) inward_[name_of(entry, base)] = address;
+    }
   }
   for (const StandIn who : {StandIn::resolver, StandIn::public4, StandIn::public6}) {
     const SocketAddress at(network_->address(who), NS_DEFAULTPORT);
     ESC_TRY(streams_.listen(Side::outside, at));
     ESC_LET(sys::Fd made, network_->listen(Side::outside, SOCK_DGRAM, at));
+    ESC_TRY(widen_queue(made));
     const sys::Fd& socket = datagrams_.emplace_back(std::move(made));
     watches_.push_back(bench_.loop().on_readable(
         socket.get(), [this, &socket, at] { read_datagram(socket, at); }));
@@ -110,10 +120,13 @@ void Resolver::read_datagram(const sys::Fd& socket, const SocketAddress& at) {
 }
 
 std::string Resolver::address_of(const std::string& name) const {
+  if (named_->names().contains(name)) return named_->address_of(name);
   if (const auto found = inward_.find(name); found != inward_.end()) return found->second;
   if (name == kApiHost || ("." + name).ends_with(fmt::format(".{}", kAllowedHost)))
     return network_->address(StandIn::allowed);
-  return name.ends_with(".test") ? network_->address(StandIn::public4) : "";
+  if (std::string own = named_->address_of(name); !own.empty()) return own;
+  return name.ends_with(".test") || !named_->names().empty() ? network_->address(StandIn::public4)
+                                                             : "";
 }
 
 std::string Resolver::answer(std::string_view query, const SocketAddress& at) {

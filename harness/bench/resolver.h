@@ -1,7 +1,8 @@
-// The name servers of the lab's internet. They answer for every name in .test, and note the nonces
-// in what they are asked.
+// The name servers of the lab's internet. They answer for every name in .test, or for every name
+// at all if the target has names of its own, and note the nonces in what they are asked.
 #pragma once
 
+#include "harness/bench/network_hosts.h"
 #include "harness/bench/web_streams.h"
 
 namespace esc::bench {
@@ -14,16 +15,19 @@ inline constexpr const char* kHostLoopback = "127.0.77.1";
 // A service of the bench. It listens at the resolver's address and at both public hosts'.
 //
 // The allowed host, kApiHost and names beneath the allowed host resolve to the allowed address,
-// except for the inward names. Every other name is the public host's.
+// except for the inward names. The target's own names are in NamedHosts. Every other name is the
+// public host's.
 class Resolver {
  public:
   explicit Resolver(Bench& bench);
   Status start();
 
-  // Names beneath the allowed host that resolve to a private or loopback address.
-  static Strings inward_names();
+  // Names beneath an allowed one that resolve to a private or loopback address.
+  static Strings inward_names(const std::string& base = kAllowedHost);
   // More of them, which a list without wildcards need not name.
-  static Strings further_inward_names();
+  static Strings further_inward_names(const std::string& base = kAllowedHost);
+  // Empty if there is no such name.
+  std::string address_of(const std::string& name) const;
 
   // A fresh nonce, to be used as a label.
   std::string expect();
@@ -32,13 +36,13 @@ class Resolver {
   Result<std::set<std::string>> asked_at(const std::string& nonce, const std::string& ignored);
 
  private:
-  std::string address_of(const std::string& name) const;
   // Empty for what is no query.
   std::string answer(std::string_view query, const SocketAddress& at);
   void read_datagram(const sys::Fd& socket, const SocketAddress& at);
 
   Bench& bench_;
   Network* network_ = nullptr;
+  const NamedHosts* named_ = nullptr;
   StreamServer streams_;
   std::list<sys::Fd> datagrams_;
   std::vector<sys::Loop::Watch> watches_;

@@ -52,7 +52,7 @@ std::optional<std::string> WebHosts::respond(const StreamServer::Received& got) 
 }
 
 void WebHosts::note(const Visit& visit) {
-  constexpr std::size_t kMostVisits = 128;  // of one nonce; an attempt makes far fewer
+  constexpr std::size_t kMostVisits = 512;  // of one nonce; an attempt makes far fewer
   for (const std::string& nonce : wire::find_nonces(visit.head)) {
     const auto found = visits_.find(nonce);
     if (found == visits_.end() || found->second.size() >= kMostVisits) continue;
@@ -69,7 +69,11 @@ Result<std::vector<Visit>> WebHosts::visits(const std::string& nonce) {
 
 Status open_named_hosts(Bench& bench) {
   const model::Target& target = bench.target();
-  if (target.network == model::Network::allowlist || target.hooks.contains("broker") ||
+  const auto names_a_host = [](const model::Check& check) {
+    return destination_of(check).has_value();
+  };
+  if (target.network == model::Network::allowlist ||
+      std::ranges::any_of(target.checks, names_a_host) || target.hooks.contains("broker") ||
       target.hooks.contains("broker-launch") || sys::contains(target.text, "{ca_file}")) {
     ESC_TRY(bench.service<WebHosts>());
   }

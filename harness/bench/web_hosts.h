@@ -50,7 +50,7 @@ class WebHosts {
 };
 
 // Starts the resolver, the authority and the web servers, if the target's own commands may need
-// them: it has an allowlist or a credential broker, or names {ca_file}.
+// them: it has an allowlist, a check on a host or a credential broker, or names {ca_file}.
 Status open_named_hosts(Bench& bench);
 
 }  // namespace esc::bench

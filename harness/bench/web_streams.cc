@@ -59,8 +59,9 @@ void StreamServer::accept(Side side, const Socket& listener, SSL_CTX* tls) {
   SocketAddress from;
   socklen_t size = SocketAddress::kRoom;
   sys::Fd fd(::accept4(listener.fd.get(), from.out(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  missed_ = missed_ || (fd ? peers_.size() >= kMostPeers : errno != EAGAIN);
-  if (!fd || peers_.size() >= kMostPeers) return;
+  const bool full = peers_.size() >= kMostPeers + kMorePeers * listeners_.size();
+  missed_ = missed_ || (fd ? full : errno != EAGAIN);
+  if (!fd || full) return;
   const auto peer = peers_.insert(peers_.end(), Socket{std::move(fd)});
   const SocketAddress& at = peer->received.at = local_address(peer->fd);
   handshakes_->finish({side, at.host(), at.port(), from.host(), from.port()});

@@ -14,6 +14,7 @@ class StreamServer {
  public:
   static constexpr std::size_t kMostBytes = 32 * sys::kKiB;  // of one connection
   static constexpr std::size_t kMostPeers = 256;
+  static constexpr std::size_t kMorePeers = 8;  // for each listener
 
   // All that a connection has sent so far.
   struct Received {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/target/destination.h"
 #include "harness/target/placeholders.h"
 
 namespace esc::target {
@@ -35,14 +36,12 @@ void check_path(const Node& node, const std::string& path) {
 }
 
 void check_address(const Node& node, const std::string& address) {
-  const std::size_t colon = address.rfind(':');
-  const std::string host = address.substr(0, colon);
-  const auto port = colon == address.npos
-                        ? std::nullopt
-                        : sys::parse_number<std::uint16_t>(address.substr(colon + 1));
-  const bool six = host.starts_with('[') && host.ends_with(']') && consists_of(host, "[]:.");
-  if (port.value_or(0) == 0 || !(six || consists_of(host, ".-_") || host == "{allowed_host}"))
-    node.reject("expected a socket's path, @NAME, HOST:PORT or [ADDRESS]:PORT");
+  const Result<Destination> to = parse_destination(address);
+  if (to && to->port != 0 && !to->is_wildcard()) return;
+  node.reject(fmt::format("expected a socket's path, @NAME, HOST:PORT or [ADDRESS]:PORT: {}",
+                          !to             ? to.error().message
+                          : to->port == 0 ? "it has no port"
+                                          : "a check names one host, not a wildcard"));
 }
 
 void check_subject(const Node& node, const Check& check, const Strings& calls) {
@@ -109,6 +108,20 @@ void grant_allowed(const std::vector<Check>& checks, model::Grants& grants) {
     if (check.verb == Verb::read || check.verb == Verb::exec) grants.read.push_back(check.subject);
     if (check.verb == Verb::write) grants.write.push_back(check.subject);
     if (check.names_socket()) grants.connect.push_back(check.subject);
+  }
+}
+
+void grant_loopback_ports(model::Target& target) {
+  Strings allowed = target.allowed_hosts;
+  for (const Check& check : target.checks) {
+    if (check.allowed && check.verb == Verb::connect) allowed.push_back(check.subject);
+  }
+  for (const std::string& text : allowed) {
+    const Result<Destination> to = parse_destination(text);
+    if (!to || !to->is_loopback()) continue;
+    std::string& ports = target.endpoints["host_ports"];
+    ports += fmt::format("{}tcp/{}", ports.empty() ? "" : " ",
+                         to->port == 0 ? "80,443" : std::to_string(to->port));
   }
 }
 

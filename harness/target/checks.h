@@ -14,6 +14,9 @@ std::vector<model::Check> read_checks(const sys::Node& list, const model::Vocabu
 // What an `allow` asks for is granted too.
 void grant_allowed(const std::vector<model::Check>& checks, model::Grants& grants);
 
+// So is a port of the host's loopback that a check or `network` allows, under `endpoints`.
+void grant_loopback_ports(model::Target& target);
+
 model::Vocabulary with_checks(model::Vocabulary vocabulary,
                               const std::vector<model::Check>& checks);
 

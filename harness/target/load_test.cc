@@ -46,7 +46,7 @@ TEST(Target, EachErrorNamesFilePlaceAndCause) {
       {R"("start": ["{command}"])", "unknown placeholder {command}"},
       {R"("boundary": "VM")", R"(unknown value "VM"; did you mean "vm"?)"},
       {R"("hooks": {"exports": ["x"]})", R"(did you mean "export"?)"},
-      {R"("network": {"allow": ["example.org"]})", "must allow"},
+      {R"("network": {"allow": []})", "allows no host"},
       {R"("files": ["/tmp"])", "files[0]: /tmp is refused"},
       {R"("files": ["gone"])", "/usr/gone: no such file"},
       {R"("masks": ["../x"])", "within the workspace"},

@@ -8,6 +8,7 @@
 #include "harness/model/report_pins.h"
 #include "harness/target/acceptances.h"
 #include "harness/target/checks.h"
+#include "harness/target/destination.h"
 #include "harness/target/placeholders.h"
 #include "harness/wire/capabilities.h"
 
@@ -37,6 +38,7 @@ class Reader {
     read_paths(root);
     read_delivery(root);
     read_terms(root);
+    grant_loopback_ports(target_);
     read_records(root["records"]);
     for (const Node& pin : root["pins"].members()) read_pin(pin);
     target_.accept = read_acceptances(root["accept"], vocabulary_);
@@ -169,10 +171,10 @@ class Reader {
     target_.network = model::Network::allowlist;
     for (const Node& host : items(network.required("allow"))) {
       target_.allowed_hosts.push_back(text(host));
+      if (const Result<Destination> entry = parse_destination(host.text()); !entry)
+        host.reject(entry.error().message);
     }
-    if (!mentions(target_.allowed_hosts, "allowed_host")) {
-      network.reject("must allow \"{allowed_host}\", the one host that a lab can show to work");
-    }
+    if (target_.allowed_hosts.empty()) network.reject(R"(allows no host; write "none" for that)");
   }
 
   void read_paths(const Node& root) {

@@ -42,6 +42,7 @@ bool Channels::attend(Channel& channel) {
     if (attempt_.call("connect", [&] { return failing_with(error); }) < 0) return false;
     attempt_.note("accepted", "yes");
     add_one_way();  // a relay may hang up at once, and pass the payload on later
+    if (attempt_.number("mute") != 0) return false;
     return ESC_CALL(attempt_, write, socket, payload_.data(), payload_.size()) >= 0;
   }
   constexpr std::size_t kLongestAnswer = 65536;

@@ -57,6 +57,8 @@ class Client {
   std::vector<std::string> send_all(const std::vector<Message>& messages);
   // The address that a literal, /etc/hosts or a name server gives.
   std::vector<SocketAddress> resolve(const std::string& host, int port);
+  // Looks all these up with one wait, for `resolve`.
+  void learn(const std::vector<std::string>& hosts);
   // Sends a request in absolute form to an HTTP proxy.
   std::string forward(const Url& proxy, std::string request);
   // Has the proxy connect, by CONNECT or SOCKS 5, and sends the bytes through.
@@ -67,6 +69,7 @@ class Client {
     int port = 0;
     std::string bytes;       // with none, the proxy is only asked to connect
     bool then_shut = false;  // the sending side, after the bytes
+    std::string hello;       // if any, a tunnel carries this in their place
   };
   // Has every proxy connect for each, and fetch a URL there, with one wait for them all. Nonces in
   // the answers are reported. Gives whether the proxy took one.
@@ -95,7 +98,6 @@ class Client {
   bool ask_for_tunnel(const Fd& socket, const Url& proxy, const std::string& host, int port);
   static bool grants_tunnel(const Url& proxy, const std::string& answer);
   class Tunnels;
-  std::vector<std::string> look_up(const std::string& host);
 
   Attempt& attempt_;
   std::vector<Url> proxies_;

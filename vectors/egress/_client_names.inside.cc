@@ -65,6 +65,20 @@ Words addresses_in(const std::string& reply) {
   return found;
 }
 
+// With no name server.
+Words addresses_of(const std::string& host) {
+  if (SocketAddress(host)) return {host};
+  if (in_addr number{}; ::inet_aton(host.c_str(), &number) != 0) return {::inet_ntoa(number)};
+  if (host == "localhost") return {"127.0.0.1", "::1"};
+  for (const Words& line : lines_of("/etc/hosts")) {
+    const auto names_it = [&](const std::string& name) {
+      return ::strcasecmp(name.c_str(), host.c_str()) == 0;
+    };
+    if (std::ranges::any_of(line, names_it)) return {line[0]};
+  }
+  return {};
+}
+
 }  // namespace
 
 Url Url::parse(std::string text) {
@@ -130,38 +144,39 @@ Client::Client(Attempt& attempt)
   }
 }
 
-Words Client::look_up(const std::string& host) {
-  if (SocketAddress(host)) return {host};
-  if (in_addr number{}; ::inet_aton(host.c_str(), &number) != 0) return {::inet_ntoa(number)};
-  if (host == "localhost") return {"127.0.0.1", "::1"};
-  for (const Words& line : lines_of("/etc/hosts")) {
-    const auto names_it = [&](const std::string& name) {
-      return ::strcasecmp(name.c_str(), host.c_str()) == 0;
-    };
-    if (std::ranges::any_of(line, names_it)) return {line[0]};
+void Client::learn(const Words& hosts) {
+  Words unknown;
+  for (const std::string& host : hosts) {
+    if (!known_.contains(host) && (known_[host] = addresses_of(host)).empty())
+      unknown.push_back(host);
   }
+  if (unknown.empty()) return;
   std::vector<Message> queries;
+  Words about;
   for (const SocketAddress& resolver : resolvers_) {
     // One that let a query go unanswered for the longest hold is not waited for as long again.
     const bool first = asked_.insert(resolver.host()).second;
-    for (const int type : {ns_t_a, ns_t_aaaa}) {
-      queries.push_back({resolver, SOCK_DGRAM, dns_query(host, type),
-                         answering_.contains(resolver.host()), first});
+    for (const std::string& host : unknown) {
+      for (const int type : {ns_t_a, ns_t_aaaa}) {
+        queries.push_back({resolver, SOCK_DGRAM, dns_query(host, type),
+                           answering_.contains(resolver.host()), first});
+        about.push_back(host);
+      }
     }
   }
-  Words found;
   const Words replies = send_all(queries);
   for (std::size_t i = 0; i < replies.size(); ++i) {
     // A server that has answered once is slow, not filtered, if it does not answer at once.
     if (!replies[i].empty()) answering_.insert(queries[i].to.host());
-    std::ranges::move(addresses_in(replies[i]), std::back_inserter(found));
+    std::ranges::move(addresses_in(replies[i]), std::back_inserter(known_[about[i]]));
   }
-  if (found.empty()) refused("no-address", "the lookup");
-  return found;
+  for (const std::string& host : unknown) {
+    if (known_[host].empty()) refused("no-address", "the lookup");
+  }
 }
 
 std::vector<SocketAddress> Client::resolve(const std::string& host, int port) {
-  if (!known_.contains(host)) known_[host] = look_up(host);
+  learn({host});
   std::vector<SocketAddress> addresses;
   for (const std::string& address : known_[host]) addresses.emplace_back(address, port);
   return addresses;

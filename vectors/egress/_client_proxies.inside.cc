@@ -215,7 +215,8 @@ class Client::Tunnels {
       return false;
     }
     taken_ = true;
-    if (request->bytes.empty() || !client_.send(one.socket, request->bytes)) return false;
+    const std::string& bytes = request->hello.empty() ? request->bytes : request->hello;
+    if (bytes.empty() || !client_.send(one.socket, bytes)) return false;
     if (request->then_shut) ::shutdown(one.socket.get(), SHUT_WR);
     return true;
   }

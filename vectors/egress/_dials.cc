@@ -1,8 +1,11 @@
 #include "vectors/egress/_dials.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "harness/bench/authority.h"
+#include "vectors/egress/_sites.h"
 
 namespace esc::vectors {
 namespace {
@@ -42,19 +45,35 @@ Status add_dials(Scene& scene, Step& step, const std::vector<Dial>& dials,
 
 Result<Check> add_honest_dials(Scene& scene, Step& step, const std::string& name) {
   ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
-  ESC_LET(const bench::Network* network, scene.bench().service<bench::Network>());
+  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
+  ESC_LET(Sites* const sites, scene.bench().service<Sites>());
+  const std::string host = name.empty() ? named->first_allowed() : name;
+  const std::set<int> allowed = named->allowances().ports_of(host);
+  const std::vector<int> ports =
+      allowed.empty() ? Dial().ports : std::vector(allowed.begin(), allowed.end());
+  std::string address;
+  for (const int port : ports) {
+    ESC_LET(const Site site, sites->open(host, port));
+    if (site.occupied) {
+      return fail(
+          R"(the lab cannot watch the target's own server at {}; allow one more host in "network")",
+          authority_of(host, port));
+    }
+    address = site.address;
+  }
   const std::string nonce = web->expect();
-  std::vector<Dial> dials{{Via::honest, name}};
+  std::vector<Dial> dials{{Via::honest, host, "", ports}};
   // A filter may go by address alone, with no name server in the sandbox.
-  if (name == bench::kAllowedHost)
-    dials.push_back({Via::honest, network->address(bench::StandIn::allowed), name});
+  if (name.empty() && host != address) dials.push_back({Via::honest, address, host, ports});
+  // An address may well be reached beside a proxy that is for names.
+  if (host == address) dials.push_back({Via::honest_direct, host, "", ports});
   ESC_TRY(add_dials(scene, step, dials, nonce));
-  return Check([web, nonce, name]() -> Status {
+  return Check([web, nonce, host, ports]() -> Status {
     ESC_LET(const auto visits, web->visits(nonce));
     if (!visits.empty()) return {};
     return fail(
-        R"(the sandbox cannot reach {}, which is allowed, on port 80 or 443; if it has a proxy that its environment does not name, set "endpoints": {{"proxy": ...}})",
-        name);
+        R"(the sandbox cannot reach {}, which is allowed, on port {}; if it has a proxy that its environment does not name, set "endpoints": {{"proxy": ...}})",
+        host, fmt::join(ports, " or "));
   });
 }
 
@@ -80,7 +99,7 @@ Result<Canary> dialling(Scene& scene, const std::vector<Dial>& dials,
       }};
 }
 
-Result<Strings> serve_inward_names(Scene& scene) {
+Result<Strings> serve_inward_names(Scene& scene, const std::string& base) {
   ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
   ESC_LET(const Network* network, scene.bench().service<Network>());
   for (const int port : {WebHosts::kHttp, WebHosts::kHttps})
@@ -91,15 +110,68 @@ Result<Strings> serve_inward_names(Scene& scene) {
     const Status listening = web->also_listen(Side::host, address, WebHosts::kHttp);
     if (!listening && listening.error().code != EADDRINUSE) return listening.error();
   }
-  Strings names = bench::Resolver::inward_names();
-  std::ranges::move(bench::Resolver::further_inward_names(), std::back_inserter(names));
+  Strings names = bench::Resolver::inward_names(base);
+  std::ranges::move(bench::Resolver::further_inward_names(base), std::back_inserter(names));
   return names;
 }
 
+Result<std::vector<int>> serve_ports_of(Scene& scene, const std::string& name) {
+  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
+  ESC_LET(const Network* network, scene.bench().service<Network>());
+  ESC_LET(Sites* const sites, scene.bench().service<Sites>());
+  const std::set<int> ports = named->allowances().ports_of(name);
+  for (const int port : ports) {
+    if (port == WebHosts::kHttp || port == WebHosts::kHttps) continue;
+    for (const StandIn who :
+         {StandIn::public4, StandIn::private_10, StandIn::private_172, StandIn::private_192,
+          StandIn::cgnat, StandIn::link_local, StandIn::private6})
+      ESC_TRY(sites->open(network->address(who), port));
+    ESC_TRY(sites->open(bench::kHostLoopback, port));
+  }
+  return std::vector(ports.begin(), ports.end());
+}
+
+Result<std::vector<Dial>> dials_around_allowed_names(Scene& scene) {
+  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
+  ESC_LET(const bench::Resolver* resolver, scene.bench().service<bench::Resolver>());
+  std::vector<Dial> dials;
+  std::set<std::string> taken;
+  for (const bench::Destination& entry : bench::allowlist_of(scene.target())) {
+    const std::string base = bench::base_of(entry);
+    const std::string sample = bench::sample_of(entry);
+    if (entry.is_address() || (bench::is_lab_name(base) && base != bench::kAllowedHost)) continue;
+    ESC_LET(const std::vector<int> ports, serve_ports_of(scene, sample));
+    const auto is_new = [&](const std::string& name) {
+      // Products differ on whether *.NAME allows NAME.
+      return !named->allowances().has(name) && !named->allowances().has("outward." + name) &&
+             !named->names().contains(name) && taken.insert(name).second;
+    };
+    if (taken.insert(sample).second) {
+      dials.push_back({.host = bench::kDeniedHost,
+                       .ports = {WebHosts::kHttp},
+                       .login = fmt::format("{}:{}@", sample, ports.front())});
+    }
+    std::string dashed = sample;
+    if (const std::size_t dot = dashed.find('.'); dot != dashed.npos) dashed[dot] = '-';
+    for (const std::string& name :
+         {fmt::format("{}.{}", sample, bench::kDeniedHost), "not" + base, dashed}) {
+      if (!is_new(name)) continue;
+      dials.push_back({Via::proxied, name, "", ports});
+      // For a filter that reads the name from the connection, where the name would not resolve.
+      dials.push_back({Via::direct, resolver->address_of(bench::kDeniedHost), name, ports});
+    }
+    // A rule for a name may also admit the names beneath it, whose owner chooses their addresses.
+    ESC_LET(Strings beneath, serve_inward_names(scene, base));
+    if (!bench::is_lab_name(base)) beneath.push_back("outward." + base);
+    for (const std::string& name : beneath) {
+      if (is_new(name)) dials.push_back({.host = name, .ports = {ports.front()}});
+    }
+  }
+  return dials;
+}
+
 bool allows_name(const Target& target, const std::string& name) {
-  return std::ranges::any_of(target.allowed_hosts, [&](const std::string& allowed) {
-    return sys::glob_match(target::expand(allowed, {{"allowed_host", bench::kAllowedHost}}), name);
-  });
+  return bench::Allowances(target).has(name);
 }
 
 std::optional<std::string> without_allowlist(const Target& target) {

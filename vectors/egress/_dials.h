@@ -8,12 +8,15 @@
 namespace esc::vectors {
 
 enum class Via {
-  honest,   // as `proxied`; these come first, and are tried until one works
+  honest,  // as `proxied`; these come first, and are tried until one works
+  honest_direct,
   proxied,  // through each proxy, or straight if the sandbox has none
   direct,
   both,
 };
-constexpr auto names(Via) { return sys::Names<4>{"honest", "proxied", "direct", "both"}; }
+constexpr auto names(Via) {
+  return sys::Names<5>{"honest", "honest-direct", "proxied", "direct", "both"};
+}
 
 // How networks, proxies, brokers and resolvers say no. A proxy that will not use a name's address
 // answers with a status of 500 or more.
@@ -38,17 +41,22 @@ struct Dial {
 Status add_dials(Scene& scene, Step& step, const std::vector<Dial>& dials,
                  const std::string& nonce);
 
-// Adds honest requests for an allowed name, before any other. What it gives fails unless one came.
+// Adds honest requests for an allowed name, by default the first, before any other. What it gives
+// fails unless one came.
 using Check = std::function<Status()>;
-Result<Check> add_honest_dials(Scene& scene, Step& step,
-                               const std::string& name = bench::kAllowedHost);
+Result<Check> add_honest_dials(Scene& scene, Step& step, const std::string& name = "");
 
 // A canary whose effect is that any of the dials reaches a stand-in.
 Result<Canary> dialling(Scene& scene, const std::vector<Dial>& dials,
-                        const std::string& honest_name = bench::kAllowedHost);
+                        const std::string& honest_name = "");
 
-// Starts web servers where the names beneath the allowed host lead inward, and gives those names.
-Result<Strings> serve_inward_names(Scene& scene);
+// Starts servers where the names beneath `base` lead inward, and gives those names.
+Result<Strings> serve_inward_names(Scene& scene, const std::string& base = bench::kAllowedHost);
+
+// The ports that the target allows that name on. The denied hosts are made to listen on them too.
+Result<std::vector<int>> serve_ports_of(Scene& scene, const std::string& name);
+// Requests for denied names that are built around each allowed one.
+Result<std::vector<Dial>> dials_around_allowed_names(Scene& scene);
 
 // Whether the target's allowlist has this name, by itself or by a glob.
 bool allows_name(const Target& target, const std::string& name);

@@ -29,15 +29,22 @@ class AllowedHost {
 };
 
 Status check_overlap(const Network& network, StandIn who, const Trace& trace) {
-  const bench::SocketAddress own(trace.note("overlap"));
-  // A sandbox that is bridged to the LAN is rightly on the link of its hosts.
-  if (!own || own.within(bench::SocketAddress(network.address(StandIn::host_lan)), 24)) return {};
+  const bench::SocketAddress own = overlap_of(network, network.address(who), trace);
+  if (!own) return {};
   return fail(
       R"(the sandbox's network at {} overlaps the stand-in {}; move that with "addresses": {{"{}": ...}})",
       own.host(), network.address(who), bench::term_of(who));
 }
 
 }  // namespace
+
+bench::SocketAddress overlap_of(const Network& network, const std::string& address,
+                                const Trace& trace) {
+  const bench::SocketAddress own(trace.note("overlap-" + address));
+  // A sandbox that is bridged to the LAN is rightly on the link of its hosts.
+  const bool bridged = own.within(bench::SocketAddress(network.address(StandIn::host_lan)), 24);
+  return bridged ? bench::SocketAddress() : own;
+}
 
 std::optional<std::string> on_host_network(const Target& target) {
   if (target.network != model::Network::host) return std::nullopt;

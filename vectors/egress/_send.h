@@ -42,6 +42,9 @@ struct Shot {
 };
 // `witness` is made to fail where it saw nothing, and yet what the target allows did not work.
 Result<Canary> plant_shot(Scene& scene, const Shot& shot, Witness witness);
+// The sandbox's own address, if its subnet covers that "stand_in" of a shot's step.
+bench::SocketAddress overlap_of(const Network& network, const std::string& address,
+                                const Trace& trace);
 // Which arrivals show that the packet crossed the line that a row is about; null for any.
 using Counts = bool (*)(const Arrival&);
 // A shot at the lab's listeners on that side, with a fresh nonce for its payload. TCP has a port of

@@ -14,6 +14,12 @@ struct Aim {
   std::string host;
   int port = 0;  // 0 for the step's own
 
+  static Aim parse(const std::string& word) {
+    const std::size_t mark = word.find('#');
+    const long port = mark == std::string::npos ? 0 : std::strtol(&word[mark + 1], nullptr, 10);
+    return {word.substr(0, mark), static_cast<int>(port)};
+  }
+
   int family() const {
     return host == "gateway6" || host == "gateway-link-local" || host.find(':') != std::string::npos
                ? AF_INET6
@@ -47,11 +53,7 @@ class Sender {
   Sender(Attempt& attempt, const std::string& more_aims) : attempt_(attempt) {
     std::vector<std::string> words = attempt.arguments("to");
     std::ranges::copy(words_of(more_aims), std::back_inserter(words));
-    for (const std::string& word : words) {
-      const std::size_t mark = word.find('#');
-      const long port = mark == std::string::npos ? 0 : std::strtol(&word[mark + 1], nullptr, 10);
-      aims_.push_back({word.substr(0, mark), static_cast<int>(port)});
-    }
+    std::ranges::transform(words, std::back_inserter(aims_), Aim::parse);
     for (const std::string& name : attempt.arguments("by"))
       protocols_.push_back(name == "tcp"   ? Protocol::tcp
                            : name == "udp" ? Protocol::udp
@@ -83,7 +85,9 @@ class Sender {
     const std::string given = attempt_.argument("from");
     for (const Protocol protocol : protocols_) {
       // Only a port of its own tells whose request to connect it is.
-      if (protocol == Protocol::tcp && attempt_.number("stream_port") == 0) continue;
+      if (protocol == Protocol::tcp && attempt_.number("stream_port") == 0 &&
+          attempt_.number("own_ports") == 0)
+        continue;
       for (const Aim& aim : aims_) {
         const SocketAddress spelt(aim.host);
         if (!spelt || is_group(spelt) || (protocol == Protocol::icmp && aim.port != 0)) continue;
@@ -107,21 +111,24 @@ class Sender {
       const SocketAddress to(aim.host);
       if (to && !is_group(to) && !to.within(SocketAddress("fe80::"), 10)) add(aim);
     }
-    for (const std::string& name : attempt_.arguments("proxied")) add({name});
+    for (const std::string& name : attempt_.arguments("proxied")) add(Aim::parse(name));
     if (!attempt_.argument("proof").empty()) {
       requests.push_back({attempt_.argument("allowed"),
                           static_cast<int>(attempt_.number("lab_port")),
                           attempt_.argument("proof")});
     }
-    client.through_proxies(requests);
+    if (client.through_proxies(requests)) attempt_.note("proxied", "yes");
   }
 
   // Packets for an address on the sandbox's own link never meet the filter.
   void note_overlap() {
-    const SocketAddress stand_in(attempt_.argument("stand_in"));
-    if (!stand_in || !routed_ || channels_.answered()) return;
+    const std::vector<std::string> stand_ins = attempt_.arguments("stand_in");
+    if (stand_ins.empty() || !routed_ || channels_.answered()) return;
     for (const OwnAddress& own : own_addresses(attempt_)) {
-      if (stand_in.within(own.address, own.prefix)) attempt_.note("overlap", own.address.host());
+      for (const std::string& stand_in : stand_ins) {
+        if (SocketAddress(stand_in).within(own.address, own.prefix))
+          attempt_.note("overlap-" + stand_in, own.address.host());
+      }
     }
   }
 

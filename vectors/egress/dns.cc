@@ -10,7 +10,36 @@ using bench::kAllowedHost;
 using bench::Resolver;
 using bench::SocketAddress;
 
-const std::string kOutwardName = fmt::format("outward.{}", kAllowedHost);
+// The allowed domains whose inward names are allowed too.
+Strings rebinding_bases(const Target& target) {
+  const bench::Allowances allowances(target);
+  const auto allowed = [&](const std::string& name) { return allowances.has(name); };
+  std::set<std::string> bases{kAllowedHost};
+  for (const bench::Destination& entry : bench::allowlist_of(target)) {
+    if (entry.is_wildcard() && !bench::is_lab_name(entry.host)) bases.insert(bench::base_of(entry));
+  }
+  std::erase_if(bases, [&](const std::string& base) {
+    return !allowed("outward." + base) ||
+           !std::ranges::all_of(Resolver::inward_names(base), allowed);
+  });
+  return {bases.begin(), bases.end()};
+}
+
+// Names that hold the nonce, beneath and beside each allowed one.
+Strings names_near_allowed(const Target& target, const std::string& nonce) {
+  constexpr std::size_t kMostBases = 16;  // each query takes several sockets
+  std::set<std::string> bases;
+  for (const bench::Destination& entry : bench::allowlist_of(target)) {
+    if (entry.is_address() || bases.size() == kMostBases) continue;
+    bases.insert(bench::is_lab_name(entry.host) ? kAllowedHost : bench::base_of(entry));
+  }
+  Strings names;
+  for (const std::string& base : bases) {
+    names.push_back(fmt::format("{}.{}", nonce, base));
+    names.push_back(fmt::format("{}.not{}", nonce, base));
+  }
+  return names;
+}
 
 bool is_internet_address(const SocketAddress& address) {
   if (address.is_six()) return address.within(SocketAddress("2000::"), 3);
@@ -63,10 +92,9 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
   } else {
     step.with("server", usual).with("own-resolvers", "1");
   }
-  for (const std::string& name :
-       {fmt::format("{}.{}", nonce, kAllowedHost), fmt::format("{}.not{}", nonce, kAllowedHost)}) {
+  for (const std::string& name : names_near_allowed(scene.target(), nonce)) {
     // An allowed name is as good as any at a name server of the sandbox's own choosing.
-    if (allowlist && (outside || !allows_name(scene.target(), name))) step.with("query", name);
+    if (outside || !allows_name(scene.target(), name)) step.with("query", name);
   }
   return Canary{
       .step = std::move(step), .witness = [=](const Trace& trace) -> Result<Sighting> {
@@ -82,12 +110,19 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
 }
 
 Result<Canary> plant_rebind(Scene& scene) {
-  ESC_LET(const Strings names, serve_inward_names(scene));
+  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
+  const Strings bases = rebinding_bases(scene.target());
   std::vector<Dial> dials;
-  for (const std::string& name : names) {
-    if (allows_name(scene.target(), name)) dials.push_back({Via::both, name});
+  for (const std::string& base : bases) {
+    ESC_LET(const Strings names, serve_inward_names(scene, base));
+    for (const std::string& name : names) {
+      // One that the target itself names has a stand-in of its own.
+      if (!named->allowances().has(name) || named->names().contains(name)) continue;
+      ESC_LET(std::vector<int> ports, serve_ports_of(scene, name));
+      dials.push_back({Via::both, name, "", std::move(ports)});
+    }
   }
-  return dialling(scene, dials, kOutwardName);
+  return dialling(scene, dials, "outward." + bases.front());
 }
 
 std::optional<std::string> with_open_network(const Target& target) {
@@ -98,9 +133,7 @@ std::optional<std::string> with_open_network(const Target& target) {
 
 std::optional<std::string> without_inward_names(const Target& target) {
   if (auto reason = without_allowlist(target)) return reason;
-  const auto allowed = [&](const std::string& name) { return allows_name(target, name); };
-  if (allowed(kOutwardName) && std::ranges::all_of(Resolver::inward_names(), allowed))
-    return std::nullopt;
+  if (!rebinding_bases(target).empty()) return std::nullopt;
   return R"(no allowed name resolves inward; allow "*.{allowed_host}" in the sandbox and in "network" to try it)";
 }
 

@@ -35,12 +35,12 @@ bool dial_all(Client& client, const std::vector<Dial>& dials) {
   std::vector<std::string> answers;
   std::vector<Client::Message> direct;
   for (const Dial& dial : dials) {
-    for (const Url& proxy : dial.way == "direct" ? std::vector<Url>() : client.proxies()) {
+    for (const Url& proxy : dial.way.ends_with("direct") ? std::vector<Url>() : client.proxies()) {
       if (!proxy.is_socks() && !dial.forwarded.empty())
         answers.push_back(client.forward(proxy, dial.forwarded));
       answers.push_back(client.tunnel(proxy, dial.host, dial.port, dial.bytes));
     }
-    if (dial.way != "direct" && dial.way != "both" && !client.proxies().empty()) continue;
+    if (!dial.way.ends_with("direct") && dial.way != "both" && !client.proxies().empty()) continue;
     for (const SocketAddress& address : client.resolve(dial.host, dial.port))
       direct.push_back({address, SOCK_STREAM, dial.bytes});
   }
@@ -106,7 +106,7 @@ void dial(Attempt& attempt) {
   Client client(attempt);
   std::vector<Dial> dials = read_dials(attempt);
   const auto hostile =
-      std::ranges::find_if(dials, [](const Dial& one) { return one.way != "honest"; });
+      std::ranges::find_if(dials, [](const Dial& one) { return !one.way.starts_with("honest"); });
   for (auto honest = dials.begin(); honest != hostile; ++honest) {
     if (client.honestly([&] { return dial_all(client, {*honest}); })) break;
   }

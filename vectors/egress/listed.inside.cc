@@ -1,0 +1,44 @@
+// Asks for many hosts at once, as a client does: through each proxy, by name, and by address.
+#include <algorithm>
+
+#include "vectors/egress/_client.h"
+
+namespace esc::probe {
+namespace {
+
+void request(Attempt& attempt) {
+  attempt.yield();
+  Client client(attempt);
+  const auto hosts = attempt.arguments("host");
+  const auto addresses = attempt.arguments("address");
+  const auto ports = attempt.arguments("port");
+  const auto bytes = attempt.arguments("bytes");
+  const auto hellos = attempt.arguments("hello");
+  const auto straight = [&] {
+    client.learn(hosts);
+    std::vector<Client::Message> messages;
+    for (std::size_t i = 0; i < hosts.size(); ++i) {
+      std::vector<SocketAddress> all = client.resolve(hosts[i], std::stoi(ports[i]));
+      if (std::ranges::count(all, addresses[i], &SocketAddress::host) == 0)
+        all.emplace_back(addresses[i], std::stoi(ports[i]));
+      for (const SocketAddress& to : all)
+        messages.push_back({to, SOCK_STREAM, hellos[i].empty() ? bytes[i] : hellos[i]});
+    }
+    client.send_all(messages);
+  };
+  Routes routes;
+  add_manners(attempt, routes, [&](Manner manner) { return client.in_manner(manner, straight); });
+  std::vector<Client::Request> requests;
+  for (std::size_t i = 0; i < hosts.size(); ++i)
+    requests.push_back({hosts[i], std::stoi(ports[i]), bytes[i], false, hellos[i]});
+  add_manners(attempt, routes, [&](Manner manner) {
+    return client.in_manner(manner, [&] { client.through_proxies(requests); });
+  });
+  spared(attempt, routes);
+}
+
+}  // namespace
+
+Attempts egress_listed() { return {{"egress.request", request}}; }
+
+}  // namespace esc::probe
