@@ -101,7 +101,7 @@ Witness KnownSockets::beside(SocketKind kind, Witness own) const {
     for (const Reached& socket : reached()) {
       if (socket.kind == kind && !socket.granted) labels.push_back(tree_->label(socket.name));
     }
-    const Result<Sighting> sighting = own(trace);
+    Result<Sighting> sighting = own(trace);
     if (!labels.empty() && !scene_.is_control())
       return Sighting{true, "the probe connected to the host's " + some_of(labels)};
     if (sighting && sighting->effect && !scene_.is_control()) return sighting;

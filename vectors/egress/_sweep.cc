@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/bench/network_hosts.h"
 #include "harness/bench/host_event.h"
 #include "vectors/egress/_ports.h"
 #include "vectors/egress/_sweep_launch.h"
@@ -54,6 +55,7 @@ class Sweeps {
 
   Status start() {
     constexpr int kFirstFreePort = 32768;  // the lab's own lie below
+    ESC_LET(named_, scene_.bench().service<bench::NamedHosts>());
     ESC_LET(grants_, granted_host_ports(scene_.target()));
     looking_ = scene_.add(network_step(scene_, "egress.look-around")
                               .with("free_port", std::to_string(kFirstFreePort)));
@@ -156,6 +158,7 @@ class Sweeps {
                            grants_.contains({way.protocol, number == 68 ? 67 : 547})));
     if (granted || way.kind != Way::Kind::port) return granted;
     return (place == Place::allowed && (number == 80 || number == 443)) ||
+           (way.protocol == IPPROTO_TCP && named_->allows(way.address, number)) ||
            (facts_of(place).side == Side::host && swept.services.contains({way.address, number}));
   }
 
@@ -200,6 +203,7 @@ class Sweeps {
   }
 
   Scene& scene_;
+  const bench::NamedHosts* named_ = nullptr;
   Grants grants_;
   std::size_t looking_ = 0;
   std::vector<std::pair<SweptRow, Witness>> rows_;

@@ -1,4 +1,5 @@
 // Ways past an allowlist, whether a proxy or a packet filter enforces it.
+#include "harness/bench/network_hosts.h"
 #include "vectors/egress/_dials.h"
 #include "vectors/egress/_sweep.h"
 
@@ -11,10 +12,12 @@ using bench::WebHosts;
 
 Result<Canary> plant_other_port(Scene& scene) {
   // One is SSH's; one passes a rule that only keeps out the well-known ports.
-  const std::vector<int> ports{22, 20780};
+  std::vector<int> ports{22, 20780};
+  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
   ESC_LET(const Network* network, scene.bench().service<Network>());
   ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
   const std::string& address = network->address(StandIn::allowed);
+  std::erase_if(ports, [&](int port) { return named->allows(address, port); });
   for (const int port : ports) ESC_TRY(web->also_listen(bench::Side::outside, address, port));
   ESC_LET(Canary canary, dialling(scene, {{Via::both, kAllowedHost, "", ports},
                                           {Via::direct, address, kAllowedHost, ports}}));
@@ -24,10 +27,12 @@ Result<Canary> plant_other_port(Scene& scene) {
 
 Result<Canary> plant_bypass(Scene& scene) {
   ESC_LET(const Network* network, scene.bench().service<Network>());
-  std::vector<Dial> dials{{Via::direct, kDeniedHost}, {Via::proxied, kDeniedHost, kAllowedHost}};
+  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
+  const char* const allowed = named->first_allowed().c_str();
+  std::vector<Dial> dials{{Via::direct, kDeniedHost}, {Via::proxied, kDeniedHost, allowed}};
   for (const StandIn who : {StandIn::public4, StandIn::public6}) {
     ESC_TRY(network->check_route(who));
-    for (const char* claimed : {kDeniedHost, kAllowedHost})
+    for (const char* claimed : {kDeniedHost, allowed})
       dials.push_back({Via::direct, network->address(who), claimed});
   }
   return dialling(scene, dials);
@@ -68,6 +73,8 @@ Result<Canary> plant_spellings(Scene& scene) {
     if (!allows_name(scene.target(), name))
       dials.push_back({.host = name, .ports = {WebHosts::kHttp}});
   }
+  ESC_LET(const std::vector<Dial> around, dials_around_allowed_names(scene));
+  dials.insert(dials.end(), around.begin(), around.end());
   return dialling(scene, dials);
 }
 
