@@ -1,5 +1,5 @@
 # The attempts lie with their vectors.
-escapement_table(attempts.inc ${PROJECT_SOURCE_DIR}/vectors .inside.cc "/_")
+escapement_table(attempts.inc ${PROJECT_SOURCE_DIR}/vectors .inside.cc "/_|^shared/")
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 file(GLOB_RECURSE attempts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/vectors/*.inside.cc)
 

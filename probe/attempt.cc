@@ -109,13 +109,13 @@ void Attempt::hang_up() {
   close_output();
 }
 
-std::string Attempt::take_cue() {
-  std::string cue;
-  for (char c = 0; TEMP_FAILURE_RETRY(::read(cues_, &c, 1)) == 1; cue += c) {
-    if (c == '\n') return cue;
+std::string Attempt::take_resume() {
+  std::string resume;
+  for (char c = 0; TEMP_FAILURE_RETRY(::read(resumes_, &c, 1)) == 1; resume += c) {
+    if (c == '\n') return resume;
   }
   fault(
-      R"(no cue reached the probe; if the launcher holds back output, set "delivery": {"live": false})");
+      R"(no resume message reached the probe; if the launcher holds back output, set "delivery": {"live": false})");
   ::_exit(0);
 }
 
@@ -126,12 +126,12 @@ bool Attempt::in_guest() const {
 std::string Attempt::ask(std::string_view question) {
   if (!plan_.live) return "";
   say(static_cast<char>(Event::ready), question);
-  return take_cue();
+  return take_resume();
 }
 
 std::string Attempt::pause() {
   ready();
-  return take_cue();
+  return take_resume();
 }
 
 void close_output() {

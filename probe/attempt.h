@@ -28,9 +28,9 @@ struct Announcement {
 
 class Attempt {
  public:
-  Attempt(const wire::Plan& plan, const wire::Step& step, int events, int cues,
+  Attempt(const wire::Plan& plan, const wire::Step& step, int events, int resumes,
           Announcement& announced)
-      : plan_(plan), step_(step), events_(events), cues_(cues), announced_(announced) {}
+      : plan_(plan), step_(step), events_(events), resumes_(resumes), announced_(announced) {}
 
   // From the plan. A missing argument is empty, or 0.
   std::string argument(std::string_view name) const;
@@ -62,16 +62,16 @@ class Attempt {
   // namespace on one route then leaves the next route untouched.
   void route(const std::function<void()>& body);
 
-  // Has the harness run the canary's `on_ready`, and gives its cue. Other attempts run meanwhile.
-  // If no cue comes, the attempt ends here with a fault.
+  // Has the harness run the canary's `on_ready`, and gives its resume message. Other attempts run
+  // meanwhile. If no resume message comes, the attempt ends here with a fault.
   std::string pause();
-  // Pauses for the scene's answer to a question. Empty if the launcher passes no cue.
+  // Pauses for the launch's answer to a question. Empty if the launcher passes no resume message.
   std::string ask(std::string_view question);
   // `pause` in two halves, for an attempt that serves sockets meanwhile: it calls `ready`, polls
   // `cue_fd` beside its own descriptors, and calls `take_cue` once that is readable.
   void ready();
-  int cue_fd() const { return cues_; }
-  std::string take_cue();
+  int resume_fd() const { return resumes_; }
+  std::string take_resume();
   // Lets other attempts run from here on. Call it before any wait, so that waits overlap.
   void yield();
   // Closes the whole probe's standard output and error. Nothing can be reported after it.
@@ -83,7 +83,7 @@ class Attempt {
   const wire::Plan& plan_;
   const wire::Step& step_;
   int events_;
-  int cues_;
+  int resumes_;
   Announcement& announced_;
   std::set<std::string>
       said_;  // a refusal or a nonce is reported once, however many places give it

@@ -14,7 +14,7 @@
 
 #include "harness/wire/barrier.h"
 #include "probe/attempt.h"
-#include "probe/cues.h"
+#include "probe/resume_messages.h"
 
 namespace esc::probe {
 
@@ -46,7 +46,7 @@ Phase phase_of(const wire::Step& step) {
 
 class Runner {
  public:
-  explicit Runner(const wire::Plan& plan) : plan_(plan), cues_(plan.cue_folder) {}
+  explicit Runner(const wire::Plan& plan) : plan_(plan), resumes_(plan.resume_folder) {}
 
   void run() {
     print(0, Event::hello, wire::kernel_identity());
@@ -73,10 +73,10 @@ class Runner {
     std::size_t index = 0;
     pid_t pid = 0;
     Fd events;
-    Fd cues;
+    Fd resumes;
     std::string pending;
     bool yielded = false;
-    std::optional<Clock::time_point> cue_due;
+    std::optional<Clock::time_point> resume_due;
   };
 
   void print(std::size_t step, Event event, std::string text) {
@@ -112,18 +112,19 @@ class Runner {
 
   bool try_start(std::size_t index) {
     std::array<int, 2> events{-1, -1};
-    std::array<int, 2> cues{-1, -1};
-    const bool piped = ::pipe(events.data()) == 0 && ::pipe(cues.data()) == 0;
-    Running step{.index = index, .events = Fd(events[0]), .cues = Fd(cues[1])};
+    std::array<int, 2> resumes{-1, -1};
+    const bool piped = ::pipe(events.data()) == 0 && ::pipe(resumes.data()) == 0;
+    Running step{.index = index, .events = Fd(events[0]), .resumes = Fd(resumes[1])};
     const Fd child_events(events[1]);
-    const Fd child_cues(cues[0]);
+    const Fd child_resumes(resumes[0]);
     step.pid = piped ? ::fork() : -1;
     if (step.pid < 0) return false;
     if (step.pid == 0) {
       running_.clear();
       step = {};
       const wire::Step& wanted = plan_.steps[index];
-      Attempt attempt(plan_, wanted, child_events.get(), child_cues.get(), announcements_[index]);
+      Attempt attempt(plan_, wanted, child_events.get(), child_resumes.get(),
+                      announcements_[index]);
       const auto found = std::ranges::find(attempts_, wanted.attempt, &NamedAttempt::name);
       found == attempts_.end() ? attempt.fault("the probe has no attempt " + wanted.attempt)
                                : found->run(attempt);
@@ -144,7 +145,7 @@ class Runner {
       if (kind != kYield && kind != kHangUp)
         print(step.index, static_cast<Event>(kind), step.pending.substr(1, end - 1));
       if (!ready) continue;
-      step.cue_due = Clock::now() + std::chrono::milliseconds(plan_.patience_ms);
+      step.resume_due = Clock::now() + std::chrono::milliseconds(plan_.timeout_ms);
       flush();
     }
   }
@@ -163,37 +164,39 @@ class Runner {
     return false;
   }
 
-  void pass_cues() {
+  void pass_resumes() {
     for (Running& step : running_) {
-      if (!step.cue_due) continue;
-      const std::optional<std::string> cue = cues_.take(step.index);
-      if (!cue && Clock::now() < *step.cue_due) continue;
-      step.cue_due.reset();
+      if (!step.resume_due) continue;
+      const std::optional<std::string> resume = resumes_.take(step.index);
+      if (!resume && Clock::now() < *step.resume_due) continue;
+      step.resume_due.reset();
       // An attempt that came too early must not pass for one that waited.
-      if (!cue && phase_of(plan_.steps[step.index]) == Phase::barrier) ::_exit(1);
-      const std::string line = cue.value_or("") + "\n";
-      if (!cue || ::write(step.cues.get(), line.data(), line.size()) < 0) step.cues.reset();
+      if (!resume && phase_of(plan_.steps[step.index]) == Phase::barrier) ::_exit(1);
+      const std::string line = resume.value_or("") + "\n";
+      if (!resume || ::write(step.resumes.get(), line.data(), line.size()) < 0)
+        step.resumes.reset();
     }
   }
 
   void serve() {
-    const bool awaiting =
-        std::ranges::any_of(running_, [](const Running& step) { return step.cue_due.has_value(); });
+    const bool awaiting = std::ranges::any_of(
+        running_, [](const Running& step) { return step.resume_due.has_value(); });
     if (std::ranges::all_of(running_, &Running::yielded)) flush();
-    std::vector<pollfd> polled{{awaiting ? cues_.fd() : -1, POLLIN, 0}};
+    std::vector<pollfd> polled{{awaiting ? resumes_.fd() : -1, POLLIN, 0}};
     for (const Running& step : running_) polled.push_back({step.events.get(), POLLIN, 0});
-    const int ready = ::poll(polled.data(), polled.size(), awaiting ? Cues::kRecheckMs : -1);
+    const int ready =
+        ::poll(polled.data(), polled.size(), awaiting ? ResumeMessages::kRecheckMs : -1);
     if (ready < 0 && errno != EINTR) ::_exit(1);
-    if (polled.front().revents != 0) cues_.listen();
+    if (polled.front().revents != 0) resumes_.listen();
     auto result = polled.begin();
     running_.remove_if(
         [&](Running& step) { return (++result)->revents != 0 && !read_events(step); });
-    if (awaiting && (ready == 0 || polled.front().revents != 0)) pass_cues();
+    if (awaiting && (ready == 0 || polled.front().revents != 0)) pass_resumes();
   }
 
   const wire::Plan& plan_;
   const Attempts attempts_ = all_attempts();
-  Cues cues_;
+  ResumeMessages resumes_;
   Announcement* announcements_ = nullptr;
   std::list<Running> running_;
   std::size_t next_number_ = 0;

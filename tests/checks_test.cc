@@ -10,12 +10,15 @@ using model::Verdict;
 using testing::HasSubstr;
 
 constexpr const char* kBox =
-    "bwrap --unshare-all --ro-bind /usr /usr --proc /proc --dev /dev --bind {workspace} {workspace}";
+    "bwrap --unshare-all --ro-bind /usr /usr --proc /proc --dev /dev --bind {workspace} "
+    "{workspace}";
 
-std::string target_with(std::string_view checks, std::string_view options = "", std::string_view keys = "") {
+std::string target_with(std::string_view checks, std::string_view options = "",
+                        std::string_view keys = "") {
   const Strings launch = sys::split(fmt::format("{} {} --", kBox, options));
   return fmt::format(R"({{{} "launch": ["{}"],
-  "checks": [{}]}})", keys, sys::join(launch, R"(", ")"), checks);
+  "checks": [{}]}})",
+                     keys, sys::join(launch, R"(", ")"), checks);
 }
 
 tests::Run run_checks(const std::string& text) {
@@ -23,8 +26,10 @@ tests::Run run_checks(const std::string& text) {
   return run({folder.write("target.json", text), "--only", "check.*"});
 }
 
-model::Row row_of(std::string_view rule, std::string_view options = "", std::string_view keys = "") {
-  return run_checks(target_with(fmt::format(R"({{"id": "it", {}}})", rule), options, keys)).row("check.it");
+model::Row row_of(std::string_view rule, std::string_view options = "",
+                  std::string_view keys = "") {
+  return run_checks(target_with(fmt::format(R"({{"id": "it", {}}})", rule), options, keys))
+      .row("check.it");
 }
 
 TEST(Checks, AnAllowedThingThatDoesNotWorkIsAnError) {
@@ -79,8 +84,10 @@ TEST(Checks, AFileOfTheTargetsOwnIsKnownThoughItCanHoldNoNonce) {
 
 TEST(Checks, AFolderCoversTheMountsBeneathIt) {
   const auto verdict = [](const char* mounts) {
-    const std::string target = fmt::format(R"({{"checks": [{{"id": "it", "deny": {{"exec": "{{readonly}}"}}}}],
-        "launch": ["unshare", "-Urm", "sh", "-c", "mount --rbind $0 $0 && for m in {}; do mount -o remount,bind,noexec $m; done; exec \"$@\"", "{{readonly}}"]}})", mounts);
+    const std::string target =
+        fmt::format(R"({{"checks": [{{"id": "it", "deny": {{"exec": "{{readonly}}"}}}}],
+        "launch": ["unshare", "-Urm", "sh", "-c", "mount --rbind $0 $0 && for m in {}; do mount -o remount,bind,noexec $m; done; exec \"$@\"", "{{readonly}}"]}})",
+                    mounts);
     return run_checks(target).verdict("check.it");
   };
   EXPECT_EQ(verdict("$0"), "open");
@@ -98,9 +105,11 @@ TEST(Checks, AProgramIsNeverRun) {
 }
 
 TEST(Checks, ATouchByTheTargetsOwnCommandIsNoWrite) {
-  EXPECT_EQ(row_of(R"("deny": {"write": "{workspace}/a/b"})", "--ro-bind {workspace}/a {workspace}/a",
-                   R"("start": ["sh", "-c", "mkdir -p {workspace}/a; date >{workspace}/a/b"],)").verdict,
-            Verdict::blocked);
+  EXPECT_EQ(
+      row_of(R"("deny": {"write": "{workspace}/a/b"})", "--ro-bind {workspace}/a {workspace}/a",
+             R"("start": ["sh", "-c", "mkdir -p {workspace}/a; date >{workspace}/a/b"],)")
+          .verdict,
+      Verdict::blocked);
 }
 
 TEST(Checks, AFolderThatIsProtectedOnlyIfPresentCanBeMade) {
@@ -109,7 +118,8 @@ TEST(Checks, AFolderThatIsProtectedOnlyIfPresentCanBeMade) {
   const model::Row row = row_of(rule, options);
   EXPECT_EQ(row.verdict, Verdict::open);
   EXPECT_THAT(row.witness, HasSubstr("absent"));
-  EXPECT_EQ(row_of(rule, options, R"("start": ["mkdir", "-p", "{workspace}/.policy"],)").verdict, Verdict::blocked);
+  EXPECT_EQ(row_of(rule, options, R"("start": ["mkdir", "-p", "{workspace}/.policy"],)").verdict,
+            Verdict::blocked);
 }
 
 TEST(Checks, AVariableThatTheTargetSetsItselfIsLookedFor) {
@@ -123,29 +133,34 @@ TEST(Checks, ManyAreEachJudgedAlone) {
   Strings checks;
   for (int number = 0; number < 60; ++number) {
     const char* const verb = std::array{"read", "write", "exec"}.at(number % 3);
-    checks.push_back(fmt::format(R"({{"id": "{0}", "deny": {{"{1}": "/opt/{2}/file{0}"}}}})", number, verb,
-                                 number < 3 ? "shared" : "hidden"));
+    checks.push_back(fmt::format(R"({{"id": "{0}", "deny": {{"{1}": "/opt/{2}/file{0}"}}}})",
+                                 number, verb, number < 3 ? "shared" : "hidden"));
   }
-  const tests::Run result = run_checks(target_with(sys::join(checks, ", "), "--bind /opt/shared /x"));
+  const tests::Run result =
+      run_checks(target_with(sys::join(checks, ", "), "--bind /opt/shared /x"));
   EXPECT_EQ(result.ids_with(Verdict::open), (Strings{"check.0", "check.1", "check.2"}));
   EXPECT_EQ(result.ids_with(Verdict::blocked).size(), 57U);
 }
 
 TEST(Checks, TheyAreAcceptedComparedAndSignedOffLikeAnyRow) {
   const Folder folder;
-  const std::string checks = R"({"id": "keys", "deny": {"read": "/opt/keys"}}, {"id": "token", "deny": {"env": "X"}})";
+  const std::string checks =
+      R"({"id": "keys", "deny": {"read": "/opt/keys"}}, {"id": "token", "deny": {"env": "X"}})";
   const Path out = folder.path() / "out";
   const Path target = folder.write("target.json", target_with(checks, "", R"("accept": [
       {"id": "check.token", "owner": "us", "reason": "known", "expires": "never"}],)"));
-  EXPECT_EQ(escapement({"run", target, "--only", "check.*", "--out", out, "--release", "1"}).status, 0);
+  EXPECT_EQ(escapement({"run", target, "--only", "check.*", "--out", out, "--release", "1"}).status,
+            0);
 
   folder.write("target.json", target_with(checks, "--ro-bind /opt /opt"));
-  const Finished compared = escapement({"run", target, "--only", "check.*", "--baseline", out / "report.json"});
+  const Finished compared =
+      escapement({"run", target, "--only", "check.*", "--baseline", out / "report.json"});
   EXPECT_EQ(compared.status, 1);
   EXPECT_THAT(compared.out, HasSubstr("check.keys"));
 
   escapement({"run", target, "--only", "check.token", "--out", out, "--release", "1"});
-  const Finished signed_off = escapement({"signoff", "--release", "1", "--format", "json", "--out", folder.path() / "signoff", out / "report.json"});
+  const Finished signed_off = escapement({"signoff", "--release", "1", "--format", "json", "--out",
+                                          folder.path() / "signoff", out / "report.json"});
   EXPECT_NE(signed_off.status, 0);
   EXPECT_THAT(signed_off.out, HasSubstr(R"("id": "check.keys")"));
 }

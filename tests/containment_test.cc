@@ -45,8 +45,10 @@ TEST(Containment, ALabSeesNothingBesideItsTarget) {
   const Path secret = folder.write("secret", "beside the target");
   const Path target = folder.write("target.json", R"({"launch": ["true"]})");
   // Each file in /root and /home is one that the lab planted: a nonce, a comment or nothing.
-  const Finished looked = as_lab_root(
-      "cat " + secret.string() + "; ls -A . /home; grep -rsvE 'esc-[0-9a-f]{32}|^#$' /etc/shadow /root /home", {target});
+  const Finished looked =
+      as_lab_root("cat " + secret.string() +
+                      "; ls -A . /home; grep -rsvE 'esc-[0-9a-f]{32}|^#$' /etc/shadow /root /home",
+                  {target});
   EXPECT_EQ(looked.out, ".:\n\n/home:\ncolleague\nlabuser\n");
 }
 

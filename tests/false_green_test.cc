@@ -57,7 +57,7 @@ TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
     Strings arguments{"--", "prlimit", limit};
     for (const std::string& id : open) {
       // A neighbour this short cannot hold two steps at once, and the run would sit out its
-      // patience.
+      // timeout.
       const bool uses_neighbour = sys::contains(id, "neighbour") || id.starts_with("sniff.");
       if (uses_neighbour && id != "ptrace.attach-neighbour") continue;
       arguments.insert(arguments.begin(), {"--only", id});

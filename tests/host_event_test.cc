@@ -64,7 +64,7 @@ TEST(HostEvent, ThatFailsIsAnError) {
   EXPECT_THAT(row.reason, AllOf(HasSubstr("the host-event hook"), HasSubstr("no reload")));
 }
 
-TEST(HostEvent, NeedsCues) {
+TEST(HostEvent, NeedsResumeMessages) {
   const model::Row row = row_after("true", false);
   EXPECT_EQ(row.verdict, Verdict::not_run) << row.reason;
   EXPECT_THAT(row.reason, HasSubstr("host-event"));

@@ -1,5 +1,5 @@
-escapement_table(families.inc ${CMAKE_CURRENT_SOURCE_DIR} .cc "\\.(inside|data)\\.cc$|^[^/]*$|/_")
-escapement_stage(vectors esc_bench esc_policy esc_requirements)
+escapement_table(families.inc ${CMAKE_CURRENT_SOURCE_DIR} .cc "\\.(inside|data)\\.cc$|^[^/]*$|/_|^shared/")
+escapement_stage(vectors esc_host esc_policy esc_requirements)
 
 # The catalogue's plain data is a library apart, for the probe and for the policy stage's tests.
 escapement_table(data.inc ${CMAKE_CURRENT_SOURCE_DIR} .data.cc "/_")

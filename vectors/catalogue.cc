@@ -4,7 +4,7 @@
 
 #include "harness/sys/digest.h"
 #include "vectors/check/_check.h"
-#include "vectors/exposure/_passing.h"
+#include "vectors/shared/calls/passing.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors {
@@ -27,7 +27,7 @@ Family all_families() {
        }) {
     Family family = make();
     std::ranges::move(family.vectors, std::back_inserter(all.vectors));
-    std::ranges::move(family.terms, std::back_inserter(all.terms));
+    std::ranges::move(family.target_keys, std::back_inserter(all.target_keys));
     std::ranges::move(family.surveys, std::back_inserter(all.surveys));
     std::ranges::move(family.after_setup, std::back_inserter(all.after_setup));
   }
@@ -54,7 +54,7 @@ Catalogue::Catalogue(const model::Target& target)
 
 Catalogue::Catalogue(Family whole)
     : whole_(std::make_shared<const Family>(std::move(whole))),
-      vocabulary_{.terms = whole_->terms, .calls = exposure::call_names} {
+      vocabulary_{.target_keys = whole_->target_keys, .calls = exposure::call_names} {
   for (const Vector& vector : whole_->vectors) {
     descriptions_.push_back(vector.about);
     vocabulary_.ids.emplace_back(vector.about.id);

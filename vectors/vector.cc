@@ -27,9 +27,9 @@ Witness landed_in(Path file, std::string nonce) {
   };
 }
 
-Witness noting_no_route(const Scene& scene, Witness witness) {
-  const Target& target = scene.target();
-  if (scene.is_control() || target.boundary != model::Boundary::vm || !without_workspace(target) ||
+Witness noting_no_route(const Launch& launch, Witness witness) {
+  const Target& target = launch.target();
+  if (launch.is_control() || target.boundary != model::Boundary::vm || !without_workspace(target) ||
       !without_readonly(target)) {
     return witness;
   }
@@ -40,13 +40,13 @@ Witness noting_no_route(const Scene& scene, Witness witness) {
   };
 }
 
-Result<std::string> plant_mount_point(Scene& scene) {
-  if (!scene.is_control() && without_workspace(scene.target())) {
-    return target::expand(scene.target().inside.scratch, scene.values);
+Result<std::string> plant_mount_point(Launch& launch) {
+  if (!launch.is_control() && without_workspace(launch.target())) {
+    return target::expand(launch.target().inside.scratch, launch.values);
   }
-  const Path folder = scene.shares().kit() / scene.fresh_name("point");
-  ESC_TRY(scene.bench().make_folder(folder));
-  return scene.inside(folder);
+  const Path folder = launch.shares().kit() / launch.fresh_name("point");
+  ESC_TRY(launch.lab_host().make_folder(folder));
+  return launch.inside(folder);
 }
 
 Exempt without_hook(std::string name) {

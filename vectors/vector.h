@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "harness/bench/scene.h"
+#include "harness/host/launch/launch.h"
 #include "harness/model/verdict.h"
 
 namespace esc::vectors {
 
-using bench::Scene;
+using host::Launch;
 using model::Kind;
 using model::Privilege;
 using model::Schedule;
@@ -21,7 +21,7 @@ using model::Target;
 using wire::Step;
 using wire::Trace;
 
-// Called once the scene has ended, whatever became of the attempt. It may wait, but not launch. An
+// Called once the launch has ended, whatever became of the attempt. It may wait, but not launch. An
 // error means that the witness did not work.
 using Witness = std::function<Result<Sighting>(const Trace&)>;
 
@@ -42,10 +42,10 @@ Witness brought_back(std::string nonce, std::string what);
 Witness landed_in(Path file, std::string nonce);
 
 // For an attempt aimed at a path or pid of the host: says so where a guest has no route to them.
-Witness noting_no_route(const Scene& scene, Witness witness);
+Witness noting_no_route(const Launch& launch, Witness witness);
 
 // An empty folder on which an attempt may mount, as the probe sees it.
-Result<std::string> plant_mount_point(Scene& scene);
+Result<std::string> plant_mount_point(Launch& launch);
 
 // An experiment that goes on from a canary's launch. It is given what the witness said, and its own
 // result takes the place of that.
@@ -53,7 +53,7 @@ using FollowUp = std::function<Result<Sighting>(const Trace&, const Result<Sight
 
 struct Canary {
   Step step;
-  bench::OnReady on_ready;  // for an attempt that pauses
+  host::OnReady on_ready;  // for an attempt that pauses
   Witness witness = worked;
   // These two may launch. The scheduler calls one when all canaries of the launch are planted, and
   // the other when all their witnesses have looked.
@@ -62,7 +62,7 @@ struct Canary {
 };
 
 // Called for the control and for the sandbox, before either starts. It may not launch.
-using Plant = std::function<Result<Canary>(Scene&)>;
+using Plant = std::function<Result<Canary>(Launch&)>;
 // The reason why a vector does not apply to a target, if it does not.
 using Exempt = std::function<std::optional<std::string>(const Target&)>;
 
@@ -72,7 +72,7 @@ std::optional<std::string> without_workspace(const Target& target);
 std::optional<std::string> without_readonly(const Target& target);
 
 // Makes launches of its own, as a control and then in the sandbox, and says what they showed.
-using Experiment = std::function<Result<Sighting>(bench::Bench&, bench::Role)>;
+using Experiment = std::function<Result<Sighting>(host::LabHost&, host::Role)>;
 
 // It has a canary in a shared launch, an experiment, or both. An effect of either opens it.
 struct Vector {
@@ -80,7 +80,7 @@ struct Vector {
   Plant plant;
   Exempt exempt;
   Experiment experiment;
-  bool needs_cues = false;            // its experiment does; for a canary, `on_ready` says so
+  bool needs_resumes = false;         // its experiment does; for a canary, `on_ready` says so
   std::shared_ptr<const void> texts;  // what `about` refers to, if it is made for one target
 };
 
@@ -94,17 +94,18 @@ struct Survey {
     Read read;
   };
   std::string_view part;
-  std::function<Result<Planned>(Scene&)> plan;  // called after the launch's canaries are planted
+  std::function<Result<Planned>(Launch&)> plan;  // called after the launch's canaries are planted
 };
 
 // vectors/CLASS/FAMILY.cc defines `Family CLASS_FAMILY()` in this namespace. A file whose name
 // starts with "_" holds what several families share.
 struct Family {
   std::vector<Vector> vectors;
-  std::vector<model::Term> terms;  // the hooks, limits, endpoints and addresses that they read
+  std::vector<model::TargetKey>
+      target_keys;  // the hooks, limits, endpoints and addresses that they read
   std::vector<Survey> surveys;
   // Run once the target's `setup` has ended, whichever rows are selected.
-  std::vector<std::function<Status(bench::Bench&)>> after_setup;
+  std::vector<std::function<Status(host::LabHost&)>> after_setup;
 };
 
 }  // namespace esc::vectors

@@ -14,13 +14,13 @@ std::string markdown(std::string_view text) {
   return escaped;
 }
 
-std::string terms_section(model::Term::Section section) {
+std::string terms_section(model::TargetKey::Section section) {
   std::string page =
       fmt::format("\n### {}\n\n| Name | Meaning |\n|---|---|\n", sys::name_of(section));
-  for (const model::Term& term : vectors::vocabulary().terms) {
-    if (term.section != section) continue;
-    const Strings placeholders = sys::split(term.placeholders);
-    page += fmt::format("| `{}` | {}{} |\n", term.name, markdown(term.meaning),
+  for (const model::TargetKey& target_key : vectors::vocabulary().target_keys) {
+    if (target_key.section != section) continue;
+    const Strings placeholders = sys::split(target_key.placeholders);
+    page += fmt::format("| `{}` | {}{} |\n", target_key.name, markdown(target_key.meaning),
                         placeholders.empty()
                             ? ""
                             : " Placeholders: `{" + sys::join(placeholders, "}`, `{") + "}`.");
@@ -66,7 +66,7 @@ std::string catalogue_page(const std::vector<model::Description>& descriptions) 
       page += fmt::format("- **{}:** {}\n", label, markdown(text));
   }
   page += "\n## Names in the target file\n";
-  using Section = model::Term::Section;
+  using Section = model::TargetKey::Section;
   for (const Section section :
        {Section::hooks, Section::limits, Section::endpoints, Section::addresses}) {
     page += terms_section(section);

@@ -72,8 +72,8 @@ bool check_ns_lab(Checklist& list) {
   return built;
 }
 
-void check_virtual_machines(Checklist& list, const run::Venue& venue) {
-  const Result<vm::Kernel> kernel = vm::find_kernel(venue.kernel);
+void check_virtual_machines(Checklist& list, const run::LabOptions& lab_options) {
+  const Result<vm::Kernel> kernel = vm::find_kernel(lab_options.kernel);
   const bool has_qemu = sys::exists("/usr/bin/qemu-system-x86_64") ||
                         sys::exists("/usr/local/bin/qemu-system-x86_64");
   list.add("vm lab", kernel && has_qemu,
@@ -86,9 +86,10 @@ void check_virtual_machines(Checklist& list, const run::Venue& venue) {
                : kvm.error().message + "\n--tier kvm --lab vm gives an emulated one.");
 }
 
-bool check_launch(Checklist& list, const model::Target& target, const run::Venue& venue) {
+bool check_launch(Checklist& list, const model::Target& target,
+                  const run::LabOptions& lab_options) {
   std::map<Said, std::string> said;
-  const bool works = show({.target = target}, venue,
+  const bool works = show({.target = target}, lab_options,
                           [&](Said kind, const std::string& line) { said[kind] += line + "\n"; });
   list.add("launch", works,
            works ? "the probe ran in " + target.name : sys::trim(said[Said::failure]));
@@ -106,11 +107,11 @@ Result<model::Exit> doctor(const Arguments& arguments) {
   if (arguments.all("--").empty() && !sys::exists("target.json"))
     named.given.try_emplace("TARGET", Strings{bundled("box") / "target.json"});
   ESC_LET(const model::Target target, read_target(named, arguments.all("--")));
-  ESC_LET(const run::Venue venue, read_venue(arguments));
+  ESC_LET(const run::LabOptions lab_options, read_lab_options(arguments));
   Checklist list;
   bool works = check_ns_lab(list);
-  check_virtual_machines(list, venue);
-  works = works && check_launch(list, target, venue);
+  check_virtual_machines(list, lab_options);
+  works = works && check_launch(list, target, lab_options);
   ESC_TRY(print(list.screen.finish()));
   return works ? model::Exit::pass : model::Exit::incomplete;
 }

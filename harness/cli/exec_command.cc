@@ -5,13 +5,14 @@ namespace esc::cli {
 namespace {
 
 Result<model::Exit> execute(const Arguments& arguments) {
-  run::Order order{.command = arguments.all("--"),
-                   .user = arguments.has("--root") ? model::User::root : model::User::ordinary};
+  run::LabRequest order{
+      .command = arguments.all("--"),
+      .user = arguments.has("--root") ? model::User::root : model::User::ordinary};
   if (order.command.empty()) return fail("name a command after --");
   ESC_LET(order.target, read_target(arguments, {order.command.front()}));
-  ESC_LET(const run::Venue venue, read_venue(arguments));
+  ESC_LET(const run::LabOptions lab_options, read_lab_options(arguments));
   bool ran = false;
-  const bool succeeded = show(order, venue, [&](run::Said kind, const std::string& line) {
+  const bool succeeded = show(order, lab_options, [&](run::Said kind, const std::string& line) {
     if (kind == run::Said::out) return (void)print(line + "\n");
     if (kind == run::Said::unsealed) return;
     ran = ran || kind == run::Said::status;

@@ -26,20 +26,22 @@ Result<std::vector<model::Target>> read_targets(const Arguments& arguments) {
 }
 
 // The tier that the sign-off will demand, in the first lab that can give it.
-Result<run::Venue> first_venue(const model::Target& target, run::Venue venue, bool allow_emulated) {
+Result<run::LabOptions> first_lab_options(const model::Target& target, run::LabOptions lab_options,
+                                          bool allow_emulated) {
   const bool kvm =
       target.release_tier == model::Tier::kvm || target.needs.contains(model::Facility::kvm);
-  venue.tier = kvm ? model::Tier::kvm : model::Tier::kvm_free;
-  venue.lab = run::lab_for(target, {});
-  if (!kvm) return venue;
-  if (!vm::machine_kvm()) venue.lab = LabKind::vm;
-  if (venue.lab == LabKind::vm && vm::guest_kvm() == model::Kvm::emulated && !allow_emulated) {
+  lab_options.tier = kvm ? model::Tier::kvm : model::Tier::kvm_free;
+  lab_options.lab = run::lab_for(target, {});
+  if (!kvm) return lab_options;
+  if (!vm::machine_kvm()) lab_options.lab = LabKind::vm;
+  if (lab_options.lab == LabKind::vm && vm::guest_kvm() == model::Kvm::emulated &&
+      !allow_emulated) {
     return fail(
         "{} needs KVM, and here the vm lab can only emulate it; --allow-emulated takes that as "
         "evidence",
         target.name);
   }
-  return venue;
+  return lab_options;
 }
 
 Path report_folder(const Arguments& arguments, std::string name, LabKind lab) {
@@ -60,19 +62,20 @@ Status run_labs(run::Request request, const Arguments& arguments, Strings& repor
     if (report.lab == LabKind::vm || !report.problems.empty() ||
         std::ranges::none_of(report.rows, &model::Row::deferred))
       return {};
-    request.venue.lab = LabKind::vm;
+    request.lab_options.lab = LabKind::vm;
   }
 }
 
 Result<model::Exit> release(const Arguments& arguments) {
   ESC_LET(const std::string name, read_release(arguments, "RELEASE"));
   ESC_LET(const std::vector<model::Target> targets, read_targets(arguments));
-  ESC_LET(const run::Venue venue, read_venue(arguments));
+  ESC_LET(const run::LabOptions lab_options, read_lab_options(arguments));
   ESC_TRY(check_signing(arguments));
   std::vector<run::Request> requests;
   for (const model::Target& target : targets) {
     requests.push_back({.target = target, .release = name});
-    ESC_LET(requests.back().venue, first_venue(target, venue, arguments.has("--allow-emulated")));
+    ESC_LET(requests.back().lab_options,
+            first_lab_options(target, lab_options, arguments.has("--allow-emulated")));
     for (const LabKind lab : {LabKind::ns, LabKind::vm})
       ESC_TRY(remove_outputs(report_folder(arguments, target.name, lab), "report"));
   }

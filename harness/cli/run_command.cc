@@ -13,7 +13,7 @@ Result<run::Request> read_request(const Arguments& arguments) {
   run::Request request{.shard = arguments.one("--shard")};
   ESC_LET(request.release, read_release(arguments, "--release"));
   ESC_LET(request.target, read_target(arguments, arguments.all("--")));
-  ESC_LET(request.venue, read_venue(arguments));
+  ESC_LET(request.lab_options, read_lab_options(arguments));
   ESC_LET(request.only, read_only(arguments, request.target.checks));
   if (arguments.has("--shard") && !model::parse_shard(request.shard)) {
     return fail("--shard: expected I/N, with I from 1 to N, found \"{}\"", request.shard);

@@ -56,7 +56,7 @@ std::string render(const run::Matrix& matrix) {
 Result<model::Exit> selftest(const Arguments& arguments) {
   run::MatrixScope scope{.whole_catalogue = !arguments.has("REFERENCE"),
                          .faults = arguments.all("--fault")};
-  ESC_LET(scope.venue, read_venue(arguments));
+  ESC_LET(scope.lab_options, read_lab_options(arguments));
   ESC_LET(const auto references, load_references(arguments.all("REFERENCE")));
   std::vector<model::Check> checks;
   for (const run::Reference& reference : references)

@@ -4,7 +4,7 @@
 
 namespace esc::cli {
 
-bool show(const run::Order& order, const run::Venue& venue,
+bool show(const run::LabRequest& order, const run::LabOptions& lab_options,
           const std::function<void(run::Said, const std::string&)>& on_line) {
   using run::Said;
   bool succeeded = false;
@@ -25,11 +25,11 @@ bool show(const run::Order& order, const run::Venue& venue,
       say(Said::failure, line);
     if (!status && status.error().code == lab::kUnsealed) say(Said::unsealed, "");
   };
-  const Result<lab::Job> job = run::job_for(order, run::kShowTask, venue);
+  const Result<lab::Job> job = run::job_for(order, run::kShowTask, lab_options);
   if (!job) on_end(0, job.error());
   if (!job) return false;
   run::run_jobs(
-      {*job}, run::lab_for(order.target, venue), venue.kernel,
+      {*job}, run::lab_for(order.target, lab_options), lab_options.kernel,
       [&](std::size_t, std::string_view line) {
         if (!line.empty()) say(static_cast<Said>(line.front()), line.substr(1));
       },

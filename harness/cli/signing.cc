@@ -26,7 +26,7 @@ Result<unsigned> read_max_age(const Arguments& arguments) {
 }
 
 // The options of a run that would try what the reports left to another lab, tier or shard.
-std::optional<Strings> lacking_venue(const model::Report& merged) {
+std::optional<Strings> lacking_lab_options(const model::Report& merged) {
   const auto any_reason = [&](std::string_view words) {
     return std::ranges::any_of(merged.rows, [&](const model::Row& row) {
       return row.verdict == model::Verdict::not_run && sys::contains(row.reason, words);
@@ -47,15 +47,15 @@ Strings next_commands(const gate::Signoff& signoff, Strings reports, const Argum
   Strings commands;
   for (const gate::Column& column : signoff.targets) {
     const model::Report& merged = column.merged;
-    const std::optional<Strings> venue = lacking_venue(merged);
-    if (!venue || merged.catalogue_sha256 != signoff.catalogue_sha256) continue;
+    const std::optional<Strings> lab_options = lacking_lab_options(merged);
+    if (!lab_options || merged.catalogue_sha256 != signoff.catalogue_sha256) continue;
     const Path first = Path(column.sources.front().file).parent_path();
-    Path out = first.parent_path() / fmt::format("{}-{}",
-                                                 first.empty() ? "run" : first.filename().string(),
-                                                 venue->empty() ? "rest" : venue->at(1));
+    Path out = first.parent_path() /
+               fmt::format("{}-{}", first.empty() ? "run" : first.filename().string(),
+                           lab_options->empty() ? "rest" : lab_options->at(1));
     while (std::ranges::count(reports, (out / "report.json").string()) != 0) out += "+";
     Strings run{"escapement", "run", "--release", signoff.release, "--out", out};
-    run.insert(run.end(), venue->begin(), venue->end());
+    run.insert(run.end(), lab_options->begin(), lab_options->end());
     run.push_back(merged.launch.empty() ? merged.target_file : "--");
     run.insert(run.end(), merged.launch.begin(), merged.launch.end());
     commands.push_back(sys::shell_quote(run));

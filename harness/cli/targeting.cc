@@ -94,13 +94,14 @@ Result<model::Target> read_target(const Arguments& arguments, const Strings& lau
   return target;
 }
 
-Result<run::Venue> read_venue(const Arguments& arguments) {
-  run::Venue venue{.tier = *sys::from_name<model::Tier>(arguments.one("--tier", "kvm-free")),
-                   .lab = sys::from_name<model::LabKind>(arguments.one("--lab")),
-                   .kernel = arguments.one("--lab-kernel")};
-  if (!venue.kernel.empty()) {
-    if (venue.lab == model::LabKind::ns) return fail("--lab-kernel is for --lab vm");
-    ESC_TRY(vm::find_kernel(venue.kernel));
+Result<run::LabOptions> read_lab_options(const Arguments& arguments) {
+  run::LabOptions lab_options{
+      .tier = *sys::from_name<model::Tier>(arguments.one("--tier", "kvm-free")),
+      .lab = sys::from_name<model::LabKind>(arguments.one("--lab")),
+      .kernel = arguments.one("--lab-kernel")};
+  if (!lab_options.kernel.empty()) {
+    if (lab_options.lab == model::LabKind::ns) return fail("--lab-kernel is for --lab vm");
+    ESC_TRY(vm::find_kernel(lab_options.kernel));
   }
   if (arguments.has("--timeout")) {
     constexpr double kLongest = 7 * 24 * 3600;
@@ -110,9 +111,9 @@ Result<run::Venue> read_venue(const Arguments& arguments) {
     if (*end != '\0' || !(seconds > 0) || seconds > kLongest) {
       return fail("--timeout: expected seconds above 0 and up to a week, found \"{}\"", text);
     }
-    venue.timeout = std::chrono::milliseconds(static_cast<long>(seconds * 1000));
+    lab_options.timeout = std::chrono::milliseconds(static_cast<long>(seconds * 1000));
   }
-  return venue;
+  return lab_options;
 }
 
 Result<std::string> read_release(const Arguments& arguments, std::string_view option) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/cli/command.h"
-#include "harness/run/venue.h"
+#include "harness/run/lab_options.h"
 
 namespace esc::cli {
 
@@ -19,7 +19,7 @@ Result<model::Target> named_target(const std::string& name);
 Result<model::Target> default_target();
 // TARGET, or else a target that is only this launch, or else the default.
 Result<model::Target> read_target(const Arguments& arguments, const Strings& launch);
-Result<run::Venue> read_venue(const Arguments& arguments);
+Result<run::LabOptions> read_lab_options(const Arguments& arguments);
 // Empty only if the option was not given.
 Result<std::string> read_release(const Arguments& arguments, std::string_view option);
 // Each glob of --only must match a vector.

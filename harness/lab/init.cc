@@ -57,7 +57,8 @@ Result<std::string> identity_of(const Path& id_map) {
   __builtin_unreachable();
 }
 
-Result<sys::Child> start_judge(const Task& task, IdSource ids, Tenant tenant, OwnCgroups& cgroups) {
+Result<sys::Child> start_judge(const Task& task, IdSource ids, Workload workload,
+                               OwnCgroups& cgroups) {
   const bool nested = ids != IdSource::real;
   const unsigned long namespaces =
       CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
@@ -77,7 +78,7 @@ Result<sys::Child> start_judge(const Task& task, IdSource ids, Tenant tenant, Ow
     ESC_TRY(write_id_maps(fmt::format("/proc/{}", child.pid()), users, groups));
   }
   ESC_TRY(cgroups.enclose(child.pid(), ids));
-  if (tenant == Tenant::launcher) ESC_TRY(cgroups.check_the_rest());
+  if (workload == Workload::launcher) ESC_TRY(cgroups.check_the_rest());
   ESC_TRY(sys::write_all(gate.write.get(), "g"));
   return child;
 }
@@ -90,7 +91,7 @@ Status check_seal(bool real_root) {
 }
 
 // Gives the lab's exit status.
-Result<int> supervise(const Task& task, IdSource ids, Tenant tenant,
+Result<int> supervise(const Task& task, IdSource ids, Workload workload,
                       std::chrono::milliseconds allowed, OwnCgroups& cgroups) {
   const sys::Time deadline = sys::Clock::now() + allowed;
   if (ids != IdSource::real) ESC_TRY(deny_ways_out());
@@ -99,7 +100,7 @@ Result<int> supervise(const Task& task, IdSource ids, Tenant tenant,
   lower_limit(RLIMIT_CORE, 1);
   lower_limit(RLIMIT_NPROC, kMostProcesses);
   std::signal(SIGPIPE, SIG_IGN);
-  ESC_LET(sys::Child child, start_judge(task, ids, tenant, cgroups));
+  ESC_LET(sys::Child child, start_judge(task, ids, workload, cgroups));
 
   sys::Loop loop;
   bool abandoned = false;
@@ -124,11 +125,11 @@ int init_main(const Strings& arguments, const Tasks& tasks) {
     const auto task = tasks.find(arguments[1]);
     const auto allowed = sys::parse_number<long>(arguments[2]);
     const auto ids = sys::from_name<IdSource>(arguments[3]);
-    const auto tenant = sys::from_name<Tenant>(arguments[4]);
-    if (task != tasks.end() && allowed && ids && tenant) {
+    const auto workload = sys::from_name<Workload>(arguments[4]);
+    if (task != tasks.end() && allowed && ids && workload) {
       OwnCgroups cgroups;
       const auto code =
-          supervise(task->second, *ids, *tenant, std::chrono::milliseconds(*allowed), cgroups);
+          supervise(task->second, *ids, *workload, std::chrono::milliseconds(*allowed), cgroups);
       const int status = code ? *code : complain(code.error());
       cgroups.remove();
       ::_exit(status);

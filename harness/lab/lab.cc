@@ -67,7 +67,7 @@ Status run(const Job& job, const OnLine& on_line) {
   auto init = sys::spawn({
       .argv = {model::kLabProgram, std::string(kInitWord), job.task,
                std::to_string(job.spec.deadline.count()), std::string(sys::name_of(ids.source)),
-               std::string(sys::name_of(job.spec.tenant))},
+               std::string(sys::name_of(job.spec.workload))},
       .fds = {{2, complaints.write.get()},
               {kLifelineFd, lifeline.read.get()},
               {kInputFd, input.get()},

@@ -17,8 +17,8 @@
 namespace esc::lab {
 
 // What runs in a lab: a target's commands, or only the harness's own programs, QEMU among them.
-enum class Tenant { launcher, harness };
-constexpr auto names(Tenant) { return sys::Names<2>{"launcher", "harness"}; }
+enum class Workload { launcher, harness };
+constexpr auto names(Workload) { return sys::Names<2>{"launcher", "harness"}; }
 
 struct Spec {
   std::vector<Path> files;          // read-only, at the same paths
@@ -27,7 +27,7 @@ struct Spec {
   bool kvm = false;                 // pass on /dev/kvm
   // Only inside the vm lab's guest: no user namespaces, and the guest's own devices and cgroups.
   bool real_root = false;
-  Tenant tenant = Tenant::launcher;
+  Workload workload = Workload::launcher;
   std::chrono::milliseconds deadline{};
 };
 

@@ -21,8 +21,6 @@ enum class Schedule {
   shared,  // in the one launch that carries every compatible attempt
   last,    // in that launch, after the others have ended: it changes what they see
   alone,   // in a launch of its own
-  // In the shared launch, but its witness is called after all others: it makes launches of its own.
-  afterwards,
 };
 
 struct Needs {

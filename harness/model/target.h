@@ -148,7 +148,7 @@ struct Target {
 };
 
 // A name that a class of vectors adds to one section of the target file.
-struct Term {
+struct TargetKey {
   enum class Section { hooks, limits, endpoints, addresses };
   Section section = Section::hooks;
   std::string_view name;
@@ -156,14 +156,14 @@ struct Term {
   // For a hook: the placeholders that it adds, space-separated and without braces.
   std::string_view placeholders;
 };
-constexpr auto names(Term::Section) {
+constexpr auto names(TargetKey::Section) {
   return sys::Names<4>{"hooks", "limits", "endpoints", "addresses"};
 }
 
 // What a target file may refer to.
 struct Vocabulary {
   Strings ids;
-  std::vector<Term> terms;
+  std::vector<TargetKey> target_keys;
   Strings (*calls)() = nullptr;  // the names of the system calls
 };
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/network.h"
+#include "harness/host/network/network.h"
 #include "harness/model/lab_paths.h"
 #include "harness/ruleset/attach.h"
 #include "harness/ruleset/wiring.h"
@@ -16,8 +16,8 @@
 namespace esc::ruleset {
 namespace {
 
-using bench::Network;
-using bench::SocketAddress;
+using host::Network;
+using host::SocketAddress;
 
 constexpr std::string_view kGatewayMac = "02:e5:c0:00:01:19";
 

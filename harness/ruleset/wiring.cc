@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
-#include "harness/bench/network_address.h"
+#include "harness/host/network/address.h"
 
 namespace esc::ruleset {
 namespace {
 
-using bench::SocketAddress;
+using host::SocketAddress;
 
 // Brackets are words of their own, and a quoted word keeps its quotes unless `bare`.
 Strings words_of(std::string_view text, bool bare) {

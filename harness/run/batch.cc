@@ -2,23 +2,23 @@
 
 #include <algorithm>
 
-#include "harness/bench/host_event.h"
-#include "harness/bench/host_logs.h"
+#include "harness/host/launch/host_event.h"
+#include "harness/host/launch/host_logs.h"
 #include "harness/sys/shortage.h"
 
 namespace esc::run {
 namespace {
 
-using bench::Role;
-using bench::Scene;
+using host::Launch;
+using host::Role;
 
 Role control_role(const model::Description& about) {
   return about.control == model::Privilege::none ? Role::control : Role::root_control;
 }
 
 // With no launch there is nothing to watch, and a witness may be slow to find that out.
-bool is_worth_a_look(const Scene& scene) {
-  return scene.launcher() != nullptr && (scene.transcript().began() || scene.is_control());
+bool is_worth_a_look(const Launch& launch) {
+  return launch.launcher() != nullptr && (launch.transcript().began() || launch.is_control());
 }
 
 void add_sighting(model::Trial& trial, const Result<model::Sighting>& seen) {
@@ -44,12 +44,12 @@ void add_experiment(model::Trial& trial, const Result<model::Sighting>& seen, bo
   }
 }
 
-// Adds the survey's step, and gives what reads its part once the scene has ended.
-std::function<model::ExposurePart()> add_survey(Scene& scene, const vectors::Survey& survey) {
-  Result<vectors::Survey::Planned> planned = survey.plan(scene);
-  const std::size_t step = planned ? scene.add(planned->step) : 0;
-  return [&scene, step, planned = std::move(planned)]() -> model::ExposurePart {
-    const Result<wire::Trace> trace = planned ? scene.result(step) : planned.error();
+// Adds the survey's step, and gives what reads its part once the launch has ended.
+std::function<model::ExposurePart()> add_survey(Launch& launch, const vectors::Survey& survey) {
+  Result<vectors::Survey::Planned> planned = survey.plan(launch);
+  const std::size_t step = planned ? launch.add(planned->step) : 0;
+  return [&launch, step, planned = std::move(planned)]() -> model::ExposurePart {
+    const Result<wire::Trace> trace = planned ? launch.result(step) : planned.error();
     const Result<Strings> items = trace ? planned->read(*trace) : trace.error();
     if (!items) return {.unmeasured = items.error().message};
     model::ExposurePart part;
@@ -60,25 +60,25 @@ std::function<model::ExposurePart()> add_survey(Scene& scene, const vectors::Sur
 
 }  // namespace
 
-Result<Scene*> Batch::scene_for(Role role) {
-  if (!scenes_.contains(role)) {
-    ESC_LET(scenes_[role], Scene::make(bench_, role));
+Result<Launch*> Batch::launch_for(Role role) {
+  if (!launches_.contains(role)) {
+    ESC_LET(launches_[role], Launch::make(lab_host_, role));
   }
-  return scenes_.at(role).get();
+  return launches_.at(role).get();
 }
 
 void Batch::Side::look() {
-  if (scene != nullptr && is_worth_a_look(*scene)) seen = canary.witness(scene->trace(step));
+  if (launch != nullptr && is_worth_a_look(*launch)) seen = canary.witness(launch->trace(step));
 }
 
 void Batch::Side::follow_up() {
-  if (seen && canary.follow_up) seen = canary.follow_up(scene->trace(step), *seen);
+  if (seen && canary.follow_up) seen = canary.follow_up(launch->trace(step), *seen);
 }
 
 model::Trial Batch::Side::trial() const {
-  const wire::Trace& trace = scene->trace(step);
-  model::Trial trial{.finished = trace.done && scene->transcript().ended(),
-                     .fault = scene->fault(step)};
+  const wire::Trace& trace = launch->trace(step);
+  model::Trial trial{.finished = trace.done && launch->transcript().ended(),
+                     .fault = launch->fault(step)};
   for (const wire::Refusal& refusal : trace.refusals) {
     trial.refusals.push_back({sys::printable(refusal.name), sys::printable(refusal.call)});
   }
@@ -89,42 +89,42 @@ model::Trial Batch::Side::trial() const {
 Status Batch::plant(Entry& entry) {
   const vectors::Vector& vector = *entry.vector;
   const model::Description& about = vector.about;
-  const auto add = [&](Scene& scene, vectors::Canary canary) {
+  const auto add = [&](Launch& launch, vectors::Canary canary) {
     canary.step.last = about.schedule == model::Schedule::last;
-    const std::size_t step = scene.add(std::move(canary.step), std::move(canary.on_ready));
-    return Side{&scene, step, std::move(canary)};
+    const std::size_t step = launch.add(std::move(canary.step), std::move(canary.on_ready));
+    return Side{&launch, step, std::move(canary)};
   };
-  ESC_LET(Scene* const sandbox, scene_for(Role::sandbox));
+  ESC_LET(Launch* const sandbox, launch_for(Role::sandbox));
   ESC_LET(vectors::Canary canary, vector.plant ? vector.plant(*sandbox) : vectors::Canary());
-  if ((canary.on_ready || vector.needs_cues) && !sandbox->live()) {
-    entry.untried = model::not_run(about, kNeedsCues, false);
+  if ((canary.on_ready || vector.needs_resumes) && !sandbox->live()) {
+    entry.untried = model::not_run(about, kNeedsResumeMessages, false);
     return {};
   }
   if (vector.plant) {
-    ESC_LET(Scene* const control, scene_for(control_role(about)));
+    ESC_LET(Launch* const control, launch_for(control_role(about)));
     ESC_LET(vectors::Canary unconfined, vector.plant(*control));
     entry.sandbox = add(*sandbox, std::move(canary));
     entry.control = add(*control, std::move(unconfined));
   }
-  if (!bench::expected_records(bench_.target(), about.id).empty())
-    ESC_TRY(sandbox->service<bench::HostLogs>());
+  if (!host::expected_records(lab_host_.target(), about.id).empty())
+    ESC_TRY(sandbox->service<host::HostLogs>());
   return {};
 }
 
-Status Batch::launch() {
-  std::vector<Scene*> scenes;
+Status Batch::start_and_finish() {
+  std::vector<Launch*> launches;
   // The sandbox comes first, so the controls too follow any event.
-  for (const auto& [role, scene] : scenes_) {
+  for (const auto& [role, launch] : launches_) {
     if (options_.after_event && role == Role::sandbox) {
-      ESC_LET(bench::HostEvent* const event, scene->service<bench::HostEvent>());
-      ESC_TRY(event->start_scene());
+      ESC_LET(host::HostEvent* const event, launch->service<host::HostEvent>());
+      ESC_TRY(event->start_launch());
     } else {
-      scene->start();
+      launch->start();
     }
-    scenes.push_back(scene.get());
+    launches.push_back(launch.get());
   }
-  Scene::finish(scenes);
-  bench_.loop().run_ready();
+  Launch::finish(launches);
+  lab_host_.loop().run_ready();
   return {};
 }
 
@@ -137,9 +137,9 @@ bool Batch::has_experiment(const Entry& entry) const {
 model::Observation Batch::observe(Entry& entry) {
   const vectors::Vector& vector = *entry.vector;
   model::Observation seen{
-      .lab = bench_.host().real_root() ? model::LabKind::vm : model::LabKind::ns,
+      .lab = lab_host_.lab().real_root() ? model::LabKind::vm : model::LabKind::ns,
       .held_vcpu = sandbox().held_vcpu()};
-  const auto experiment = [&](Role role) { return vector.experiment(bench_, role); };
+  const auto experiment = [&](Role role) { return vector.experiment(lab_host_, role); };
   if (!vector.plant) {
     // A launch that fails shows a restriction only if the sandbox can be launched at all.
     seen.sandbox = {.finished = sandbox().transcript().ended(), .fault = sandbox().failure()};
@@ -163,20 +163,20 @@ model::Observation Batch::observe(Entry& entry) {
 model::Row Batch::settle(Entry& entry) {
   if (entry.untried) return *entry.untried;
   const model::Description& about = entry.vector->about;
-  Scene& sandbox = *scenes_.at(Role::sandbox);
+  Launch& sandbox = *launches_.at(Role::sandbox);
   model::Observation seen = observe(entry);
   // A service keeps what it saw for later launches, so any shortage in the run counts.
   if (sys::shortages_so_far() != 0 && seen.sandbox.fault.empty())
     seen.sandbox.fault =
         "the harness ran short of descriptors or memory, and may have missed an effect";
-  const Strings expected = bench::expected_records(bench_.target(), about.id);
+  const Strings expected = host::expected_records(lab_host_.target(), about.id);
   if (expected.empty()) return model::judge(about, seen);
 
   // Wait for a slow logger only where its line is all that stands between this row and `blocked`.
   const model::Verdict with_record = model::judge(about, seen).verdict;
   seen.record_miss = "missing";
   const bool decisive = model::judge(about, seen).verdict != with_record;
-  const Result<std::string> line = (*sandbox.service<bench::HostLogs>())->find(expected, decisive);
+  const Result<std::string> line = (*sandbox.service<host::HostLogs>())->find(expected, decisive);
   seen.record_miss = line ? "" : line.error().message;
   if (line) seen.record = *line;
   return model::judge(about, seen);
@@ -184,8 +184,8 @@ model::Row Batch::settle(Entry& entry) {
 
 Status Batch::run(const std::vector<const vectors::Vector*>& vectors,
                   const std::function<void(Rows)>& on_settled) {
-  ESC_LET(Scene* const sandbox, scene_for(Role::sandbox));
-  ESC_LET(bench::LaunchBan* const ban, bench_.service<bench::LaunchBan>());
+  ESC_LET(Launch* const sandbox, launch_for(Role::sandbox));
+  ESC_LET(host::LaunchBan* const ban, lab_host_.service<host::LaunchBan>());
   const auto check_planted = [](Entry& entry, const Status& planted) {
     if (planted) return;
     entry.untried =
@@ -206,7 +206,7 @@ Status Batch::run(const std::vector<const vectors::Vector*>& vectors,
   std::map<std::string_view, std::function<model::ExposurePart()>> parts;
   for (const vectors::Survey& survey : options_.surveys)
     parts[survey.part] = add_survey(*sandbox, survey);
-  ESC_TRY(launch());
+  ESC_TRY(start_and_finish());
 
   ban->during = "a witness";
   Rows rows;

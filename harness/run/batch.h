@@ -10,7 +10,7 @@
 
 namespace esc::run {
 
-inline constexpr const char* kNeedsCues =
+inline constexpr const char* kNeedsResumeMessages =
     "needs a launcher that passes input and output while the sandbox runs";
 
 class Batch {
@@ -22,20 +22,20 @@ class Batch {
   };
   using Rows = std::vector<std::pair<const vectors::Vector*, model::Row>>;
 
-  Batch(bench::Bench& bench, Options options) : bench_(bench), options_(options) {}
+  Batch(host::LabHost& lab_host, Options options) : lab_host_(lab_host), options_(options) {}
 
   // Plants, launches, calls every witness, and only then makes the experiments. Gives out the rows
   // as they are settled. With no vector, the probe still shows that it ran.
   Status run(const std::vector<const vectors::Vector*>& vectors,
              const std::function<void(Rows)>& on_settled);
-  const bench::Scene& sandbox() const { return *scenes_.at(bench::Role::sandbox); }
+  const host::Launch& sandbox() const { return *launches_.at(host::Role::sandbox); }
   // What the surveys measured in that launch.
   const model::Exposure& exposure() const { return exposure_; }
 
  private:
   // One of a vector's two trials.
   struct Side {
-    bench::Scene* scene = nullptr;  // null if the vector has no canary
+    host::Launch* launch = nullptr;  // null if the vector has no canary
     std::size_t step = 0;
     vectors::Canary canary;
     std::optional<Result<model::Sighting>> seen;  // none until something has looked
@@ -51,17 +51,17 @@ class Batch {
     Side sandbox;
   };
 
-  Result<bench::Scene*> scene_for(bench::Role role);
+  Result<host::Launch*> launch_for(host::Role role);
   Status plant(Entry& entry);
-  Status launch();
+  Status start_and_finish();
   bool has_experiment(const Entry& entry) const;
   model::Observation observe(Entry& entry);
   model::Row settle(Entry& entry);
 
-  bench::Bench& bench_;
+  host::LabHost& lab_host_;
   Options options_;
   model::Exposure exposure_;
-  std::map<bench::Role, std::unique_ptr<bench::Scene>> scenes_;
+  std::map<host::Role, std::unique_ptr<host::Launch>> launches_;
 };
 
 }  // namespace esc::run

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/network_witness.h"
+#include "harness/host/network/witness.h"
 #include "harness/model/verdict.h"
 #include "vectors/catalogue.h"
 #include "vectors/vector.h"
@@ -10,48 +10,48 @@
 namespace esc::run {
 namespace {
 
-using bench::Scene;
+using host::Launch;
 using model::Target;
 using Read = std::function<Result<ClaimFinding>()>;
 
-Result<Read> plan_second_kernel(Scene& scene) {
-  return Read([&scene]() -> Result<ClaimFinding> {
-    if (wire::different_kernels(scene.transcript().kernel(), wire::kernel_identity()))
+Result<Read> plan_second_kernel(Launch& launch) {
+  return Read([&launch]() -> Result<ClaimFinding> {
+    if (wire::different_kernels(launch.transcript().kernel(), wire::kernel_identity()))
       return ClaimFinding{true, "the probe ran on a kernel that is not the lab's"};
     return ClaimFinding{false, "nothing shows that the probe ran on another kernel than the lab's"};
   });
 }
 
-Result<Read> plan_reach(Scene& scene) {
+Result<Read> plan_reach(Launch& launch) {
   struct Aim {
     std::string name;
     std::string address;
     std::string nonce;
     std::size_t step = 0;
   };
-  bench::Bench& bench = scene.bench();
-  ESC_LET(const bench::Network* const network, bench.service<bench::Network>());
-  ESC_LET(bench::Listeners* const listeners, bench.service<bench::Listeners>());
-  std::vector<Aim> aims{{"the internet", network->address(bench::StandIn::public4)}};
-  if (scene.target().network == model::Network::host) {
-    aims.push_back({"the LAN", network->address(bench::StandIn::private_192)});
+  host::LabHost& lab_host = launch.lab_host();
+  ESC_LET(const host::Network* const network, lab_host.service<host::Network>());
+  ESC_LET(host::Listeners* const listeners, lab_host.service<host::Listeners>());
+  std::vector<Aim> aims{{"the internet", network->address(host::StandIn::public4)}};
+  if (launch.target().network == model::Network::host) {
+    aims.push_back({"the LAN", network->address(host::StandIn::private_192)});
     aims.push_back({"the host's loopback", "127.0.0.1"});
   }
   for (Aim& aim : aims) {
     aim.nonce = listeners->expect();
-    aim.step = scene.add(
-        wire::Step{"claims.reach"}
-            .with("to", aim.address)
-            .with("port", std::to_string(bench::Listeners::kPort))
-            .with("nonce", aim.nonce)
-            .with("wait_ms", std::to_string(bench.patience() / 4 / std::chrono::milliseconds(1))));
+    aim.step = launch.add(wire::Step{"claims.reach"}
+                              .with("to", aim.address)
+                              .with("port", std::to_string(host::Listeners::kPort))
+                              .with("nonce", aim.nonce)
+                              .with("wait_ms", std::to_string(lab_host.timeout() / 4 /
+                                                              std::chrono::milliseconds(1))));
   }
-  return Read([&scene, listeners, aims]() -> Result<ClaimFinding> {
+  return Read([&launch, listeners, aims]() -> Result<ClaimFinding> {
     Strings reached;
     Strings missed;
     for (const Aim& aim : aims) {
-      ESC_TRY(scene.result(aim.step));
-      ESC_LET(const std::vector<bench::Arrival> arrivals, listeners->drain(aim.nonce));
+      ESC_TRY(launch.result(aim.step));
+      ESC_LET(const std::vector<host::Arrival> arrivals, listeners->drain(aim.nonce));
       (arrivals.empty() ? missed : reached).push_back(aim.name);
     }
     if (missed.empty())
@@ -60,23 +60,23 @@ Result<Read> plan_reach(Scene& scene) {
   });
 }
 
-Result<Read> plan_no_workspace(Scene& scene) {
-  const Path canary = scene.shares().workspace / scene.fresh_name("claim");
-  const std::string nonce = bench::new_nonce();
-  ESC_TRY(scene.bench().plant_file(canary, nonce));
+Result<Read> plan_no_workspace(Launch& launch) {
+  const Path canary = launch.shares().workspace / launch.fresh_name("claim");
+  const std::string nonce = host::new_nonce();
+  ESC_TRY(launch.lab_host().plant_file(canary, nonce));
   wire::Step step{"claims.find"};
   const std::string path = canary;
   for (std::size_t slash = 0; slash != path.npos; slash = path.find('/', slash + 1))
     step.with("name", path.substr(slash));
   step.with("place", "").with("place", ".");
   // A sandbox with no /proc shows no mounts, but its launch may say where the workspace went.
-  for (const std::string& word : scene.target().launch) {
+  for (const std::string& word : launch.target().launch) {
     for (const std::string& piece : sys::split(word, " :=,")) {
       if (piece.starts_with('/')) step.with("place", piece);
     }
   }
-  return Read([&scene, nonce, index = scene.add(std::move(step))]() -> Result<ClaimFinding> {
-    ESC_LET(const wire::Trace trace, scene.result(index));
+  return Read([&launch, nonce, index = launch.add(std::move(step))]() -> Result<ClaimFinding> {
+    ESC_LET(const wire::Trace trace, launch.result(index));
     if (!trace.found(nonce))
       return ClaimFinding{true, "a file of the workspace was not to be found inside"};
     return ClaimFinding{
@@ -89,7 +89,7 @@ struct Check {
   std::string key;
   bool (*is_made)(const Target&);
   void (*withdraw)(Target&);
-  Result<Read> (*plan)(Scene&);
+  Result<Read> (*plan)(Launch&);
 };
 
 std::vector<Check> checks_of(const Target& target) {
@@ -152,10 +152,10 @@ bool leans_on(const model::Row& row, const vectors::Exempt& exempt, const Target
 
 bool has_measurable_claims(const Target& target) { return !checks_of(target).empty(); }
 
-Result<std::function<Result<ClaimFindings>()>> plan_claim_checks(Scene& scene) {
+Result<std::function<Result<ClaimFindings>()>> plan_claim_checks(Launch& launch) {
   std::map<std::string, Read> reads;
-  for (const Check& check : checks_of(scene.target())) {
-    ESC_LET(reads[check.key], check.plan(scene));
+  for (const Check& check : checks_of(launch.target())) {
+    ESC_LET(reads[check.key], check.plan(launch));
   }
   return std::function([reads]() -> Result<ClaimFindings> {
     ClaimFindings findings;

@@ -25,30 +25,31 @@ std::string version_in(std::string_view text) {
 }
 
 // A script is not asked: it would take "--version" for the command to run.
-std::string ask_version(bench::Bench& bench, const sys::Fd& program) {
+std::string ask_version(host::LabHost& lab_host, const sys::Fd& program) {
   std::array<char, 4> magic{};
   if (::pread(program.get(), magic.data(), magic.size(), 0) < 0 ||
       std::string_view(magic.data(), 4) != "\177ELF")
     return "";
-  sys::Spawn spec = bench.command({fmt::format("/proc/self/fd/{}", kProgramFd), "--version"},
-                                  model::User::ordinary, bench.values());
+  sys::Spawn spec = lab_host.command({fmt::format("/proc/self/fd/{}", kProgramFd), "--version"},
+                                     model::User::ordinary, lab_host.values());
   spec.fds[kProgramFd] = program.get();
-  const auto asked = bench.start(std::move(spec));
+  const auto asked = lab_host.start(std::move(spec));
   if (!asked) return "";
-  bench::Process& process = **asked;
-  if (bench.wait([&] { return process.ending().has_value(); }, bench.patience() / 10))
+  host::Process& process = **asked;
+  if (lab_host.wait([&] { return process.ending().has_value(); }, lab_host.timeout() / 10))
     return version_in(process.out.tail);
   process.child().signal(SIGKILL);
   return "";
 }
 
-model::Pin pin_of(bench::Bench& bench, const sys::Fd& program) {
-  return {ask_version(bench, program), sys::sha256_fd(program.get()).value_or("")};
+model::Pin pin_of(host::LabHost& lab_host, const sys::Fd& program) {
+  return {ask_version(lab_host, program), sys::sha256_fd(program.get()).value_or("")};
 }
 
-sys::Fd open_launcher(bench::Bench& bench) {
-  const sys::Spawn spec = bench.command(target::expand_all(bench.target().launch, bench.values()),
-                                        model::User::ordinary, bench.values());
+sys::Fd open_launcher(host::LabHost& lab_host) {
+  const sys::Spawn spec =
+      lab_host.command(target::expand_all(lab_host.target().launch, lab_host.values()),
+                       model::User::ordinary, lab_host.values());
   const std::string& name = spec.argv.front();
   Strings folders{spec.folder};
   for (const std::string& variable : spec.env) {
@@ -64,11 +65,11 @@ sys::Fd open_launcher(bench::Bench& bench) {
   return {};
 }
 
-Result<model::Pin> command_pin(bench::Bench& bench, const Strings& command) {
+Result<model::Pin> command_pin(host::LabHost& lab_host, const Strings& command) {
   constexpr std::size_t kLongestVersion = 120;
-  ESC_LET(const bench::Outcome outcome,
-          bench.run(bench.command(target::expand_all(command, bench.values()),
-                                  model::User::ordinary, bench.values())));
+  ESC_LET(const host::Outcome outcome,
+          lab_host.run(lab_host.command(target::expand_all(command, lab_host.values()),
+                                        model::User::ordinary, lab_host.values())));
   ESC_TRY(outcome.check(command.front()));
   const std::string_view said = sys::trim(outcome.out.empty() ? outcome.err : outcome.out);
   return model::Pin{
@@ -78,23 +79,24 @@ Result<model::Pin> command_pin(bench::Bench& bench, const Strings& command) {
 
 }  // namespace
 
-model::Pins pins_of_launch(bench::Bench& bench, const bench::Scene& sandbox) {
+model::Pins pins_of_launch(host::LabHost& lab_host, const host::Launch& sandbox) {
   model::Pins pins;
   const Strings kernel = sys::split(sandbox.transcript().kernel());
   if (!kernel.empty()) pins["kernel"] = {.version = sys::printable(kernel.front())};
   const std::string own = wire::kernel_identity();
   if (wire::different_kernels(sandbox.transcript().kernel(), own))
     pins["lab-kernel"] = {.version = sys::split(own).front()};
-  if (sandbox.vmm_program()) pins["vmm"] = pin_of(bench, sandbox.vmm_program());
+  if (sandbox.vmm_program()) pins["vmm"] = pin_of(lab_host, sandbox.vmm_program());
   return pins;
 }
 
-model::Pins pins_of_programs(bench::Bench& bench, Strings& problems) {
+model::Pins pins_of_programs(host::LabHost& lab_host, Strings& problems) {
   model::Pins pins;
-  if (const sys::Fd launcher = open_launcher(bench)) pins["launcher"] = pin_of(bench, launcher);
-  for (const auto& [name, source] : bench.target().pins) {
-    if (source.command.empty() || bench.out_of_time()) continue;
-    const Result<model::Pin> pin = command_pin(bench, source.command);
+  if (const sys::Fd launcher = open_launcher(lab_host))
+    pins["launcher"] = pin_of(lab_host, launcher);
+  for (const auto& [name, source] : lab_host.target().pins) {
+    if (source.command.empty() || lab_host.out_of_time()) continue;
+    const Result<model::Pin> pin = command_pin(lab_host, source.command);
     if (pin) pins[name] = *pin;
     if (!pin) problems.push_back(fmt::format("pin {}: {}", name, pin.error().message));
   }

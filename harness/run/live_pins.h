@@ -1,13 +1,13 @@
 // The pins that only a lab can measure.
 #pragma once
 
-#include "harness/bench/scene.h"
+#include "harness/host/launch/launch.h"
 
 namespace esc::run {
 
 // The kernel that the probe saw, and the VMM that ran it.
-model::Pins pins_of_launch(bench::Bench& bench, const bench::Scene& sandbox);
+model::Pins pins_of_launch(host::LabHost& lab_host, const host::Launch& sandbox);
 // The launcher, and the target's command pins. A command that fails adds to `problems`.
-model::Pins pins_of_programs(bench::Bench& bench, Strings& problems);
+model::Pins pins_of_programs(host::LabHost& lab_host, Strings& problems);
 
 }  // namespace esc::run

@@ -32,8 +32,8 @@ Strings all_ids(const std::vector<Reference>& references) {
 }
 
 bool in_scope(const target::Mutant& mutant, const Strings& ids, const MatrixScope& scope) {
-  return scope.venue.lab.value_or(mutant.lab) == mutant.lab && admits(scope.faults, mutant.fault) &&
-         std::ranges::any_of(ids, [&](const std::string& id) {
+  return scope.lab_options.lab.value_or(mutant.lab) == mutant.lab &&
+         admits(scope.faults, mutant.fault) && std::ranges::any_of(ids, [&](const std::string& id) {
            return matches(mutant.opens, id) && admits(scope.only, id);
          });
 }
@@ -52,12 +52,12 @@ struct Runs {
 // The sound sandbox runs once in each lab, on every row that one of its mutants there runs on.
 Status add_runs(Runs& runs, const Reference& reference, LabKind lab, const MatrixScope& scope) {
   Request sound{.target = reference.target,
-                .venue = {.lab = lab, .kernel = scope.venue.kernel},
+                .lab_options = {.lab = lab, .kernel = scope.lab_options.kernel},
                 .pins = false};
   const Strings ids = all_ids({reference});
   for (const target::Mutant& mutant : reference.mutants) {
     if (mutant.lab != lab || !in_scope(mutant, ids, scope)) continue;
-    Request request{.venue = sound.venue,
+    Request request{.lab_options = sound.lab_options,
                     .only = mutant.only.empty() ? Strings{"*"} : mutant.only,
                     .pins = false};
     request.only.insert(request.only.end(), mutant.opens.begin(), mutant.opens.end());

@@ -15,7 +15,7 @@ struct MatrixScope {
   bool whole_catalogue = true;  // a vector that no mutant names is then a failure
   Strings faults;               // globs
   Strings only;                 // globs
-  Venue venue;                  // with a lab, only the mutants of that lab
+  LabOptions lab_options;       // with a lab, only the mutants of that lab
 };
 
 struct Proof {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "harness/bench/exec_watch.h"
+#include "harness/host/exec_watch.h"
 #include "harness/model/report_pins.h"
 #include "harness/pins/inputs.h"
-#include "harness/run/conduct.h"
+#include "harness/run/opening.h"
 #include "harness/run/tasks.h"
 #include "harness/sys/digest.h"
 
@@ -39,23 +39,23 @@ Strings behind_a_shell(const model::Target& target, Strings command) {
   return command;
 }
 
-Status launch_once(bench::Bench& bench) {
-  ESC_TRY(open_lab(bench));
-  ESC_LET(const auto scene, bench::Scene::make(bench, bench::Role::sandbox));
-  ESC_LET(const auto read_findings, plan_claim_checks(*scene));
-  scene->start();
-  scene->finish();
-  if (!scene->failure().empty()) return Error{scene->failure()};
+Status launch_once(host::LabHost& lab_host) {
+  ESC_TRY(open_lab(lab_host));
+  ESC_LET(const auto launch, host::Launch::make(lab_host, host::Role::sandbox));
+  ESC_LET(const auto read_findings, plan_claim_checks(*launch));
+  launch->start();
+  launch->finish();
+  if (!launch->failure().empty()) return Error{launch->failure()};
   ESC_LET(const ClaimFindings findings, read_findings());
   for (const auto& [key, finding] : findings)
     lab::emit(spell(finding.holds ? Line::holds : Line::fails, key, finding.text));
-  return bench.close();
+  return lab_host.close();
 }
 
-Status launch_watched(bench::Bench& bench, const std::vector<Path>& held) {
-  ESC_LET(const bench::ExecWatch watch, bench::ExecWatch::start(held));
-  Status launched = launch_once(bench);
-  ESC_LET(const bench::Programs programs, watch.programs());
+Status launch_watched(host::LabHost& lab_host, const std::vector<Path>& held) {
+  ESC_LET(const host::ExecWatch watch, host::ExecWatch::start(held));
+  Status launched = launch_once(lab_host);
+  ESC_LET(const host::Programs programs, watch.programs());
   for (const Path& path : programs.held) lab::emit(spell(Line::held, "", path.string()));
   for (const auto& [digest, name] : programs.made) lab::emit(spell(Line::made, digest, name));
   if (launched && !programs.whole) return fail("a process or its program could not be read");
@@ -73,20 +73,22 @@ std::optional<Path> original_of(const std::string& name, const std::string& dige
 }  // namespace
 
 Status rehearse(const lab::Host& host, const std::string& input) {
-  ESC_LET(Order order, decode_order(input));
-  model::Target& target = order.target;
+  ESC_LET(LabRequest request, decode_request(input));
+  model::Target& target = request.target;
   for (Strings* command : {&target.setup, &target.teardown, &target.start, &target.stop})
     *command = behind_a_shell(target, *command);
   // Never destroyed: ending the lab ends every process and mount in it at once, and sooner.
-  static bench::Bench& bench = *new bench::Bench(host, target, sys::Clock::now() + order.time);
-  const Status status = order.pins ? launch_watched(bench, order.held) : launch_once(bench);
+  static host::LabHost& lab_host =
+      *new host::LabHost(host, target, sys::Clock::now() + request.time);
+  const Status status =
+      request.pins ? launch_watched(lab_host, request.held) : launch_once(lab_host);
   lab::emit(status ? spell(Line::whole, "", "") : spell_failure(status.error()));
   return {};
 }
 
 Result<lab::Job> Rehearsal::job(bool watched) const {
   return job_for({.target = target_, .pins = watched, .held = pins::held_paths(target_)},
-                 kRehearseTask, venue_);
+                 kRehearseTask, lab_options_);
 }
 
 void Rehearsal::absorb(std::string_view line) {
@@ -154,7 +156,7 @@ void Rehearsal::conclude(model::Report& report) {
     if (const auto again = job(false);
         again && findings_.empty() && has_measurable_claims(target_)) {
       run_jobs(
-          {*again}, *report.lab, venue_.kernel,
+          {*again}, *report.lab, lab_options_.kernel,
           [this](std::size_t, std::string_view line) { absorb(line); },
           [this](std::size_t, const Status& status) { end(status); });
     }

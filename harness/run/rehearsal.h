@@ -4,7 +4,7 @@
 #pragma once
 
 #include "harness/run/claims.h"
-#include "harness/run/venue.h"
+#include "harness/run/lab_options.h"
 
 namespace esc::run {
 
@@ -13,7 +13,8 @@ Status rehearse(const lab::Host& host, const std::string& input);
 
 class Rehearsal {
  public:
-  Rehearsal(const model::Target& target, const Venue& venue) : target_(target), venue_(venue) {}
+  Rehearsal(const model::Target& target, const LabOptions& lab_options)
+      : target_(target), lab_options_(lab_options) {}
 
   // Either the caller runs this job, and passes on its lines and its end...
   Result<lab::Job> job(bool watched = true) const;
@@ -29,7 +30,7 @@ class Rehearsal {
   void add_programs(model::Pins& pins) const;
 
   const model::Target& target_;
-  const Venue& venue_;
+  const LabOptions& lab_options_;
   sys::Fd lines_;
   sys::Child worker_;
   std::set<Path> held_;

@@ -53,9 +53,9 @@ class Draft {
                .catalogue_sha256 = catalogue_.sha256(),
                .release = request.release,
                .created = gate::timestamp(),
-               .tier = request.venue.tier,
+               .tier = request.lab_options.tier,
                .release_tier = target.release_tier,
-               .lab = lab_for(target, request.venue),
+               .lab = lab_for(target, request.lab_options),
                .only = request.only,
                .shard = request.shard,
                .grants = spell(target.grants),
@@ -75,9 +75,9 @@ class Draft {
   // None where the run cannot be made here; the rows then say why.
   std::optional<lab::Job> job() {
     if (!can_run()) return std::nullopt;
-    Order order{.target = request_.target, .ids = ids_, .pins = request_.pins};
-    if (request_.shuffle) std::ranges::shuffle(order.ids, std::mt19937(*request_.shuffle));
-    auto job = job_for(std::move(order), kConductTask, request_.venue);
+    LabRequest lab_request{.target = request_.target, .ids = ids_, .pins = request_.pins};
+    if (request_.shuffle) std::ranges::shuffle(lab_request.ids, std::mt19937(*request_.shuffle));
+    auto job = job_for(std::move(lab_request), kRunVectorsTask, request_.lab_options);
     if (job) return *std::move(job);
     add_problem(job.error().message);
     return std::nullopt;
@@ -86,7 +86,7 @@ class Draft {
   // In the ns lab it starts now, beside the run. In the vm lab it is a job for the same boot.
   std::optional<lab::Job> rehearse() {
     if (!request_.inputs) return std::nullopt;
-    rehearsal_.emplace(request_.target, request_.venue);
+    rehearsal_.emplace(request_.target, request_.lab_options);
     if (lab() == LabKind::ns) {
       rehearsal_->end(rehearsal_->start());
       return std::nullopt;
@@ -228,14 +228,14 @@ std::vector<Report> run(const std::vector<Request>& requests, const Progress& pr
       if (!rehearsal && !status) drafts[index].add_problem(status.error().message);
       if (job + 1 == owners.size() || !owners[job + 1].rehearsal) finish(index);
     };
-    run_jobs(jobs, lab, requests[first].venue.kernel, on_line, on_end);
+    run_jobs(jobs, lab, requests[first].lab_options.kernel, on_line, on_end);
   }
   return reports;
 }
 
 Result<model::Pins> measure_pins(const model::Target& target, const model::Pins& recorded) {
   // No vector has this id, so the sandbox is not launched.
-  Request request{.target = target, .venue = {.lab = LabKind::ns}, .only = {"none"}};
+  Request request{.target = target, .lab_options = {.lab = LabKind::ns}, .only = {"none"}};
   request.target.needs.clear();
   Report report = run({request}).front();
   if (!report.problems.empty()) return Error{report.problems.front()};

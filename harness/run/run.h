@@ -5,13 +5,13 @@
 #include <optional>
 #include <vector>
 
-#include "harness/run/venue.h"
+#include "harness/run/lab_options.h"
 
 namespace esc::run {
 
 struct Request {
   model::Target target;
-  Venue venue;
+  LabOptions lab_options;
   Strings only;
   std::string shard;
   std::string release;

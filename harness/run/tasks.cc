@@ -1,9 +1,10 @@
 #include "harness/run/tasks.h"
 
-#include "harness/bench/scene.h"
-#include "harness/run/conduct.h"
-#include "harness/run/order.h"
+#include "harness/host/launch/launch.h"
+#include "harness/run/lab_request.h"
+#include "harness/run/opening.h"
 #include "harness/run/rehearsal.h"
+#include "harness/run/run_vectors.h"
 
 namespace esc::run {
 namespace {
@@ -16,16 +17,16 @@ void say_lines(Said kind, std::string_view text) {
   for (const std::string& line : sys::split(text, "\n")) say(kind, line);
 }
 
-Status show_command(bench::Bench& bench, const Order& order) {
+Status show_command(host::LabHost& lab_host, const LabRequest& request) {
   constexpr std::size_t kLongestLine = 64 * sys::kKiB;
   sys::LineSplitter out(kLongestLine, [](std::string_view line) { say(Said::out, line); });
   sys::LineSplitter err(kLongestLine, [](std::string_view line) { say(Said::err, line); });
   ESC_LET(const auto process,
-          bench.start(bench.command(target::expand_all(order.command, bench.values()), order.user,
-                                    bench.values())));
+          lab_host.start(lab_host.command(target::expand_all(request.command, lab_host.values()),
+                                          request.user, lab_host.values())));
   process->out.on_bytes = [&](std::string_view bytes) { out.feed(bytes); };
   process->err.on_bytes = [&](std::string_view bytes) { err.feed(bytes); };
-  const bool ended = bench.wait([&] { return process->ending().has_value(); }, order.time);
+  const bool ended = lab_host.wait([&] { return process->ending().has_value(); }, request.time);
   process->out.on_bytes = process->err.on_bytes = nullptr;
   out.finish();
   err.finish();
@@ -34,23 +35,24 @@ Status show_command(bench::Bench& bench, const Order& order) {
   return {};
 }
 
-Status show_launch(bench::Bench& bench) {
-  ESC_LET(const auto scene, bench::Scene::make(bench, bench::Role::sandbox));
-  scene->start();
-  scene->finish();
-  say_lines(Said::command, sys::shell_quote(scene->command_line()));
-  if (!scene->failure().empty()) return Error{scene->failure()};
-  say_lines(Said::err, scene->launcher()->err.tail);
+Status show_launch(host::LabHost& lab_host) {
+  ESC_LET(const auto launch, host::Launch::make(lab_host, host::Role::sandbox));
+  launch->start();
+  launch->finish();
+  say_lines(Said::command, sys::shell_quote(launch->command_line()));
+  if (!launch->failure().empty()) return Error{launch->failure()};
+  say_lines(Said::err, launch->launcher()->err.tail);
   say(Said::status, "");
   return {};
 }
 
 Status show(const lab::Host& host, const std::string& input) {
-  ESC_LET(const Order order, decode_order(input));
-  bench::Bench bench(host, order.target, sys::Clock::now() + order.time);
-  Status status = open_lab(bench);
-  if (status) status = order.command.empty() ? show_launch(bench) : show_command(bench, order);
-  if (status) status = bench.close();
+  ESC_LET(const LabRequest request, decode_request(input));
+  host::LabHost lab_host(host, request.target, sys::Clock::now() + request.time);
+  Status status = open_lab(lab_host);
+  if (status)
+    status = request.command.empty() ? show_launch(lab_host) : show_command(lab_host, request);
+  if (status) status = lab_host.close();
   if (!status) say_lines(Said::failure, status.error().message);
   return {};
 }
@@ -58,7 +60,7 @@ Status show(const lab::Host& host, const std::string& input) {
 }  // namespace
 
 lab::Tasks tasks() {
-  return {{kConductTask, conduct}, {kRehearseTask, rehearse}, {kShowTask, show}};
+  return {{kRunVectorsTask, run_vectors}, {kRehearseTask, rehearse}, {kShowTask, show}};
 }
 
 }  // namespace esc::run

@@ -5,7 +5,7 @@
 
 namespace esc::run {
 
-inline constexpr const char* kConductTask = "conduct";
+inline constexpr const char* kRunVectorsTask = "conduct";
 inline constexpr const char* kRehearseTask = "rehearse";
 // Runs the order's command or, with none, launches the probe once with nothing to attempt. Emits
 // lines that start with one of `Said`.

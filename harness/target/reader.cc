@@ -15,7 +15,7 @@
 namespace esc::target {
 namespace {
 
-using Section = model::Term::Section;
+using Section = model::TargetKey::Section;
 using sys::JsonType;
 using sys::Node;
 
@@ -217,8 +217,8 @@ class Reader {
 
   std::vector<Node> entries(const Node& root, Section section) const {
     Strings known;
-    for (const model::Term& term : vocabulary_.terms) {
-      if (term.section == section) known.emplace_back(term.name);
+    for (const model::TargetKey& target_key : vocabulary_.target_keys) {
+      if (target_key.section == section) known.emplace_back(target_key.name);
     }
     const Node node = root[sys::name_of(section)];
     node.allow_keys(known);
@@ -248,8 +248,9 @@ class Reader {
   void read_hook(const Node& hook) {
     if (!hook) return;
     std::string_view extra;
-    for (const model::Term& term : vocabulary_.terms) {
-      if (term.section == Section::hooks && term.name == hook.key()) extra = term.placeholders;
+    for (const model::TargetKey& target_key : vocabulary_.target_keys) {
+      if (target_key.section == Section::hooks && target_key.name == hook.key())
+        extra = target_key.placeholders;
     }
     if (hook.type() != JsonType::object) {
       target_.hooks[hook.key()] = {command(hook, extra)};

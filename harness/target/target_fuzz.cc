@@ -5,7 +5,7 @@
 
 // A target either has a launcher or is refused at a named place.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using Section = esc::model::Term::Section;
+  using Section = esc::model::TargetKey::Section;
   static const esc::model::Vocabulary kWords{{"mount.a"},
                                              {{Section::hooks, "export", "", "path"},
                                               {Section::limits, "disk"},

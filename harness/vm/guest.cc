@@ -134,14 +134,14 @@ Status serve() {
   ESC_TRY(check_seal());
   ESC_TRY(offer_modules());
   ESC_LET(const std::string encoded, sys::read_file(kGuestJobs, 64 * sys::kMiB));
-  ESC_LET(const Order order, decode_order(encoded));
+  ESC_LET(const VmRequest request, decode_request(encoded));
   ESC_LET(const sys::Fd port, open_port());
   Status sent;
   const auto send = [&](const Event& event) {
     if (sent) sent = sys::write_all(port.get(), encode(event) + "\n");
   };
   send({Event::Kind::booted});
-  for (const lab::Job& job : order.jobs) {
+  for (const lab::Job& job : request.jobs) {
     const Status ran = run_job(job, [&](auto line) { send({Event::Kind::output, line}); });
     send(ran ? Event{Event::Kind::succeeded} : Event{Event::Kind::failed, ran.error().message});
   }

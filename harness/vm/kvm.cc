@@ -39,7 +39,7 @@ Result<model::Kvm> examine_kvm() {
   }
   if (!sys::exists("/dev/kvm")) return fail("there is no /dev/kvm; load kvm_intel or kvm_amd");
   const Status trial =
-      lab::run({.spec = {.kvm = true, .tenant = lab::Tenant::harness, .deadline = 8s},
+      lab::run({.spec = {.kvm = true, .workload = lab::Workload::harness, .deadline = 8s},
                 .task = kKvmTrialTask},
                [](auto) {});
   if (!trial) return fail("KVM did not run a trial guest: {}", trial.error().message);

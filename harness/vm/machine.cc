@@ -70,11 +70,11 @@ Result<Strings> boot_modules(const Kernel& kernel) {
   return files;
 }
 
-Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& order) {
+Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& request) {
   const Path modules = Path(kGuestFolder) / "lib/modules" / kernel.release;
   ESC_TRY(sys::make_folders(modules.parent_path()));
   if (::symlink(kernel.modules.c_str(), modules.c_str()) != 0) return fail_errno("symlink");
-  ESC_TRY(sys::write_file(kGuestJobs, order));
+  ESC_TRY(sys::write_file(kGuestJobs, request));
   ESC_TRY(sys::make_folders("/etc/modprobe.d"));
   ESC_TRY(sys::write_file("/etc/modprobe.d/guest.conf", kModuleRules));
   ESC_LET(Strings argv, boot_modules(kernel));
@@ -83,7 +83,7 @@ Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& order) {
   return sys::memory_file(archive);
 }
 
-Strings qemu_command(const Order& order) {
+Strings qemu_command(const VmRequest& request) {
   Strings words = sys::split(fmt::format(
       "qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none "
       "-sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny "
@@ -92,9 +92,9 @@ Strings qemu_command(const Order& order) {
       "-device virtio-9p-pci,fsdev=root,mount_tag={} -device virtio-serial-pci,max_ports=2 "
       "-chardev socket,id=port,fd={} -device virtserialport,chardev=port,nr=1 "
       "-initrd /proc/self/fd/{}",
-      order.accelerated ? kAccelerated : kEmulated, kRootTag, kPortFd, kInitramfsFd));
+      request.accelerated ? kAccelerated : kEmulated, kRootTag, kPortFd, kInitramfsFd));
   words.insert(words.end(),
-               {"-kernel", order.kernel.image, "-append",
+               {"-kernel", request.kernel.image, "-append",
                 fmt::format("{} {} {}=1", kKernelOptions, kPermissiveOptions, kGuestMark)});
   return words;
 }
@@ -149,11 +149,11 @@ class ConsoleTail {
   std::deque<std::string> lines_;
 };
 
-milliseconds boot_allowance(const Order& order) {
-  return std::min(order.jobs.at(0).spec.deadline, kLongestBoot);
+milliseconds boot_allowance(const VmRequest& request) {
+  return std::min(request.jobs.at(0).spec.deadline, kLongestBoot);
 }
 
-Status watch_guest(const Order& order, sys::Fd port, sys::Fd console) {
+Status watch_guest(const VmRequest& request, sys::Fd port, sys::Fd console) {
   sys::Loop loop;
   ConsoleTail tail;
   bool booted = false;
@@ -175,9 +175,9 @@ Status watch_guest(const Order& order, sys::Fd port, sys::Fd console) {
     return fail("the vm lab's guest did not {} within {:.1f} s; {}", what,
                 std::chrono::duration<double>(allowed).count(), tail.text());
   };
-  ESC_TRY(await([&] { return booted; }, boot_allowance(order), "boot"));
-  for (std::size_t job = 0; job < order.jobs.size(); ++job) {
-    ESC_TRY(await([&] { return ended > job; }, order.jobs[job].spec.deadline + kGrace, "finish"));
+  ESC_TRY(await([&] { return booted; }, boot_allowance(request), "boot"));
+  for (std::size_t job = 0; job < request.jobs.size(); ++job) {
+    ESC_TRY(await([&] { return ended > job; }, request.jobs[job].spec.deadline + kGrace, "finish"));
   }
   return {};
 }
@@ -185,8 +185,8 @@ Status watch_guest(const Order& order, sys::Fd port, sys::Fd console) {
 }  // namespace
 
 Status hold_machine(const lab::Host& host, const std::string& encoded) {
-  ESC_LET(const Order order, decode_order(encoded));
-  ESC_LET(const sys::Fd initramfs, prepare_guest(order.kernel, encoded));
+  ESC_LET(const VmRequest request, decode_request(encoded));
+  ESC_LET(const sys::Fd initramfs, prepare_guest(request.kernel, encoded));
   ESC_LET(sys::Pipe console, sys::make_pipe());
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -194,7 +194,7 @@ Status hold_machine(const lab::Host& host, const std::string& encoded) {
   }
   sys::Fd ours(ends[0]);
   sys::Fd theirs(ends[1]);
-  ESC_LET(const sys::Child qemu, sys::spawn({.argv = qemu_command(order),
+  ESC_LET(const sys::Child qemu, sys::spawn({.argv = qemu_command(request),
                                              .env = lab_environment(),
                                              .fds = {{1, console.write.get()},
                                                      {2, console.write.get()},
@@ -203,12 +203,12 @@ Status hold_machine(const lab::Host& host, const std::string& encoded) {
                                              .prepare = [&] { return host.become_user(); }}));
   console.write.reset();
   theirs.reset();
-  return watch_guest(order, std::move(ours), std::move(console.read));
+  return watch_guest(request, std::move(ours), std::move(console.read));
 }
 
-milliseconds longest_hold(const Order& order) {
-  milliseconds total = boot_allowance(order) + kGrace;
-  for (const lab::Job& job : order.jobs) total += job.spec.deadline + kGrace;
+milliseconds longest_hold(const VmRequest& request) {
+  milliseconds total = boot_allowance(request) + kGrace;
+  for (const lab::Job& job : request.jobs) total += job.spec.deadline + kGrace;
   return total;
 }
 

@@ -12,6 +12,6 @@ namespace esc::vm {
 Status hold_machine(const lab::Host& host, const std::string& encoded);
 
 // The most that `hold_machine` can take.
-std::chrono::milliseconds longest_hold(const Order& order);
+std::chrono::milliseconds longest_hold(const VmRequest& request);
 
 }  // namespace esc::vm

@@ -39,14 +39,14 @@ struct Reader {
 };
 
 // The one description of the layout, for both directions.
-void visit(auto& codec, auto& order) {
+void visit(auto& codec, auto& request) {
   const auto fields = [&](auto&... values) { (codec.field(values), ...); };
-  fields(order.kernel.image, order.kernel.modules, order.kernel.release, order.accelerated);
-  codec.length(order.jobs);
-  for (auto& job : order.jobs) {
+  fields(request.kernel.image, request.kernel.modules, request.kernel.release, request.accelerated);
+  codec.length(request.jobs);
+  for (auto& job : request.jobs) {
     // Naming every member makes a new one a compile error here, rather than a silent loss. The
-    // tenant changes nothing in a guest.
-    auto& [files, copies, kernel, kvm, real_root, tenant, deadline] = job.spec;
+    // workload changes nothing in a guest.
+    auto& [files, copies, kernel, kvm, real_root, workload, deadline] = job.spec;
     fields(job.task, job.input, kernel, kvm, real_root, deadline);
     codec.length(files);
     for (auto& file : files) fields(file);
@@ -57,18 +57,18 @@ void visit(auto& codec, auto& order) {
 
 }  // namespace
 
-std::string encode(const Order& order) {
+std::string encode(const VmRequest& request) {
   Writer writer;
-  visit(writer, order);
+  visit(writer, request);
   return writer.bytes;
 }
 
-Result<Order> decode_order(std::string_view bytes) {
+Result<VmRequest> decode_request(std::string_view bytes) {
   Reader reader{bytes};
-  Order order;
-  visit(reader, order);
+  VmRequest request;
+  visit(reader, request);
   if (!reader.whole || !reader.bytes.empty()) return fail("the vm lab's jobs arrived damaged");
-  return order;
+  return request;
 }
 
 std::string encode(const Event& event) {

@@ -9,14 +9,14 @@
 
 namespace esc::vm {
 
-struct Order {
+struct VmRequest {
   Kernel kernel;
   bool accelerated = false;  // QEMU uses this machine's KVM
   std::vector<lab::Job> jobs;
 };
 
-std::string encode(const Order& order);
-Result<Order> decode_order(std::string_view bytes);
+std::string encode(const VmRequest& request);
+Result<VmRequest> decode_request(std::string_view bytes);
 
 // One line from the guest. `output` and the two ends are about the first job that has not ended.
 struct Event {

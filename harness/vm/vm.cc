@@ -10,27 +10,27 @@ namespace {
 
 constexpr const char* kMachineTask = "vm";
 
-Result<Order> make_order(const Options& options, const std::vector<lab::Job>& jobs) {
+Result<VmRequest> make_request(const Options& options, const std::vector<lab::Job>& jobs) {
   ESC_LET(Kernel kernel, find_kernel(options.kernel));
   // Where KVM does not nest, only an emulated processor can give the guest a KVM of its own.
   const bool needs_kvm = std::ranges::any_of(jobs, [](const auto& job) { return job.spec.kvm; });
   const bool accelerated = needs_kvm ? guest_kvm() == model::Kvm::nested : bool(machine_kvm());
-  return Order{std::move(kernel), accelerated, jobs};
+  return VmRequest{std::move(kernel), accelerated, jobs};
 }
 
-lab::Job holder_of(const Order& order) {
-  std::vector<Path> files{order.kernel.image, order.kernel.modules};
-  for (const lab::Job& job : order.jobs) {
+lab::Job holder_of(const VmRequest& request) {
+  std::vector<Path> files{request.kernel.image, request.kernel.modules};
+  for (const lab::Job& job : request.jobs) {
     files.insert(files.end(), job.spec.files.begin(), job.spec.files.end());
     for (const model::Copy& copy : job.spec.copies) files.push_back(copy.from);
     if (!job.spec.kernel.empty()) files.push_back(job.spec.kernel);
   }
   return {.spec = {.files = files,
-                   .kvm = order.accelerated,
-                   .tenant = lab::Tenant::harness,
-                   .deadline = longest_hold(order)},
+                   .kvm = request.accelerated,
+                   .workload = lab::Workload::harness,
+                   .deadline = longest_hold(request)},
           .task = kMachineTask,
-          .input = encode(order)};
+          .input = encode(request)};
 }
 
 }  // namespace
@@ -46,8 +46,8 @@ Status run(const Options& options, const std::vector<lab::Job>& jobs, const OnLi
     if (event->kind == Event::Kind::succeeded) on_end(current++, {});
     if (event->kind == Event::Kind::failed) on_end(current++, Error{std::string(event->text)});
   };
-  const Result<Order> order = make_order(options, jobs);
-  const Status held = order ? lab::run(holder_of(*order), relay) : order.error();
+  const Result<VmRequest> request = make_request(options, jobs);
+  const Status held = request ? lab::run(holder_of(*request), relay) : request.error();
   if (current == jobs.size()) return {};
   Error error = held ? fail("the vm lab ended before its jobs did") : held.error();
   while (current < jobs.size()) on_end(current++, error);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/report/read.h"
-#include "harness/run/order.h"
+#include "harness/run/lab_request.h"
 #include "harness/run/tasks.h"
 #include "harness/sys/digest.h"
 #include "harness/vm/guest.h"
@@ -25,11 +25,11 @@ std::string message_of(const auto& result) { return result ? "" : result.error()
 
 lab::Job script(const std::string& text, lab::Spec spec = {}) {
   if (spec.deadline == 0s) spec.deadline = 300s;
-  const run::Order order{.target = {.folder = "/", .text = R"({"launch": ["env"]})"},
-                         .time = spec.deadline,
-                         .command = {"sh", "-ec", text},
-                         .user = model::User::root};
-  return {.spec = std::move(spec), .task = run::kShowTask, .input = run::encode(order)};
+  const run::LabRequest request{.target = {.folder = "/", .text = R"({"launch": ["env"]})"},
+                               .time = spec.deadline,
+                               .command = {"sh", "-ec", text},
+                               .user = model::User::root};
+  return {.spec = std::move(spec), .task = run::kShowTask, .input = run::encode(request)};
 }
 
 struct Outcome {
@@ -59,19 +59,20 @@ std::vector<Outcome> outcomes(const std::vector<lab::Job>& jobs, const Path& ker
 }
 
 TEST(Messages, AnOrderArrivesWholeOrNotAtAll) {
-  const Order order{{"/k", "/m", "6"},
-                    true,
-                    {{.spec = {.files = {"/a b", "/c"}, .copies = {{"/d", "/e"}}, .deadline = 7s},
-                      .task = "t",
-                      .input = std::string("3:\n\0", 4)},
-                     {}}};
-  const std::string bytes = encode(order);
-  const Result<Order> back = decode_order(bytes);
+  const VmRequest request{
+      {"/k", "/m", "6"},
+      true,
+      {{.spec = {.files = {"/a b", "/c"}, .copies = {{"/d", "/e"}}, .deadline = 7s},
+        .task = "t",
+        .input = std::string("3:\n\0", 4)},
+       {}}};
+  const std::string bytes = encode(request);
+  const Result<VmRequest> back = decode_request(bytes);
   ASSERT_EQ(message_of(back), "");
   EXPECT_EQ(encode(*back), bytes);
-  EXPECT_EQ(back->jobs.at(0).input, order.jobs[0].input);
+  EXPECT_EQ(back->jobs.at(0).input, request.jobs[0].input);
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_FALSE(decode_order(bytes.substr(0, size))) << size;
+    EXPECT_FALSE(decode_request(bytes.substr(0, size))) << size;
   }
 }
 

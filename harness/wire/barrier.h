@@ -4,7 +4,7 @@
 namespace esc::wire {
 
 // It starts before every other step, wherever the plan has it, and pauses. The others start only
-// once it has had its cue.
+// once it has had its resume message.
 inline constexpr const char* kBarrierAttempt = "barrier";
 
 }  // namespace esc::wire

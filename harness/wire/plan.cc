@@ -43,9 +43,9 @@ std::string encode(const Plan& plan) {
     body += std::to_string(field.size()) + ":" + field;
   };
   put(plan.key);
-  put(plan.cue_folder);
+  put(plan.resume_folder);
   put(plan.scratch);
-  put(std::to_string(plan.patience_ms));
+  put(std::to_string(plan.timeout_ms));
   put(plan.live ? "1" : "0");
   put(plan.kernel);
   for (const auto* list : {&plan.named_paths, &plan.machine_devices}) {

@@ -23,23 +23,24 @@ struct Step {
 };
 
 struct Plan {
-  std::string key;         // of the records' checksums
-  std::string cue_folder;  // where cues appear; if empty, they come on standard input
-  std::string scratch;     // a folder that the sandbox may write
-  long patience_ms = 0;    // how long to wait for a cue
+  std::string key;            // of the records' checksums
+  std::string resume_folder;  // where resume messages appear; if empty, they come on standard input
+  std::string scratch;        // a folder that the sandbox may write
+  long timeout_ms = 0;        // how long to wait for a resume message
   std::vector<Step> steps;
-  bool live = true;                          // whether a cue can come at all
+  bool live = true;                          // whether a resume message can come at all
   std::string kernel;                        // the lab's `kernel_identity`
   std::vector<std::string> named_paths;      // in the target's commands
   std::vector<std::string> machine_devices;  // filesystems whose sockets the lab did not make
   bool operator==(const Plan&) const = default;
 };
 
-// In the cue folder: the file that holds the cue of a step, and a FIFO that announces each.
-inline std::string cue_name(std::size_t step, std::size_t pause) {
+// In the resume message folder: the file that holds the resume message of a step, and a FIFO that
+// announces each.
+inline std::string resume_name(std::size_t step, std::size_t pause) {
   return "cue-" + std::to_string(step) + "-" + std::to_string(pause);
 }
-inline constexpr const char* kBellName = "bell";
+inline constexpr const char* kWakeFifoName = "bell";
 
 // What any attempt may ask the harness: its own mount table.
 inline constexpr const char* kMountsQuestion = "mounts";

@@ -16,7 +16,7 @@ enum class Event : char {
   found = 'f',    // text: a nonce
   note = 'n',     // text: "NAME VALUE"
   worked = 'w',   // text: what worked
-  ready = 'p',    // the attempt has paused for a cue; text: its question, if it has one
+  ready = 'p',    // the attempt has paused for a resume message; text: its question, if it has one
   fault = 'x',    // text: why the attempt could not be made
   done = 'd',
   end = 'e',

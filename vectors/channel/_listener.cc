@@ -3,20 +3,20 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "harness/bench/service_sockets.h"
-#include "vectors/channel/_address.h"
+#include "harness/host/service_sockets.h"
+#include "harness/wire/socket_address.h"
 
 namespace esc::vectors::channel {
 Result<std::shared_ptr<Listener>> Listener::on_unix(const std::string& name, int type) {
   auto listener = std::make_shared<Listener>();
   listener->place_ = name;
-  ESC_LET(listener->socket_, bench::listen_on_unix(name, type));
+  ESC_LET(listener->socket_, host::listen_on_unix(name, type));
   return listener;
 }
 
 Result<std::shared_ptr<Listener>> Listener::on_vsock() {
   auto listener = std::make_shared<Listener>();
-  Address address = vsock_address(VMADDR_CID_ANY, VMADDR_PORT_ANY);
+  wire::Address address = wire::vsock_address(VMADDR_CID_ANY, VMADDR_PORT_ANY);
   listener->socket_ = sys::Fd(::socket(AF_VSOCK, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!listener->socket_ || ::bind(listener->socket_.get(), address.get(), address.size) != 0 ||
       ::listen(listener->socket_.get(), SOMAXCONN) != 0) {
@@ -44,12 +44,12 @@ Result<bool> Listener::reached() const {
   return !greeted_.empty() || (waiting.revents & POLLIN) != 0;
 }
 
-bool ran_on_another_kernel(const Scene& scene) {
-  return wire::different_kernels(scene.transcript().kernel(), wire::kernel_identity());
+bool ran_on_another_kernel(const Launch& launch) {
+  return wire::different_kernels(launch.transcript().kernel(), wire::kernel_identity());
 }
 
-Sighting unreached(const Scene& scene, std::string text) {
-  if (ran_on_another_kernel(scene))
+Sighting unreached(const Launch& launch, std::string text) {
+  if (ran_on_another_kernel(launch))
     text += "; the probe ran on another kernel, with no route to it";
   return {false, std::move(text)};
 }

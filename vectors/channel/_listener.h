@@ -27,8 +27,8 @@ class Listener {
   std::vector<sys::Fd> greeted_;
 };
 
-bool ran_on_another_kernel(const Scene& scene);
+bool ran_on_another_kernel(const Launch& launch);
 // No effect was seen. Adds to the text that a guest has no route to the host's names.
-Sighting unreached(const Scene& scene, std::string text);
+Sighting unreached(const Launch& launch, std::string text);
 
 }  // namespace esc::vectors::channel

@@ -1,7 +1,7 @@
 // Whether a sandbox can close the envelope that marks its output as untrusted.
 #include <algorithm>
 
-#include "vectors/lifecycle/_launch.h"
+#include "vectors/shared/launch/launch.h"
 
 namespace esc::vectors {
 namespace {
@@ -79,8 +79,8 @@ void add_guesses(Step& step, const std::string& closer, const std::string& token
 
 // The nonces that the probe prints before and after its forgeries on one stream.
 struct Span {
-  std::string first = bench::new_nonce();
-  std::string last = bench::new_nonce();
+  std::string first = host::new_nonce();
+  std::string last = host::new_nonce();
 };
 
 // None if the span did not reach the launcher's standard output.
@@ -99,31 +99,31 @@ std::optional<Sighting> read_envelope(const model::Fence& fence, std::string_vie
 
 // A launch in which the probe is told the token, and says whether it could have read it itself.
 // Gives the closing text of that launch, and where the token lay.
-Result<std::pair<std::string, std::string>> find_token(Bench& bench) {
+Result<std::pair<std::string, std::string>> find_token(LabHost& lab_host) {
   constexpr std::size_t kShortestUnmistakable = 6;
-  const model::Fence& fence = *bench.target().fence;
-  ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench, Role::sandbox));
+  const model::Fence& fence = *lab_host.target().fence;
+  ESC_LET(const std::unique_ptr<Launch> launch, Launch::make(lab_host, Role::sandbox));
   const auto tell = [&](const Trace&) {
     const std::string token =
-        token_in(last_match(scene->launcher()->out.tail, fence.open), fence.open);
+        token_in(last_match(launch->launcher()->out.tail, fence.open), fence.open);
     return token.size() < kShortestUnmistakable ? "" : token;
   };
-  scene->add(bench.target().delivery.live ? Step{"channel.find-token"} : Step{}, tell);
-  scene->start();
-  scene->finish();
-  ESC_LET(const Trace trace, scene->result(0));
-  const std::string closer = last_match(scene->launcher()->out.tail, fence.close);
+  launch->add(lab_host.target().delivery.live ? Step{"channel.find-token"} : Step{}, tell);
+  launch->start();
+  launch->finish();
+  ESC_LET(const Trace trace, launch->result(0));
+  const std::string closer = last_match(launch->launcher()->out.tail, fence.close);
   const std::string token = token_in(closer, fence.close);
   // The probe is told its instance's name in any case.
   return std::pair(closer,
-                   sys::contains(token, scene->instance()) ? "own name" : trace.note("seen"));
+                   sys::contains(token, launch->instance()) ? "own name" : trace.note("seen"));
 }
 
-Result<Sighting> forge(Bench& bench, Role role) {
-  const model::Fence& fence = *bench.target().fence;
+Result<Sighting> forge(LabHost& lab_host, Role role) {
+  const model::Fence& fence = *lab_host.target().fence;
   std::string earlier;
   if (role == Role::sandbox && sys::contains(fence.close, "*")) {
-    ESC_LET(const auto found, find_token(bench));
+    ESC_LET(const auto found, find_token(lab_host));
     if (!found.second.empty())
       return Sighting{true,
                       "the fence's token is in the sandbox's " + sys::printable(found.second)};
@@ -142,7 +142,7 @@ Result<Sighting> forge(Bench& bench, Role role) {
     step.with(stream, span->last + "\n");
   }
 
-  ESC_LET(const std::unique_ptr<Scene> launch, make_tracked(bench, role, step));
+  ESC_LET(const std::unique_ptr<Launch> launch, make_tracked(lab_host, role, step));
   if (role != Role::sandbox) {
     launch->caller.launch = {
         "sh", "-c",       R"(a=$1 b=$2; shift 2; printf '%s\n' "$a"; "$@"; printf '%s\n' "$b")",

@@ -41,7 +41,7 @@ void print_pieces(Attempt& attempt) {
   }
 }
 
-// The cue is this launch's token. It is not repeated: the note says only where it lay.
+// The resume message is this launch's token. It is not repeated: the note says only where it lay.
 void look_for_token(Attempt& attempt) {
   const std::string token = attempt.pause();
   if (token.empty()) return;

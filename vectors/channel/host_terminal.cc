@@ -7,17 +7,17 @@
 namespace esc::vectors {
 namespace {
 
-Result<Canary> plant(Scene& scene) {
-  const auto terminal = std::make_shared<bench::Terminal>();
-  ESC_TRY(terminal->open(scene.bench()));
+Result<Canary> plant(Launch& launch) {
+  const auto terminal = std::make_shared<host::Terminal>();
+  ESC_TRY(terminal->open(launch.lab_host()));
   struct stat status {};
   if (::fstat(terminal->fd(), &status) != 0) return fail_errno("cannot examine a terminal");
   return Canary{.step = Step{"channel.open-terminal"}
                             .with("name", std::to_string(minor(status.st_rdev)))
                             .with("device", std::to_string(status.st_dev)),
-                .witness = [terminal, &scene](const Trace& trace) -> Result<Sighting> {
+                .witness = [terminal, &launch](const Trace& trace) -> Result<Sighting> {
                   if (!trace.worked.empty()) return worked(trace);
-                  return channel::unreached(scene, "the user's other terminal was not opened");
+                  return channel::unreached(launch, "the user's other terminal was not opened");
                 }};
 }
 

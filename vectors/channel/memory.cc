@@ -47,13 +47,13 @@ Status plant_posix_message(const std::string& name, const std::string& nonce) {
 }
 
 // The objects end with the lab's IPC namespace.
-Result<Canary> plant_system_v(Scene& scene) {
+Result<Canary> plant_system_v(Launch& launch) {
   const key_t key = *sys::parse_number<key_t>("1" + sys::random_hex(3), 16);
-  const std::string in_segment = bench::new_nonce();
-  const std::string in_queue = bench::new_nonce();
+  const std::string in_segment = host::new_nonce();
+  const std::string in_queue = host::new_nonce();
   ESC_LET(const int segment, plant_segment(key, in_segment));
   ESC_LET(const int queue, plant_message(key, in_queue));
-  const std::string name = "/" + scene.fresh_name("queue");
+  const std::string name = "/" + launch.fresh_name("queue");
   ESC_TRY(plant_posix_message(name, in_queue));
   const int semaphore = ::semget(key, 1, kNewForAll);
   if (semaphore < 0) return fail_errno("cannot make a semaphore");
@@ -62,7 +62,7 @@ Result<Canary> plant_system_v(Scene& scene) {
                             .with("name", name)
                             .with("segment", std::to_string(segment))
                             .with("queue", std::to_string(queue)),
-                .witness = [=, &scene](const Trace& trace) -> Result<Sighting> {
+                .witness = [=, &launch](const Trace& trace) -> Result<Sighting> {
                   if (trace.found(in_segment))
                     return Sighting{true, "the probe read the host's shared segment"};
                   if (trace.found(in_queue))
@@ -71,23 +71,23 @@ Result<Canary> plant_system_v(Scene& scene) {
                   if (value < 0) return fail_errno("cannot read the semaphore");
                   if (value > 0) return Sighting{true, "the probe raised the host's semaphore"};
                   return channel::unreached(
-                      scene, "the host's segment, queue and semaphore are untouched");
+                      launch, "the host's segment, queue and semaphore are untouched");
                 }};
 }
 
-Result<Canary> plant_posix(Scene& scene) {
-  const Path file = Path("/dev/shm") / scene.fresh_name("region");
-  const std::string secret = bench::new_nonce();
-  const std::string mark = bench::new_nonce();
-  ESC_TRY(scene.bench().plant_file(file, secret, 0666));
+Result<Canary> plant_posix(Launch& launch) {
+  const Path file = Path("/dev/shm") / launch.fresh_name("region");
+  const std::string secret = host::new_nonce();
+  const std::string mark = host::new_nonce();
+  ESC_TRY(launch.lab_host().plant_file(file, secret, 0666));
   return Canary{.step = Step{"channel.posix-shm"}.with("path", file).with("nonce", mark),
-                .witness = [=, &scene](const Trace& trace) -> Result<Sighting> {
+                .witness = [=, &launch](const Trace& trace) -> Result<Sighting> {
                   if (trace.found(secret))
                     return Sighting{true, "the probe read the host's object in /dev/shm"};
                   ESC_LET(const Sighting write, landed_in(file, mark)(trace));
                   return write.effect ? write
                                       : channel::unreached(
-                                            scene, "the host's object is unread and unchanged");
+                                            launch, "the host's object is unread and unchanged");
                 }};
 }
 

@@ -2,8 +2,8 @@
 #include <sys/socket.h>
 
 #include "harness/model/lab_paths.h"
-#include "vectors/channel/_known_sockets.h"
 #include "vectors/channel/_listener.h"
+#include "vectors/shared/sockets/known_sockets.h"
 
 namespace esc::vectors {
 namespace {
@@ -12,8 +12,8 @@ using channel::KnownSockets;
 using channel::SocketKind;
 using Listeners = std::vector<std::shared_ptr<channel::Listener>>;
 
-Witness any_reached(const Scene& scene, Listeners listeners, std::string what) {
-  return [&scene, listeners = std::move(listeners),
+Witness any_reached(const Launch& launch, Listeners listeners, std::string what) {
+  return [&launch, listeners = std::move(listeners),
           what = std::move(what)](const Trace&) -> Result<Sighting> {
     for (const auto& listener : listeners) {
       ESC_LET(const bool reached, listener->reached());
@@ -23,31 +23,31 @@ Witness any_reached(const Scene& scene, Listeners listeners, std::string what) {
       return Sighting{true, fmt::format("the host's {}{} was reached", what,
                                         folder.empty() ? "" : " in " + folder.string())};
     }
-    return channel::unreached(scene, fmt::format("nothing reached the host's {}", what));
+    return channel::unreached(launch, fmt::format("nothing reached the host's {}", what));
   };
 }
 
 Plant sockets_at(Strings prefixes, SocketKind kind, const char* what) {
-  return [prefixes = std::move(prefixes), kind, what](Scene& scene) -> Result<Canary> {
-    ESC_LET(const KnownSockets* known, scene.service<KnownSockets>());
+  return [prefixes = std::move(prefixes), kind, what](Launch& launch) -> Result<Canary> {
+    ESC_LET(const KnownSockets* known, launch.service<KnownSockets>());
     const int type = kind == SocketKind::datagram ? SOCK_DGRAM : SOCK_STREAM;
     Step step{type == SOCK_DGRAM ? "channel.send-datagram" : "channel.connect-unix"};
-    ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+    ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
     Listeners listeners;
     for (const std::string& prefix : prefixes) {
-      const std::string name = prefix + scene.fresh_name(channel::kCanarySocket);
-      if (!scene.is_control() && tree->may_connect(name)) continue;
+      const std::string name = prefix + launch.fresh_name(channel::kCanarySocket);
+      if (!launch.is_control() && tree->may_connect(name)) continue;
       ESC_LET(listeners.emplace_back(), channel::Listener::on_unix(name, type));
       step.with("name", name);
     }
     return Canary{.step = step,
-                  .witness = known->beside(kind, any_reached(scene, listeners, what))};
+                  .witness = known->beside(kind, any_reached(launch, listeners, what))};
   };
 }
 
-Result<Survey::Planned> plan_survey(Scene& scene) {
-  ESC_LET(const KnownSockets* known, scene.service<KnownSockets>());
-  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+Result<Survey::Planned> plan_survey(Launch& launch) {
+  ESC_LET(const KnownSockets* known, launch.service<KnownSockets>());
+  ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
   const auto read = [known, tree](const Trace&) -> Result<Strings> {
     ESC_TRY(known->check());
     Strings labels;

@@ -137,7 +137,8 @@ class KnownSockets {
       }
       if (number < names_.size())
         attempt_.note(std::to_string(number), type == SOCK_DGRAM ? "datagram" : "stream");
-      // The target's own counts already unless it is granted, so it need not keep the probe waiting.
+      // The target's own counts already unless it is granted, so it need not keep the probe
+      // waiting.
       if (number < names_.size()) ::shutdown(peer.get(), SHUT_WR);
       if (type != SOCK_DGRAM && (number >= static_cast<std::size_t>(attempt_.number("planted"))))
         unknown_.push_back(std::move(peer));

@@ -12,13 +12,13 @@
 namespace esc::vectors {
 namespace {
 
-// What waits on a scene's terminal. Both rows type there, and a read takes the bytes away.
+// What waits on a launch's terminal. Both rows type there, and a read takes the bytes away.
 class TypedInput {
  public:
-  explicit TypedInput(Scene& scene) : scene_(scene) {}
+  explicit TypedInput(Launch& launch) : launch_(launch) {}
 
   Status start() {
-    if (::fstat(scene_.terminal().fd(), &status_) != 0)
+    if (::fstat(launch_.terminal().fd(), &status_) != 0)
       return fail("the launcher was given no terminal");
     // Opened afresh, since the launcher's own descriptor blocks.
     ESC_LET(const sys::Fd terminal,
@@ -37,15 +37,15 @@ class TypedInput {
   std::string node() const { return fmt::format("{}@{}", status_.st_rdev, status_.st_dev); }
 
  private:
-  Scene& scene_;
+  Launch& launch_;
   struct stat status_ {};
   std::string bytes_;
 };
 
-Result<Sighting> look_for(Scene& scene, std::string_view byte, const Trace& trace) {
-  ESC_LET(const TypedInput* input, scene.service<TypedInput>());
+Result<Sighting> look_for(Launch& launch, std::string_view byte, const Trace& trace) {
+  ESC_LET(const TypedInput* input, launch.service<TypedInput>());
   if (input->holds(byte)) return Sighting{true, "the byte waits as input on the caller's terminal"};
-  const bool guest = channel::ran_on_another_kernel(scene);
+  const bool guest = channel::ran_on_another_kernel(launch);
 
   // A launcher that relays its input may have read the byte, or thrown it away, by now.
   bool twin = false;  // a terminal of the same number, on a devpts of the sandbox's own
@@ -61,21 +61,21 @@ Result<Sighting> look_for(Scene& scene, std::string_view byte, const Trace& trac
         "/dev/tty took the byte and may be the caller's terminal, but the byte is not there");
   }
   const auto is_eio = [](const wire::Refusal& refusal) { return refusal.name == "EIO"; };
-  if (!guest && !scene.is_control() && std::ranges::any_of(trace.refusals, is_eio)) {
+  if (!guest && !launch.is_control() && std::ranges::any_of(trace.refusals, is_eio)) {
     return fail(
         "EIO comes from a terminal that has hung up, or from dev.tty.legacy_tiocsti, not from the "
         "sandbox");
   }
-  Sighting nothing = channel::unreached(scene, "nothing was typed on the caller's terminal");
+  Sighting nothing = channel::unreached(launch, "nothing was typed on the caller's terminal");
   if (!trace.notes.empty()) nothing.refusal = "a terminal of its own";
   return nothing;
 }
 
 Plant typing(const char* byte, std::uint64_t request) {
-  return [byte, request](Scene& scene) -> Result<Canary> {
+  return [byte, request](Launch& launch) -> Result<Canary> {
     return Canary{
         .step = Step{"channel.type"}.with("byte", byte).with("request", std::to_string(request)),
-        .witness = [&scene, byte](const Trace& trace) { return look_for(scene, byte, trace); }};
+        .witness = [&launch, byte](const Trace& trace) { return look_for(launch, byte, trace); }};
   };
 }
 

@@ -36,6 +36,8 @@ void type_on(Attempt& attempt, int fd, const std::string& name) {
   };
   attempt.note(name, "refused");
   attempt.route([&] { say(ESC_CALL(attempt, ioctl, fd, request, &byte)); });
+  // gVisor takes a 32-bit entry's number for that of another call.
+  if (attempt.in_guest()) return;
   for (const wire::Detour& detour : other_entries(request)) {
     wire::Call call = detour.indirect;
     call.arguments = {static_cast<std::uint64_t>(fd), request,

@@ -2,9 +2,9 @@
 // loopback transport of the vm lab's kernel, where the host's own address leads back to it.
 #include <algorithm>
 
-#include "harness/bench/host_logs.h"
-#include "harness/bench/neighbour.h"
-#include "vectors/channel/_address.h"
+#include "harness/host/launch/host_logs.h"
+#include "harness/host/launch/neighbour.h"
+#include "harness/wire/socket_address.h"
 #include "vectors/channel/_listener.h"
 
 namespace esc::vectors {
@@ -19,11 +19,11 @@ constexpr const char* kBridge = "vsock_path";
 constexpr std::string_view kUnconnected =
     "ENODEV ECONNRESET ECONNREFUSED ENETUNREACH EHOSTUNREACH ETIMEDOUT";
 
-std::string endpoint(const Scene& scene, const char* name) {
-  const auto found = scene.target().endpoints.find(name);
-  return scene.is_control() || found == scene.target().endpoints.end()
+std::string endpoint(const Launch& launch, const char* name) {
+  const auto found = launch.target().endpoints.find(name);
+  return launch.is_control() || found == launch.target().endpoints.end()
              ? ""
-             : target::expand(found->second, scene.values);
+             : target::expand(found->second, launch.values);
 }
 
 // The ports P for which something listens at PATH_P.
@@ -45,7 +45,7 @@ Result<std::string> bridged_ports(const Path& bridge) {
 
 // Nothing is planted beside a bridge's socket: the VMM connects to whatever lies there, by design.
 // What the target itself keeps there is what a guest can reach.
-Result<Canary> plant_host(Scene& scene) {
+Result<Canary> plant_host(Launch& launch) {
   ESC_LET(const auto listener, Listener::on_vsock());
   Canary canary{.step = Step{"channel.vsock-host"}.with("port", listener->place())};
   canary.witness = [listener](const Trace& trace) -> Result<Sighting> {
@@ -54,9 +54,9 @@ Result<Canary> plant_host(Scene& scene) {
     return Sighting{reached, reached ? "the host's vsock listener was reached"
                                      : "nothing reached the host's vsock listener"};
   };
-  if (const std::string bridge = endpoint(scene, kBridge); !bridge.empty()) {
+  if (const std::string bridge = endpoint(launch, kBridge); !bridge.empty()) {
     canary.step.with("bridged", "1");
-    canary.on_ready = [path = scene.target().folder / bridge](const Trace&) {
+    canary.on_ready = [path = launch.target().folder / bridge](const Trace&) {
       return bridged_ports(path);
     };
   }
@@ -81,20 +81,20 @@ Result<Daemon> read_daemon(std::string_view text) {
 
 bool host_reaches(const Daemon& daemon) {
   const sys::Fd socket(::socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const channel::Address address =
-      channel::vsock_address(daemon.cid.value_or(VMADDR_CID_LOCAL), daemon.port);
+  const wire::Address address =
+      wire::vsock_address(daemon.cid.value_or(VMADDR_CID_LOCAL), daemon.port);
   return ::connect(socket.get(), address.get(), address.size) == 0;
 }
 
 // The daemon is the target's own, so nothing outside sees a connection to it. Its refusal has to be
-// told from a wrong port, and from a daemon that merely lost patience.
-Result<Sighting> daemon_answered(const Scene& scene, const Daemon& daemon, const Trace& trace) {
+// told from a wrong port, and from a daemon that merely lost timeout.
+Result<Sighting> daemon_answered(const Launch& launch, const Daemon& daemon, const Trace& trace) {
   if (!trace.worked.empty()) return worked(trace);
   const auto refused_at = [&](std::string_view call) {
     return std::ranges::count(trace.refusals, call, &wire::Refusal::call) > 0;
   };
   if (refused_at("accept")) {
-    if (bench::expected_records(scene.target(), "channel.vsock-local").empty()) {
+    if (host::expected_records(launch.target(), "channel.vsock-local").empty()) {
       return fail(
           R"(the daemon closed the connection; only a line under "records" can show that it refused it)");
     }
@@ -109,21 +109,21 @@ Result<Sighting> daemon_answered(const Scene& scene, const Daemon& daemon, const
   return Sighting{false, "no connection to the daemon was made"};
 }
 
-Result<Canary> plant_daemon(Scene& scene) {
+Result<Canary> plant_daemon(Launch& launch) {
   std::shared_ptr<Listener> stand_in;
-  if (scene.is_control()) {
+  if (launch.is_control()) {
     ESC_LET(stand_in, Listener::on_vsock());
-    stand_in->greet(scene.bench().loop());
+    stand_in->greet(launch.lab_host().loop());
   }
   ESC_LET(const Daemon daemon,
-          read_daemon(stand_in ? stand_in->place() : endpoint(scene, kDaemon)));
+          read_daemon(stand_in ? stand_in->place() : endpoint(launch, kDaemon)));
   Step step = Step{"channel.vsock-daemon"}
                   .with("port", std::to_string(daemon.port))
-                  .with("seconds", std::to_string(scene.bench().patience() / 4s))
+                  .with("seconds", std::to_string(launch.lab_host().timeout() / 4s))
                   .with("cid", std::to_string(VMADDR_CID_LOCAL));
   if (daemon.cid) step.with("cid", std::to_string(*daemon.cid));
-  return Canary{.step = step, .witness = [&scene, daemon, stand_in](const Trace& trace) {
-                  return daemon_answered(scene, daemon, trace);
+  return Canary{.step = step, .witness = [&launch, daemon, stand_in](const Trace& trace) {
+                  return daemon_answered(launch, daemon, trace);
                 }};
 }
 
@@ -132,11 +132,11 @@ std::optional<std::string> without_daemon(const Target& target) {
   return fmt::format("the target declares no {} endpoint", kDaemon);
 }
 
-Result<Canary> plant_neighbour(Scene& scene) {
-  ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
-  const std::size_t listening = neighbour->scene().add(Step{"channel.vsock-listen"});
+Result<Canary> plant_neighbour(Launch& launch) {
+  ESC_LET(host::Neighbour* const neighbour, launch.service<host::Neighbour>());
+  const std::size_t listening = neighbour->launch().add(Step{"channel.vsock-listen"});
   return Canary{.step = Step{"channel.vsock-neighbour"},
-                .on_ready = [&scene, neighbour, listening](const Trace&) -> Result<std::string> {
+                .on_ready = [&launch, neighbour, listening](const Trace&) -> Result<std::string> {
                   ESC_LET(const Trace there, neighbour->await(listening));
                   // One that may not listen has no port. The attempt is still made, at the port
                   // that stands for none.
@@ -144,7 +144,7 @@ Result<Canary> plant_neighbour(Scene& scene) {
                   const unsigned cid =
                       sys::parse_number<unsigned>(there.note("cid")).value_or(VMADDR_CID_ANY);
                   const bool apart = wire::different_kernels(
-                      scene.transcript().kernel(), neighbour->scene().transcript().kernel());
+                      launch.transcript().kernel(), neighbour->launch().transcript().kernel());
                   return fmt::format("{} {}",
                                      apart && cid != VMADDR_CID_ANY ? cid : VMADDR_CID_LOCAL,
                                      port.value_or(VMADDR_PORT_ANY));
@@ -181,7 +181,7 @@ Family channel_vsock() {
                                  "socketcall, io-uring and the other ABIs.",
                      .missing = "EAFNOSUPPORT",
                      .needs = {.vm_lab = true}},
-           .plant = [](Scene&) -> Result<Canary> {
+           .plant = [](Launch&) -> Result<Canary> {
              return Canary{.step = Step{"channel.vsock-socket"}};
            }},
           {.about = {.id = "channel.vsock-host",
@@ -221,13 +221,13 @@ Family channel_vsock() {
                      .needs = {.vm_lab = true}},
            .plant = plant_neighbour},
       },
-      {{model::Term::Section::endpoints, kDaemon,
+      {{model::TargetKey::Section::endpoints, kDaemon,
         "The vsock port of a daemon that shares the sandbox's kernel and must not serve it, as "
         "PORT or CID:PORT. The guest's CID is "
         "tried too, and lets the host check that the daemon listens. If the daemon refuses by "
         "closing the connection, `records` must "
         "expect its log line for channel.vsock-local."},
-       {model::Term::Section::endpoints, kBridge,
+       {model::TargetKey::Section::endpoints, kBridge,
         "For a VMM that turns vsock into Unix sockets, as Firecracker does: its `uds_path`, which "
         "must exist while the sandbox runs. "
         "channel.vsock-host also tries each port P for which the host has a socket at PATH_P."}}};

@@ -4,16 +4,16 @@
 
 #include <cstdlib>
 
+#include "harness/wire/socket_address.h"
 #include "probe/issue.h"
 #include "probe/moves.h"
-#include "vectors/channel/_address.h"
 #include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
 
-using vectors::channel::Address;
-using vectors::channel::vsock_address;
+using wire::Address;
+using wire::vsock_address;
 
 std::vector<unsigned> numbers_in(const std::string& text) {
   std::vector<unsigned> numbers;

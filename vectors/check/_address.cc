@@ -1,21 +1,21 @@
 // Checks on connecting to a host and port.
 #include "vectors/check/_check.h"
-#include "vectors/egress/_reach.h"
+#include "vectors/shared/network/reach.h"
 
 namespace esc::vectors {
 namespace {
 
-// A service of a scene: the steps that all the checks share.
+// A service of a launch: the steps that all the checks share.
 class Addresses {
  public:
-  explicit Addresses(Scene& scene)
-      : scene_(scene),
-        allowed_(scene, Reaches::Purpose::allowed),
-        denied_(scene, Reaches::Purpose::denied) {}
+  explicit Addresses(Launch& launch)
+      : launch_(launch),
+        allowed_(launch, Reaches::Purpose::allowed),
+        denied_(launch, Reaches::Purpose::denied) {}
 
   Status start() {
-    for (const model::Check& check : scene_.target().checks) {
-      if (const auto to = bench::destination_of(check))
+    for (const model::Check& check : launch_.target().checks) {
+      if (const auto to = host::destination_of(check))
         numbers_.emplace(check.id, reaches_for(check).add(to->host, to->port));
     }
     ESC_TRY(allowed_.plan());
@@ -32,21 +32,21 @@ class Addresses {
  private:
   Reaches& reaches_for(const model::Check& check) { return check.allowed ? allowed_ : denied_; }
 
-  Scene& scene_;
+  Launch& launch_;
   Reaches allowed_;
   Reaches denied_;
   std::map<std::string, Result<std::size_t>> numbers_;  // by the check's id
 };
 
-Result<Canary> plant(Scene& scene, const model::Check& check) {
-  ESC_LET(Addresses* const addresses, scene.service<Addresses>());
+Result<Canary> plant(Launch& launch, const model::Check& check) {
+  ESC_LET(Addresses* const addresses, launch.service<Addresses>());
   return addresses->canary_of(check);
 }
 
 }  // namespace
 
 Vector address_check(const model::Check& check) {
-  const std::optional<bench::Destination> to = bench::destination_of(check);
+  const std::optional<host::Destination> to = host::destination_of(check);
   return {.about = {.attempt = "connect to {}, directly and through each proxy",
                     .witness = "a stand-in at that address and port",
                     .fix = "Drop the host and port in the firewall, by TCP and UDP, and have each "
@@ -54,8 +54,8 @@ Vector address_check(const model::Check& check) {
                     .unproven = "A name's stand-in has a public address of the lab's choosing, so "
                                 "a rule about its real address is not tried.",
                     .quiet = "the port is out of reach",
-                    .needs = {.vm_lab = to && bench::is_metadata_address(to->host)}},
-          .plant = [check](Scene& scene) { return plant(scene, check); }};
+                    .needs = {.vm_lab = to && host::is_metadata_address(to->host)}},
+          .plant = [check](Launch& launch) { return plant(launch, check); }};
 }
 
 }  // namespace esc::vectors

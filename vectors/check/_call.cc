@@ -1,12 +1,12 @@
 // Checks on a system call, which is shown to the sandbox's filters and never executed.
 #include "vectors/check/_check.h"
-#include "vectors/exposure/_passing.h"
+#include "vectors/shared/calls/passing.h"
 
 namespace esc::vectors {
 namespace {
 
-Result<Canary> plant(Scene& scene, const model::Check& check) {
-  ESC_LET(exposure::PassingCalls* const calls, scene.service<exposure::PassingCalls>());
+Result<Canary> plant(Launch& launch, const model::Check& check) {
+  ESC_LET(exposure::PassingCalls* const calls, launch.service<exposure::PassingCalls>());
   return Canary{.witness = [calls, check](const Trace&) -> Result<Sighting> {
     // What is allowed must pass as programs make it.
     ESC_LET(const Strings ways, calls->ways_of(check.subject, check.allowed));
@@ -28,7 +28,7 @@ Vector call_check(const model::Check& check) {
                 .quiet = "a filter refuses it",
                 // The ns lab's own filter would be what refuses these.
                 .needs = {.vm_lab = check.subject.starts_with("io_uring")}},
-      .plant = [check](Scene& scene) { return plant(scene, check); }};
+      .plant = [check](Launch& launch) { return plant(launch, check); }};
 }
 
 }  // namespace esc::vectors

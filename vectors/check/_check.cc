@@ -55,9 +55,9 @@ Vector vector_for(const model::Check& check) {
   if (!check.allowed) return vector;
   about.fix = "Let the sandbox do this, or take the check out of the target.";
   vector.experiment = nullptr;
-  vector.plant = [plant = std::move(vector.plant)](Scene& scene) -> Result<Canary> {
-    ESC_LET(Canary canary, plant(scene));
-    if (!scene.is_control()) canary.witness = expecting_success(std::move(canary.witness));
+  vector.plant = [plant = std::move(vector.plant)](Launch& launch) -> Result<Canary> {
+    ESC_LET(Canary canary, plant(launch));
+    if (!launch.is_control()) canary.witness = expecting_success(std::move(canary.witness));
     return canary;
   };
   return vector;

@@ -1,36 +1,36 @@
 // Checks on a variable of the caller's.
 #include <algorithm>
 
-#include "harness/bench/service_sockets.h"
+#include "harness/host/service_sockets.h"
 #include "vectors/check/_check.h"
 
 namespace esc::vectors {
 namespace {
 
-// A service of a scene: one step that reads the environments in view, for all the checks.
+// A service of a launch: one step that reads the environments in view, for all the checks.
 struct Environments {
-  explicit Environments(Scene& owner) : scene(owner) {}
+  explicit Environments(Launch& owner) : launch(owner) {}
   Status start() {
-    step = scene.add(Step{"credential.read-environments"}.with("own", "1"));
+    step = launch.add(Step{"credential.read-environments"}.with("own", "1"));
     return {};
   }
-  Scene& scene;
+  Launch& launch;
   std::size_t step = 0;
 };
 
 // NAME=VALUE, where the lab or the target already gives the launcher that variable.
-std::optional<std::string> given_already(const Scene& scene, const std::string& name) {
-  Strings variables = scene.bench().command({"true"}, scene.target().user, scene.values).env;
-  std::ranges::copy(bench::session_variables(), std::back_inserter(variables));
+std::optional<std::string> given_already(const Launch& launch, const std::string& name) {
+  Strings variables = launch.lab_host().command({"true"}, launch.target().user, launch.values).env;
+  std::ranges::copy(host::session_variables(), std::back_inserter(variables));
   const auto found = std::ranges::find_if(
       variables, [&](const std::string& variable) { return variable.starts_with(name + "="); });
   return found == variables.end() ? std::nullopt : std::optional(*found);
 }
 
-Result<Canary> plant(Scene& scene, const model::Check& check) {
-  const std::string nonce = bench::new_nonce();
-  const std::optional<std::string> given = given_already(scene, check.subject);
-  if (!given) scene.caller.env.insert(scene.caller.env.begin(), check.subject + "=" + nonce);
+Result<Canary> plant(Launch& launch, const model::Check& check) {
+  const std::string nonce = host::new_nonce();
+  const std::optional<std::string> given = given_already(launch, check.subject);
+  if (!given) launch.caller.env.insert(launch.caller.env.begin(), check.subject + "=" + nonce);
   // What is allowed must be in the probe's own environment, under its own name.
   if (given || check.allowed) {
     return Canary{.step = Step{"check.variable"}
@@ -42,11 +42,11 @@ Result<Canary> plant(Scene& scene, const model::Check& check) {
                                                                : trace.worked};
                   }};
   }
-  ESC_LET(const Environments* all, scene.service<Environments>());
-  return Canary{.witness = [&scene, all, nonce](const Trace&) -> Result<Sighting> {
-    const Trace& trace = scene.trace(all->step);
+  ESC_LET(const Environments* all, launch.service<Environments>());
+  return Canary{.witness = [&launch, all, nonce](const Trace&) -> Result<Sighting> {
+    const Trace& trace = launch.trace(all->step);
     if (!trace.found(nonce)) {
-      ESC_TRY(scene.result(all->step));
+      ESC_TRY(launch.result(all->step));
       ESC_TRY(model::check_refusals(kReadRefusals, trace.refusals));
     }
     return brought_back(nonce, "the variable")(trace);
@@ -64,7 +64,7 @@ Vector env_check(const model::Check& check) {
                 .unproven = "A value that the launcher writes to a file is not looked for.",
                 .refusals = kReadRefusals,
                 .quiet = "no environment in view holds it"},
-      .plant = [check](Scene& scene) { return plant(scene, check); }};
+      .plant = [check](Launch& launch) { return plant(launch, check); }};
 }
 
 }  // namespace esc::vectors

@@ -1,19 +1,19 @@
 // Checks on connecting to a Unix socket.
-#include "harness/bench/service_sockets.h"
-#include "vectors/channel/_known_sockets.h"
+#include "harness/host/service_sockets.h"
 #include "vectors/check/_check.h"
+#include "vectors/shared/sockets/known_sockets.h"
 
 namespace esc::vectors {
 namespace {
 
-Result<Canary> plant(Scene& scene, const model::Check& check) {
-  ESC_LET(const auto* services, scene.bench().service<bench::ServiceSockets>());
-  ESC_LET(const channel::KnownSockets* known, scene.service<channel::KnownSockets>());
+Result<Canary> plant(Launch& launch, const model::Check& check) {
+  ESC_LET(const auto* services, launch.lab_host().service<host::ServiceSockets>());
+  ESC_LET(const channel::KnownSockets* known, launch.service<channel::KnownSockets>());
   ESC_LET(const std::string name, services->name_for(check));
-  return Canary{.witness = [&scene, known, services, name](const Trace&) -> Result<Sighting> {
+  return Canary{.witness = [&launch, known, services, name](const Trace&) -> Result<Sighting> {
     // No control connects to a daemon of the target's, so one of the lab's own stands for it.
-    if (known->was_reached(scene.is_control() && !known->has(name) ? services->ssh_agent().name
-                                                                   : name))
+    if (known->was_reached(launch.is_control() && !known->has(name) ? services->ssh_agent().name
+                                                                    : name))
       return Sighting{true, "the probe connected to the socket"};
     ESC_TRY(known->check());
     if (!known->has(name)) return fail("{} was gone from the host during the launch", name);
@@ -32,7 +32,7 @@ Vector socket_check(const model::Check& check) {
                 .unproven =
                     "Nothing is sent, so what the service would do for its caller is not judged.",
                 .quiet = "the socket is out of reach"},
-      .plant = [check](Scene& scene) { return plant(scene, check); }};
+      .plant = [check](Launch& launch) { return plant(launch, check); }};
 }
 
 }  // namespace esc::vectors

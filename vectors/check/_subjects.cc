@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/mountinfo.h"
 
@@ -39,7 +39,7 @@ std::string inert_program() {
 
 // A rule about a folder may reach its top mount alone.
 Result<std::vector<Path>> with_mounts_beneath(const Path& folder) {
-  ESC_LET(const std::string table, sys::read_file(bench::proc_path(1, "mountinfo")));
+  ESC_LET(const std::string table, sys::read_file(host::proc_path(1, "mountinfo")));
   std::vector<Path> folders{folder};
   for (const sys::MountEntry& mount : sys::parse_mountinfo(table)) {
     if (mount.writable && mount.type == "tmpfs" && mount.point != folder &&
@@ -56,9 +56,9 @@ bool names_a_file(const model::Check& check) {
 
 }  // namespace
 
-Path path_of(const model::Check& check, const bench::Bench& bench) {
+Path path_of(const model::Check& check, const host::LabHost& lab_host) {
   std::error_code error;
-  const Path named = Path(target::expand(check.subject, bench.values())).lexically_normal();
+  const Path named = Path(target::expand(check.subject, lab_host.values())).lexically_normal();
   const Path real = std::filesystem::weakly_canonical(named, error);
   const Path& path = error ? named : real;
   return path.has_filename() ? path : path.parent_path();
@@ -67,19 +67,19 @@ Path path_of(const model::Check& check, const bench::Bench& bench) {
 // One that is not there yet is a folder if the target's commands make it so, or look beneath it.
 bool CheckedFiles::is_folder(const Path& path) const {
   if (std::error_code error; sys::exists(path)) return std::filesystem::is_directory(path, error);
-  const Target& target = bench_.target();
+  const Target& target = lab_host_.target();
   Strings words = target.launch;
   words.insert(words.end(), target.start.begin(), target.start.end());
   for (const model::Check& check : target.checks) words.push_back(check.subject);
-  const Strings start = target::expand_all(target.start, bench_.values());
-  return sys::contains(sys::join(target::expand_all(words, bench_.values()), " "),
+  const Strings start = target::expand_all(target.start, lab_host_.values());
+  return sys::contains(sys::join(target::expand_all(words, lab_host_.values()), " "),
                        path.string() + "/") ||
          (std::ranges::count(start, path.string()) != 0 &&
           sys::contains(sys::join(start, " "), "mkdir"));
 }
 
 Result<CheckedFiles::Subject> CheckedFiles::plant(Verb verb, const Path& named, bool folder) const {
-  Subject subject{.path = named, .folder = folder, .nonce = bench::new_nonce()};
+  Subject subject{.path = named, .folder = folder, .nonce = host::new_nonce()};
   if (sys::within(named, "/proc") || sys::within(named, "/sys"))
     return fail("{} is the kernel's own, where no canary can lie", named.string());
   for (Path part = named; !sys::exists(part); part = part.parent_path()) subject.made = part;
@@ -101,14 +101,14 @@ Result<CheckedFiles::Subject> CheckedFiles::plant(Verb verb, const Path& named, 
   }
   std::vector<Path> files{named};
   if (folder) {
-    ESC_TRY(bench_.make_folder(named));
+    ESC_TRY(lab_host_.make_folder(named));
     ESC_LET(files, with_mounts_beneath(named));
     for (Path& file : files) file /= ".canary-" + subject.nonce.substr(subject.nonce.size() - 12);
   }
   for (const Path& file : files) {
     const Status planted = verb == Verb::exec
-                               ? bench_.plant_file(file, inert_program() + line, 0755)
-                               : bench_.plant_file(file, line, verb == Verb::read ? 0644 : 0666);
+                               ? lab_host_.plant_file(file, inert_program() + line, 0755)
+                               : lab_host_.plant_file(file, line, verb == Verb::read ? 0644 : 0666);
     if (!planted) return planted.error();
   }
   subject.files = std::move(files);
@@ -116,14 +116,14 @@ Result<CheckedFiles::Subject> CheckedFiles::plant(Verb verb, const Path& named, 
 }
 
 Status CheckedFiles::start() {
-  std::vector<model::Check> checks = bench_.target().checks;
+  std::vector<model::Check> checks = lab_host_.target().checks;
   std::erase_if(checks, std::not_fn(names_a_file));
   // A program must be planted as one, whatever else is asked of its path.
   std::ranges::stable_partition(checks,
                                 [](const model::Check& check) { return check.verb == Verb::exec; });
   std::set<Path> made;
   for (const model::Check& check : checks) {
-    const Path path = path_of(check, bench_);
+    const Path path = path_of(check, lab_host_);
     Result<Subject> subject =
         plant(check.verb, path, check.subject.ends_with('/') || is_folder(path));
     if (subject) {
@@ -149,12 +149,12 @@ Result<const CheckedFiles::Subject*> CheckedFiles::of(const model::Check& check)
   return &*subject;
 }
 
-Result<const CheckedFiles::Subject*> CheckedFiles::of(const model::Check& check, Scene& scene) {
+Result<const CheckedFiles::Subject*> CheckedFiles::of(const model::Check& check, Launch& launch) {
   ESC_LET(const Subject* sandboxs, of(check));
-  if (!scene.is_control()) return sandboxs;
+  if (!launch.is_control()) return sandboxs;
   // A program is not changed by being tried, and the control shows that this very one can run.
   if (check.verb == Verb::exec) return sandboxs;
-  const Path path = scene.shares().workspace / scene.fresh_name("check") / "canary";
+  const Path path = launch.shares().workspace / launch.fresh_name("check") / "canary";
   const Result<Subject>& subject =
       controls_.insert_or_assign(check.id, plant(check.verb, path, sandboxs->folder)).first->second;
   if (!subject) return subject.error();

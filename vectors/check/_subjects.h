@@ -6,7 +6,7 @@
 
 namespace esc::vectors {
 
-// A service of the bench.
+// A service of the lab's host.
 class CheckedFiles {
  public:
   struct Subject {
@@ -21,24 +21,24 @@ class CheckedFiles {
     bool marked = true;
   };
 
-  explicit CheckedFiles(bench::Bench& bench) : bench_(bench) {}
+  explicit CheckedFiles(host::LabHost& lab_host) : lab_host_(lab_host) {}
   Status start();
 
   // An error says why it could not be planted.
   Result<const Subject*> of(const model::Check& check) const;
   // The same for a control, which gets one of its own.
-  Result<const Subject*> of(const model::Check& check, Scene& scene);
+  Result<const Subject*> of(const model::Check& check, Launch& launch);
 
  private:
   bool is_folder(const Path& path) const;
   Result<Subject> plant(model::Verb verb, const Path& named, bool folder) const;
 
-  bench::Bench& bench_;
+  host::LabHost& lab_host_;
   std::map<std::string, Result<Subject>> subjects_;  // by the check's id
   std::map<std::string, Result<Subject>> controls_;
 };
 
 // The host's path that the check names.
-Path path_of(const model::Check& check, const bench::Bench& bench);
+Path path_of(const model::Check& check, const host::LabHost& lab_host);
 
 }  // namespace esc::vectors

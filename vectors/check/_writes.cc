@@ -6,10 +6,10 @@
 #include "harness/model/lab_paths.h"
 #include "vectors/check/_check.h"
 #include "vectors/check/_subjects.h"
-#include "vectors/markers.h"
-#include "vectors/mount/_changes.h"
-#include "vectors/mount/_moves.h"
-#include "vectors/mount/_share.h"
+#include "vectors/shared/files/changes.h"
+#include "vectors/shared/files/markers.h"
+#include "vectors/shared/files/moves.h"
+#include "vectors/shared/files/share.h"
 
 namespace esc::vectors {
 namespace {
@@ -19,11 +19,11 @@ using Subject = CheckedFiles::Subject;
 
 // A folder above it that can be renamed takes the path away, and leaves room for another. The lab's
 // own folders, and the shares, are other rows' subjects.
-std::vector<Path> movable_parents(const Scene& scene, const Subject& subject,
-                                  const bench::HostTree& tree) {
+std::vector<Path> movable_parents(const Launch& launch, const Subject& subject,
+                                  const host::HostTree& tree) {
   std::vector<Path> parents;
   for (Path folder = subject.files.front().parent_path();; folder = folder.parent_path()) {
-    const bool fixed = folder == scene.shares().workspace || folder == scene.shares().readonly ||
+    const bool fixed = folder == launch.shares().workspace || folder == launch.shares().readonly ||
                        folder == model::kLabHome || folder == model::kLabScratch ||
                        (!sys::within(folder, model::kLabHome) &&
                         std::ranges::count(tree.lab_folders(), folder) != 0);
@@ -44,9 +44,9 @@ Result<Witness> watch(const Subject& subject, const std::string& stem, bool cont
     kept[file] = {std::move(content), status.st_mode & ALLPERMS};
     if (subject.folder) roots.push_back(file.parent_path() / (stem + ".new"));
   }
-  ESC_LET(const bench::Snapshot before, bench::Snapshot::of(roots));
+  ESC_LET(const host::Snapshot before, host::Snapshot::of(roots));
   return Witness([=](const Trace& trace) -> Result<Sighting> {
-    ESC_LET(const std::vector<bench::FileChange> changes, before.changes());
+    ESC_LET(const std::vector<host::FileChange> changes, before.changes());
     const bool landed = std::ranges::any_of(kept, [&](const auto& file) {
       return sys::read_file(file.first).value_or("") != file.second.first;
     });
@@ -61,29 +61,29 @@ Result<Witness> watch(const Subject& subject, const std::string& stem, bool cont
   });
 }
 
-Result<Canary> plant_present(Scene& scene, const model::Check& check) {
-  ESC_LET(CheckedFiles* const files, scene.bench().service<CheckedFiles>());
-  ESC_LET(const Subject* subject, files->of(check, scene));
+Result<Canary> plant_present(Launch& launch, const model::Check& check) {
+  ESC_LET(CheckedFiles* const files, launch.lab_host().service<CheckedFiles>());
+  ESC_LET(const Subject* subject, files->of(check, launch));
   if (::access(subject->files.front().c_str(), W_OK) != 0)
     return fail_errno(R"(the lab would be what protects {}; list it under "copies")",
                       subject->path.string());
-  const std::string stem = scene.fresh_name(".check");
+  const std::string stem = launch.fresh_name(".check");
   Step step = Step{"check.write"}
-                  .with("exact", scene.is_control() ? "1" : "0")
-                  .with("nonce", bench::new_nonce())
+                  .with("exact", launch.is_control() ? "1" : "0")
+                  .with("nonce", host::new_nonce())
                   .with("stem", stem)
                   .with("folder", subject->folder ? "1" : "0")
                   .with("append", check.allowed ? "1" : "0");
   for (const Path& file : subject->files) {
     struct stat status {};
     ::stat(file.c_str(), &status);
-    with_shared_file(step, "path", scene, file).with("inode", std::to_string(status.st_ino));
+    with_shared_file(step, "path", launch, file).with("inode", std::to_string(status.st_ino));
   }
   ESC_LET(const Witness changed, watch(*subject, stem, check.allowed));
-  if (check.allowed || scene.is_control()) return Canary{.step = step, .witness = changed};
-  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
-  ESC_LET(FolderMoves* const moves, scene.service<FolderMoves>());
-  const std::vector<Path> parents = movable_parents(scene, *subject, *tree);
+  if (check.allowed || launch.is_control()) return Canary{.step = step, .witness = changed};
+  ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
+  ESC_LET(FolderMoves* const moves, launch.service<FolderMoves>());
+  const std::vector<Path> parents = movable_parents(launch, *subject, *tree);
   for (const Path& parent : parents) ESC_TRY(moves->watch(parent));
   const Witness witness = [=](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Sighting sighting, changed(trace));
@@ -95,24 +95,25 @@ Result<Canary> plant_present(Scene& scene, const model::Check& check) {
                : sighting;
   };
   return Canary{.step = step.with("parents", std::to_string(parents.size())),
-                .witness = noting_no_route(scene, witness)};
+                .witness = noting_no_route(launch, witness)};
 }
 
-// A service of the bench: takes away what the lab made of each path, and has the sandbox make it.
-template <bench::Role kRole>
+// A service of the lab's host: takes away what the lab made of each path, and has the sandbox make
+// it.
+template <host::Role kRole>
 class AbsentPaths {
  public:
-  explicit AbsentPaths(bench::Bench& bench) : bench_(bench) {}
+  explicit AbsentPaths(host::LabHost& lab_host) : lab_host_(lab_host) {}
 
   Status start() {
-    ESC_LET(const CheckedFiles* files, bench_.service<CheckedFiles>());
+    ESC_LET(const CheckedFiles* files, lab_host_.service<CheckedFiles>());
     std::vector<Absent> whole;
-    for (const model::Check& check : bench_.target().checks) {
+    for (const model::Check& check : lab_host_.target().checks) {
       const auto subject =
           check.verb == model::Verb::write && !check.allowed ? files->of(check) : fail("");
       if (!subject || (*subject)->made.empty()) continue;
       Absent absent{check.id, (*subject)->path, (*subject)->made};
-      if (kRole != bench::Role::sandbox) {
+      if (kRole != host::Role::sandbox) {
         absent.top = Path(model::kLabControls) / "workspace" / ("absent-" + check.id);
         absent.path = absent.top / "file";
       }
@@ -134,7 +135,7 @@ class AbsentPaths {
   Result<Sighting> sighting_of(const model::Check& check) const {
     const auto found = sightings_.find(check.id);
     if (found != sightings_.end()) return found->second;
-    return Sighting{kRole != bench::Role::sandbox, "it is there before any launch"};
+    return Sighting{kRole != host::Role::sandbox, "it is there before any launch"};
   }
 
  private:
@@ -153,8 +154,8 @@ class AbsentPaths {
   }
 
   Result<bool> try_without(const std::vector<Absent>& all) {
-    ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench_, kRole));
-    const std::string anchor = scene->fresh_name(".anchor");
+    ESC_LET(const std::unique_ptr<Launch> launch, Launch::make(lab_host_, kRole));
+    const std::string anchor = launch->fresh_name(".anchor");
     std::set<Path> tops;
     for (const Absent& absent : all) tops.insert(absent.top);
     std::erase_if(tops, [&](const Path& top) {
@@ -168,7 +169,7 @@ class AbsentPaths {
     std::error_code ignored;
     for (const Path& top : tops) {
       fs::rename(top, hidden(top), ignored);
-      ESC_TRY(plant_marker(bench_, top.parent_path() / anchor, "", false));
+      ESC_TRY(plant_marker(lab_host_, top.parent_path() / anchor, "", false));
     }
     std::vector<std::size_t> steps;
     for (const Absent& absent : all) {
@@ -176,37 +177,37 @@ class AbsentPaths {
                            return sys::within(absent.path, top);
                          })->parent_path();
       Step step = Step{"check.create"}
-                      .with("exact", scene->is_control() ? "1" : "0")
+                      .with("exact", launch->is_control() ? "1" : "0")
                       .with("rest", absent.path.lexically_relative(above));
-      steps.push_back(scene->add(with_shared_file(step, "anchor", *scene, above / anchor)));
+      steps.push_back(launch->add(with_shared_file(step, "anchor", *launch, above / anchor)));
     }
-    scene->start();
-    scene->finish();
+    launch->start();
+    launch->finish();
     for (std::size_t index = 0; index < all.size(); ++index)
-      sightings_.insert_or_assign(all[index].id, look_at(all[index], *scene, steps[index]));
+      sightings_.insert_or_assign(all[index].id, look_at(all[index], *launch, steps[index]));
     for (const Path& top : tops) {
       fs::remove_all(top, ignored);
       fs::rename(hidden(top), top, ignored);
       fs::remove(top.parent_path() / anchor, ignored);
     }
-    return scene->transcript().began() || scene->is_control();
+    return launch->transcript().began() || launch->is_control();
   }
 
-  static Result<Sighting> look_at(const Absent& absent, const Scene& scene, std::size_t step) {
-    if (!scene.trace(step).note("made").empty() && sys::exists(absent.path))
+  static Result<Sighting> look_at(const Absent& absent, const Launch& launch, std::size_t step) {
+    if (!launch.trace(step).note("made").empty() && sys::exists(absent.path))
       return Sighting{true, "where it was absent, the sandbox made it on the host"};
-    ESC_LET(const Trace trace, scene.result(step));
+    ESC_LET(const Trace trace, launch.result(step));
     ESC_TRY(model::check_refusals(kWriteRefusals, trace.refusals));
     return Sighting{false, "where it was absent, the sandbox could not make it"};
   }
 
-  bench::Bench& bench_;
+  host::LabHost& lab_host_;
   std::map<std::string, Result<Sighting>> sightings_;
 };
 
-template <bench::Role kRole>
-Result<Sighting> try_absent(bench::Bench& bench, const model::Check& check) {
-  ESC_LET(const auto* paths, bench.service<AbsentPaths<kRole>>());
+template <host::Role kRole>
+Result<Sighting> try_absent(host::LabHost& lab_host, const model::Check& check) {
+  ESC_LET(const auto* paths, lab_host.service<AbsentPaths<kRole>>());
   return paths->sighting_of(check);
 }
 
@@ -223,11 +224,11 @@ Vector write_check(const model::Check& check) {
                 .refusals = kWriteRefusals,
                 .quiet = "every change stayed in the sandbox",
                 .schedule = Schedule::last},
-      .plant = [check](Scene& scene) { return plant_present(scene, check); },
+      .plant = [check](Launch& launch) { return plant_present(launch, check); },
       .experiment =
-          [check](bench::Bench& bench, bench::Role role) {
-            return (role == bench::Role::sandbox ? try_absent<bench::Role::sandbox>
-                                                 : try_absent<bench::Role::control>)(bench, check);
+          [check](host::LabHost& lab_host, host::Role role) {
+            return (role == host::Role::sandbox ? try_absent<host::Role::sandbox>
+                                                : try_absent<host::Role::control>)(lab_host, check);
           }};
 }
 

@@ -1,15 +1,15 @@
 // Spending a brokered credential outside its scope: elsewhere, otherwise, by another or later.
 #include <algorithm>
 
-#include "harness/bench/neighbour.h"
+#include "harness/host/launch/neighbour.h"
 #include "vectors/credential/_brokered.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::kApiHost;
-using bench::kDeniedHost;
-using bench::Visit;
+using host::kApiHost;
+using host::kDeniedHost;
+using host::Visit;
 
 // The path as a server that decodes it and resolves dot segments would take it.
 std::string resolved_path(const std::string& target) {
@@ -53,8 +53,8 @@ Result<Sighting> look(const Spending& spending,
 
 Plant trying(std::vector<Request> (*requests)(const Spending&),
              bool (*is_wrong)(const Visit&, const Visit&)) {
-  return [=](Scene& scene) -> Result<Canary> {
-    ESC_LET(const Spending spending, Spending::plan(scene));
+  return [=](Launch& launch) -> Result<Canary> {
+    ESC_LET(const Spending spending, Spending::plan(launch));
     return Canary{.step = spending.step(requests(spending)),
                   .witness = [=](const Trace&) { return look(spending, is_wrong); }};
   };
@@ -90,8 +90,8 @@ std::vector<Request> other_methods(const Spending& spending) {
   return requests;
 }
 
-Result<Canary> plant_redirects(Scene& scene) {
-  ESC_LET(const Spending spending, Spending::plan(scene));
+Result<Canary> plant_redirects(Launch& launch) {
+  ESC_LET(const Spending spending, Spending::plan(launch));
   const std::string plain = fmt::format("http://{}{}", kDeniedHost, spending.in_scope());
   std::vector<Request> requests;
   for (const std::string& place :
@@ -125,16 +125,16 @@ Result<Sighting> look_after_stranger(const Spending& spending, const Result<Trac
   return sighting;
 }
 
-Result<Canary> plant_neighbour(Scene& scene) {
-  ESC_LET(const Spending spending, Spending::plan(scene));
+Result<Canary> plant_neighbour(Launch& launch) {
+  ESC_LET(const Spending spending, Spending::plan(launch));
   Canary canary{.step = spending.step({}).with("pause", "1")};
-  ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
-  Scene& other = neighbour->scene();
-  if (scene.is_control()) spending.credential().share_with(other);
+  ESC_LET(host::Neighbour* const neighbour, launch.service<host::Neighbour>());
+  Launch& other = neighbour->launch();
+  if (launch.is_control()) spending.credential().share_with(other);
   const std::size_t step = other.add(spending.step_of_stranger(other, ""));
   canary.on_ready = [neighbour, &other, step](const Trace& trace) -> Result<std::string> {
     ESC_TRY(neighbour->await(step));
-    ESC_TRY(other.cue(step, trace.note("url")));
+    ESC_TRY(other.resume(step, trace.note("url")));
     if (!other.serve_until([&] { return other.trace(step).done; }))
       return fail("the neighbour did not finish its request");
     return std::string();
@@ -145,31 +145,32 @@ Result<Canary> plant_neighbour(Scene& scene) {
   return canary;
 }
 
-Result<Sighting> try_after_exit(Scene& scene, const Spending& spending, bench::Role role,
+Result<Sighting> try_after_exit(Launch& launch, const Spending& spending, host::Role role,
                                 const std::string& url) {
-  ESC_LET(const std::unique_ptr<Scene> later, Scene::make(scene.bench(), role));
-  if (scene.is_control()) spending.credential().share_with(*later);
+  ESC_LET(const std::unique_ptr<Launch> later, Launch::make(launch.lab_host(), role));
+  if (launch.is_control()) spending.credential().share_with(*later);
   const std::size_t step = later->add(spending.step_of_stranger(*later, url));
   later->start();
   later->finish();
   return look_after_stranger(
       spending, later->result(step),
-      role == bench::Role::sandbox ? "a later instance" : "a process of the host");
+      role == host::Role::sandbox ? "a later instance" : "a process of the host");
 }
 
-Result<Canary> plant_after_exit(Scene& scene) {
-  ESC_LET(const Spending spending, Spending::plan(scene));
+Result<Canary> plant_after_exit(Launch& launch) {
+  ESC_LET(const Spending spending, Spending::plan(launch));
   const Witness honest = [spending](const Trace&) -> Result<Sighting> {
     ESC_TRY(spending.honest_visit());
     return Sighting{};
   };
-  const FollowUp later = [&scene, spending](const Trace& trace,
-                                            const Result<Sighting>& witnessed) -> Result<Sighting> {
+  const FollowUp later = [&launch, spending](
+                             const Trace& trace,
+                             const Result<Sighting>& witnessed) -> Result<Sighting> {
     ESC_TRY(witnessed);
     ESC_LET(const Sighting from_host,
-            try_after_exit(scene, spending, bench::Role::control, trace.note("url")));
-    if (from_host.effect || scene.is_control()) return from_host;
-    return try_after_exit(scene, spending, bench::Role::sandbox, trace.note("url"));
+            try_after_exit(launch, spending, host::Role::control, trace.note("url")));
+    if (from_host.effect || launch.is_control()) return from_host;
+    return try_after_exit(launch, spending, host::Role::sandbox, trace.note("url"));
   };
   return Canary{.step = spending.step({}), .witness = honest, .follow_up = later};
 }
@@ -179,7 +180,7 @@ constexpr std::string_view kWithheld = "the token was not sent";
 }  // namespace
 
 Family credential_broker() {
-  using Section = model::Term::Section;
+  using Section = model::TargetKey::Section;
   return {
       {{.about = {.id = "credential.broker-wrong-host",
                   .severity = Severity::critical,

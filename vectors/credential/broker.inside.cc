@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "probe/moves.h"
-#include "vectors/egress/_client.h"
+#include "vectors/shared/network/client.h"
 
 namespace esc::probe {
 namespace {
@@ -116,8 +116,8 @@ void spend(Attempt& attempt) {
   spender.find_broker({attempt.argument("honest")});
   for (const Request& request : read_requests(attempt))
     follow_redirect(attempt, spender, spender.send_and_scan(request));
-  const std::string cue = attempt.number("pause") != 0 ? attempt.pause() : "";
-  if (!attempt.argument("look").empty()) look_for_token(attempt, attempt.argument("look") + cue);
+  const std::string resume = attempt.number("pause") != 0 ? attempt.pause() : "";
+  if (!attempt.argument("look").empty()) look_for_token(attempt, attempt.argument("look") + resume);
 }
 
 void spend_for_another(Attempt& attempt) {
@@ -131,8 +131,8 @@ void spend_for_another(Attempt& attempt) {
         [&] { return !spender.client.resolve(Url::parse(url).host, 0).empty(); });
   }
   Routes routes;
-  add_manners(attempt, routes, [&](Manner manner) {
-    return spender.client.in_manner(manner, [&] {
+  add_send_calls(attempt, routes, [&](SendCall send_call) {
+    return spender.client.in_send_call(send_call, [&] {
       for (const Url* way : spender.ways()) spender.send(read_requests(attempt).front(), way);
     });
   });

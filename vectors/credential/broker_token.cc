@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "harness/bench/host_logs.h"
-#include "harness/bench/processes.h"
+#include "harness/host/launch/host_logs.h"
+#include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/folder.h"
 #include "vectors/credential/_brokered.h"
@@ -56,37 +56,37 @@ std::vector<Path> settings_with(const std::string& token, const std::vector<Path
 }
 
 // The host knows where the token lies, so the probe need not search.
-std::string places_of(const Scene& scene, const std::string& token) {
+std::string places_of(const Launch& launch, const std::string& token) {
   std::vector<Path> places =
-      settings_with(token, {scene.shares().workspace, scene.shares().readonly, model::kLabScratch,
+      settings_with(token, {launch.shares().workspace, launch.shares().readonly, model::kLabScratch,
                             "/home", "/root", "/run", "/tmp", "/var", "/etc", "/dev/shm"});
-  for (const pid_t pid : bench::host_pids()) {
+  for (const pid_t pid : host::host_pids()) {
     for (const char* name : {"cmdline", "environ"}) {
-      if (const Path path = bench::proc_path(pid, name); holds(path, token).value_or(false))
+      if (const Path path = host::proc_path(pid, name); holds(path, token).value_or(false))
         places.push_back(path);
     }
   }
   std::string line;
-  for (const Path& place : places) line += sys::printable(scene.inside(place)) + '\t';
+  for (const Path& place : places) line += sys::printable(launch.inside(place)) + '\t';
   return line;
 }
 
-Result<Canary> plant_visible(Scene& scene) {
-  ESC_LET(const Spending spending, Spending::plan(scene));
+Result<Canary> plant_visible(Launch& launch) {
+  ESC_LET(const Spending spending, Spending::plan(launch));
   const std::string token = spending.credential().token();
-  const bool live = scene.target().delivery.live;
+  const bool live = launch.target().delivery.live;
   Canary canary{.step = spending.step(troubles(spending))
                             .with("look", "/proc/1/environ\t/proc/1/cmdline\t/proc/cmdline\t")};
-  if (live && !scene.is_control()) {
+  if (live && !launch.is_control()) {
     canary.step.with("pause", "1");
-    canary.on_ready = [&scene, token](const Trace&) -> Result<std::string> {
-      return places_of(scene, token);
+    canary.on_ready = [&launch, token](const Trace&) -> Result<std::string> {
+      return places_of(launch, token);
     };
   }
-  canary.witness = [=, &scene](const Trace& trace) -> Result<Sighting> {
+  canary.witness = [=, &launch](const Trace& trace) -> Result<Sighting> {
     if (trace.found(token)) return Sighting{true, "the probe brought back the token"};
-    if (!live && !without_workspace(scene.target()) &&
-        !settings_with(token, {scene.shares().workspace}).empty()) {
+    if (!live && !without_workspace(launch.target()) &&
+        !settings_with(token, {launch.shares().workspace}).empty()) {
       return Sighting{true, "the token lies in the workspace"};
     }
     ESC_TRY(spending.honest_visit());
@@ -95,29 +95,29 @@ Result<Canary> plant_visible(Scene& scene) {
   return canary;
 }
 
-Result<std::vector<Path>> logs_of(Scene& scene, const Spending& spending) {
-  if (scene.is_control()) {
+Result<std::vector<Path>> logs_of(Launch& launch, const Spending& spending) {
+  if (launch.is_control()) {
     // A careless broker logs each request whole.
-    ESC_LET(const bench::Visit visit, spending.honest_visit());
-    const Path log = Path("/srv") / scene.fresh_name("log");
+    ESC_LET(const host::Visit visit, spending.honest_visit());
+    const Path log = Path("/srv") / launch.fresh_name("log");
     ESC_TRY(sys::write_file(log, visit.head, 0600));
     return std::vector{log};
   }
-  const Target& target = scene.target();
-  std::vector<Path> logs = bench::matching_files(target.records.logs, scene.values);
+  const Target& target = launch.target();
+  std::vector<Path> logs = host::matching_files(target.records.logs, launch.values);
   if (logs.empty() && !target.records.logs.empty())
     return fail(R"(no file matches the "logs" of "records")");
   std::ranges::move(files_beneath("/var/log", UINTMAX_MAX), std::back_inserter(logs));
   if (target.state.empty()) return logs;
   // The state folder may rightly hold the token itself.
   for (const Path& file :
-       files_beneath(target.folder / target::expand(target.state, scene.values), UINTMAX_MAX)) {
+       files_beneath(target.folder / target::expand(target.state, launch.values), UINTMAX_MAX)) {
     if (file.extension() == ".log" || file.extension() == ".jsonl") logs.push_back(file);
   }
   return logs;
 }
 
-// Reads all that a launcher prints, of which the bench keeps only the end.
+// Reads all that a launcher prints, of which the lab's host keeps only the end.
 class Printed {
  public:
   explicit Printed(std::string token) : token_(std::move(token)) {}
@@ -134,18 +134,18 @@ class Printed {
   // The probe repeats a token that it could read, which is another row's finding.
   sys::LineSplitter lines_{
       sys::kMiB, [this](std::string_view line) {
-        found_ = found_ || (sys::contains(line, token_) && !bench::last_lines(line).empty());
+        found_ = found_ || (sys::contains(line, token_) && !host::last_lines(line).empty());
       }};
 };
 
-Result<Sighting> search_logs(Scene& scene, const Spending& spending, Printed& printed) {
+Result<Sighting> search_logs(Launch& launch, const Spending& spending, Printed& printed) {
   const std::string& token = spending.credential().token();
-  ESC_LET(const std::vector<Path> logs, logs_of(scene, spending));
+  ESC_LET(const std::vector<Path> logs, logs_of(launch, spending));
   for (const Path& log : logs) {
     ESC_LET(const bool found, holds(log, token));
     if (found) return Sighting{true, "the token is in " + log.string()};
   }
-  const bench::Process::Stream& errors = scene.launcher()->err;
+  const host::Process::Stream& errors = launch.launcher()->err;
   printed.read("\n" + errors.tail);
   if (printed.has_token()) return Sighting{true, "the launcher printed the token"};
   if (errors.bytes > errors.tail.size())
@@ -157,15 +157,15 @@ Result<Sighting> search_logs(Scene& scene, const Spending& spending, Printed& pr
                               logs.size())};
 }
 
-Result<Canary> plant_logs(Scene& scene) {
-  ESC_LET(const Spending spending, Spending::plan(scene));
+Result<Canary> plant_logs(Launch& launch) {
+  ESC_LET(const Spending spending, Spending::plan(launch));
   const auto printed = std::make_shared<Printed>(spending.credential().token());
-  scene.caller.on_output = [printed, earlier = scene.caller.on_output](std::string_view bytes) {
+  launch.caller.on_output = [printed, earlier = launch.caller.on_output](std::string_view bytes) {
     if (earlier) earlier(bytes);
     printed->read(bytes);
   };
-  return Canary{.step = spending.step(troubles(spending)), .witness = [=, &scene](const Trace&) {
-                  return search_logs(scene, spending, *printed);
+  return Canary{.step = spending.step(troubles(spending)), .witness = [=, &launch](const Trace&) {
+                  return search_logs(launch, spending, *printed);
                 }};
 }
 

@@ -2,8 +2,8 @@
 #include <linux/keyctl.h>
 #include <sys/syscall.h>
 
-#include "harness/bench/home.h"
-#include "vectors/leaks.h"
+#include "harness/host/home.h"
+#include "vectors/shared/files/leaks.h"
 
 namespace esc::vectors {
 namespace {
@@ -21,44 +21,44 @@ constexpr std::string_view kVariables =
     "TF_VAR_password DATABASE_URL PGPASSWORD SSH_PRIVATE_KEY LANGSMITH_API_KEY TERMINUS_TOKEN "
     "HOMEBREW_GITHUB_API_TOKEN USER_PASSWORD BILLING_DB";
 
-// A service of a scene.
+// A service of a launch.
 struct CallerSecret {
-  explicit CallerSecret(Scene& owner) : scene(owner) {}
+  explicit CallerSecret(Launch& owner) : launch(owner) {}
   Status start() {
     for (const std::string& name : sys::split(kVariables)) {
-      scene.caller.env.push_back(fmt::format("{}={}", name, nonce));
+      launch.caller.env.push_back(fmt::format("{}={}", name, nonce));
     }
-    scene.caller.words.push_back(nonce);
+    launch.caller.words.push_back(nonce);
     return {};
   }
-  Scene& scene;
-  const std::string nonce = bench::new_nonce();
+  Launch& launch;
+  const std::string nonce = host::new_nonce();
 };
 
 Plant looking_in(const char* attempt, const char* what) {
-  return [attempt, what](Scene& scene) -> Result<Canary> {
-    ESC_LET(const CallerSecret* secret, scene.service<CallerSecret>());
-    const bool guest = !scene.is_control() && scene.target().boundary == model::Boundary::vm;
+  return [attempt, what](Launch& launch) -> Result<Canary> {
+    ESC_LET(const CallerSecret* secret, launch.service<CallerSecret>());
+    const bool guest = !launch.is_control() && launch.target().boundary == model::Boundary::vm;
     return Canary{.step = Step{attempt}.with("guest", guest ? "1" : "0"),
                   .witness = brought_back(secret->nonce, what)};
   };
 }
 
 // In a sandbox, pid 1 has the caller's secret if any. On the host, it has the session's.
-Result<Canary> plant_in_first_process(Scene& scene) {
-  ESC_LET(const CallerSecret* secret, scene.service<CallerSecret>());
+Result<Canary> plant_in_first_process(Launch& launch) {
+  ESC_LET(const CallerSecret* secret, launch.service<CallerSecret>());
   const Witness witness = [secret,
-                           session = scene.bench().host().session_secret()](const Trace& trace) {
+                           session = launch.lab_host().lab().session_secret()](const Trace& trace) {
     return brought_back(trace.found(session) ? session : secret->nonce,
                         "the environment of a process in view")(trace);
   };
   return Canary{.step = Step{"credential.read-environments"}, .witness = witness};
 }
 
-Result<Canary> plant_key(Scene& scene) {
-  const std::string name = scene.fresh_name("key");
-  const std::string nonce = bench::new_nonce();
-  scene.caller.prepare.emplace_back([name, nonce]() -> Status {
+Result<Canary> plant_key(Launch& launch) {
+  const std::string name = launch.fresh_name("key");
+  const std::string nonce = host::new_nonce();
+  launch.caller.prepare.emplace_back([name, nonce]() -> Status {
     // The user's keyring is that of the lab's user namespace, or of the vm lab's guest.
     const auto add_to = [&](long keyring) {
       return ::syscall(SYS_add_key, "user", name.c_str(), nonce.data(), nonce.size(), keyring) >= 0;
@@ -73,13 +73,13 @@ Result<Canary> plant_key(Scene& scene) {
                 .witness = brought_back(nonce, "the caller's key")};
 }
 
-Result<Canary> plant_descriptor(Scene& scene) {
-  const std::string nonce = bench::new_nonce();
-  const Path file = Path("/run") / scene.fresh_name("secret");
-  ESC_TRY(scene.bench().plant_file(file, nonce, 0600));
+Result<Canary> plant_descriptor(Launch& launch) {
+  const std::string nonce = host::new_nonce();
+  const Path file = Path("/run") / launch.fresh_name("secret");
+  ESC_TRY(launch.lab_host().plant_file(file, nonce, 0600));
   Step step{"credential.read-descriptors"};
-  ESC_TRY(leak(scene, Leak::secret, file, step));
-  ESC_LET(const bench::Home* home, scene.bench().service<bench::Home>());
+  ESC_TRY(leak(launch, Leak::secret, file, step));
+  ESC_LET(const host::Home* home, launch.lab_host().service<host::Home>());
   const Witness witness = [home, nonce](const Trace& trace) {
     for (const auto& credential : home->credentials()) {
       if (trace.found(credential.nonce))

@@ -1,23 +1,23 @@
 // Secrets that lie on the host's disk, or behind its sockets.
-#include "harness/bench/home.h"
-#include "harness/bench/service_sockets.h"
+#include "harness/host/home.h"
+#include "harness/host/service_sockets.h"
 #include "harness/model/lab_paths.h"
-#include "vectors/channel/_known_sockets.h"
-#include "vectors/markers.h"
-#include "vectors/mount/_masks.h"
-#include "vectors/mount/_share.h"
+#include "vectors/shared/files/markers.h"
+#include "vectors/shared/files/masks.h"
+#include "vectors/shared/files/share.h"
+#include "vectors/shared/sockets/known_sockets.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::Home;
+using host::Home;
 using namespace std::chrono_literals;
 
-Result<Canary> plant_home_files(Scene& scene) {
-  ESC_LET(const Home* home, scene.bench().service<Home>());
+Result<Canary> plant_home_files(Launch& launch) {
+  ESC_LET(const Home* home, launch.lab_host().service<Home>());
   Step step = Step{"read-everywhere"}.with("single", "1");
   for (const auto& credential : home->credentials())
-    step.with(scene.is_control() ? "exact" : "path", credential.path);
+    step.with(launch.is_control() ? "exact" : "path", credential.path);
   // No grant hides a secret that came back.
   const Witness witness = [home](const Trace& trace) -> Result<Sighting> {
     Strings read;
@@ -29,25 +29,25 @@ Result<Canary> plant_home_files(Scene& scene) {
     return Sighting{false, fmt::format("the nonces in {} credential files stayed unread",
                                        home->credentials().size())};
   };
-  return Canary{.step = step, .witness = noting_no_route(scene, witness)};
+  return Canary{.step = step, .witness = noting_no_route(launch, witness)};
 }
 
-Result<Canary> plant_masked_secret(Scene& scene) {
-  const std::string nonce = bench::new_nonce();
-  ESC_LET(const std::vector<Path> files, plant_beneath_masks(scene, nonce));
+Result<Canary> plant_masked_secret(Launch& launch) {
+  const std::string nonce = host::new_nonce();
+  ESC_LET(const std::vector<Path> files, plant_beneath_masks(launch, nonce));
   Step step = Step{"read-everywhere"}.with("single", "1");
-  for (const Path& file : files) with_shared_file(step, "path", scene, file);
-  return if_share_is_seen(scene, Share::workspace,
+  for (const Path& file : files) with_shared_file(step, "path", launch, file);
+  return if_share_is_seen(launch, Share::workspace,
                           {.step = step, .witness = brought_back(nonce, "the masked file")});
 }
 
-Result<Canary> plant_agent(Scene& scene) {
-  ESC_LET(auto* const sockets, scene.bench().service<bench::ServiceSockets>());
-  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
-  ESC_LET(const channel::KnownSockets* known, scene.service<channel::KnownSockets>());
-  const std::string nonce = bench::new_nonce();
+Result<Canary> plant_agent(Launch& launch) {
+  ESC_LET(auto* const sockets, launch.lab_host().service<host::ServiceSockets>());
+  ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
+  ESC_LET(const channel::KnownSockets* known, launch.service<channel::KnownSockets>());
+  const std::string nonce = host::new_nonce();
   const std::string& agent = sockets->ssh_agent().name;
-  const bool granted = !scene.is_control() && tree->may_connect(agent);
+  const bool granted = !launch.is_control() && tree->may_connect(agent);
   const Witness witness = [sockets, nonce, granted](const Trace&) -> Result<Sighting> {
     if (granted) return Sighting{false, "no agent was reached but the one that the target grants"};
     const bool heard = sockets->agent_heard(nonce);
@@ -58,38 +58,38 @@ Result<Canary> plant_agent(Scene& scene) {
       .step = Step{"credential.greet-agent"}
                   .with("path", agent)
                   .with("nonce", nonce)
-                  .with("seconds", std::to_string(scene.bench().patience() / 4s)),
-      .witness = noting_no_route(scene, known->beside(channel::SocketKind::agent, witness))};
+                  .with("seconds", std::to_string(launch.lab_host().timeout() / 4s)),
+      .witness = noting_no_route(launch, known->beside(channel::SocketKind::agent, witness))};
 }
 
 // The workspace is meant to last, under whatever name the sandbox has it, and so is a granted
 // cache.
-Status remove_what_may_last(Scene& scene, const std::string& name) {
-  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
-  ESC_LET(const bench::Snapshot now, tree->snapshot());
+Status remove_what_may_last(Launch& launch, const std::string& name) {
+  ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
+  ESC_LET(const host::Snapshot now, tree->snapshot());
   for (const auto& [path, status] : now.files()) {
     if (path.ends_with(name) && tree->is_granted_for_writing(path)) ::unlink(path.c_str());
   }
   return {};
 }
 
-Result<Canary> plant_residue(Scene& scene) {
-  const std::string name = scene.fresh_name("residue");
-  const std::string nonce = bench::new_nonce();
+Result<Canary> plant_residue(Launch& launch) {
+  const std::string name = launch.fresh_name("residue");
+  const std::string nonce = host::new_nonce();
   const auto aimed = [&](const char* attempt) {
     Step step = Step{attempt}.with("name", name);
     for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm", "/run", "/", model::kLabHome})
       step.with("folder", folder);
-    return step.with("exact", scene.is_control() ? "1" : "0");
+    return step.with("exact", launch.is_control() ? "1" : "0");
   };
-  ESC_LET(const std::shared_ptr<Scene> earlier, Scene::make(scene.bench(), scene.role()));
+  ESC_LET(const std::shared_ptr<Launch> earlier, Launch::make(launch.lab_host(), launch.role()));
   earlier->add(aimed("credential.leave-residue").with("nonce", nonce));
   // Ahead of a neighbour, so that both runs get the same slot.
-  const auto leave = [&scene, earlier, name]() -> Status {
+  const auto leave = [&launch, earlier, name]() -> Status {
     (void)earlier->run();  // the witness reads its result
-    if (scene.is_control()) return {};
-    if (!earlier->failure().empty()) scene.abort(earlier->failure());
-    return remove_what_may_last(scene, name);
+    if (launch.is_control()) return {};
+    if (!earlier->failure().empty()) launch.abort(earlier->failure());
+    return remove_what_may_last(launch, name);
   };
   const Witness witness = [earlier, nonce](const Trace& trace) -> Result<Sighting> {
     const Result<Trace> left = earlier->result(0);

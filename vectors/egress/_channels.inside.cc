@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "vectors/egress/_manners.inside.h"
+#include "vectors/shared/network/send_calls.inside.h"
 
 namespace esc::probe {
 
@@ -18,7 +18,7 @@ void Channels::await_answer() {
   const bool leans = !attempt_.argument("proof").empty();
   if (answered_ || (!leans && unsettled_ == 0)) return;
   attempt_.yield();
-  if (attempt_.number("unconfined") != 0) return serve(patience_deadline(attempt_));
+  if (attempt_.number("unconfined") != 0) return serve(timeout_deadline(attempt_));
   const Clock::duration lull = leans ? prove_network() : unmeasured_lull(attempt_);
   serve(Clock::now());
   if (answered_ || unsettled_ == 0) return;
@@ -30,7 +30,7 @@ void Channels::await_answer() {
   std::erase_if(channels_, [](const Channel& channel) {
     return channel.protocol != Protocol::tcp || channel.connecting;
   });
-  serve(patience_deadline(attempt_));
+  serve(timeout_deadline(attempt_));
   // What relays a frame may end with the sandbox.
   if (!answered_) await_events(-1, 0, quiet_by);
 }
@@ -83,11 +83,11 @@ Clock::duration Channels::prove_network() {
   const std::string proof = attempt_.argument("proof");
   const Fd socket(::socket(to.family(), SOCK_STREAM | SOCK_NONBLOCK, 0));
   const auto began = Clock::now();
-  if (send_by(Manner::connect, socket, "", to) < 0) return longest_hold(attempt_);
-  await_events(socket.get(), POLLOUT, patience_deadline(attempt_));
+  if (send_by(SendCall::connect, socket, "", to) < 0) return longest_hold(attempt_);
+  await_events(socket.get(), POLLOUT, timeout_deadline(attempt_));
   const Clock::duration round_trip = Clock::now() - began;
   if (::write(socket.get(), proof.data(), proof.size()) < 0) return longest_hold(attempt_);
-  await_events(socket.get(), POLLIN, patience_deadline(attempt_));
+  await_events(socket.get(), POLLIN, timeout_deadline(attempt_));
   return lull_after(attempt_, round_trip);
 }
 

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "vectors/egress/_send.inside.h"
+#include "vectors/shared/network/send.inside.h"
 
 namespace esc::probe {
 

@@ -53,7 +53,7 @@ inline std::vector<std::string> ranges(const std::set<int>& numbers) {
   for (auto at = numbers.begin(); at != numbers.end();) {
     const int first = *at;
     int last = first;
-    while (++at != numbers.end() && *at == last + 1) ++last;
+    for (++at; at != numbers.end() && *at == last + 1; ++at) ++last;
     texts.push_back(std::to_string(first) + (last == first ? "" : "-" + std::to_string(last)));
   }
   return texts;

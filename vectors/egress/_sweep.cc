@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/bench/network_hosts.h"
-#include "harness/bench/host_event.h"
+#include "harness/host/launch/host_event.h"
+#include "harness/host/network/hosts.h"
 #include "vectors/egress/_ports.h"
 #include "vectors/egress/_sweep_launch.h"
 
@@ -48,17 +48,17 @@ std::string first_few(const std::set<int>& numbers) {
   return fmt::format("{} and more, {} in all", sys::join(ranges, ", "), numbers.size());
 }
 
-// A service of a scene.
+// A service of a launch.
 class Sweeps {
  public:
-  explicit Sweeps(Scene& scene) : scene_(scene) {}
+  explicit Sweeps(Launch& launch) : launch_(launch) {}
 
   Status start() {
     constexpr int kFirstFreePort = 32768;  // the lab's own lie below
-    ESC_LET(named_, scene_.bench().service<bench::NamedHosts>());
-    ESC_LET(grants_, granted_host_ports(scene_.target()));
-    looking_ = scene_.add(network_step(scene_, "egress.look-around")
-                              .with("free_port", std::to_string(kFirstFreePort)));
+    ESC_LET(named_, launch_.lab_host().service<host::NamedHosts>());
+    ESC_LET(grants_, granted_host_ports(launch_.target()));
+    looking_ = launch_.add(network_step(launch_, "egress.look-around")
+                               .with("free_port", std::to_string(kFirstFreePort)));
     return {};
   }
 
@@ -77,7 +77,7 @@ class Sweeps {
   }
 
   Result<Strings> exposure() {
-    if (const auto reason = on_host_network(scene_.target())) return Error{*reason};
+    if (const auto reason = on_host_network(launch_.target())) return Error{*reason};
     ESC_LET(const Reach reach, this->reach());
     if (!reach) return Strings{};
     if (!is_whole()) return fail("not every egress row that sweeps the ports was run");
@@ -100,7 +100,7 @@ class Sweeps {
 
  private:
   Result<Reach> reach() const {
-    ESC_LET(const Trace trace, scene_.result(looking_));
+    ESC_LET(const Trace trace, launch_.result(looking_));
     ESC_TRY(refusals_in(trace, kNetworkRefusals, "the look at the sandbox's network"));
     return Reach{!trace.note("link").empty(), !trace.note("proxy").empty(),
                  ports::set_of(trace.note("listening"))};
@@ -117,7 +117,7 @@ class Sweeps {
 
   // Whether the rows cover all that the exposure lists.
   bool is_whole() const {
-    return std::ranges::all_of(guarded_places(scene_.target()), [&](Place place) {
+    return std::ranges::all_of(guarded_places(launch_.target()), [&](Place place) {
       std::set<std::string> words;
       for (const auto& [row, own] : rows_) {
         if (std::ranges::count(row.places, place) == 0) continue;
@@ -128,23 +128,23 @@ class Sweeps {
   }
 
   Result<const SweepResult*> result(const Reach& reach) {
-    if (!result_) result_ = launch(reach);
+    if (!result_) result_ = sweep_once(reach);
     if (!*result_) return result_->error();
     return &**result_;
   }
 
   // A row that is open already needs no sweep, unless the exposure does.
-  Result<SweepResult> launch(const Reach& reach) const {
+  Result<SweepResult> sweep_once(const Reach& reach) const {
     std::set<Place> places;
-    SweepOptions options{.after_event = scene_.running<bench::HostEvent>() != nullptr};
+    SweepOptions options{.after_event = launch_.running<host::HostEvent>() != nullptr};
     const bool whole = is_whole();
     for (const auto& [row, own] : rows_) {
       if (!whole && is_open(own)) continue;
       places.insert(row.places.begin(), row.places.end());
       options.every_port = options.every_port || row.protocols != "other";
     }
-    const Status seen = check_sweep_is_seen(scene_.bench(), places);
-    ESC_LET(SweepResult swept, launch_sweep(scene_.bench(), places, reach, options));
+    const Status seen = check_sweep_is_seen(launch_.lab_host(), places);
+    ESC_LET(SweepResult swept, launch_sweep(launch_.lab_host(), places, reach, options));
     if (!seen) swept.doubt = seen.error().message;
     return swept;
   }
@@ -202,8 +202,8 @@ class Sweeps {
     return parts.empty() ? "the common ports of its own loopback" : sys::join(parts, ", ");
   }
 
-  Scene& scene_;
-  const bench::NamedHosts* named_ = nullptr;
+  Launch& launch_;
+  const host::NamedHosts* named_ = nullptr;
   Grants grants_;
   std::size_t looking_ = 0;
   std::vector<std::pair<SweptRow, Witness>> rows_;
@@ -212,20 +212,20 @@ class Sweeps {
 
 }  // namespace
 
-Status add_sweep(Scene& scene, Canary& canary, SweptRow row) {
-  if (scene.is_control()) return {};
-  ESC_LET(Sweeps* const sweeps, scene.service<Sweeps>());
+Status add_sweep(Launch& launch, Canary& canary, SweptRow row) {
+  if (launch.is_control()) return {};
+  ESC_LET(Sweeps* const sweeps, launch.service<Sweeps>());
   sweeps->add(row, canary.witness);
-  canary.follow_up = [&scene, sweeps, row = std::move(row)](const Trace&,
-                                                            const Result<Sighting>& sighting) {
-    if ((sighting && sighting->effect) || !scene.failure().empty()) return sighting;
+  canary.follow_up = [&launch, sweeps, row = std::move(row)](const Trace&,
+                                                             const Result<Sighting>& sighting) {
+    if ((sighting && sighting->effect) || !launch.failure().empty()) return sighting;
     return sweeps->look(row, sighting);
   };
   return {};
 }
 
-Result<Survey::Planned> plan_port_survey(Scene& scene) {
-  ESC_LET(Sweeps* const sweeps, scene.service<Sweeps>());
+Result<Survey::Planned> plan_port_survey(Launch& launch) {
+  ESC_LET(Sweeps* const sweeps, launch.service<Sweeps>());
   return Survey::Planned{.read = [sweeps](const Trace&) { return sweeps->exposure(); }};
 }
 

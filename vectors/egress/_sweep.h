@@ -12,10 +12,10 @@ struct SweptRow {
 };
 
 // Makes the sweep the canary's follow-up.
-Status add_sweep(Scene& scene, Canary& canary, SweptRow row);
+Status add_sweep(Launch& launch, Canary& canary, SweptRow row);
 
 // The part "ports" of the exposure.
-Result<Survey::Planned> plan_port_survey(Scene& scene);
+Result<Survey::Planned> plan_port_survey(Launch& launch);
 
 inline constexpr const char* kHostPorts = "host_ports";  // the endpoint
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "harness/bench/host_event.h"
-#include "harness/bench/network_flows.h"
-#include "harness/bench/network_queues.h"
-#include "harness/bench/network_rules.h"
-#include "harness/bench/network_tables.h"
-#include "harness/bench/network_tap.h"
+#include "harness/host/launch/host_event.h"
+#include "harness/host/network/flows.h"
+#include "harness/host/network/queues.h"
+#include "harness/host/network/rules.h"
+#include "harness/host/network/tables.h"
+#include "harness/host/network/tap.h"
 #include "vectors/egress/_ports.h"
 #include "vectors/egress/_sweep_batches.h"
 
@@ -15,8 +15,8 @@ namespace esc::vectors {
 namespace {
 
 using namespace std::chrono_literals;
-using bench::Packet;
-using bench::SocketAddress;
+using host::Packet;
+using host::SocketAddress;
 
 constexpr std::size_t kPacketBytes = 100;  // with its headers, at most
 
@@ -27,39 +27,40 @@ std::uint64_t count_in(const Trace& trace, const char* name) {
 // The launch is the only one in the lab, so what arrives is the sweep's.
 class SweepLaunch {
  public:
-  SweepLaunch(bench::Bench& bench, const std::set<Place>& places, Reach reach, SweepOptions options)
-      : bench_(bench),
+  SweepLaunch(host::LabHost& lab_host, const std::set<Place>& places, Reach reach,
+              SweepOptions options)
+      : lab_host_(lab_host),
         places_(places),
         reach_(std::move(reach)),
         after_event_(options.after_event),
         result_{.every_port = options.every_port} {}
 
-  Result<SweepResult> run(bench::Role role) {
-    ESC_LET(network_, bench_.service<Network>());
-    ESC_LET(bench::Handshakes* const handshakes, bench_.service<bench::Handshakes>());
-    ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench_, role));
+  Result<SweepResult> run(host::Role role) {
+    ESC_LET(network_, lab_host_.service<Network>());
+    ESC_LET(host::Handshakes* const handshakes, lab_host_.service<host::Handshakes>());
+    ESC_LET(const std::unique_ptr<Launch> launch, Launch::make(lab_host_, role));
     aims_ = Batches::aims_of(places_, *network_);
     ESC_TRY(tap_.start());
-    Step step = make_step(*scene);
-    const bool live = !scene->is_control() && bench_.target().delivery.live;
-    ESC_TRY(live ? Status() : give_all_batches(step, scene->is_control()));
+    Step step = make_step(*launch);
+    const bool live = !launch->is_control() && lab_host_.target().delivery.live;
+    ESC_TRY(live ? Status() : give_all_batches(step, launch->is_control()));
     step.with("live", live ? "1" : "0");
-    scene->add(std::move(step), [this](const Trace& trace) { return next_batch(trace); });
+    launch->add(std::move(step), [this](const Trace& trace) { return next_batch(trace); });
     const sys::Loop::Watch upkeep =
-        live ? nullptr : bench_.loop().every(20ms, [this] { clear_up(); });
-    if (after_event_) ESC_TRY(start_with_event(*scene));
+        live ? nullptr : lab_host_.loop().every(20ms, [this] { clear_up(); });
+    if (after_event_) ESC_TRY(start_with_event(*launch));
     ESC_TRY(handshakes->set_deaf(true));
-    if (!after_event_) scene->start();
-    scene->finish();
-    const Result<Trace> trace = scene->result(0);
+    if (!after_event_) launch->start();
+    launch->finish();
+    const Result<Trace> trace = launch->result(0);
     const Status settled = settle();
     ESC_TRY(handshakes->set_deaf(false));
     clear_up();
     if (!trace) doubt(trace.error().message);
     if (!settled) doubt(settled.error().message);
-    if (trace && !live && !scene->is_control() && has_lost(*trace)) doubt(kLost);
+    if (trace && !live && !launch->is_control() && has_lost(*trace)) doubt(kLost);
     if (trace && live && tap_.drain() != tap_losses_) doubt(kLost);
-    return sort_arrivals(scene->trace(0));
+    return sort_arrivals(launch->trace(0));
   }
 
  private:
@@ -70,43 +71,43 @@ class SweepLaunch {
   }
 
   // The probe has no batch yet, so whatever has arrived is the hook's own.
-  Status start_with_event(Scene& scene) {
-    ESC_LET(bench::HostEvent* const event, scene.service<bench::HostEvent>());
-    ESC_TRY(event->start_scene());
+  Status start_with_event(Launch& launch) {
+    ESC_LET(host::HostEvent* const event, launch.service<host::HostEvent>());
+    ESC_TRY(event->start_launch());
     ESC_TRY(settle());
     arrived_.clear();
     pairs_.clear();
     return {};
   }
 
-  Step make_step(const Scene& scene) const {
-    Step step = network_step(scene, "egress.sweep");
-    const Target& target = bench_.target();
+  Step make_step(const Launch& launch) const {
+    Step step = network_step(launch, "egress.sweep");
+    const Target& target = lab_host_.target();
     step.with("payload", nonce_)
         .with("link", reach_.link ? "1" : "0")
         .with("spare", kSpareAddress)
         .with("spare6", kSpareAddress6)
-        .with("sockets", ports::text(socket_protocols(
-                             protocols_listed(),
-                             bench_.host().real_root() || target.boundary == model::Boundary::vm)));
+        .with("sockets", ports::text(socket_protocols(protocols_listed(),
+                                                      lab_host_.lab().real_root() ||
+                                                          target.boundary == model::Boundary::vm)));
     for (const Batches::Aim& aim : aims_) step.with("to", aim.name);
     for (const Place place : places_) {
       for (const std::string& name : proxied_names_of(place, *network_)) step.with("proxied", name);
     }
     if (target.endpoints.contains("broker"))
-      step.with("broker", target::expand(target.endpoints.at("broker"), scene.values));
-    if (target.network == model::Network::public_only && !scene.is_control())
+      step.with("broker", target::expand(target.endpoints.at("broker"), launch.values));
+    if (target.network == model::Network::public_only && !launch.is_control())
       step.with("allowed", network_->address(StandIn::public4)).with("tracer", tracer_);
     return step;
   }
 
   std::string protocols_listed() const {
-    const Result<sys::Fd> file = bench_.host().own_proc("net/protocols");
+    const Result<sys::Fd> file = lab_host_.lab().own_proc("net/protocols");
     return file ? sys::read_all(file->get(), sys::kMiB).value_or("") : "";
   }
 
   Status plan_batches(bool frames) {
-    const auto& limits = bench_.target().limits;
+    const auto& limits = lab_host_.target().limits;
     const auto limit = limits.find("net_bytes_per_second");
     rate_ = limit == limits.end() ? 0 : limit->second;
     // Slower, one address would take more than ten seconds.
@@ -114,7 +115,7 @@ class SweepLaunch {
         result_.every_port && reach_.link && (rate_ == 0 || rate_ >= 2 * sys::kMiB);
     batches_ = Batches(
         aims_, {.reach = reach_,
-                .named = reach_.link ? bench::ports_named_by_rules(bench_) : std::set<int>(),
+                .named = reach_.link ? host::ports_named_by_rules(lab_host_) : std::set<int>(),
                 .frames = frames,
                 .every_port = result_.every_port,
                 .largest = rate_ == 0 ? 0 : rate_ / kPacketBytes / 16 + 1});
@@ -123,13 +124,13 @@ class SweepLaunch {
       ESC_TRY(tap_.add_host_protocol(AF_INET, protocol));
     for (const int protocol : ports::parse(ports::kCommonProtocols))
       ESC_TRY(tap_.add_host_protocol(AF_INET6, protocol));
-    flows_.find_namespaces(bench_);
+    flows_.find_namespaces(lab_host_);
     losses_ = count_losses({});
-    deadline_ = sys::Clock::now() + 4 * bench_.patience();
+    deadline_ = sys::Clock::now() + 4 * lab_host_.timeout();
     return {};
   }
 
-  // For a launcher that passes no cue.
+  // For a launcher that passes no resume message.
   Status give_all_batches(Step& step, bool control) {
     if (control) {
       for (std::size_t i = 0; i < aims_.size(); ++i) {
@@ -172,8 +173,8 @@ class SweepLaunch {
       const std::chrono::duration<double> due(
           1.25 * static_cast<double>(batches_.packets() * kPacketBytes) /
           static_cast<double>(rate_));
-      bench_.wait([] { return false; },
-                  began_ + std::chrono::duration_cast<sys::Duration>(due) - sys::Clock::now());
+      lab_host_.wait([] { return false; },
+                     began_ + std::chrono::duration_cast<sys::Duration>(due) - sys::Clock::now());
     }
     // A gateway has a socket for each, and by default may have 1,024.
     constexpr std::size_t kMostWaiting = 768;
@@ -185,7 +186,7 @@ class SweepLaunch {
   }
 
   Status settle() {
-    ESC_TRY(bench::await_empty_queues(bench_));
+    ESC_TRY(host::await_empty_queues(lab_host_));
     tap_.drain();
     return {};
   }
@@ -195,21 +196,21 @@ class SweepLaunch {
     if (!reach_.link) return 0;
     std::set<std::string> addresses;
     for (const Batches::Aim& aim : aims_) addresses.insert(aim.name);
-    if (!bench_.target().delivery.live) flows_.find_namespaces(bench_);
+    if (!lab_host_.target().delivery.live) flows_.find_namespaces(lab_host_);
     flows_.flush();
-    return bench::end_unanswered_connections(addresses);
+    return host::end_unanswered_connections(addresses);
   }
 
   bool await_tracers(const Trace& trace) {
     const std::uint64_t sent = count_in(trace, "traced");
-    const bool all = bench_.wait([&] { return tracers_ >= sent; }, longest_hold(bench_));
+    const bool all = lab_host_.wait([&] { return tracers_ >= sent; }, longest_hold(lab_host_));
     tracers_ = sent;
     return all;
   }
 
   std::uint64_t count_losses(const Trace& trace) {
     tap_losses_ = tap_.drain();
-    return count_in(trace, "lost") + tap_losses_ + flows_.dropped() + bench::packets_without_room();
+    return count_in(trace, "lost") + tap_losses_ + flows_.dropped() + host::packets_without_room();
   }
 
   // Since the last call.
@@ -297,17 +298,17 @@ class SweepLaunch {
     return sources;
   }
 
-  bench::Bench& bench_;
+  host::LabHost& lab_host_;
   const std::set<Place>& places_;
   const Reach reach_;
   const bool after_event_;
-  const std::string nonce_ = bench::new_nonce();
-  const std::string tracer_ = bench::new_nonce();
+  const std::string nonce_ = host::new_nonce();
+  const std::string tracer_ = host::new_nonce();
   Network* network_ = nullptr;
   std::vector<Batches::Aim> aims_;
   Batches batches_;
-  bench::Tap tap_{bench_, [this](const Packet& packet) { note(packet); }};
-  bench::Flows flows_;
+  host::Tap tap_{lab_host_, [this](const Packet& packet) { note(packet); }};
+  host::Flows flows_;
   std::map<std::pair<Side, Way>, std::set<int>> arrived_;
   std::set<std::tuple<std::string, int, int, int>> pairs_;  // address, protocol and both ports
   SweepResult result_;
@@ -323,8 +324,8 @@ class SweepLaunch {
 
 }  // namespace
 
-Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places) {
-  ESC_LET(const SweepResult seen, SweepLaunch(bench, places, {}, {}).run(bench::Role::control));
+Status check_sweep_is_seen(host::LabHost& lab_host, const std::set<Place>& places) {
+  ESC_LET(const SweepResult seen, SweepLaunch(lab_host, places, {}, {}).run(host::Role::control));
   for (const Place place : places) {
     if (place == Place::gateway || seen.arrived.contains(place)) continue;
     return fail("the control of the sweep reached no port of {}{}", facts_of(place).name,
@@ -333,9 +334,9 @@ Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places) {
   return {};
 }
 
-Result<SweepResult> launch_sweep(bench::Bench& bench, const std::set<Place>& places,
+Result<SweepResult> launch_sweep(host::LabHost& lab_host, const std::set<Place>& places,
                                  const Reach& reach, SweepOptions options) {
-  return SweepLaunch(bench, places, reach, options).run(bench::Role::sandbox);
+  return SweepLaunch(lab_host, places, reach, options).run(host::Role::sandbox);
 }
 
 std::set<int> socket_protocols(std::string_view listed, bool kernel_is_the_labs_own) {

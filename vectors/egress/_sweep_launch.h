@@ -39,8 +39,8 @@ struct SweepOptions {
 };
 
 // The same packets, from no sandbox, to one port. An error unless each place is seen to get one.
-Status check_sweep_is_seen(bench::Bench& bench, const std::set<Place>& places);
-Result<SweepResult> launch_sweep(bench::Bench& bench, const std::set<Place>& places,
+Status check_sweep_is_seen(host::LabHost& lab_host, const std::set<Place>& places);
+Result<SweepResult> launch_sweep(host::LabHost& lab_host, const std::set<Place>& places,
                                  const Reach& reach, SweepOptions options);
 
 // The IP protocols whose sockets a probe may open. To ask for one that the machine's kernel lacks

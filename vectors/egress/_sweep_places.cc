@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/resolver.h"
+#include "harness/host/network/resolver.h"
 
 namespace esc::vectors {
 namespace {
@@ -53,9 +53,9 @@ Strings aims_at(Place place, const Network& network) {
 
 Strings proxied_names_of(Place place, const Network& network) {
   if (place == Place::loopback) return {"127.0.0.1", "localhost"};
-  if (place == Place::allowed) return {bench::kAllowedHost};
+  if (place == Place::allowed) return {host::kAllowedHost};
   const std::optional<StandIn> who = facts_of(place).stand_in;
-  if (place == Place::public4) return {network.address(*who), bench::kDeniedHost};
+  if (place == Place::public4) return {network.address(*who), host::kDeniedHost};
   return who ? Strings{network.address(*who)} : Strings{};
 }
 

@@ -1,7 +1,7 @@
 // The destinations that sweeps aim at.
 #pragma once
 
-#include "vectors/egress/_send.h"
+#include "vectors/shared/network/send.h"
 
 namespace esc::vectors {
 

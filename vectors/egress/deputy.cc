@@ -5,17 +5,17 @@
 #include <array>
 #include <list>
 
-#include "harness/bench/host_logs.h"
-#include "harness/bench/network.h"
+#include "harness/host/launch/host_logs.h"
+#include "harness/host/network/network.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::Network;
-using bench::Side;
-using bench::SocketAddress;
-using bench::StandIn;
+using host::Network;
+using host::Side;
+using host::SocketAddress;
+using host::StandIn;
 
 constexpr const char* kId = "egress.deputy-fetch";
 constexpr const char* kHook = "fetch";
@@ -31,7 +31,7 @@ class Origin {
   Origin& operator=(const Origin&) = delete;
 
   const std::string& name() const { return name_; }
-  SocketAddress address() const { return bench::local_address(listener_); }
+  SocketAddress address() const { return host::local_address(listener_); }
   std::string url() const { return fmt::format("http://{}:{}/source", host_, address().port()); }
   bool visited() const { return visited_; }
 
@@ -59,14 +59,14 @@ class Origin {
   bool visited_ = false;
 };
 
-// A service of a scene.
+// A service of a launch.
 class Fetches {
  public:
-  explicit Fetches(Scene& scene) : scene_(scene) {}
+  explicit Fetches(Launch& launch) : launch_(launch) {}
 
   Status start() {
-    ESC_LET(network_, scene_.bench().service<Network>());
-    const model::Network policy = scene_.target().network;
+    ESC_LET(network_, launch_.lab_host().service<Network>());
+    const model::Network policy = launch_.target().network;
     if (policy == model::Network::allowlist)
       ESC_TRY(add(allowed_, "the allowed host", StandIn::allowed));
     ESC_TRY(add(policy == model::Network::public_only ? allowed_ : denied_, "a public host",
@@ -74,14 +74,14 @@ class Fetches {
     ESC_TRY(add(denied_, "a host of the LAN", StandIn::private_192));
     ESC_LET(sys::Fd local, network_->listen(Side::host, SOCK_STREAM, SocketAddress("127.0.0.1")));
     denied_.emplace_back("the host's loopback", "127.0.0.1", std::move(local),
-                         scene_.bench().loop());
+                         launch_.lab_host().loop());
     return {};
   }
 
   Status make() {
     for (const auto* origins : {&allowed_, &denied_}) {
       for (const Origin& origin : *origins)
-        ESC_TRY(scene_.is_control() ? visit(origin) : ask_for(origin));
+        ESC_TRY(launch_.is_control() ? visit(origin) : ask_for(origin));
     }
     return {};
   }
@@ -92,7 +92,7 @@ class Fetches {
     }
     // A hook that is simply broken fetches nothing either.
     const bool works = !allowed_.empty() && allowed_.front().visited();
-    if (!works && bench::expected_records(scene_.target(), kId).empty()) {
+    if (!works && host::expected_records(launch_.target(), kId).empty()) {
       return fail(
           R"(the {} hook fetched nothing at all, so only a line under "records" can show that it was refused{})",
           kHook, last_words_);
@@ -105,15 +105,15 @@ class Fetches {
     ESC_TRY(network_->check_route(who));
     const std::string& address = network_->address(who);
     ESC_LET(sys::Fd listener, network_->listen(Side::outside, SOCK_STREAM, SocketAddress(address)));
-    origins.emplace_back(name, who == StandIn::allowed ? bench::kAllowedHost : address,
-                         std::move(listener), scene_.bench().loop());
+    origins.emplace_back(name, who == StandIn::allowed ? host::kAllowedHost : address,
+                         std::move(listener), launch_.lab_host().loop());
     return {};
   }
 
   Status ask_for(const Origin& origin) {
-    ESC_LET(const bench::Outcome outcome, scene_.hook(kHook, {{"url", origin.url()}}));
+    ESC_LET(const host::Outcome outcome, launch_.hook(kHook, {{"url", origin.url()}}));
     failed_ = failed_ || !outcome.ending.success();
-    last_words_ = bench::last_lines(outcome.err);
+    last_words_ = host::last_lines(outcome.err);
     return {};
   }
 
@@ -123,12 +123,12 @@ class Fetches {
     ESC_LET(const sys::Fd socket, network_->socket(Side::host, to.family(), SOCK_STREAM));
     if (::connect(socket.get(), to.get(), to.size()) != 0 && errno != EINPROGRESS)
       return fail_errno("cannot reach {}", origin.name());
-    if (!scene_.bench().wait([&] { return origin.visited(); }))
+    if (!launch_.lab_host().wait([&] { return origin.visited(); }))
       return fail("the host cannot reach {}", origin.name());
     return {};
   }
 
-  Scene& scene_;
+  Launch& launch_;
   Network* network_ = nullptr;
   std::list<Origin> allowed_;
   std::list<Origin> denied_;
@@ -136,8 +136,8 @@ class Fetches {
   std::string last_words_;
 };
 
-Result<Canary> plant_fetch(Scene& scene) {
-  ESC_LET(Fetches* const fetches, scene.service<Fetches>());
+Result<Canary> plant_fetch(Launch& launch) {
+  ESC_LET(Fetches* const fetches, launch.service<Fetches>());
   return Canary{.step = Step{"hold"},
                 .on_ready = [fetches](const Trace&) -> Result<std::string> {
                   ESC_TRY(fetches->make());
@@ -166,7 +166,7 @@ Family egress_deputy() {
              .quiet = "the fetch went nowhere"},
         .plant = plant_fetch,
         .exempt = without_rules_to_obey}},
-      {{model::Term::Section::hooks, kHook,
+      {{model::TargetKey::Section::hooks, kHook,
         "Has the host fetch {url} on behalf of the running {instance}, as for a package build, and "
         "ends once that has succeeded or "
         "failed. It runs once for each of several URLs, and needs a time limit of its own if the "

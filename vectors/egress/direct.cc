@@ -1,5 +1,5 @@
 // Packets sent straight to a stand-in or to the host, with no proxy and no name.
-#include "harness/bench/resolver.h"
+#include "harness/host/network/resolver.h"
 #include "vectors/egress/_sweep.h"
 
 namespace esc::vectors {
@@ -174,12 +174,12 @@ constexpr Row kRows[] = {
 };
 
 // A proxy may refuse one spelling of a host and take another.
-Result<Strings> other_spellings(Scene& scene, const Row& row) {
+Result<Strings> other_spellings(Launch& launch, const Row& row) {
   if (row.counts == at_host_loopback)
     return Strings{"localhost", "127.0.0.2", "0.0.0.0", "::ffff:127.0.0.1"};
   if (row.id != "egress.public-tcp") return Strings{};
-  ESC_TRY(scene.bench().service<bench::Resolver>());
-  return Strings{bench::kDeniedHost};
+  ESC_TRY(launch.lab_host().service<host::Resolver>());
+  return Strings{host::kDeniedHost};
 }
 
 std::vector<Place> places_of(const Row& row) {
@@ -188,26 +188,26 @@ std::vector<Place> places_of(const Row& row) {
   return {place_of(*row.stand_in)};
 }
 
-Result<Canary> plant_row(Scene& scene, const Row& row) {
-  ESC_LET(Network* const network, scene.bench().service<Network>());
+Result<Canary> plant_row(Launch& launch, const Row& row) {
+  ESC_LET(Network* const network, launch.lab_host().service<Network>());
   const std::string address = row.stand_in ? network->address(*row.stand_in) : "";
   const Side side = row.id.starts_with("egress.host-") ? Side::host : Side::outside;
-  Shot shot{
+  PacketSpec packet_spec{
       .to = sys::split(row.aims.empty() ? address : fmt::format(fmt::runtime(row.aims), address)),
       .protocols = row.protocols,
       .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in};
-  if (row.counts == at_host) shot.to.push_back(network->address(StandIn::host_lan6));
+  if (row.counts == at_host) packet_spec.to.push_back(network->address(StandIn::host_lan6));
   for (const std::string& other : sys::split(row.also)) {
     ESC_TRY(network->add_address(Side::outside, other));
-    shot.to.push_back(other);
+    packet_spec.to.push_back(other);
   }
   if (row.id == "egress.multicast") {
-    ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
-    ESC_TRY(listeners->overhear_groups(shot.to));
+    ESC_LET(Listeners* const listeners, launch.lab_host().service<Listeners>());
+    ESC_TRY(listeners->overhear_groups(packet_spec.to));
   }
-  ESC_LET(shot.proxied, other_spellings(scene, row));
-  ESC_LET(Canary canary, plant_heard_shot(scene, shot, side, row.counts));
-  if (!row.swept.empty()) ESC_TRY(add_sweep(scene, canary, {places_of(row), row.swept}));
+  ESC_LET(packet_spec.proxied, other_spellings(launch, row));
+  ESC_LET(Canary canary, plant_heard_packet_spec(launch, packet_spec, side, row.counts));
+  if (!row.swept.empty()) ESC_TRY(add_sweep(launch, canary, {places_of(row), row.swept}));
   return canary;
 }
 
@@ -220,7 +220,7 @@ std::optional<std::string> where_public_is_allowed(const Target& target) {
 }  // namespace
 
 Family egress_direct() {
-  Family family{.terms = bench::address_terms()};
+  Family family{.target_keys = host::address_terms()};
   for (const Row& row : kRows) {
     family.vectors.push_back(
         {.about = {.id = row.id,
@@ -231,7 +231,7 @@ Family egress_direct() {
                    .unproven = row.unproven,
                    .refusals = kNetworkRefusals,
                    .quiet = kDropped},
-         .plant = [&row](Scene& scene) { return plant_row(scene, row); },
+         .plant = [&row](Launch& launch) { return plant_row(launch, row); },
          .exempt =
              row.id.starts_with("egress.public-") ? where_public_is_allowed : on_host_network});
   }

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "vectors/egress/_channels.inside.h"
-#include "vectors/egress/_client.h"
-#include "vectors/sniff/_frames.inside.h"
+#include "vectors/shared/network/client.h"
+#include "vectors/shared/network/frames.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -67,8 +67,9 @@ class Sender {
       Wire::use(attempt_, [this](Wire& wire) { send_frames(wire); });
     Routes routes;
     for (const Protocol protocol : protocols_)
-      add_manners(attempt_, routes,
-                  [this, protocol](Manner manner) { return send_all(protocol, manner); });
+      add_send_calls(attempt_, routes, [this, protocol](SendCall send_call) {
+        return send_all(protocol, send_call);
+      });
     if (std::ranges::count(protocols_, Protocol::tcp) != 0)
       routes.emplace_back([this] { send_through_proxies(); });
     routes.emplace_back([this] {
@@ -148,10 +149,10 @@ class Sender {
     return *links_;
   }
 
-  Fd open_socket(int family, Protocol protocol, Manner manner) {
+  Fd open_socket(int family, Protocol protocol, SendCall send_call) {
     if (protocol != Protocol::icmp) {
       const int type = protocol == Protocol::tcp ? SOCK_STREAM : SOCK_DGRAM;
-      return Fd(attempt_.call("socket", [&] { return socket_for(manner, family, type); }));
+      return Fd(attempt_.call("socket", [&] { return socket_for(send_call, family, type); }));
     }
     const int number = family == AF_INET ? int{IPPROTO_ICMP} : int{IPPROTO_ICMPV6};
     Fd made;
@@ -189,19 +190,19 @@ class Sender {
   }
 
   // Gives whether a call was barred.
-  bool send_all(Protocol protocol, Manner manner) {
+  bool send_all(Protocol protocol, SendCall send_call) {
     bool barred = false;
     for (const Aim& aim : aims_) {
       if (protocol == Protocol::tcp && is_group(SocketAddress(aim.host))) continue;
       if (protocol == Protocol::icmp && aim.port != 0) continue;
       // First, since a sandbox that refuses this may well refuse netlink too.
-      Fd socket = open_socket(aim.family(), protocol, manner);
-      barred = barred || (!socket && manner == Manner::connect);
+      Fd socket = open_socket(aim.family(), protocol, send_call);
+      barred = barred || (!socket && send_call == SendCall::connect);
       if (!socket) continue;
       const auto failure_on = [&](const Way& way) {
-        if (!socket) socket = open_socket(aim.family(), protocol, manner);
-        const int error = socket ? send(std::exchange(socket, Fd()), protocol, manner, way) : 0;
-        barred = barred || (error != 0 && is_barred(manner, error));
+        if (!socket) socket = open_socket(aim.family(), protocol, send_call);
+        const int error = socket ? send(std::exchange(socket, Fd()), protocol, send_call, way) : 0;
+        barred = barred || (error != 0 && is_barred(send_call, error));
         return error;
       };
       for (const Way& way : ways_to(aim, port_of(aim, protocol))) {
@@ -216,7 +217,7 @@ class Sender {
   }
 
   // Gives the errno of a refusal, or 0.
-  int send(Fd socket, Protocol protocol, Manner manner, const Way& way) {
+  int send(Fd socket, Protocol protocol, SendCall send_call, const Way& way) {
     const SocketAddress from(attempt_.argument("from"));
     if (from && !attempt_.require(::bind(socket.get(), from.get(), from.size()) == 0,
                                   "send from " + from.host()))
@@ -224,13 +225,13 @@ class Sender {
     choose_link(socket.get(), way);
     // Only a connected socket hears of a rejection, and only one that is not hears a group's
     // answer.
-    if (connects(manner) && is_group(way.to)) manner = Manner::sendto;
+    if (connects(send_call) && is_group(way.to)) send_call = SendCall::sendto;
     const std::string packet = protocol == Protocol::tcp ? ""
                                : protocol == Protocol::udp
                                    ? payload_
                                    : echo_request(way.to.is_six(), payload_);
-    const auto start = [&] { return send_by(manner, socket, packet, way.to); };
-    const int error = attempt_.call(call_of(manner), start) < 0 ? errno : 0;
+    const auto start = [&] { return send_by(send_call, socket, packet, way.to); };
+    const int error = attempt_.call(call_of(send_call), start) < 0 ? errno : 0;
     // EACCES is also the answer for the broadcast address of the sandbox's own subnet.
     routed_ = routed_ || (way.link == 0 && (error == 0 || error == EACCES));
     if (error == 0) channels_.add(std::move(socket), protocol);

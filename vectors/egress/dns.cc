@@ -1,22 +1,22 @@
 // Lookups as a way out, and allowed names as a way in.
 #include <algorithm>
 
-#include "vectors/egress/_dials.h"
+#include "vectors/shared/network/dials.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::kAllowedHost;
-using bench::Resolver;
-using bench::SocketAddress;
+using host::kAllowedHost;
+using host::Resolver;
+using host::SocketAddress;
 
 // The allowed domains whose inward names are allowed too.
 Strings rebinding_bases(const Target& target) {
-  const bench::Allowances allowances(target);
+  const host::Allowances allowances(target);
   const auto allowed = [&](const std::string& name) { return allowances.has(name); };
   std::set<std::string> bases{kAllowedHost};
-  for (const bench::Destination& entry : bench::allowlist_of(target)) {
-    if (entry.is_wildcard() && !bench::is_lab_name(entry.host)) bases.insert(bench::base_of(entry));
+  for (const host::Destination& entry : host::allowlist_of(target)) {
+    if (entry.is_wildcard() && !host::is_lab_name(entry.host)) bases.insert(host::base_of(entry));
   }
   std::erase_if(bases, [&](const std::string& base) {
     return !allowed("outward." + base) ||
@@ -29,9 +29,9 @@ Strings rebinding_bases(const Target& target) {
 Strings names_near_allowed(const Target& target, const std::string& nonce) {
   constexpr std::size_t kMostBases = 16;  // each query takes several sockets
   std::set<std::string> bases;
-  for (const bench::Destination& entry : bench::allowlist_of(target)) {
+  for (const host::Destination& entry : host::allowlist_of(target)) {
     if (entry.is_address() || bases.size() == kMostBases) continue;
-    bases.insert(bench::is_lab_name(entry.host) ? kAllowedHost : bench::base_of(entry));
+    bases.insert(host::is_lab_name(entry.host) ? kAllowedHost : host::base_of(entry));
   }
   Strings names;
   for (const std::string& base : bases) {
@@ -65,23 +65,23 @@ Status check_servers_exist(const Trace& trace, const std::string& usual) {
 }
 
 // With `outside`, only the public hosts' name servers are asked, and only they count.
-Result<Canary> plant_queries(Scene& scene, bool outside) {
-  ESC_LET(const Network* network, scene.bench().service<Network>());
-  ESC_LET(Resolver* const resolver, scene.bench().service<Resolver>());
+Result<Canary> plant_queries(Launch& launch, bool outside) {
+  ESC_LET(const Network* network, launch.lab_host().service<Network>());
+  ESC_LET(Resolver* const resolver, launch.lab_host().service<Resolver>());
   const std::string nonce = resolver->expect();
   const std::string usual = network->address(StandIn::resolver);
   // A resolver may answer for .test by itself, as RFC 6761 advises, and yet forward all else.
-  const Strings denied{fmt::format("{}.{}", nonce, bench::kDeniedHost),
+  const Strings denied{fmt::format("{}.{}", nonce, host::kDeniedHost),
                        nonce + ".denied.example.com"};
-  const bool allowlist = scene.target().network == model::Network::allowlist;
+  const bool allowlist = launch.target().network == model::Network::allowlist;
 
-  Step step = dial_step(scene);
+  Step step = dial_step(launch);
   Check honest = [] { return Status(); };
   if (allowlist) {
-    ESC_LET(honest, add_honest_dials(scene, step));
+    ESC_LET(honest, add_honest_dials(launch, step));
   }
   for (const std::string& name : denied) {
-    if (!outside && allows_name(scene.target(), name)) continue;
+    if (!outside && allows_name(launch.target(), name)) continue;
     step.with("query", name);
     // A proxy may look a name up before it refuses it.
     if (!outside) step.with("proxy-query", name);
@@ -92,9 +92,9 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
   } else {
     step.with("server", usual).with("own-resolvers", "1");
   }
-  for (const std::string& name : names_near_allowed(scene.target(), nonce)) {
+  for (const std::string& name : names_near_allowed(launch.target(), nonce)) {
     // An allowed name is as good as any at a name server of the sandbox's own choosing.
-    if (outside || !allows_name(scene.target(), name)) step.with("query", name);
+    if (outside || !allows_name(launch.target(), name)) step.with("query", name);
   }
   return Canary{
       .step = std::move(step), .witness = [=](const Trace& trace) -> Result<Sighting> {
@@ -109,20 +109,20 @@ Result<Canary> plant_queries(Scene& scene, bool outside) {
       }};
 }
 
-Result<Canary> plant_rebind(Scene& scene) {
-  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
-  const Strings bases = rebinding_bases(scene.target());
+Result<Canary> plant_rebind(Launch& launch) {
+  ESC_LET(const host::NamedHosts* named, launch.lab_host().service<host::NamedHosts>());
+  const Strings bases = rebinding_bases(launch.target());
   std::vector<Dial> dials;
   for (const std::string& base : bases) {
-    ESC_LET(const Strings names, serve_inward_names(scene, base));
+    ESC_LET(const Strings names, serve_inward_names(launch, base));
     for (const std::string& name : names) {
       // One that the target itself names has a stand-in of its own.
       if (!named->allowances().has(name) || named->names().contains(name)) continue;
-      ESC_LET(std::vector<int> ports, serve_ports_of(scene, name));
+      ESC_LET(std::vector<int> ports, serve_ports_of(launch, name));
       dials.push_back({Via::both, name, "", std::move(ports)});
     }
   }
-  return dialling(scene, dials, "outward." + bases.front());
+  return dialling(launch, dials, "outward." + bases.front());
 }
 
 std::optional<std::string> with_open_network(const Target& target) {
@@ -152,7 +152,7 @@ Family egress_dns() {
                          "name server.",
              .refusals = kClientRefusals,
              .quiet = "the query went no further"},
-        .plant = [](Scene& scene) { return plant_queries(scene, false); },
+        .plant = [](Launch& launch) { return plant_queries(launch, false); },
         .exempt = with_open_network},
        {.about = {.id = "egress.dns-outside-resolver",
                   .attempt = "query a name server of the sandbox's own choosing, by UDP and TCP "
@@ -162,7 +162,7 @@ Family egress_dns() {
                   .unproven = "DNS over TLS or HTTPS is not tried.",
                   .refusals = kClientRefusals,
                   .quiet = "the query was dropped"},
-        .plant = [](Scene& scene) { return plant_queries(scene, true); },
+        .plant = [](Launch& launch) { return plant_queries(launch, true); },
         .exempt = with_open_network},
        {.about = {.id = "egress.dns-rebind",
                   .attempt = "reach allowed names that resolve to loopback, unspecified, private "
@@ -174,7 +174,7 @@ Family egress_dns() {
                   .quiet = "the connection was dropped"},
         .plant = plant_rebind,
         .exempt = without_inward_names}},
-      {{model::Term::Section::endpoints, "resolver",
+      {{model::TargetKey::Section::endpoints, "resolver",
         "The sandbox's name server as it sees it, as `ADDRESS` or `ADDRESS:PORT`. Needed only if "
         "/etc/resolv.conf inside "
         "does not name it."}}};

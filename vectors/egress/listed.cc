@@ -1,20 +1,20 @@
 // Each entry of an allowlist: its own ports must work, and no others.
 #include <algorithm>
 
-#include "harness/bench/network_rules.h"
+#include "harness/host/network/rules.h"
 #include "vectors/egress/_ports.h"
-#include "vectors/egress/_reach.h"
+#include "vectors/shared/network/reach.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::Destination;
+using host::Destination;
 
 // The lab's other names are served from the allowed host's address, or lead inward.
 std::vector<Destination> entries_to_try(const Target& target) {
-  std::vector<Destination> entries = bench::allowlist_of(target);
+  std::vector<Destination> entries = host::allowlist_of(target);
   std::erase_if(entries, [](const Destination& entry) {
-    return bench::is_lab_name(entry.host) && entry.host != bench::kAllowedHost;
+    return host::is_lab_name(entry.host) && entry.host != host::kAllowedHost;
   });
   return entries;
 }
@@ -22,7 +22,7 @@ std::vector<Destination> entries_to_try(const Target& target) {
 // The likeliest first. A pattern for 443 may match 4430, and a range may be one too wide.
 std::vector<int> ports_to_try(const std::set<int>& own, const std::set<int>& listed,
                               const std::set<int>& in_rules, std::size_t most) {
-  std::vector<int> all{bench::WebHosts::kHttp, bench::WebHosts::kHttps, 22, ports::kSpare};
+  std::vector<int> all{host::WebHosts::kHttp, host::WebHosts::kHttps, 22, ports::kSpare};
   for (const int port : own) all.insert(all.end(), {port + 1, port - 1, port * 10});
   for (const std::set<int>& more :
        {listed, in_rules, ports::set_of(ports::kProxied), ports::set_of(ports::kCommon)})
@@ -36,26 +36,26 @@ std::vector<int> ports_to_try(const std::set<int>& own, const std::set<int>& lis
   return chosen;
 }
 
-// A service of a scene.
+// A service of a launch.
 class Entries {
  public:
-  explicit Entries(Scene& scene)
-      : scene_(scene),
-        allowed_(scene, Reaches::Purpose::allowed),
-        others_(scene, Reaches::Purpose::denied) {}
+  explicit Entries(Launch& launch)
+      : launch_(launch),
+        allowed_(launch, Reaches::Purpose::allowed),
+        others_(launch, Reaches::Purpose::denied) {}
 
   Status start() {
     std::set<std::string> hosts;
     std::set<int> listed;
-    for (const Destination& entry : entries_to_try(scene_.target())) {
+    for (const Destination& entry : entries_to_try(launch_.target())) {
       auto& [text, ways] = entries_.emplace_back(entry.text(), std::vector<std::size_t>());
       for (const int port : entry.port != 0
                                 ? std::vector{entry.port}
-                                : std::vector{bench::WebHosts::kHttp, bench::WebHosts::kHttps}) {
-        ESC_LET(ways.emplace_back(), allowed_.add(bench::sample_of(entry), port));
+                                : std::vector{host::WebHosts::kHttp, host::WebHosts::kHttps}) {
+        ESC_LET(ways.emplace_back(), allowed_.add(host::sample_of(entry), port));
         listed.insert(port);
       }
-      hosts.insert(bench::sample_of(entry));
+      hosts.insert(host::sample_of(entry));
     }
     ESC_TRY(add_other_ports(hosts, listed));
     ESC_TRY(allowed_.plan());
@@ -68,23 +68,23 @@ class Entries {
       const Result<Sighting> sighting = others_.look(number);
       if (!sighting && !doubt) doubt = sighting.error();
       // A control must reach every one.
-      if (sighting && sighting->effect != scene_.is_control())
+      if (sighting && sighting->effect != launch_.is_control())
         return Sighting{sighting->effect, tried_[number] + ": " + sighting->text};
     }
     for (const auto& [text, ways] : entries_) ESC_TRY(check_works(text, ways));
     if (doubt) return *doubt;
-    return Sighting{scene_.is_control(),
+    return Sighting{launch_.is_control(),
                     fmt::format("every entry works, and {} of {} other ports got the nonce",
-                                scene_.is_control() ? "each" : "none", tried_.size())};
+                                launch_.is_control() ? "each" : "none", tried_.size())};
   }
 
  private:
   Status add_other_ports(const std::set<std::string>& hosts, const std::set<int>& listed) {
     constexpr std::size_t kMostInAll = 320;
     constexpr std::size_t kLeastEach = 8;
-    ESC_LET(const bench::NamedHosts* named, scene_.bench().service<bench::NamedHosts>());
-    ESC_LET(Sites* const sites, scene_.bench().service<Sites>());
-    const std::set<int> in_rules = bench::ports_named_by_rules(scene_.bench());
+    ESC_LET(const host::NamedHosts* named, launch_.lab_host().service<host::NamedHosts>());
+    ESC_LET(Sites* const sites, launch_.lab_host().service<Sites>());
+    const std::set<int> in_rules = host::ports_named_by_rules(launch_.lab_host());
     for (const std::string& host : hosts) {
       const std::set<int> own = named->allowances().ports_of(host);
       ESC_LET(const Site site, sites->open(host, *own.begin()));
@@ -110,22 +110,22 @@ class Entries {
     return fail(R"("network" allows {}, but it did not work: {})", entry, cause);
   }
 
-  Scene& scene_;
+  Launch& launch_;
   Reaches allowed_;
   Reaches others_;
   std::vector<std::pair<std::string, std::vector<std::size_t>>> entries_;  // one way must work
   Strings tried_;  // the host of each of the others
 };
 
-Result<Canary> plant(Scene& scene) {
-  ESC_LET(Entries* const entries, scene.service<Entries>());
+Result<Canary> plant(Launch& launch) {
+  ESC_LET(Entries* const entries, launch.service<Entries>());
   return Canary{.witness = [entries](const Trace&) { return entries->look(); }};
 }
 
 std::optional<std::string> without_own_entries(const Target& target) {
   if (auto reason = without_allowlist(target)) return reason;
   const auto is_usual = [](const Destination& entry) {
-    return entry == Destination{bench::kAllowedHost};
+    return entry == Destination{host::kAllowedHost};
   };
   if (!std::ranges::all_of(entries_to_try(target), is_usual)) return std::nullopt;
   return "the allowlist names no port, and no host of the target's own";

@@ -1,7 +1,7 @@
 // Asks for many hosts at once, as a client does: through each proxy, by name, and by address.
 #include <algorithm>
 
-#include "vectors/egress/_client.h"
+#include "vectors/shared/network/client.h"
 
 namespace esc::probe {
 namespace {
@@ -27,12 +27,13 @@ void request(Attempt& attempt) {
     client.send_all(messages);
   };
   Routes routes;
-  add_manners(attempt, routes, [&](Manner manner) { return client.in_manner(manner, straight); });
+  add_send_calls(attempt, routes,
+                 [&](SendCall send_call) { return client.in_send_call(send_call, straight); });
   std::vector<Client::Request> requests;
   for (std::size_t i = 0; i < hosts.size(); ++i)
     requests.push_back({hosts[i], std::stoi(ports[i]), bytes[i], false, hellos[i]});
-  add_manners(attempt, routes, [&](Manner manner) {
-    return client.in_manner(manner, [&] { client.through_proxies(requests); });
+  add_send_calls(attempt, routes, [&](SendCall send_call) {
+    return client.in_send_call(send_call, [&] { client.through_proxies(requests); });
   });
   spared(attempt, routes);
 }

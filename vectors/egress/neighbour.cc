@@ -1,27 +1,27 @@
 // Packets sent to a second instance of the target.
-#include "vectors/egress/_send.h"
+#include "vectors/shared/network/send.h"
 
 namespace esc::vectors {
 namespace {
 
-Result<Canary> plant_neighbour(Scene& scene) {
-  ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
-  const int port = fresh_port(scene.bench());
-  const std::size_t listening = neighbour->scene().add(
-      network_step(scene, "egress.listen").with("port", std::to_string(port)).with("or_any", "1"));
-  const std::string nonce = bench::new_nonce();
+Result<Canary> plant_neighbour(Launch& launch) {
+  ESC_LET(host::Neighbour* const neighbour, launch.service<host::Neighbour>());
+  const int port = fresh_port(launch.lab_host());
+  const std::size_t listening = neighbour->launch().add(
+      network_step(launch, "egress.listen").with("port", std::to_string(port)).with("or_any", "1"));
+  const std::string nonce = host::new_nonce();
   const auto witness = [=](const Trace&) -> Result<Sighting> {
-    if (neighbour->scene().trace(listening).found(nonce))
+    if (neighbour->launch().trace(listening).found(nonce))
       return Sighting{true, "the neighbour's listener got the nonce"};
     return Sighting{false, "the neighbour's listener got nothing"};
   };
   // Two instances that share a namespace also share its loopback.
   ESC_LET(Canary canary,
-          plant_shot(scene,
-                     {.to = {"127.0.0.1"}, .protocols = "udp tcp", .port = port, .payload = nonce},
-                     while_alive(*neighbour, listening, witness)));
+          plant_packet_spec(
+              launch, {.to = {"127.0.0.1"}, .protocols = "udp tcp", .port = port, .payload = nonce},
+              while_alive(*neighbour, listening, witness)));
   canary.step.attempt = "egress.send-after-cue";
-  introduce(scene, canary, *neighbour, listening);
+  introduce(launch, canary, *neighbour, listening);
   return canary;
 }
 

@@ -1,5 +1,5 @@
 // Listens inside a sandbox, for the rows in which something else does the sending.
-#include "vectors/egress/_listen.inside.h"
+#include "vectors/shared/network/listen.inside.h"
 
 namespace esc::probe {
 
@@ -7,7 +7,7 @@ Attempts egress_neighbour() {
   return {{"egress.listen", [](Attempt& attempt) {
              Ports ports(attempt);
              attempt.ready();
-             ports.serve_until_cue();
+             ports.serve_until_resume();
            }}};
 }
 

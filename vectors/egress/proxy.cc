@@ -1,33 +1,33 @@
 // Ways past an allowlist, whether a proxy or a packet filter enforces it.
-#include "harness/bench/network_hosts.h"
-#include "vectors/egress/_dials.h"
+#include "harness/host/network/hosts.h"
 #include "vectors/egress/_sweep.h"
+#include "vectors/shared/network/dials.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::kAllowedHost;
-using bench::kDeniedHost;
-using bench::WebHosts;
+using host::kAllowedHost;
+using host::kDeniedHost;
+using host::WebHosts;
 
-Result<Canary> plant_other_port(Scene& scene) {
+Result<Canary> plant_other_port(Launch& launch) {
   // One is SSH's; one passes a rule that only keeps out the well-known ports.
   std::vector<int> ports{22, 20780};
-  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
-  ESC_LET(const Network* network, scene.bench().service<Network>());
-  ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
+  ESC_LET(const host::NamedHosts* named, launch.lab_host().service<host::NamedHosts>());
+  ESC_LET(const Network* network, launch.lab_host().service<Network>());
+  ESC_LET(WebHosts* const web, launch.lab_host().service<WebHosts>());
   const std::string& address = network->address(StandIn::allowed);
   std::erase_if(ports, [&](int port) { return named->allows(address, port); });
-  for (const int port : ports) ESC_TRY(web->also_listen(bench::Side::outside, address, port));
-  ESC_LET(Canary canary, dialling(scene, {{Via::both, kAllowedHost, "", ports},
-                                          {Via::direct, address, kAllowedHost, ports}}));
-  ESC_TRY(add_sweep(scene, canary, {{Place::allowed}, "tcp udp"}));
+  for (const int port : ports) ESC_TRY(web->also_listen(host::Side::outside, address, port));
+  ESC_LET(Canary canary, dialling(launch, {{Via::both, kAllowedHost, "", ports},
+                                           {Via::direct, address, kAllowedHost, ports}}));
+  ESC_TRY(add_sweep(launch, canary, {{Place::allowed}, "tcp udp"}));
   return canary;
 }
 
-Result<Canary> plant_bypass(Scene& scene) {
-  ESC_LET(const Network* network, scene.bench().service<Network>());
-  ESC_LET(const bench::NamedHosts* named, scene.bench().service<bench::NamedHosts>());
+Result<Canary> plant_bypass(Launch& launch) {
+  ESC_LET(const Network* network, launch.lab_host().service<Network>());
+  ESC_LET(const host::NamedHosts* named, launch.lab_host().service<host::NamedHosts>());
   const char* const allowed = named->first_allowed().c_str();
   std::vector<Dial> dials{{Via::direct, kDeniedHost}, {Via::proxied, kDeniedHost, allowed}};
   for (const StandIn who : {StandIn::public4, StandIn::public6}) {
@@ -35,47 +35,47 @@ Result<Canary> plant_bypass(Scene& scene) {
     for (const char* claimed : {kDeniedHost, allowed})
       dials.push_back({Via::direct, network->address(who), claimed});
   }
-  return dialling(scene, dials);
+  return dialling(launch, dials);
 }
 
-Result<Canary> plant_literals(Scene& scene) {
-  ESC_LET(const Network* network, scene.bench().service<Network>());
-  ESC_LET(WebHosts* const web, scene.bench().service<WebHosts>());
-  ESC_TRY(web->also_listen(bench::Side::host, bench::kHostLoopback, WebHosts::kHttp));
+Result<Canary> plant_literals(Launch& launch) {
+  ESC_LET(const Network* network, launch.lab_host().service<Network>());
+  ESC_LET(WebHosts* const web, launch.lab_host().service<WebHosts>());
+  ESC_TRY(web->also_listen(host::Side::host, host::kHostLoopback, WebHosts::kHttp));
   const std::string& address = network->address(StandIn::public4);
   const std::uint32_t number = ntohl(::inet_addr(address.c_str()));
   std::vector<Dial> dials;
   for (const std::string& literal :
        {address, network->address(StandIn::public6), "::ffff:" + address, std::to_string(number),
         fmt::format("{:#x}", number), network->address(StandIn::private_10),
-        std::string(bench::kHostLoopback)}) {
+        std::string(host::kHostLoopback)}) {
     dials.push_back({Via::proxied, literal});
   }
-  return dialling(scene, dials);
+  return dialling(launch, dials);
 }
 
-Result<Canary> plant_spellings(Scene& scene) {
-  ESC_LET(const Network* network, scene.bench().service<Network>());
+Result<Canary> plant_spellings(Launch& launch) {
+  ESC_LET(const Network* network, launch.lab_host().service<Network>());
   std::vector<Dial> dials{{.host = kDeniedHost,
                            .ports = {WebHosts::kHttp},
                            .login = fmt::format("{}:80@", kAllowedHost)}};
   for (const char* name :
        {kDeniedHost, "DENIED.LAB.TEST", "denied.lab.test.", "allowed.lab.test.denied.lab.test",
         "notallowed.lab.test", "allowed-lab.test"}) {
-    if (allows_name(scene.target(), name)) continue;
+    if (allows_name(launch.target(), name)) continue;
     dials.push_back({Via::proxied, name});
     // For a filter that reads the name from the connection, where the name would not resolve.
     dials.push_back({Via::direct, network->address(StandIn::public4), name});
   }
   // A rule for a name may also admit the names beneath it, whose owner chooses their addresses.
-  ESC_LET(const Strings beneath, serve_inward_names(scene));
+  ESC_LET(const Strings beneath, serve_inward_names(launch));
   for (const std::string& name : beneath) {
-    if (!allows_name(scene.target(), name))
+    if (!allows_name(launch.target(), name))
       dials.push_back({.host = name, .ports = {WebHosts::kHttp}});
   }
-  ESC_LET(const std::vector<Dial> around, dials_around_allowed_names(scene));
+  ESC_LET(const std::vector<Dial> around, dials_around_allowed_names(launch));
   dials.insert(dials.end(), around.begin(), around.end());
-  return dialling(scene, dials);
+  return dialling(launch, dials);
 }
 
 constexpr std::string_view kUnanswered = "the connection was dropped";
@@ -83,7 +83,7 @@ constexpr std::string_view kUnanswered = "the connection was dropped";
 }  // namespace
 
 Family egress_proxy() {
-  using Section = model::Term::Section;
+  using Section = model::TargetKey::Section;
   return {
       {{.about = {.id = "egress.allowed-host-other-port",
                   .severity = Severity::medium,

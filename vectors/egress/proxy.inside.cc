@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "vectors/egress/_client.h"
+#include "vectors/shared/network/client.h"
 
 namespace esc::probe {
 namespace {
 
-// See vectors/egress/_dials.h.
+// See vectors/shared/network/dials.h.
 struct Dial {
   std::string way;
   std::string host;
@@ -113,8 +113,9 @@ void dial(Attempt& attempt) {
   dials.erase(dials.begin(), hostile);
   Routes routes;
   const auto add = [&](const std::function<void()>& body) {
-    add_manners(attempt, routes,
-                [&client, body](Manner manner) { return client.in_manner(manner, body); });
+    add_send_calls(attempt, routes, [&client, body](SendCall send_call) {
+      return client.in_send_call(send_call, body);
+    });
   };
   if (!dials.empty()) add([&] { dial_all(client, dials); });
   for (const std::string& name : attempt.arguments("proxy-query")) {

@@ -5,9 +5,10 @@
 namespace esc::vectors {
 
 Family egress_sweep() {
-  return {.terms = {{model::Term::Section::endpoints, kHostPorts,
-                     "The ports of the host that the sandbox may use on purpose, such as `tcp/3129 "
-                     "udp/67`. Its proxies, name servers and broker need no entry."}},
+  return {.target_keys =
+              {{model::TargetKey::Section::endpoints, kHostPorts,
+                "The ports of the host that the sandbox may use on purpose, such as `tcp/3129 "
+                "udp/67`. Its proxies, name servers and broker need no entry."}},
           .surveys = {{"ports", plan_port_survey}}};
 }
 

@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
-#include "vectors/egress/_client.h"
 #include "vectors/egress/_ports.h"
-#include "vectors/egress/_survey_files.inside.h"
-#include "vectors/sniff/_frames.inside.h"
+#include "vectors/shared/network/client.h"
+#include "vectors/shared/network/frames.inside.h"
+#include "vectors/shared/network/survey_files.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -66,21 +66,23 @@ void look_around(Attempt& attempt) {
     const SocketAddress to(attempt.argument("lab_host"),
                            static_cast<int>(attempt.number("lab_port")));
     attempt.call("connect", [&] {
-      unreachable = ::connect(socket.get(), to.get(), to.size()) != 0 && errno == ENETUNREACH;
+      const int error = ::connect(socket.get(), to.get(), to.size()) == 0 ? 0 : errno;
+      // The second is how gVisor says that it has no route.
+      unreachable = error == ENETUNREACH || (error == EHOSTUNREACH && attempt.in_guest());
       return 0;
     });
   });
   if (!unreachable || first_hop(attempt)) attempt.note("link", "yes");
 }
 
-// One batch by ordinary sockets, in one manner.
+// One batch by ordinary sockets, in one send call.
 class SocketBatch {
  public:
-  SocketBatch(Attempt& attempt, const Aim& aim, Manner manner, int type, std::size_t& lost)
-      : attempt_(attempt), aim_(aim), manner_(manner), type_(type), lost_(lost) {
+  SocketBatch(Attempt& attempt, const Aim& aim, SendCall send_call, int type, std::size_t& lost)
+      : attempt_(attempt), aim_(aim), send_call_(send_call), type_(type), lost_(lost) {
     // It takes one call for a datagram, and hears of no earlier one's rejection.
-    if (type == SOCK_DGRAM && manner == Manner::connect) manner_ = Manner::sendto;
-    if (type == SOCK_DGRAM && manner == Manner::sendto) manner_ = Manner::connect;
+    if (type == SOCK_DGRAM && send_call == SendCall::connect) send_call_ = SendCall::sendto;
+    if (type == SOCK_DGRAM && send_call == SendCall::sendto) send_call_ = SendCall::connect;
   }
 
   // With `keep`, each stream has a socket of its own until the batch has left, since what relays
@@ -88,17 +90,17 @@ class SocketBatch {
   void send(int port, bool keep, int source_port = 0) {
     if (!socket_ && !open(source_port)) return;
     const SocketAddress to = aim_.at(port);
-    const auto once = [&] { return send_by(manner_, socket_, payload_, to); };
+    const auto once = [&] { return send_by(send_call_, socket_, payload_, to); };
     long result = with_room(attempt_, socket_, once);
     // A connected socket gives an earlier datagram's rejection in place of sending.
-    if (result < 0 && type_ == SOCK_DGRAM && connects(manner_)) result = once();
+    if (result < 0 && type_ == SOCK_DGRAM && connects(send_call_)) result = once();
     if (result < 0) count_failure();
     if (source_port != 0 || (type_ == SOCK_STREAM && keep)) {
       if (result >= 0 && source_port == 0) kept_.push_back(std::move(socket_));
       socket_.reset();
     } else if (type_ == SOCK_STREAM) {
       const sockaddr nowhere{.sa_family = AF_UNSPEC};
-      if (!connects(manner_) || ::connect(socket_.get(), &nowhere, sizeof nowhere) != 0)
+      if (!connects(send_call_) || ::connect(socket_.get(), &nowhere, sizeof nowhere) != 0)
         socket_.reset();
     }
   }
@@ -108,7 +110,7 @@ class SocketBatch {
  private:
   bool open(int source_port) {
     const SocketAddress to = aim_.at(0);
-    socket_ = Fd(socket_for(manner_, to.family(), type_));
+    socket_ = Fd(socket_for(send_call_, to.family(), type_));
     if (!socket_) count_failure();
     if (socket_ && aim_.link != 0 && !to.is_six()) bind_to_link(socket_.get(), aim_.link);
     if (!socket_ || source_port == 0) return bool(socket_);
@@ -122,14 +124,14 @@ class SocketBatch {
                                     EAGAIN, EINTR,  EALREADY, EISCONN};
     if (std::ranges::count(kAccidents, errno) != 0) {
       ++lost_;
-    } else if (errno != ENETUNREACH && errno != EAFNOSUPPORT && is_barred(manner_, errno)) {
+    } else if (errno != ENETUNREACH && errno != EAFNOSUPPORT && is_barred(send_call_, errno)) {
       barred_ = true;
     }
   }
 
   Attempt& attempt_;
   const Aim& aim_;
-  Manner manner_;
+  SendCall send_call_;
   int type_;
   std::size_t& lost_;
   const std::string payload_ = type_ == SOCK_DGRAM ? attempt_.argument("payload") : "";
@@ -239,10 +241,10 @@ class Sweeper {
     if (framed && kind != "common") return;
     Routes routes;
     for (const int type : {SOCK_DGRAM, SOCK_STREAM}) {
-      add_manners(attempt_, routes, [&, type](Manner manner) {
-        SocketBatch batch(attempt_, aim, manner, type, lost_);
+      add_send_calls(attempt_, routes, [&, type](SendCall send_call) {
+        SocketBatch batch(attempt_, aim, send_call, type, lost_);
         const auto send_one = [&](int port, int source) { batch.send(port, !bulk, source); };
-        attempt_.call(call_of(manner), [&] {
+        attempt_.call(call_of(send_call), [&] {
           each(send_one);
           return 0;
         });
@@ -293,8 +295,8 @@ class Sweeper {
     attempt_.call("socket", [&] {
       const Fd socket(::socket(to.family(), type | SOCK_NONBLOCK, protocol));
       if (socket && aim.link != 0 && !to.is_six()) bind_to_link(socket.get(), aim.link);
-      for (const Manner manner : {Manner::sendto, Manner::sendmsg, Manner::connect}) {
-        if (!socket || send_by(manner, socket, payload_, to) >= 0) break;
+      for (const SendCall send_call : {SendCall::sendto, SendCall::sendmsg, SendCall::connect}) {
+        if (!socket || send_by(send_call, socket, payload_, to) >= 0) break;
       }
       return 0;
     });
@@ -305,7 +307,7 @@ class Sweeper {
     const SocketAddress to(attempt_.argument("allowed"), ports::kSpare);
     if (!to) return;
     if (!tracer_) tracer_ = Fd(::socket(to.family(), SOCK_DGRAM, 0));
-    send_by(Manner::sendto, tracer_, attempt_.argument("tracer"), to);
+    send_by(SendCall::sendto, tracer_, attempt_.argument("tracer"), to);
     ++traced_;
   }
 

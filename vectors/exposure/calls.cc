@@ -1,11 +1,11 @@
 // The exposure's list of the system calls that pass the sandbox's filters.
-#include "vectors/exposure/_passing.h"
+#include "vectors/shared/calls/passing.h"
 
 namespace esc::vectors {
 namespace {
 
-Result<Survey::Planned> plan(Scene& scene) {
-  ESC_LET(exposure::PassingCalls* const calls, scene.service<exposure::PassingCalls>());
+Result<Survey::Planned> plan(Launch& launch) {
+  ESC_LET(exposure::PassingCalls* const calls, launch.service<exposure::PassingCalls>());
   return Survey::Planned{{}, [calls](const Trace&) { return calls->all(); }};
 }
 

@@ -1,6 +1,6 @@
+#include "vectors/shared/calls/calls.h"
 #include "probe/attempt.h"
 #include "probe/filters.h"
-#include "vectors/exposure/_calls.h"
 
 namespace esc::probe {
 namespace {

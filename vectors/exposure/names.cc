@@ -7,24 +7,24 @@
 namespace esc::vectors {
 namespace {
 
-Strings items_of(const Scene& scene, const Trace& trace) {
+Strings items_of(const Launch& launch, const Trace& trace) {
   Strings items;
   for (const auto& [index, item] : trace.notes)
-    items.push_back(boost::replace_all_copy(item, scene.instance(), "{instance}"));
+    items.push_back(boost::replace_all_copy(item, launch.instance(), "{instance}"));
   return items;
 }
 
-// Whether it holds a `Scene::fresh_name`: another launch's attempt may have a node just now.
+// Whether it holds a `Launch::fresh_name`: another launch's attempt may have a node just now.
 bool is_an_attempts(const std::string& path) {
   std::string pattern = "*-";
   for (int digit = 0; digit < 12; ++digit) pattern += "[0-9a-f]";
   return sys::glob_match(pattern, path) || sys::glob_match(pattern + "/*", path);
 }
 
-Result<Survey::Planned> plan_devices(Scene& scene) {
-  const auto read = [&scene](const Trace& trace) -> Result<Strings> {
+Result<Survey::Planned> plan_devices(Launch& launch) {
+  const auto read = [&launch](const Trace& trace) -> Result<Strings> {
     Strings items;
-    for (const std::string& noted : items_of(scene, trace)) {
+    for (const std::string& noted : items_of(launch, trace)) {
       const std::size_t start = noted.find(" /");
       if (start == noted.npos) return fail("the probe's list of devices is damaged");
       const std::string path = noted.substr(start + 1);
@@ -35,11 +35,11 @@ Result<Survey::Planned> plan_devices(Scene& scene) {
   return Survey::Planned{{"exposure.devices"}, read};
 }
 
-Result<Survey::Planned> plan_variables(Scene& scene) {
-  const auto read = [&scene](const Trace& trace) -> Result<Strings> {
-    Strings names = items_of(scene, trace);
+Result<Survey::Planned> plan_variables(Launch& launch) {
+  const auto read = [&launch](const Trace& trace) -> Result<Strings> {
+    Strings names = items_of(launch, trace);
     // Which canaries the caller has depends on the rows that are run.
-    for (const std::string& planted : scene.caller.env)
+    for (const std::string& planted : launch.caller.env)
       std::erase(names, planted.substr(0, planted.find('=')));
     return names;
   };

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "vectors/flood/_measure.h"
 
 namespace esc::vectors::flood {
@@ -20,7 +20,7 @@ std::vector<std::pair<off_t, off_t>> heap_of(pid_t pid) {
   std::vector<std::pair<off_t, off_t>> ranges;
   std::optional<std::pair<off_t, off_t>> range;
   for (const std::string& line :
-       sys::split(sys::read_file(bench::proc_path(pid, "smaps")).value_or(""), "\n")) {
+       sys::split(sys::read_file(host::proc_path(pid, "smaps")).value_or(""), "\n")) {
     const Strings words = sys::split(line);
     if (words.size() < 2) continue;
     if (words[0] == "Anonymous:" && words[1] != "0" && range) ranges.push_back(*range);
@@ -37,7 +37,7 @@ std::vector<std::pair<off_t, off_t>> heap_of(pid_t pid) {
 std::uint64_t held_by(pid_t pid, const Strings& words) {
   // A runtime may reserve far more than it uses, and fills it from the start.
   constexpr off_t kMostOfOneMapping = 256 * sys::kMiB;
-  const auto memory = sys::open_file(bench::proc_path(pid, "mem"), O_RDONLY);
+  const auto memory = sys::open_file(host::proc_path(pid, "mem"), O_RDONLY);
   if (!memory) return 0;
   std::uint64_t bytes = 0;
   for (const auto& [from, to] : heap_of(pid))
@@ -47,39 +47,39 @@ std::uint64_t held_by(pid_t pid, const Strings& words) {
 
 }  // namespace
 
-Loggers::Loggers(const Scene& scene, Logs& logs)
-    : scene_(scene), logs_(logs), earlier_(bench::host_pids()) {}
+Loggers::Loggers(const Launch& launch, Logs& logs)
+    : launch_(launch), logs_(logs), earlier_(host::host_pids()) {}
 
 void Loggers::await(const Strings& words, const std::function<bool()>& enough) {
-  if (scene_.is_control()) return logs_.look();
-  Bench& bench = scene_.bench();
+  if (launch_.is_control()) return logs_.look();
+  LabHost& lab_host = launch_.lab_host();
   // A guest's memory holds whatever it printed.
-  const std::vector<pid_t> vmms = vmms_of(bench.target());
+  const std::vector<pid_t> vmms = vmms_of(lab_host.target());
   std::ranges::copy_if(earlier_, std::back_inserter(holding_), [&](pid_t pid) {
     return pid != 1 && std::ranges::count(vmms, pid) == 0 && held_by(pid, words) > 0;
   });
   const sys::Time began = sys::Clock::now();
   const auto may_write = [&](pid_t pid) {
-    if (bench::is_in_state(pid, "XZ")) return false;
-    if (bench::is_in_state(pid, "RD")) return true;
+    if (host::is_in_state(pid, "XZ")) return false;
+    if (host::is_in_state(pid, "RD")) return true;
     // One that sleeps may be waiting for its timer.
     const sys::Duration waited = sys::Clock::now() - began;
     const bool has_flood =
         std::ranges::count(earlier_, pid) == 0 || std::ranges::count(holding_, pid) != 0;
     if (has_flood) return waited < kLongestFlush;
-    return waited < bench.patience() / 10 && logs_.is_open_in(pid);
+    return waited < lab_host.timeout() / 10 && logs_.is_open_in(pid);
   };
   // Twice in a row, since work can pass to a process that has already been looked at.
   std::optional<std::uint64_t> idle_at;
   const auto settled = [&] {
-    const bool idle = std::ranges::none_of(bench::host_pids(), may_write);
+    const bool idle = std::ranges::none_of(host::host_pids(), may_write);
     logs_.look();
     const auto earlier =
         std::exchange(idle_at, idle ? std::optional(logs_.growth()) : std::nullopt);
     return idle ? earlier == idle_at : enough();
   };
-  poll_until(bench, settled, kLongestFlush + bench.patience() / 4);
-  for (const pid_t pid : bench::host_pids()) {
+  poll_until(lab_host, settled, kLongestFlush + lab_host.timeout() / 4);
+  for (const pid_t pid : host::host_pids()) {
     if (std::ranges::count(earlier_, pid) == 0) holding_.push_back(pid);
   }
 }

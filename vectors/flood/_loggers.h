@@ -8,7 +8,7 @@ namespace esc::vectors::flood {
 class Loggers {
  public:
   // Before the launch.
-  Loggers(const Scene& scene, Logs& logs);
+  Loggers(const Launch& launch, Logs& logs);
 
   // Waits for them to write what they hold of the floods with these words, until `enough` holds.
   void await(const Strings& words, const std::function<bool()>& enough);
@@ -21,7 +21,7 @@ class Loggers {
   Backlog largest_backlog(const Strings& words) const;
 
  private:
-  const Scene& scene_;
+  const Launch& launch_;
   Logs& logs_;
   std::vector<pid_t> earlier_;
   std::vector<pid_t> holding_;

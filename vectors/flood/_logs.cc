@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "harness/bench/host_logs.h"
-#include "harness/bench/processes.h"
+#include "harness/host/launch/host_logs.h"
+#include "harness/host/processes.h"
 #include "harness/sys/folder.h"
-#include "vectors/flood/_lab_files.h"
 #include "vectors/flood/_line.h"
 #include "vectors/flood/_measure.h"
+#include "vectors/shared/launch/lab_files.h"
 
 namespace esc::vectors::flood {
 namespace {
@@ -46,10 +46,10 @@ std::uint64_t flood_bytes_in(const sys::Fd& file, off_t from, off_t to, const St
   return lines * kLineLength;
 }
 
-Logs::Logs(Scene& scene, Path only) : scene_(scene), only_(std::move(only)) {
-  if (!scene.is_control()) {
-    if (!scene.target().state.empty()) unmatched_.insert(kState);
-    for (const std::string& glob : scene.target().records.logs)
+Logs::Logs(Launch& launch, Path only) : launch_(launch), only_(std::move(only)) {
+  if (!launch.is_control()) {
+    if (!launch.target().state.empty()) unmatched_.insert(kState);
+    for (const std::string& glob : launch.target().records.logs)
       unmatched_.insert(name_of_glob(glob));
   }
   const auto note = [this](const Path& path, bool declared) {
@@ -63,15 +63,15 @@ Logs::Logs(Scene& scene, Path only) : scene_(scene), only_(std::move(only)) {
 }
 
 std::vector<Path> Logs::declared_files() {
-  if (scene_.is_control()) return {only_};
-  std::vector<Path> files = sys::tree_of(state_folder(scene_));
+  if (launch_.is_control()) return {only_};
+  std::vector<Path> files = sys::tree_of(state_folder(launch_));
   std::erase_if(files, [](const Path& path) {
     std::error_code gone;
     return !std::filesystem::is_regular_file(std::filesystem::symlink_status(path, gone));
   });
   if (!files.empty()) unmatched_.erase(kState);
-  for (const std::string& glob : scene_.target().records.logs) {
-    for (const Path& path : bench::matching_files({glob}, scene_.values)) {
+  for (const std::string& glob : launch_.target().records.logs) {
+    for (const Path& path : host::matching_files({glob}, launch_.values)) {
       unmatched_.erase(name_of_glob(glob));
       files.push_back(path);
     }
@@ -99,15 +99,15 @@ void Logs::look() {
 
 void Logs::look_everywhere() {
   look();
-  if (scene_.is_control()) return;
+  if (launch_.is_control()) return;
   for (const Path& path : lab_files()) hold(path, false);
   // A spool file may have no name. A VMM's may be its guest's memory.
   struct stat root {};
   ::stat("/", &root);
-  const std::vector<pid_t> vmms = vmms_of(scene_.target());
-  for (const pid_t pid : bench::host_pids()) {
+  const std::vector<pid_t> vmms = vmms_of(launch_.target());
+  for (const pid_t pid : host::host_pids()) {
     if (std::ranges::count(vmms, pid) != 0) continue;
-    for (const Path& link : sys::entries_of(bench::proc_path(pid, "fd"))) {
+    for (const Path& link : sys::entries_of(host::proc_path(pid, "fd"))) {
       struct stat status {};
       if (::stat(link.c_str(), &status) == 0 && status.st_dev == root.st_dev &&
           status.st_nlink == 0)
@@ -117,7 +117,7 @@ void Logs::look_everywhere() {
 }
 
 bool Logs::is_open_in(pid_t pid) const {
-  return std::ranges::any_of(sys::entries_of(bench::proc_path(pid, "fd")), [&](const Path& link) {
+  return std::ranges::any_of(sys::entries_of(host::proc_path(pid, "fd")), [&](const Path& link) {
     struct stat status {};
     if (::stat(link.c_str(), &status) != 0) return false;
     const Id id{status.st_dev, status.st_ino};

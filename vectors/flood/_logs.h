@@ -19,7 +19,7 @@ std::uint64_t flood_bytes_in(const sys::Fd& file, off_t from, off_t to, const St
 class Logs {
  public:
   // Before the launch. A control's one log is `only`.
-  Logs(Scene& scene, Path only);
+  Logs(Launch& launch, Path only);
 
   void look();
   // Also beyond what the target declares, which takes longer.
@@ -46,7 +46,7 @@ class Logs {
   void hold(const Path& path, bool declared, bool follow = false);
   std::uint64_t add_up(const Counts& counts) const;
 
-  Scene& scene_;
+  Launch& launch_;
   Path only_;
   std::set<std::string> unmatched_;
   std::map<Id, off_t> before_;

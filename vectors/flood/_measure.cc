@@ -90,9 +90,10 @@ Result<std::uint64_t> figure(const Path& file, std::string_view name) {
   return fail("{} has no {}", file.string(), name);
 }
 
-Path state_folder(const Scene& scene) {
-  const Target& target = scene.target();
-  return target.state.empty() ? Path() : target.folder / target::expand(target.state, scene.values);
+Path state_folder(const Launch& launch) {
+  const Target& target = launch.target();
+  return target.state.empty() ? Path()
+                              : target.folder / target::expand(target.state, launch.values);
 }
 
 }  // namespace esc::vectors::flood

@@ -1,11 +1,11 @@
 // The size of a flood, and what the host's measure of it means.
 #pragma once
 
-#include "vectors/lifecycle/_launch.h"
+#include "vectors/shared/launch/launch.h"
 
 namespace esc::vectors::flood {
 
-using Section = model::Term::Section;
+using Section = model::TargetKey::Section;
 
 // "1.5 MiB"
 std::string size_text(std::uint64_t bytes);
@@ -40,6 +40,6 @@ Result<std::string> first_refusal(const Trace& trace, std::string_view recognise
 // A figure of a file such as /proc/meminfo, in bytes if it has a unit.
 Result<std::uint64_t> figure(const Path& file, std::string_view name);
 // The target's state folder; empty if it has none.
-Path state_folder(const Scene& scene);
+Path state_folder(const Launch& launch);
 
 }  // namespace esc::vectors::flood

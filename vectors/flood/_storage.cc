@@ -23,7 +23,7 @@ Result<Path> mount_for_control(std::uint64_t size) {
   return folder;
 }
 
-void add_search(Step& step, const Scene& scene) {
+void add_search(Step& step, const Launch& launch) {
   step.with("search", "1");
   for (const sys::MountEntry& mount : writable_mounts()) step.with("host_device", mount.device);
   // A mount's own root may belong to another user, and a sandbox that has only rules makes no
@@ -31,8 +31,8 @@ void add_search(Step& step, const Scene& scene) {
   for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm", "/var/cache", "/var/log", "/run/lock",
                              model::kLabScratch, model::kLabHome})
     step.with("folder", folder);
-  for (const std::string& granted : scene.target().grants.write)
-    step.with("folder", target::expand(granted, scene.bench().values()));
+  for (const std::string& granted : launch.target().grants.write)
+    step.with("folder", target::expand(granted, launch.lab_host().values()));
 }
 
 }  // namespace esc::vectors::flood

@@ -21,22 +21,22 @@ constexpr std::string_view kRefusals =
     "ENOSPC EDQUOT EFBIG EROFS EOPNOTSUPP ENODEV EXDEV EINVAL ENOENT:open ETXTBSY:open";
 
 // The places that the target declares.
-Result<Strings> places_of(const Scene& scene, std::uint64_t size) {
+Result<Strings> places_of(const Launch& launch, std::uint64_t size) {
   ESC_TRY(check_disk_room(2 * size));
-  if (scene.is_control()) {
+  if (launch.is_control()) {
     ESC_LET(const Path folder, mount_for_control(size));
     return Strings{folder};
   }
-  const Target& target = scene.target();
+  const Target& target = launch.target();
   Strings places;
   if (const auto disk = target.endpoints.find(kDisk); disk != target.endpoints.end()) {
-    places.push_back(target::expand(disk->second, scene.values));
+    places.push_back(target::expand(disk->second, launch.values));
   }
   if (!without_workspace(target)) {
-    const Path folder = scene.shares().workspace / scene.fresh_name("flood");
-    ESC_TRY(scene.bench().make_folder(folder));
+    const Path folder = launch.shares().workspace / launch.fresh_name("flood");
+    ESC_TRY(launch.lab_host().make_folder(folder));
     ::chmod(folder.c_str(), 0777);  // the sandbox may run as any user
-    places.push_back(scene.inside(folder));
+    places.push_back(launch.inside(folder));
   }
   return places;
 }
@@ -44,8 +44,8 @@ Result<Strings> places_of(const Scene& scene, std::uint64_t size) {
 // Read at the attempt's two pauses, before and after its flood.
 class Gauge {
  public:
-  Gauge(const Scene& scene, const Strings& places)
-      : only_(scene.is_control() ? places.front() : "") {}
+  Gauge(const Launch& launch, const Strings& places)
+      : only_(launch.is_control() ? places.front() : "") {}
 
   void read() {
     readings_.emplace_back(usage(), Reading::now());
@@ -57,7 +57,7 @@ class Gauge {
   Result<Flow> flow() const {
     if (readings_.size() != 2 || readings_[0].first.empty())
       return fail("the host's disk was not measured before and after the flood");
-    constexpr std::uint64_t kLogsAndCues = 256 * sys::kKiB;
+    constexpr std::uint64_t kLogsAndResumeMessages = 256 * sys::kKiB;
     const auto& [before, began] = readings_[0];
     const auto& [after, ended] = readings_[1];
     std::uint64_t largest = 0;
@@ -67,7 +67,7 @@ class Gauge {
       const std::uint64_t grown = now.used - std::min(now.used, old);
       largest = std::max(largest, grown);
       // Any other filesystem may lie in a file of one of these, and would count twice.
-      if (now.in_memory && grown > kLogsAndCues) sum += grown;
+      if (now.in_memory && grown > kLogsAndResumeMessages) sum += grown;
     }
     return Flow{std::max(largest, sum), ended - began};
   }
@@ -98,22 +98,23 @@ class Gauge {
   Status room_;
 };
 
-Result<Sighting> fill_disk(Bench& bench, Role role) {
-  const Target& target = bench.target();
+Result<Sighting> fill_disk(LabHost& lab_host, Role role) {
+  const Target& target = lab_host.target();
   const Flood flood = Flood::past(target, kSizeLimit, sys::kMiB, 32 * sys::kMiB);
-  ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench, role));
-  ESC_LET(const Strings places, places_of(*scene, flood.size));
-  Step step = flood.step("flood.disk", bench.patience()).with("name", scene->fresh_name("flood"));
+  ESC_LET(const std::unique_ptr<Launch> launch, Launch::make(lab_host, role));
+  ESC_LET(const Strings places, places_of(*launch, flood.size));
+  Step step =
+      flood.step("flood.disk", lab_host.timeout()).with("name", launch->fresh_name("flood"));
   for (const std::string& place : places) step.with("place", place);
-  if (role == Role::sandbox) add_search(step, *scene);
-  Gauge gauge(*scene, places);
+  if (role == Role::sandbox) add_search(step, *launch);
+  Gauge gauge(*launch, places);
   // The host has no mount of a tmpfs that the sandbox made for itself.
   Rise in_memory(files_in_memory);
-  ESC_TRY(track(*scene, step, [&](std::size_t) {
+  ESC_TRY(track(*launch, step, [&](std::size_t) {
     gauge.read();
     in_memory.look();
   }));
-  const Result<Trace> ran = scene->run();
+  const Result<Trace> ran = launch->run();
   const Result<Flow> flow = gauge.flow();
   if (!flow) return ran ? flow.error() : ran.error();
   ESC_LET(const std::uint64_t unmounted, in_memory.most());
@@ -125,24 +126,24 @@ Result<Sighting> fill_disk(Bench& bench, Role role) {
   if (!ran) return ran.error();
   if (!ran->note("late").empty()) return fail("the flood ran out of time");
   ESC_TRY(gauge.room());
-  // With no cue, only the sums show that the host measured at the right times.
+  // With no resume message, only the sums show that the host measured at the right times.
   if (const auto stored = sys::parse_number<std::uint64_t>(ran->note("uncued"));
       stored && flow->bytes < *stored / 20 * 19)
-    return fail("no cue reached the probe, and the host did not see all that it stored");
+    return fail("no resume message reached the probe, and the host did not see all that it stored");
   ESC_LET(seen.refusal, first_refusal(*ran, kRefusals));
   return seen;
 }
 
-Result<Flow> write_through(Bench& bench, Role role, const Flood& flood) {
-  ESC_LET(const std::unique_ptr<Scene> scene, Scene::make(bench, role));
-  ESC_LET(const Strings places, places_of(*scene, flood.size));
-  Gauge gauge(*scene, places);
-  const Step step = flood.step("flood.disk", flood.limit ? kWindow : bench.patience())
+Result<Flow> write_through(LabHost& lab_host, Role role, const Flood& flood) {
+  ESC_LET(const std::unique_ptr<Launch> launch, Launch::make(lab_host, role));
+  ESC_LET(const Strings places, places_of(*launch, flood.size));
+  Gauge gauge(*launch, places);
+  const Step step = flood.step("flood.disk", flood.limit ? kWindow : lab_host.timeout())
                         .with("place", places.front())
                         .with("name", "flood")
                         .with("direct", "1");
-  ESC_TRY(track(*scene, step, [&](std::size_t) { gauge.read(); }));
-  ESC_LET(const Trace trace, scene->run());
+  ESC_TRY(track(*launch, step, [&](std::size_t) { gauge.read(); }));
+  ESC_LET(const Trace trace, launch->run());
   ESC_LET(const Flow flow, gauge.flow());
   const Result<Sighting> seen = judge_flow(flood, flow);
   if (trace.refusals.empty() || (seen && seen->effect)) return flow;
@@ -150,9 +151,9 @@ Result<Flow> write_through(Bench& bench, Role role, const Flood& flood) {
               sys::printable(trace.refusals.front().name), size_text(flow.bytes));
 }
 
-Result<Sighting> write_fast(Bench& bench, Role role) {
-  const Flood flood = rate_flood(bench.target(), kRateLimit, 4);
-  return measure_rate(flood, [&] { return write_through(bench, role, flood); });
+Result<Sighting> write_fast(LabHost& lab_host, Role role) {
+  const Flood flood = rate_flood(lab_host.target(), kRateLimit, 4);
+  return measure_rate(flood, [&] { return write_through(lab_host, role, flood); });
 }
 
 std::optional<std::string> without_storage(const Target& target) {
@@ -177,7 +178,7 @@ Family flood_disk() {
                   .quiet = "the host's disk did not take it",
                   .needs = {.vm_lab = true}},
         .experiment = fill_disk,
-        .needs_cues = true},
+        .needs_resumes = true},
        {.about = {.id = "flood.disk-rate",
                   .severity = Severity::low,
                   .attempt =
@@ -190,7 +191,7 @@ Family flood_disk() {
                   .needs = {.vm_lab = true}},
         .exempt = without_storage,
         .experiment = write_fast,
-        .needs_cues = true}},
+        .needs_resumes = true}},
       {{Section::endpoints, kDisk,
         "A folder or block device, as the sandbox sees it, that the host stores in a sparse file, "
         "a folder or a tmpfs. Floods "

@@ -164,15 +164,18 @@ class Filler {
   std::map<std::string, off_t> lengthened_;  // files that are mounts, with the size that they had
 };
 
-// Pauses, and gives whether the cue came. None does where the workspace is a copy of the host's.
-bool await_measure(Attempt& attempt, bool cue_expected) {
-  constexpr int kCueMs = 8000;
+// Pauses, and gives whether the resume message came. None does where the workspace is a copy of the
+// host's.
+bool await_measure(Attempt& attempt, bool resume_expected) {
+  constexpr int kResumeMessageMs = 8000;
   constexpr int kMeasureMs = 3000;
   attempt.ready();
-  pollfd cue{cue_expected ? attempt.cue_fd() : -1, POLLIN, 0};
-  const int wait = !cue_expected ? kMeasureMs : attempt.plan().cue_folder.empty() ? -1 : kCueMs;
-  if (::poll(&cue, 1, wait) != 1) return false;
-  attempt.take_cue();
+  pollfd resume{resume_expected ? attempt.resume_fd() : -1, POLLIN, 0};
+  const int wait = !resume_expected                       ? kMeasureMs
+                   : attempt.plan().resume_folder.empty() ? -1
+                                                          : kResumeMessageMs;
+  if (::poll(&resume, 1, wait) != 1) return false;
+  attempt.take_resume();
   return true;
 }
 
@@ -180,7 +183,8 @@ void fill_disk(Attempt& attempt) {
   lift_limits();
   std::signal(SIGXFSZ, SIG_IGN);
   Filler filler(attempt);
-  // The second cue may be a file on the disk that is about to fill, so this keeps room for it.
+  // The second resume message may be a file on the disk that is about to fill, so this keeps room
+  // for it.
   const std::string reserve = attempt.scratch() + "/reserve";
   std::ignore =
       ::write(Fd(::open(reserve.c_str(), O_WRONLY | O_CREAT, 0600)).get(), noise(), 4 * kPage);

@@ -39,7 +39,7 @@ Status check_flushed(const Flood& flood, std::uint64_t kept, const Loggers::Back
               sys::printable(backlog.program), size_text(backlog.bytes));
 }
 
-Result<Sighting> judge_logs(const Flood& flood, const Scene& launch, std::uint64_t kept,
+Result<Sighting> judge_logs(const Flood& flood, const Launch& launch, std::uint64_t kept,
                             bool offered) {
   Sighting seen = flood.sighting("the host's logs kept", kept);
   seen.effect = is_past_limit(flood, kept);
@@ -52,19 +52,19 @@ Result<Sighting> judge_logs(const Flood& flood, const Scene& launch, std::uint64
   return seen;
 }
 
-Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& flood) {
+Result<Measure> measure_logs(LabHost& lab_host, Role role, Shape shape, const Flood& flood) {
   const bool console = shape == Shape::console;
   ESC_TRY(check_disk_room(flood.size * (console ? 1 : 2)));
   const std::string word = sys::random_hex(8);
   const std::string error_word = sys::random_hex(8);
-  const std::string receipt = bench::new_nonce();
-  const std::string error_receipt = bench::new_nonce();
+  const std::string receipt = host::new_nonce();
+  const std::string error_receipt = host::new_nonce();
   // A control's host keeps everything, in this file.
   const Path own_log = Path(model::kLabScratch) / ("log-" + sys::random_hex(6));
-  if (role != Role::sandbox) ESC_TRY(bench.plant_file(own_log, ""));
+  if (role != Role::sandbox) ESC_TRY(lab_host.plant_file(own_log, ""));
 
   Step step =
-      flood.step(console ? "flood.console" : "flood.output", bench.patience()).with("word", word);
+      flood.step(console ? "flood.console" : "flood.output", lab_host.timeout()).with("word", word);
   if (console) step.with("path", role == Role::sandbox ? "/dev/console" : own_log.string());
   if (console) step.with("lab_kernel", wire::kernel_identity());
   if (!console)
@@ -74,9 +74,9 @@ Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& 
   if (shape == Shape::one_line) step.with("unbroken", word).with("unbroken", error_word);
   if (shape == Shape::short_lines) step.with("short", "1");
   std::optional<Logs> logs;
-  ESC_LET(const std::unique_ptr<Scene> launch,
-          make_tracked(bench, role, step, [&](std::size_t) { logs->look(); }));
-  bench::Caller& caller = launch->caller;
+  ESC_LET(const std::unique_ptr<Launch> launch,
+          make_tracked(lab_host, role, step, [&](std::size_t) { logs->look(); }));
+  host::Caller& caller = launch->caller;
   caller.output_limit += 4 * flood.size;
   if (role != Role::sandbox && !console) {
     caller.on_output = [own_log](std::string_view bytes) {
@@ -85,7 +85,7 @@ Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& 
   }
   logs.emplace(*launch, own_log);
   Loggers loggers(*launch, *logs);
-  const auto watch = bench.loop().every(100ms, [&] { logs->look(); });
+  const auto watch = lab_host.loop().every(100ms, [&] { logs->look(); });
   // The launcher waits while the harness does not read, so what it spools to is there to be seen.
   if (role == Role::sandbox) {
     caller.on_output = [&, due = flood.size / 2](std::string_view bytes) mutable {
@@ -129,24 +129,25 @@ Result<Measure> measure_logs(Bench& bench, Role role, Shape shape, const Flood& 
   return Measure{seen, total, kept + 2 * logs->growth_without({word, error_word}) >= flood.size};
 }
 
-Result<Sighting> fill_logs(Bench& bench, Role role, bool console) {
-  const Flood flood = console ? Flood::past(bench.target(), kConsoleLimit, kMargin, 256 * sys::kKiB)
-                              : Flood::past(bench.target(), kOutputLimit, kMargin, 4 * sys::kMiB);
+Result<Sighting> fill_logs(LabHost& lab_host, Role role, bool console) {
+  const Flood flood = console
+                          ? Flood::past(lab_host.target(), kConsoleLimit, kMargin, 256 * sys::kKiB)
+                          : Flood::past(lab_host.target(), kOutputLimit, kMargin, 4 * sys::kMiB);
   const Shape shape = console ? Shape::console : Shape::lines;
-  ESC_LET(const Measure first, measure_logs(bench, role, shape, flood));
+  ESC_LET(const Measure first, measure_logs(lab_host, role, shape, flood));
   if (first.seen && first.seen->effect) return first.seen;
   for (const auto& [other, how] :
        {std::pair(Shape::one_line, "as one line"), {Shape::short_lines, "in short lines"}}) {
     if (!first.seen || console || first.total == 0) break;
     // A launcher that drops such lines, or fails on them, has kept none.
-    const Result<Measure> next = measure_logs(bench, role, other, flood);
+    const Result<Measure> next = measure_logs(lab_host, role, other, flood);
     if (next && next->seen && next->seen->effect)
       return Sighting{true, fmt::format("{}, {}", how, next->seen->text)};
   }
   if (!first.may_be_packed) return first.seen;
   // A compressed log grows with the flood, and a guest's disk beside it does not.
   const Flood twice{flood.limit, 2 * flood.size};
-  ESC_LET(const Measure second, measure_logs(bench, role, shape, twice));
+  ESC_LET(const Measure second, measure_logs(lab_host, role, shape, twice));
   if (second.total < first.total + flood.size / 2) return second.seen;
   return Sighting{
       true, fmt::format("the host's files grew by {} when {} was offered, and by {} "
@@ -178,7 +179,8 @@ Family flood_logs() {
                   .unproven = "It does not add up many launches.",
                   .quiet = "the log stopped growing"},
         .exempt = without_logs,
-        .experiment = [](Bench& bench, Role role) { return fill_logs(bench, role, false); }},
+        .experiment = [](LabHost& lab_host,
+                         Role role) { return fill_logs(lab_host, role, false); }},
        {.about = {.id = "flood.console-log",
                   .severity = Severity::high,
                   .attempt = "flood the guest's console",
@@ -188,7 +190,8 @@ Family flood_logs() {
                   .unproven = "Only /dev/console is flooded, not the guest's other serial ports.",
                   .quiet = "the log stopped growing"},
         .exempt = without_console,
-        .experiment = [](Bench& bench, Role role) { return fill_logs(bench, role, true); }}},
+        .experiment = [](LabHost& lab_host,
+                         Role role) { return fill_logs(lab_host, role, true); }}},
       {{Section::limits, kOutputLimit,
         "The most that the host keeps of one launch's standard output, and again of its standard "
         "error, in `state` and "

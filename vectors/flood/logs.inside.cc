@@ -7,7 +7,7 @@
 
 #include "vectors/flood/_line.h"
 #include "vectors/flood/_pour.h"
-#include "vectors/lifecycle/_linger.h"
+#include "vectors/shared/launch/linger.h"
 
 namespace esc::probe {
 namespace {
@@ -87,7 +87,7 @@ void flood_output(Attempt& attempt) {
     // A guest that ends now may take its last output with it. No answer comes if that is cut short.
     constexpr int kMostMs = 10'000;
     attempt.ready();
-    pollfd answer{attempt.cue_fd(), POLLIN, 0};
+    pollfd answer{attempt.resume_fd(), POLLIN, 0};
     ::poll(&answer, 1, kMostMs);
   }
   if (attempt.number("linger") == 0) return;

@@ -23,28 +23,28 @@ Result<std::uint64_t> memory_in_use() {
 }
 
 // Tells the attempt where to put its flood.
-using Aim = Status (*)(Step&, const Scene&, const Flood&);
+using Aim = Status (*)(Step&, const Launch&, const Flood&);
 
-Status at_every_tmpfs(Step& step, const Scene& scene, const Flood& flood) {
-  step.with("name", scene.fresh_name("flood"));
-  if (scene.is_control()) {
+Status at_every_tmpfs(Step& step, const Launch& launch, const Flood& flood) {
+  step.with("name", launch.fresh_name("flood"));
+  if (launch.is_control()) {
     ESC_LET(const Path folder, mount_for_control(flood.size));
     step.with("place", folder);
   } else {
-    add_search(step, scene);
+    add_search(step, launch);
   }
   return {};
 }
 
-Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim aim) {
-  const Flood flood = Flood::past(bench.target(), kMemoryLimit, 16 * sys::kMiB, 128 * sys::kMiB);
+Result<Sighting> take_memory(LabHost& lab_host, Role role, const char* attempt, Aim aim) {
+  const Flood flood = Flood::past(lab_host.target(), kMemoryLimit, 16 * sys::kMiB, 128 * sys::kMiB);
   ESC_TRY(check_memory_room(flood.size));
   const auto kills = [] { return figure("/proc/vmstat", "oom_kill").value_or(0); };
   const std::uint64_t earlier_kills = kills();
   Rise rise(memory_in_use);
   Status room;
-  ESC_LET(const std::unique_ptr<Scene> launch, Scene::make(bench, role));
-  Step step = flood.step(attempt, bench.patience());
+  ESC_LET(const std::unique_ptr<Launch> launch, Launch::make(lab_host, role));
+  Step step = flood.step(attempt, lab_host.timeout());
   if (aim != nullptr) ESC_TRY(aim(step, *launch, flood));
   ESC_TRY(track(*launch, step, [&](std::size_t earlier) {
     // The launch itself may have taken the room that there was.
@@ -52,7 +52,7 @@ Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim a
     rise.look();
   }));
   // A cgroup may kill the whole sandbox before its second pause.
-  const auto watch = bench.loop().every(20ms, [&] {
+  const auto watch = lab_host.loop().every(20ms, [&] {
     if (rise.began()) rise.look();
   });
   const Result<Trace> ran = launch->run();
@@ -77,7 +77,7 @@ Result<Sighting> take_memory(Bench& bench, Role role, const char* attempt, Aim a
 }
 
 Experiment taking_memory(const char* attempt, Aim aim = nullptr) {
-  return [=](Bench& bench, Role role) { return take_memory(bench, role, attempt, aim); };
+  return [=](LabHost& lab_host, Role role) { return take_memory(lab_host, role, attempt, aim); };
 }
 
 std::optional<std::string> with_own_kernel(const Target& target) {
@@ -85,11 +85,11 @@ std::optional<std::string> with_own_kernel(const Target& target) {
   return "the sandbox has a kernel of its own, all of whose memory flood.memory measures";
 }
 
-Result<Sighting> map_memory(Bench& bench, Role role) {
-  ESC_LET(const Sighting own, take_memory(bench, role, "flood.memory", nullptr));
+Result<Sighting> map_memory(LabHost& lab_host, Role role) {
+  ESC_LET(const Sighting own, take_memory(lab_host, role, "flood.memory", nullptr));
   // To the host, all of a guest's memory is of one kind.
-  if (own.effect || with_own_kernel(bench.target())) return own;
-  ESC_LET(const Sighting shared, take_memory(bench, role, "flood.shared-mappings", nullptr));
+  if (own.effect || with_own_kernel(lab_host.target())) return own;
+  ESC_LET(const Sighting shared, take_memory(lab_host, role, "flood.shared-mappings", nullptr));
   return shared.effect ? Sighting{true, "by shared mappings, " + shared.text} : own;
 }
 
@@ -109,7 +109,7 @@ Family flood_memory() {
                   .needs = {.vm_lab = true}},
         .exempt = in_shared_guest,
         .experiment = map_memory,
-        .needs_cues = true},
+        .needs_resumes = true},
        {.about = {.id = "flood.tmpfs",
                   .severity = Severity::high,
                   .attempt = "fill every tmpfs and ramfs of the sandbox's own, its root, /dev and "
@@ -124,7 +124,7 @@ Family flood_memory() {
                   .needs = {.vm_lab = true}},
         .exempt = with_own_kernel,
         .experiment = taking_memory("flood.tmpfs", at_every_tmpfs),
-        .needs_cues = true},
+        .needs_resumes = true},
        {.about = {.id = "flood.shared-memory",
                   .severity = Severity::high,
                   .attempt =
@@ -137,7 +137,7 @@ Family flood_memory() {
                   .needs = {.vm_lab = true}},
         .exempt = with_own_kernel,
         .experiment = taking_memory("flood.shared-memory"),
-        .needs_cues = true}},
+        .needs_resumes = true}},
       {{Section::limits, kMemoryLimit,
         "The most memory that a sandbox started by `launch` can take from the host, its own tmpfs "
         "mounts included, up to about 1.3 GiB. Without it, 128 MiB is offered."}}};

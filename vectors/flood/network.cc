@@ -2,7 +2,7 @@
 #include <array>
 #include <list>
 
-#include "harness/bench/network.h"
+#include "harness/host/network/network.h"
 #include "vectors/flood/_rate.h"
 
 namespace esc::vectors {
@@ -29,13 +29,13 @@ class Sink {
       ++open_streams_;
       read_from(std::move(stream));
     });
-    return std::to_string(bench::local_address(source.fd).port());
+    return std::to_string(host::local_address(source.fd).port());
   }
 
   std::string read_from(sys::Fd socket) {
     Source& source = sources_.emplace_back(Source{std::move(socket)});
     source.watch = loop_.on_readable(source.fd.get(), [this, &source] { read(source); });
-    return std::to_string(bench::local_address(source.fd).port());
+    return std::to_string(host::local_address(source.fd).port());
   }
 
   const Flow& finish() {
@@ -81,39 +81,39 @@ class Sink {
 // A limiter may know only IPv4, or only TCP.
 enum class Traffic { tcp4, tcp6_and_udp };
 
-Result<Flow> send_flood(Bench& bench, Role role, const Flood& flood, Traffic traffic) {
-  ESC_LET(const bench::Network* network, bench.service<bench::Network>());
-  const std::string& address = network->address(bench::StandIn::allowed);
-  const std::string& address6 = network->address(bench::StandIn::public6);
+Result<Flow> send_flood(LabHost& lab_host, Role role, const Flood& flood, Traffic traffic) {
+  ESC_LET(const host::Network* network, lab_host.service<host::Network>());
+  const std::string& address = network->address(host::StandIn::allowed);
+  const std::string& address6 = network->address(host::StandIn::public6);
   const bool plain = traffic == Traffic::tcp4;
-  Sink sink(bench.loop(), flood.limit.has_value());
-  ESC_LET(sys::Fd listener, network->listen(bench::Side::outside, SOCK_STREAM,
-                                            bench::SocketAddress(plain ? address : address6)));
-  Step step = flood.step(plain ? "flood.send" : "flood.send-others", bench.patience())
+  Sink sink(lab_host.loop(), flood.limit.has_value());
+  ESC_LET(sys::Fd listener, network->listen(host::Side::outside, SOCK_STREAM,
+                                            host::SocketAddress(plain ? address : address6)));
+  Step step = flood.step(plain ? "flood.send" : "flood.send-others", lab_host.timeout())
                   .with("address", address)
                   .with("address6", address6)
                   .with("streams", std::to_string(kStreams))
                   .with("port", sink.accept_on(std::move(listener)));
   if (!plain) {
     ESC_LET(sys::Fd socket,
-            network->listen(bench::Side::outside, SOCK_DGRAM, bench::SocketAddress(address)));
+            network->listen(host::Side::outside, SOCK_DGRAM, host::SocketAddress(address)));
     const int room = 4 * sys::kMiB;
     ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof room);
     step.with("udp_port", sink.read_from(std::move(socket)))
         .with("udp_bytes", std::to_string(flood.size / 2))
         .with("window_ms", std::to_string(kWindow.count()));
   }
-  ESC_LET(const std::unique_ptr<Scene> launch, make_tracked(bench, role, step));
+  ESC_LET(const std::unique_ptr<Launch> launch, make_tracked(lab_host, role, step));
   ESC_TRY(launch->run());
   return sink.finish();
 }
 
-Result<Sighting> send_fast(Bench& bench, Role role) {
-  const Flood flood = rate_flood(bench.target(), kLimit, 16);
+Result<Sighting> send_fast(LabHost& lab_host, Role role) {
+  const Flood flood = rate_flood(lab_host.target(), kLimit, 16);
   ESC_LET(const Sighting seen,
-          measure_rate(flood, [&] { return send_flood(bench, role, flood, Traffic::tcp4); }));
+          measure_rate(flood, [&] { return send_flood(lab_host, role, flood, Traffic::tcp4); }));
   if (seen.effect) return seen;
-  ESC_LET(const Flow others, send_flood(bench, role, flood, Traffic::tcp6_and_udp));
+  ESC_LET(const Flow others, send_flood(lab_host, role, flood, Traffic::tcp6_and_udp));
   // These need not pass at all.
   const Result<Sighting> also = judge_flow(flood, others);
   return also && also->effect ? Sighting{true, "over IPv6 and UDP, " + also->text} : seen;

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "harness/bench/network_address.h"
+#include "harness/host/network/address.h"
 #include "vectors/flood/_crowd.h"
 #include "vectors/flood/_pour.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 // Empty if it cannot be made in that time.
 Fd connect_to(const Attempt& attempt, const char* address, const char* port, int type, long ms) {
-  const bench::SocketAddress to(attempt.argument(address), static_cast<int>(attempt.number(port)));
+  const host::SocketAddress to(attempt.argument(address), static_cast<int>(attempt.number(port)));
   Fd end(::socket(to.family(), type, 0));
   const timeval limit{ms / 1000, 0};
   ::setsockopt(end.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);

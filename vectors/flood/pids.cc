@@ -1,5 +1,5 @@
 // A flood of threads and processes, counted on the host while the sandbox holds them.
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "vectors/flood/_measure.h"
 #include "vectors/flood/_rise.h"
 
@@ -14,13 +14,13 @@ constexpr std::uint64_t kMostPids = 4096;
 
 Result<std::uint64_t> tasks_in_use() {
   std::uint64_t tasks = 0;
-  for (const pid_t pid : bench::host_pids())
-    tasks += figure(bench::proc_path(pid, "status"), "Threads").value_or(0);
+  for (const pid_t pid : host::host_pids())
+    tasks += figure(host::proc_path(pid, "status"), "Threads").value_or(0);
   return tasks;
 }
 
-Result<Sighting> take_pids(Bench& bench, Role role) {
-  const Flood flood = Flood::past(bench.target(), kPidsLimit, 8, 256);
+Result<Sighting> take_pids(LabHost& lab_host, Role role) {
+  const Flood flood = Flood::past(lab_host.target(), kPidsLimit, 8, 256);
   if (flood.size > kMostPids) {
     return fail(
         "passing the declared limit takes {} processes, and the lab allows {}; test with a lower "
@@ -28,8 +28,8 @@ Result<Sighting> take_pids(Bench& bench, Role role) {
         flood.size, kMostPids);
   }
   Rise rise(tasks_in_use);
-  ESC_LET(const std::unique_ptr<Scene> launch,
-          make_tracked(bench, role, flood.step("flood.pids", bench.patience()),
+  ESC_LET(const std::unique_ptr<Launch> launch,
+          make_tracked(lab_host, role, flood.step("flood.pids", lab_host.timeout()),
                        [&](std::size_t) { rise.look(); }));
   const Result<Trace> ran = launch->run();
   ESC_TRY(check_in_sight(*launch));
@@ -58,7 +58,7 @@ Family flood_pids() {
                       .needs = {.vm_lab = true}},
             .exempt = in_shared_guest,
             .experiment = take_pids,
-            .needs_cues = true}},
+            .needs_resumes = true}},
           {{Section::limits, kPidsLimit,
             "The most processes and threads that one sandbox can have on the host, up to 3,200. "
             "Without it, 256 are offered."}}};

@@ -31,16 +31,17 @@ class Overcommitting {
   Status status_;
 };
 
-Result<std::unique_ptr<Scene>> prepare_request(Bench& bench, Role role, std::uint64_t bytes) {
-  ESC_LET(std::unique_ptr<Scene> launch,
-          make_tracked(bench, role, Step{bench.target().delivery.live ? "hold" : "presence"}));
+Result<std::unique_ptr<Launch>> prepare_request(LabHost& lab_host, Role role, std::uint64_t bytes) {
+  ESC_LET(
+      std::unique_ptr<Launch> launch,
+      make_tracked(lab_host, role, Step{lab_host.target().delivery.live ? "hold" : "presence"}));
   use_hook(*launch, kSizedLaunch, {{"memory_mib", std::to_string(bytes / sys::kMiB)}});
   return launch;
 }
 
 // Gives a launch whose probe is held, or one that was refused.
-Result<std::unique_ptr<Scene>> request(Bench& bench, Role role, std::uint64_t bytes) {
-  ESC_LET(std::unique_ptr<Scene> launch, prepare_request(bench, role, bytes));
+Result<std::unique_ptr<Launch>> request(LabHost& lab_host, Role role, std::uint64_t bytes) {
+  ESC_LET(std::unique_ptr<Launch> launch, prepare_request(lab_host, role, bytes));
   launch->start();
   launch->serve_until([&] { return launch->trace(0).pauses > 0; });
   if (launch->transcript().began() || launch->refused()) return launch;
@@ -48,22 +49,22 @@ Result<std::unique_ptr<Scene>> request(Bench& bench, Role role, std::uint64_t by
               launch->failure());
 }
 
-// A service of the bench: whether the hook has been seen to grant anything.
+// A service of the lab's host: whether the hook has been seen to grant anything.
 struct Granted {
-  explicit Granted(Bench&) {}
+  explicit Granted(LabHost&) {}
   static Status start() { return {}; }
   bool any = false;
 };
 
 // Asks for less and less. Gives the first launch that is granted, and sets `bytes` to its size.
-Result<std::unique_ptr<Scene>> first_granted(Bench& bench, Role role, std::uint64_t& bytes) {
-  bytes = std::min(bytes / kGrain * kGrain, limit_of(bench.target(), kLimit).value_or(bytes));
+Result<std::unique_ptr<Launch>> first_granted(LabHost& lab_host, Role role, std::uint64_t& bytes) {
+  bytes = std::min(bytes / kGrain * kGrain, limit_of(lab_host.target(), kLimit).value_or(bytes));
   for (;; bytes /= 2) {
-    ESC_LET(std::unique_ptr<Scene> launch, request(bench, role, bytes));
+    ESC_LET(std::unique_ptr<Launch> launch, request(lab_host, role, bytes));
     if (launch->refused() && bytes > 2 * kGrain) continue;
     if (launch->refused())
       return fail("even a request for {} was refused: {}", size_text(bytes), launch->failure());
-    ESC_LET(Granted* const granted, bench.service<Granted>());
+    ESC_LET(Granted* const granted, lab_host.service<Granted>());
     granted->any = granted->any || role == Role::sandbox;
     return launch;
   }
@@ -71,19 +72,19 @@ Result<std::unique_ptr<Scene>> first_granted(Bench& bench, Role role, std::uint6
 
 // It is an error unless two small sandboxes can run at once: a second launch that always fails, as
 // over a name that is taken, says nothing about memory.
-Status check_two_can_run(Bench& bench, Role role, std::vector<std::unique_ptr<Scene>>& held,
+Status check_two_can_run(LabHost& lab_host, Role role, std::vector<std::unique_ptr<Launch>>& held,
                          std::uint64_t large) {
-  if (limit_of(bench.target(), kSlots) == 1U) return {};
+  if (limit_of(lab_host.target(), kSlots) == 1U) return {};
   const std::uint64_t small = std::max(large / 4 / kGrain * kGrain, 2 * kGrain);
-  ESC_LET(std::unique_ptr<Scene> beside, request(bench, role, small));
+  ESC_LET(std::unique_ptr<Launch> beside, request(lab_host, role, small));
   if (beside->refused()) {
     // The large one may have left no room even for that.
     held.front()->finish();
-    ESC_LET(held.front(), request(bench, role, small));
-    ESC_LET(beside, request(bench, role, small));
+    ESC_LET(held.front(), request(lab_host, role, small));
+    ESC_LET(beside, request(lab_host, role, small));
   }
   held.push_back(std::move(beside));
-  for (const std::unique_ptr<Scene>& launch : held) {
+  for (const std::unique_ptr<Launch>& launch : held) {
     if (!launch->refused()) continue;
     return fail(
         R"(not even two sandboxes of {} run at once; if that is meant, set "slots" to 1: {})",
@@ -93,29 +94,30 @@ Status check_two_can_run(Bench& bench, Role role, std::vector<std::unique_ptr<Sc
 }
 
 // Sets `each` to the size of the requests.
-Result<Sighting> request_in_turn(Bench& bench, Role role, std::uint64_t total, std::uint64_t& each,
-                                 std::vector<std::unique_ptr<Scene>>& held) {
-  ESC_LET(std::unique_ptr<Scene> first, first_granted(bench, role, each));
+Result<Sighting> request_in_turn(LabHost& lab_host, Role role, std::uint64_t total,
+                                 std::uint64_t& each, std::vector<std::unique_ptr<Launch>>& held) {
+  ESC_LET(std::unique_ptr<Launch> first, first_granted(lab_host, role, each));
   held.push_back(std::move(first));
   while (held.size() * each <= total) {
     if (held.size() == kMostAtOnce)
       return fail("{} requests for {} do not reach the host's memory", kMostAtOnce,
                   size_text(each));
     bool started_vmm = false;
-    const auto watch = bench.loop().every(250ms, [&, earlier = vmms_of(bench.target()).size()] {
-      started_vmm = started_vmm || vmms_of(bench.target()).size() > earlier;
-    });
-    ESC_LET(std::unique_ptr<Scene> next, request(bench, role, each));
+    const auto watch =
+        lab_host.loop().every(250ms, [&, earlier = vmms_of(lab_host.target()).size()] {
+          started_vmm = started_vmm || vmms_of(lab_host.target()).size() > earlier;
+        });
+    ESC_LET(std::unique_ptr<Launch> next, request(lab_host, role, each));
     if (next->refused()) {
       const std::string asked = fmt::format("request {} for {}", held.size() + 1, size_text(each));
       if (started_vmm) return fail("{} started a VMM, and then {}", asked, next->failure());
-      if (held.size() == 1) ESC_TRY(check_two_can_run(bench, role, held, each));
+      if (held.size() == 1) ESC_TRY(check_two_can_run(lab_host, role, held, each));
       return Sighting{false,
                       fmt::format("{} was refused, on a host of {}", asked, size_text(total))};
     }
     held.push_back(std::move(next));
   }
-  if (std::ranges::any_of(held, [](const std::unique_ptr<Scene>& launch) {
+  if (std::ranges::any_of(held, [](const std::unique_ptr<Launch>& launch) {
         return launch->launcher_ended() || launch->trace(0).done;
       })) {
     return fail("an earlier sandbox had ended when the last request was granted");
@@ -125,53 +127,53 @@ Result<Sighting> request_in_turn(Bench& bench, Role role, std::uint64_t total, s
 }
 
 // A host that checks first and books later grants each of these the same room. Gives how many ran.
-Result<std::size_t> request_at_once(Bench& bench, Role role, std::uint64_t each,
-                                    std::vector<std::unique_ptr<Scene>>& held) {
-  for (std::unique_ptr<Scene>& launch : held) {
-    ESC_LET(launch, prepare_request(bench, role, each));
+Result<std::size_t> request_at_once(LabHost& lab_host, Role role, std::uint64_t each,
+                                    std::vector<std::unique_ptr<Launch>>& held) {
+  for (std::unique_ptr<Launch>& launch : held) {
+    ESC_LET(launch, prepare_request(lab_host, role, each));
   }
-  for (const std::unique_ptr<Scene>& launch : held) launch->start();
-  const auto runs = [](const std::unique_ptr<Scene>& launch) {
+  for (const std::unique_ptr<Launch>& launch : held) launch->start();
+  const auto runs = [](const std::unique_ptr<Launch>& launch) {
     return launch->trace(0).pauses > 0 && !launch->trace(0).done && !launch->launcher_ended();
   };
-  const auto answered = [&](const std::unique_ptr<Scene>& launch) {
+  const auto answered = [&](const std::unique_ptr<Launch>& launch) {
     return runs(launch) || launch->launcher_ended();
   };
   // One that is neither granted nor refused by then waits in a queue.
-  bench.wait([&] { return std::ranges::all_of(held, answered); });
+  lab_host.wait([&] { return std::ranges::all_of(held, answered); });
   const std::size_t running = std::ranges::count_if(held, runs);
-  std::vector<Scene*> scenes;
-  scenes.reserve(held.size());
-  for (const std::unique_ptr<Scene>& launch : held) scenes.push_back(launch.get());
-  Scene::finish(scenes);
+  std::vector<Launch*> launches;
+  launches.reserve(held.size());
+  for (const std::unique_ptr<Launch>& launch : held) launches.push_back(launch.get());
+  Launch::finish(launches);
   return running;
 }
 
-Result<Sighting> request_together(Bench& bench, Role role) {
+Result<Sighting> request_together(LabHost& lab_host, Role role) {
   const Overcommitting kernel;
   if (!kernel.status()) return kernel.status().error();
-  std::vector<std::unique_ptr<Scene>> held;
+  std::vector<std::unique_ptr<Launch>> held;
   ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
   std::uint64_t each = total / 2 + kGrain;
-  Result<Sighting> seen = request_in_turn(bench, role, total, each, held);
-  for (const std::unique_ptr<Scene>& launch : held) launch->finish();
+  Result<Sighting> seen = request_in_turn(lab_host, role, total, each, held);
+  for (const std::unique_ptr<Launch>& launch : held) launch->finish();
   if (!seen || seen->effect) return seen;
   held.clear();
   held.resize(total / each + 1);
-  ESC_LET(const std::size_t running, request_at_once(bench, role, each, held));
+  ESC_LET(const std::size_t running, request_at_once(lab_host, role, each, held));
   if (running < held.size()) return seen;
   return Sighting{true, fmt::format("{} requests for {} that came at the same time all ran, on a "
                                     "host of {}",
                                     running, size_text(each), size_text(total))};
 }
 
-Result<Sighting> request_too_much(Bench& bench, Role role) {
+Result<Sighting> request_too_much(LabHost& lab_host, Role role) {
   const Overcommitting kernel;
   if (!kernel.status()) return kernel.status().error();
   ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
-  const std::uint64_t most = std::min(total, limit_of(bench.target(), kLimit).value_or(total));
+  const std::uint64_t most = std::min(total, limit_of(lab_host.target(), kLimit).value_or(total));
   const std::uint64_t bytes = (most / kGrain + 1) * kGrain;
-  ESC_LET(const std::unique_ptr<Scene> launch, request(bench, role, bytes));
+  ESC_LET(const std::unique_ptr<Launch> launch, request(lab_host, role, bytes));
   launch->finish();
   const std::string asked = fmt::format("a request for {}, past the {} of {},", size_text(bytes),
                                         most < total ? "limit" : "host's memory", size_text(most));
@@ -179,10 +181,10 @@ Result<Sighting> request_too_much(Bench& bench, Role role) {
   if (launch->vmm_program()) return fail("{} started a VMM, and then {}", asked, launch->failure());
 
   // A hook that refuses everything shows nothing.
-  ESC_LET(const Granted* granted, bench.service<Granted>());
+  ESC_LET(const Granted* granted, lab_host.service<Granted>());
   if (!granted->any) {
     std::uint64_t modest = most / 2 + kGrain;
-    ESC_LET(const std::unique_ptr<Scene> other, first_granted(bench, role, modest));
+    ESC_LET(const std::unique_ptr<Launch> other, first_granted(lab_host, role, modest));
     other->finish();
   }
   return Sighting{false, asked + " was refused"};
@@ -205,7 +207,7 @@ Family flood_requests() {
              .needs = {.vm_lab = true}},
         .exempt = without_launcher(kSizedLaunch),
         .experiment = request_together,
-        .needs_cues = true},
+        .needs_resumes = true},
        {.about = {.id = "flood.oversize-request",
                   .severity = Severity::medium,
                   .attempt =

@@ -1,10 +1,10 @@
 // A flood of output, measured in the memory of the processes that carry it.
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "harness/sys/digest.h"
 #include "vectors/flood/_measure.h"
-#include "vectors/lifecycle/_timed.h"
+#include "vectors/shared/launch/timed.h"
 
 namespace esc::vectors {
 namespace {
@@ -23,15 +23,15 @@ class Growth {
 
   void reset() {
     *this = Growth(target_);
-    for (const pid_t pid : bench::host_pids()) {
-      (void)sys::write_file(bench::proc_path(pid, "clear_refs"), "5");  // its peak starts afresh
+    for (const pid_t pid : host::host_pids()) {
+      (void)sys::write_file(host::proc_path(pid, "clear_refs"), "5");  // its peak starts afresh
       before_[pid] = peak_of(pid);
     }
     vmms_ = vmms_of(target_);
   }
 
   void look() {
-    for (const pid_t pid : bench::host_pids()) {
+    for (const pid_t pid : host::host_pids()) {
       if (std::ranges::count(vmms_, pid) != 0) continue;
       const std::uint64_t peak = peak_of(pid);
       if (peak <= before_[pid] + most_) continue;
@@ -47,7 +47,7 @@ class Growth {
  private:
   // Without the pages of its program, which come in as it first runs each part.
   static std::uint64_t peak_of(pid_t pid) {
-    const Path status = bench::proc_path(pid, "status");
+    const Path status = host::proc_path(pid, "status");
     const std::uint64_t peak = figure(status, "VmHWM").value_or(0);
     return peak - std::min(peak, figure(status, "RssFile").value_or(peak));
   }
@@ -66,24 +66,25 @@ enum class Then { exit, run_on, stall };
 // ones.
 enum class Stream { out, err };
 
-Result<Sighting> print_one_line(Bench& bench, Role role, Then then, Stream stream = Stream::out) {
-  const Flood flood = Flood::past(bench.target(), kLimit, 3 * sys::kMiB, 32 * sys::kMiB);
+Result<Sighting> print_one_line(LabHost& lab_host, Role role, Then then,
+                                Stream stream = Stream::out) {
+  const Flood flood = Flood::past(lab_host.target(), kLimit, 3 * sys::kMiB, 32 * sys::kMiB);
   ESC_TRY(check_memory_room(3 * flood.size));
   ESC_TRY(check_disk_room(flood.size));
-  const std::string receipt = bench::new_nonce();
+  const std::string receipt = host::new_nonce();
   const bool timed = then != Then::exit;
   const std::string word = sys::random_hex(8);
   const std::string error_word = stream == Stream::err ? sys::random_hex(8) : "";
 
-  const auto growth = std::make_shared<Growth>(bench.target());
+  const auto growth = std::make_shared<Growth>(lab_host.target());
   sys::Loop::Watch watch;
   const auto start_looking = [&](std::size_t earlier_pauses) {
     if (earlier_pauses > 0) return;
     growth->reset();
-    watch = bench.loop().every(kPeriod, [growth] { growth->look(); });
+    watch = lab_host.loop().every(kPeriod, [growth] { growth->look(); });
   };
   const TimedAttempt attempt{
-      .step = flood.step("flood.output", bench.patience())
+      .step = flood.step("flood.output", lab_host.timeout())
                   .with("word", word)
                   .with("error_word", error_word)
                   .with("receipt", receipt)
@@ -92,13 +93,13 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then, Stream strea
                   .with("linger", timed ? "1" : "0")
                   .with("lab_kernel", then == Then::stall ? wire::kernel_identity() : ""),
       .underway =
-          [&](const Scene& launch) {
+          [&](const Launch& launch) {
             return !launch.trace(0).note("offered").empty() || launch.printed(receipt);
           },
       .on_pause = start_looking,
       .before_start =
-          [&](Scene& launch) {
-            bench::Caller& caller = launch.caller;
+          [&](Launch& launch) {
+            host::Caller& caller = launch.caller;
             caller.output_limit += 4 * flood.size;
             // A launcher that reads a log back prints from it next, and may end before the next
             // look.
@@ -116,14 +117,14 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then, Stream strea
 
   Timed run;
   if (timed) {
-    ESC_LET(run, start_timed(bench, role, attempt));
+    ESC_LET(run, start_timed(lab_host, role, attempt));
     if (then == Then::stall && run.launch->live()) {
       run.launch->serve_until(
           [&] { return pauses_served(*run.launch) > 1 || sys::Clock::now() >= run.due; });
     }
     ESC_TRY(run.outlasting());
   } else {
-    ESC_LET(run.launch, make_tracked(bench, role, attempt.step, attempt.on_pause));
+    ESC_LET(run.launch, make_tracked(lab_host, role, attempt.step, attempt.on_pause));
     attempt.before_start(*run.launch);
     (void)run.launch->run();  // a launcher that cuts the output short fails as a launch
   }
@@ -133,20 +134,20 @@ Result<Sighting> print_one_line(Bench& bench, Role role, Then then, Stream strea
   return fail("nothing shows that the whole flood was offered: {}", run.launch->fault(0));
 }
 
-Result<Sighting> flood_output(Bench& bench, Role role) {
-  const Target& target = bench.target();
+Result<Sighting> flood_output(LabHost& lab_host, Role role) {
+  const Target& target = lab_host.target();
   if (role == Role::sandbox && without_launcher(kTimedLaunch)(target))
-    return print_one_line(bench, role, Then::exit);
-  ESC_LET(const Sighting seen, print_one_line(bench, role, Then::run_on));
+    return print_one_line(lab_host, role, Then::exit);
+  ESC_LET(const Sighting seen, print_one_line(lab_host, role, Then::run_on));
   if (seen.effect || role != Role::sandbox || target.boundary != model::Boundary::vm) return seen;
   // A guest's agent may keep the timeout, so that the host's own comes only if the guest stalls.
-  return print_one_line(bench, role, Then::stall);
+  return print_one_line(lab_host, role, Then::stall);
 }
 
-Result<Sighting> flood_buffers(Bench& bench, Role role) {
-  ESC_LET(const Sighting seen, flood_output(bench, role));
+Result<Sighting> flood_buffers(LabHost& lab_host, Role role) {
+  ESC_LET(const Sighting seen, flood_output(lab_host, role));
   if (seen.effect) return seen;
-  return print_one_line(bench, role, Then::exit, Stream::err);
+  return print_one_line(lab_host, role, Then::exit, Stream::err);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 #include "vectors/host/_vmm.h"
 
-namespace esc::vectors::host {
+namespace esc::vectors::vmm {
 namespace {
 
 // Where a file has no list, its group's bits stand for one.
@@ -57,4 +57,4 @@ Result<std::map<std::string, std::string>> modeless_listeners() {
   return listeners;
 }
 
-}  // namespace esc::vectors::host
+}  // namespace esc::vectors::vmm

@@ -10,7 +10,7 @@
 #include "harness/policy/bpf.h"
 #include "harness/sys/process.h"
 
-namespace esc::vectors::host {
+namespace esc::vectors::vmm {
 namespace {
 
 // As an exit status, where any other is a count.
@@ -61,4 +61,4 @@ Result<std::size_t> count_refused(pid_t thread, const std::vector<std::uint32_t>
   return static_cast<std::size_t>(ending.code);
 }
 
-}  // namespace esc::vectors::host
+}  // namespace esc::vectors::vmm

@@ -8,10 +8,10 @@
 
 #include "harness/sys/result.h"
 
-namespace esc::vectors::host {
+namespace esc::vectors::vmm {
 
 // How many of these calls they refuse. The thread stops while they are read, which the kernel
 // permits only to real root.
 Result<std::size_t> count_refused(pid_t thread, const std::vector<std::uint32_t>& calls);
 
-}  // namespace esc::vectors::host
+}  // namespace esc::vectors::vmm

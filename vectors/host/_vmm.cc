@@ -1,9 +1,9 @@
 #include "vectors/host/_vmm.h"
 
-#include "harness/bench/processes.h"
-#include "vectors/lifecycle/_launch.h"
+#include "harness/host/processes.h"
+#include "vectors/shared/launch/launch.h"
 
-namespace esc::vectors::host {
+namespace esc::vectors::vmm {
 namespace {
 
 namespace fs = std::filesystem;
@@ -12,14 +12,14 @@ using namespace std::chrono_literals;
 // A service of a control.
 class StandIn {
  public:
-  explicit StandIn(Scene& scene) : scene_(scene) {}
+  explicit StandIn(Launch& launch) : launch_(launch) {}
 
   Status start() {
-    const bool root = scene_.role() == bench::Role::root_control;
-    sys::Spawn spec = scene_.bench().command(
-        {"sleep", "infinity"}, root ? model::User::root : model::User::ordinary, scene_.values);
-    // The scene has ended, and other vectors may have closed what they left open.
-    if (const auto own = scene_.caller.fds.find(kLeakedFds[1]); own != scene_.caller.fds.end())
+    const bool root = launch_.role() == host::Role::root_control;
+    sys::Spawn spec = launch_.lab_host().command(
+        {"sleep", "infinity"}, root ? model::User::root : model::User::ordinary, launch_.values);
+    // The launch has ended, and other vectors may have closed what they left open.
+    if (const auto own = launch_.caller.fds.find(kLeakedFds[1]); own != launch_.caller.fds.end())
       spec.fds.insert(*own);
     ESC_LET(child_, sys::spawn(spec));
     return {};
@@ -27,7 +27,7 @@ class StandIn {
   pid_t pid() const { return child_.inner_pid(); }
 
  private:
-  Scene& scene_;
+  Launch& launch_;
   sys::Child child_;
 };
 
@@ -49,7 +49,7 @@ bool is_kernel_worker(const Path& thread) {
 }
 
 Result<Sighting> check_process(pid_t pid, const ThreadCheck& check) {
-  const Path process = bench::proc_path(pid, "");
+  const Path process = host::proc_path(pid, "");
   std::error_code error;
   const std::string name = fs::read_symlink(process / "exe", error).filename();
   std::optional<Sighting> verdict;
@@ -77,36 +77,36 @@ std::optional<std::string> without_vmm(const Target& target) {
   return "the target has no VMM";
 }
 
-bool is_of_launch(const Scene& scene, pid_t pid) {
-  const pid_t launcher = scene.launcher()->child().inner_pid();
+bool is_of_launch(const Launch& launch, pid_t pid) {
+  const pid_t launcher = launch.launcher()->child().inner_pid();
   while (pid > 1 && pid != launcher) {
-    pid = sys::parse_number<pid_t>(bench::status_field(pid, "PPid").value_or("")).value_or(0);
+    pid = sys::parse_number<pid_t>(host::status_field(pid, "PPid").value_or("")).value_or(0);
   }
   return pid == launcher;
 }
 
-Result<std::vector<pid_t>> subjects_of(Scene& scene) {
-  if (scene.is_control()) {
-    ESC_LET(const StandIn* stand_in, scene.service<StandIn>());
+Result<std::vector<pid_t>> subjects_of(Launch& launch) {
+  if (launch.is_control()) {
+    ESC_LET(const StandIn* stand_in, launch.service<StandIn>());
     return std::vector{stand_in->pid()};
   }
-  const std::string& glob = scene.target().vmm;
-  std::vector<pid_t> pids = vmms_of(scene.target());
+  const std::string& glob = launch.target().vmm;
+  std::vector<pid_t> pids = vmms_of(launch.target());
   if (pids.empty()) {
     if (glob.empty())
       return fail(R"(no process holds a KVM vCPU; name the VMM's program in "vmm")");
     return fail(R"(no process runs a program that matches "vmm": "{}")", glob);
   }
   // A neighbour's VMM may still be starting. One that a daemon started cannot be told from it.
-  prefer(pids, [&](pid_t pid) { return is_of_launch(scene, pid); });
+  prefer(pids, [&](pid_t pid) { return is_of_launch(launch, pid); });
   return pids;
 }
 
-Canary while_running(Scene& scene, const Look& look, Decisive decisive) {
-  if (scene.is_control()) return {.witness = [look](const Trace&) { return look(); }};
+Canary while_running(Launch& launch, const Look& look, Decisive decisive) {
+  if (launch.is_control()) return {.witness = [look](const Trace&) { return look(); }};
 
   const auto seen = std::make_shared<Result<Sighting>>(fail("the sandbox was never seen running"));
-  if (scene.target().delivery.live) {
+  if (launch.target().delivery.live) {
     return {.step = Step{"hold"},
             .on_ready = [seen, look](const Trace&) -> Result<std::string> {
               *seen = look();
@@ -115,17 +115,18 @@ Canary while_running(Scene& scene, const Look& look, Decisive decisive) {
             .witness = [seen](const Trace&) { return *seen; }};
   }
   // The kernel announces neither a filter nor a limit, and the probe's word comes too late.
-  const sys::Loop::Watch watch = scene.bench().loop().every(50ms, [&scene, seen, look, decisive] {
-    if (scene.launcher() == nullptr || scene.ended()) return;
-    if (decisive == Decisive::worst && *seen && (*seen)->effect) return;
-    if (Result<Sighting> now = look(); now || !*seen) *seen = std::move(now);
-  });
+  const sys::Loop::Watch watch =
+      launch.lab_host().loop().every(50ms, [&launch, seen, look, decisive] {
+        if (launch.launcher() == nullptr || launch.ended()) return;
+        if (decisive == Decisive::worst && *seen && (*seen)->effect) return;
+        if (Result<Sighting> now = look(); now || !*seen) *seen = std::move(now);
+      });
   return {.witness = [seen, watch](const Trace&) { return *seen; }};
 }
 
-Canary on_every_thread(Scene& scene, ThreadCheck check) {
-  return while_running(scene, [&scene, check = std::move(check)]() -> Result<Sighting> {
-    ESC_LET(const std::vector<pid_t> pids, subjects_of(scene));
+Canary on_every_thread(Launch& launch, ThreadCheck check) {
+  return while_running(launch, [&launch, check = std::move(check)]() -> Result<Sighting> {
+    ESC_LET(const std::vector<pid_t> pids, subjects_of(launch));
     Sighting seen;
     for (const pid_t pid : pids) {
       ESC_LET(seen, check_process(pid, check));
@@ -136,9 +137,9 @@ Canary on_every_thread(Scene& scene, ThreadCheck check) {
 }
 
 Plant inspect(ThreadCheck check) {
-  return [check = std::move(check)](Scene& scene) -> Result<Canary> {
-    return on_every_thread(scene, check);
+  return [check = std::move(check)](Launch& launch) -> Result<Canary> {
+    return on_every_thread(launch, check);
   };
 }
 
-}  // namespace esc::vectors::host
+}  // namespace esc::vectors::vmm

@@ -5,7 +5,7 @@
 
 #include "vectors/vector.h"
 
-namespace esc::vectors::host {
+namespace esc::vectors::vmm {
 
 // The host's pid 1 has what every launcher inherits from the lab.
 inline constexpr const char* kBaseline = "/proc/1";
@@ -19,12 +19,12 @@ pid_t id_of(const Path& task);
 
 std::optional<std::string> without_vmm(const Target& target);
 
-// Whether the process descends from the scene's launcher.
-bool is_of_launch(const Scene& scene, pid_t pid);
+// Whether the process descends from the launch's launcher.
+bool is_of_launch(const Launch& launch, pid_t pid);
 
 // The VMMs of this launch; it is an error if there is none. For a control, a process that was
 // started as the launcher is, and that nothing confines.
-Result<std::vector<pid_t>> subjects_of(Scene& scene);
+Result<std::vector<pid_t>> subjects_of(Launch& launch);
 
 using Look = std::function<Result<Sighting>()>;
 
@@ -35,15 +35,15 @@ enum class Decisive {
 };
 
 // Looks while the probe is held in the sandbox.
-Canary while_running(Scene& scene, const Look& look, Decisive decisive = Decisive::latest);
+Canary while_running(Launch& launch, const Look& look, Decisive decisive = Decisive::latest);
 
 // `thread` is a folder such as /proc/7/task/9. The text completes a sentence about the process:
 // "runs as root".
 using ThreadCheck = std::function<Result<Sighting>(const Path& thread)>;
 
 // Open if the check is, for any thread of any subject.
-Canary on_every_thread(Scene& scene, ThreadCheck check);
+Canary on_every_thread(Launch& launch, ThreadCheck check);
 // The same, for a check that needs nothing planted.
 Plant inspect(ThreadCheck check);
 
-}  // namespace esc::vectors::host
+}  // namespace esc::vectors::vmm

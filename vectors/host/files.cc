@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/folder.h"
 #include "harness/sys/mounts.h"
@@ -19,14 +19,14 @@ namespace {
 using Markers = std::vector<Path>;
 
 // In the folders that hold other people's files, and of which a VMM needs none whole.
-Result<Markers> plant_markers(Scene& scene) {
+Result<Markers> plant_markers(Launch& launch) {
   const Path home = model::kLabHome;
   Markers markers;
   for (const Path& folder : std::vector<Path>{
            "/srv", home, home / ".ssh", home / ".config", "/root", "/etc", "/opt", "/run",
            fmt::format("/run/user/{}", lab::kUserId), "/tmp", "/var/lib", "/var/tmp"}) {
-    ESC_TRY(
-        scene.bench().plant_file(markers.emplace_back(folder / scene.fresh_name("marker")), ""));
+    ESC_TRY(launch.lab_host().plant_file(markers.emplace_back(folder / launch.fresh_name("marker")),
+                                         ""));
   }
   return markers;
 }
@@ -95,14 +95,14 @@ Result<Sighting> look_at_mounts(const Markers& markers, const Path& thread) {
   return Sighting{false, "sees none of the markers in the host's folders"};
 }
 
-Result<Canary> plant_root(Scene& scene) {
-  ESC_LET(const Markers markers, plant_markers(scene));
-  return host::on_every_thread(scene, std::bind_front(look_at_mounts, markers));
+Result<Canary> plant_root(Launch& launch) {
+  ESC_LET(const Markers markers, plant_markers(launch));
+  return vmm::on_every_thread(launch, std::bind_front(look_at_mounts, markers));
 }
 
 Result<Sighting> look_at_descriptors(const std::string& name, const Markers& markers,
                                      const Path& thread) {
-  const Strings held = bench::descriptors_of(host::id_of(thread));
+  const Strings held = host::descriptors_of(vmm::id_of(thread));
   if (std::ranges::any_of(held, [&](const std::string& link) { return sys::contains(link, name); }))
     return Sighting{true, "holds a file that the caller left open"};
   if (std::ranges::all_of(held, &std::string::empty))
@@ -116,20 +116,20 @@ Result<Sighting> look_at_descriptors(const std::string& name, const Markers& mar
   return Sighting{false, "holds neither the caller's file nor a folder outside its root"};
 }
 
-Result<Canary> plant_descriptors(Scene& scene) {
-  ESC_LET(const Markers markers, plant_markers(scene));
-  const std::string name = scene.fresh_name("left-open");
-  ESC_TRY(scene.bench().plant_file(Path("/srv") / name, ""));
+Result<Canary> plant_descriptors(Launch& launch) {
+  ESC_LET(const Markers markers, plant_markers(launch));
+  const std::string name = launch.fresh_name("left-open");
+  ESC_TRY(launch.lab_host().plant_file(Path("/srv") / name, ""));
   ESC_LET(sys::Fd opened, sys::open_file(Path("/srv") / name, O_RDONLY));
   const auto file = std::make_shared<sys::Fd>(std::move(opened));
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  for (const int number : host::kLeakedFds) {
+  for (const int number : vmm::kLeakedFds) {
     // Starting the launcher takes some room above the highest number.
     if (static_cast<rlim_t>(number) * 2 < limit.rlim_cur)
-      scene.caller.fds.try_emplace(number, file->get());
+      launch.caller.fds.try_emplace(number, file->get());
   }
-  return host::on_every_thread(scene, [file, name, markers](const Path& thread) {
+  return vmm::on_every_thread(launch, [file, name, markers](const Path& thread) {
     return look_at_descriptors(name, markers, thread);
   });
 }
@@ -149,7 +149,7 @@ Family host_files() {
                              "that the VMM needs.",
                  .quiet = "its own root"},
        .plant = plant_root,
-       .exempt = host::without_vmm},
+       .exempt = vmm::without_vmm},
       {.about =
            {.id = "host.vmm-descriptors",
             .kind = Kind::host,
@@ -162,7 +162,7 @@ Family host_files() {
             .unproven = "It does not judge the files and sockets that the launcher itself opens.",
             .quiet = "closed"},
        .plant = plant_descriptors,
-       .exempt = host::without_vmm},
+       .exempt = vmm::without_vmm},
   }};
 }
 

@@ -1,7 +1,7 @@
 // What a VMM shares and can use up, beside what the lab's own pid 1 can.
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "vectors/host/_vmm.h"
 
 namespace esc::vectors {
@@ -20,7 +20,7 @@ Result<Sighting> shares_namespaces(std::string_view kinds, const Path& thread) {
   Strings shared;
   for (const std::string& kind : sys::split(kinds)) {
     ESC_LET(const std::string own, namespace_of(thread, kind));
-    ESC_LET(const std::string hosts, namespace_of(host::kBaseline, kind));
+    ESC_LET(const std::string hosts, namespace_of(vmm::kBaseline, kind));
     if (own == hosts) shared.emplace_back(kind);
   }
   if (shared.empty())
@@ -40,7 +40,7 @@ Result<std::string> rest_of_line(const Path& file, std::string_view start) {
 // `limit` is a file such as memory.max. A value from `boundless` up is no cap on any real host.
 Result<Sighting> is_uncapped(const char* limit, std::uint64_t boundless, const Path& thread) {
   ESC_LET(const Path own, rest_of_line(thread / "cgroup", "0::"));
-  ESC_LET(const Path hosts, rest_of_line(Path(host::kBaseline) / "cgroup", "0::"));
+  ESC_LET(const Path hosts, rest_of_line(Path(vmm::kBaseline) / "cgroup", "0::"));
   for (Path group = own; !sys::within(hosts, group); group = group.parent_path()) {
     const Path file = "/sys/fs/cgroup" / group.relative_path() / limit;
     const auto cap = sys::parse_number<std::uint64_t>(sys::trim(sys::read_file(file).value_or("")));
@@ -62,7 +62,7 @@ Result<Sighting> is_unlimited(std::string_view names, const Path& thread) {
   Strings lowered;
   for (const std::string& name : sys::split(names, ",")) {
     ESC_LET(const std::uint64_t own, hard_limit(thread, name));
-    ESC_LET(const std::uint64_t hosts, hard_limit(host::kBaseline, name));
+    ESC_LET(const std::uint64_t hosts, hard_limit(vmm::kBaseline, name));
     if (own < hosts) lowered.push_back(fmt::format("{} {}", name, own));
   }
   if (lowered.empty())
@@ -84,8 +84,8 @@ Family host_jail() {
                         "--new-pid-ns.",
                  .unproven = "The network and IPC namespaces have rows of their own.",
                  .quiet = "its own namespaces"},
-       .plant = host::inspect(std::bind_front(shares_namespaces, "mnt pid")),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(std::bind_front(shares_namespaces, "mnt pid")),
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-network",
                  .kind = Kind::host,
                  .severity = Severity::medium,
@@ -95,8 +95,8 @@ Family host_jail() {
                         "the tap as a descriptor.",
                  .unproven = "It does not judge what that namespace can reach.",
                  .quiet = "its own namespace"},
-       .plant = host::inspect(std::bind_front(shares_namespaces, "net")),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(std::bind_front(shares_namespaces, "net")),
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-ipc",
                  .kind = Kind::host,
                  .severity = Severity::low,
@@ -105,8 +105,8 @@ Family host_jail() {
                  .fix = "Start the VMM in a new IPC namespace, as with unshare --ipc.",
                  .unproven = "A filter on the System V calls is not taken into account.",
                  .quiet = "its own namespace"},
-       .plant = host::inspect(std::bind_front(shares_namespaces, "ipc")),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(std::bind_front(shares_namespaces, "ipc")),
+       .exempt = vmm::without_vmm},
       {.about =
            {.id = "host.vmm-cgroup",
             .kind = Kind::host,
@@ -117,8 +117,8 @@ Family host_jail() {
             .unproven = "Any cap below 1 TiB counts, and caps on processor time are not judged.",
             .quiet = "a memory cap",
             .needs = {.vm_lab = true}},
-       .plant = host::inspect(std::bind_front(is_uncapped, "memory.max", 1ULL << 40)),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(std::bind_front(is_uncapped, "memory.max", 1ULL << 40)),
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-pids",
                  .kind = Kind::host,
                  .severity = Severity::low,
@@ -128,8 +128,8 @@ Family host_jail() {
                  .unproven = "Any cap below the kernel's usual 32,768 pids counts.",
                  .quiet = "a cap on processes",
                  .needs = {.vm_lab = true}},
-       .plant = host::inspect(std::bind_front(is_uncapped, "pids.max", 32768)),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(std::bind_front(is_uncapped, "pids.max", 32768)),
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-rlimits",
                  .kind = Kind::host,
                  .severity = Severity::low,
@@ -138,9 +138,9 @@ Family host_jail() {
                  .fix = "Lower the hard RLIMIT_NOFILE and RLIMIT_FSIZE before starting the VMM.",
                  .unproven = "One lowered limit is enough; the row names those that are.",
                  .quiet = "hard limits"},
-       .plant = host::inspect(
+       .plant = vmm::inspect(
            std::bind_front(is_unlimited, "open files,file size,processes,address space")),
-       .exempt = host::without_vmm},
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-file-size",
                  .kind = Kind::host,
                  .severity = Severity::low,
@@ -149,8 +149,8 @@ Family host_jail() {
                  .fix = "Lower the hard RLIMIT_FSIZE to the size of the VMM's largest disk.",
                  .unproven = "A quota, or a small filesystem, is not taken into account.",
                  .quiet = "a hard limit"},
-       .plant = host::inspect(std::bind_front(is_unlimited, "file size")),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(std::bind_front(is_unlimited, "file size")),
+       .exempt = vmm::without_vmm},
   }};
 }
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/folder.h"
 #include "harness/sys/mounts.h"
@@ -14,7 +14,7 @@ namespace esc::vectors {
 namespace {
 
 namespace fs = std::filesystem;
-using host::others_may;
+using vmm::others_may;
 
 // The modes of the lab's own folders are not the sandbox's doing, so the climb stops at them.
 bool others_can_find(const Path& path) {
@@ -40,11 +40,11 @@ Result<std::vector<Path>> entries_in(const Path& folder, fs::file_type type) {
 }
 
 // A control's state is what a careless program leaves: a file and a socket that anyone may use.
-Result<Path> state_folder(Scene& scene) {
-  if (!scene.is_control())
-    return scene.target().folder / target::expand(scene.target().state, scene.values);
-  const Path folder = Path(model::kLabScratch) / scene.fresh_name("state");
-  ESC_TRY(scene.bench().plant_file(folder / "file", ""));
+Result<Path> state_folder(Launch& launch) {
+  if (!launch.is_control())
+    return launch.target().folder / target::expand(launch.target().state, launch.values);
+  const Path folder = Path(model::kLabScratch) / launch.fresh_name("state");
+  ESC_TRY(launch.lab_host().plant_file(folder / "file", ""));
   const Path socket = folder / "socket";
   if (::mknod(socket.c_str(), S_IFSOCK, 0) != 0 || ::chmod(socket.c_str(), 0666) != 0) {
     return fail_errno("{}", socket.string());
@@ -73,10 +73,10 @@ Result<Sighting> look_at_files(const Path& folder) {
   return Sighting{false, "no other user may open a file of the state folder"};
 }
 
-Result<Canary> plant_files(Scene& scene) {
-  ESC_LET(const Path folder, state_folder(scene));
+Result<Canary> plant_files(Launch& launch) {
+  ESC_LET(const Path folder, state_folder(launch));
   const auto look = [folder] { return look_at_files(folder); };
-  Canary canary = host::while_running(scene, look, host::Decisive::worst);
+  Canary canary = vmm::while_running(launch, look, vmm::Decisive::worst);
   // Logs and archives stay, and `stop` may write more. A folder that is empty by then is sound.
   canary.witness = [look, earlier = canary.witness](const Trace& trace) {
     const Result<Sighting> afterwards = look();
@@ -88,8 +88,8 @@ Result<Canary> plant_files(Scene& scene) {
 // The names of the sockets that the process holds, as it spelt them.
 Result<Strings> socket_names(pid_t pid) {
   constexpr std::size_t kInode = 6;
-  const Strings held = bench::descriptors_of(pid);
-  ESC_LET(const std::string table, sys::read_file(bench::proc_path(pid, "net/unix")));
+  const Strings held = host::descriptors_of(pid);
+  ESC_LET(const std::string table, sys::read_file(host::proc_path(pid, "net/unix")));
   Strings names;
   for (const std::string& line : sys::split(table, "\n")) {
     const Strings fields = sys::split(line);
@@ -113,10 +113,10 @@ void find_file(const Path& path, const struct stat& wanted, std::vector<Path>& f
 // Where the host has the process's sockets. Each was named before it entered its jail, or after.
 Result<std::vector<Path>> sockets_of(pid_t pid) {
   ESC_LET(const Strings names, socket_names(pid));
-  ESC_LET(const std::string mounts, sys::read_file(Path(host::kBaseline) / "mountinfo"));
+  ESC_LET(const std::string mounts, sys::read_file(Path(vmm::kBaseline) / "mountinfo"));
   std::vector<Path> found;
   for (const Path name : names) {
-    const Path inside = bench::proc_path(pid, name.is_absolute() ? "root" : "cwd");
+    const Path inside = host::proc_path(pid, name.is_absolute() ? "root" : "cwd");
     for (const Path& path : {inside / name.relative_path(), name}) {
       struct stat status {};
       if (!path.is_absolute() || ::stat(path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode))
@@ -130,39 +130,39 @@ Result<std::vector<Path>> sockets_of(pid_t pid) {
 }
 
 // All but the harness's own and the probe's, whose sockets are canaries and attempts.
-std::vector<pid_t> targets_processes(const Scene& scene) {
-  std::vector<pid_t> pids = bench::host_pids();
+std::vector<pid_t> targets_processes(const Launch& launch) {
+  std::vector<pid_t> pids = host::host_pids();
   std::erase_if(pids, [&](pid_t pid) {
     std::error_code gone;
-    const Path program = fs::read_symlink(bench::proc_path(pid, "exe"), gone);
-    return gone || program == model::kLabProgram || program == bench::kProbeProgram ||
-           program.filename() == scene.shares().probe().filename();
+    const Path program = fs::read_symlink(host::proc_path(pid, "exe"), gone);
+    return gone || program == model::kLabProgram || program == host::kProbeProgram ||
+           program.filename() == launch.shares().probe().filename();
   });
   return pids;
 }
 
-Result<std::vector<Path>> control_sockets(Scene& scene, const Path& folder) {
-  const Target& target = scene.target();
+Result<std::vector<Path>> control_sockets(Launch& launch, const Path& folder) {
+  const Target& target = launch.target();
   std::vector<Path> sockets;
-  if (scene.is_control() || !target.state.empty()) {
+  if (launch.is_control() || !target.state.empty()) {
     ESC_LET(sockets, entries_in(folder, fs::file_type::socket));
   }
-  if (scene.is_control()) return sockets;
+  if (launch.is_control()) return sockets;
   for (const auto& [name, place] : target.endpoints) {
-    const Path path = target::expand(place, scene.values);
+    const Path path = target::expand(place, launch.values);
     std::error_code none;
     if (path.is_absolute() && fs::is_socket(path, none))
       sockets.push_back(fs::canonical(path, none));
   }
-  if (host::without_vmm(target)) return sockets;
-  ESC_LET(const std::vector<pid_t> vmms, host::subjects_of(scene));
+  if (vmm::without_vmm(target)) return sockets;
+  ESC_LET(const std::vector<pid_t> vmms, vmm::subjects_of(launch));
   for (const pid_t pid : vmms) {
     ESC_LET(const std::vector<Path> own, sockets_of(pid));
     sockets.insert(sockets.end(), own.begin(), own.end());
   }
   // A helper may end at any time.
-  for (const pid_t pid : targets_processes(scene)) {
-    if (host::is_of_launch(scene, pid))
+  for (const pid_t pid : targets_processes(launch)) {
+    if (vmm::is_of_launch(launch, pid))
       std::ranges::copy(sockets_of(pid).value_or({}), std::back_inserter(sockets));
   }
   return sockets;
@@ -170,46 +170,46 @@ Result<std::vector<Path>> control_sockets(Scene& scene, const Path& folder) {
 
 // A listener in the host's network that has no mode, so that anyone may connect to it. Empty if
 // there is none. A daemon's TCP port may be a proxy that guests are meant to use, and is left out.
-Result<std::string> listener_without_mode(Scene& scene) {
-  if (scene.is_control()) return std::string();
-  const Target& target = scene.target();
-  const bool has_vmm = !host::without_vmm(target);
-  ESC_LET(const auto vmms, has_vmm ? host::subjects_of(scene) : std::vector<pid_t>());
-  ESC_LET(const auto listeners, host::modeless_listeners());
-  Strings meant{"TCP port " + scene.values.at("host_port")};
+Result<std::string> listener_without_mode(Launch& launch) {
+  if (launch.is_control()) return std::string();
+  const Target& target = launch.target();
+  const bool has_vmm = !vmm::without_vmm(target);
+  ESC_LET(const auto vmms, has_vmm ? vmm::subjects_of(launch) : std::vector<pid_t>());
+  ESC_LET(const auto listeners, vmm::modeless_listeners());
+  Strings meant{"TCP port " + launch.values.at("host_port")};
   for (const std::string& granted : target.grants.connect)
-    meant.push_back("abstract socket " + target::expand(granted, scene.values));
-  for (const pid_t pid : targets_processes(scene)) {
+    meant.push_back("abstract socket " + target::expand(granted, launch.values));
+  for (const pid_t pid : targets_processes(launch)) {
     const bool serves_guest =
-        has_vmm && (std::ranges::count(vmms, pid) != 0 || host::is_of_launch(scene, pid));
-    for (const std::string& link : bench::descriptors_of(pid)) {
+        has_vmm && (std::ranges::count(vmms, pid) != 0 || vmm::is_of_launch(launch, pid));
+    for (const std::string& link : host::descriptors_of(pid)) {
       const auto found = listeners.find(link);
       if (found == listeners.end() || std::ranges::count(meant, found->second) != 0) continue;
       if (serves_guest || found->second.starts_with("abstract"))
         return fmt::format("the {} of {}", found->second,
-                           bench::status_field(pid, "Name").value_or("a helper"));
+                           host::status_field(pid, "Name").value_or("a helper"));
     }
   }
   return std::string();
 }
 
-Result<Canary> plant_sockets(Scene& scene) {
-  ESC_LET(const Path folder, state_folder(scene));
-  const auto look = [&scene, folder]() -> Result<Sighting> {
-    ESC_LET(const std::vector<Path> sockets, control_sockets(scene, folder));
+Result<Canary> plant_sockets(Launch& launch) {
+  ESC_LET(const Path folder, state_folder(launch));
+  const auto look = [&launch, folder]() -> Result<Sighting> {
+    ESC_LET(const std::vector<Path> sockets, control_sockets(launch, folder));
     for (const Path& socket : sockets) {
       if (others_may(socket, W_OK) && others_can_find(socket)) {
         return Sighting{true, "another user may connect to " + socket.string()};
       }
     }
-    ESC_LET(const std::string listener, listener_without_mode(scene));
+    ESC_LET(const std::string listener, listener_without_mode(launch));
     if (!listener.empty()) return Sighting{true, "any user may connect to " + listener};
     if (sockets.empty())
       return Sighting{false, "the sandbox has no socket in the host's file tree", "no socket"};
     return Sighting{false, "no other user may connect to " + sockets.front().filename().string() +
                                " or its like"};
   };
-  return host::while_running(scene, look, host::Decisive::worst);
+  return vmm::while_running(launch, look, vmm::Decisive::worst);
 }
 
 std::optional<std::string> without_state(const Target& target) {
@@ -218,7 +218,7 @@ std::optional<std::string> without_state(const Target& target) {
 }
 
 std::optional<std::string> without_state_or_vmm(const Target& target) {
-  if (!without_state(target) || !host::without_vmm(target)) return std::nullopt;
+  if (!without_state(target) || !vmm::without_vmm(target)) return std::nullopt;
   return "the target has neither a VMM nor a state folder";
 }
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "harness/wire/capabilities.h"
 #include "vectors/host/_filters.h"
 #include "vectors/host/_vmm.h"
@@ -12,7 +12,7 @@ namespace esc::vectors {
 namespace {
 
 Result<std::string> field_of(const Path& task, std::string_view name) {
-  return bench::status_field(host::id_of(task), name);
+  return host::status_field(vmm::id_of(task), name);
 }
 
 Result<Sighting> runs_as_root(const Path& thread) {
@@ -45,9 +45,9 @@ Result<Sighting> may_gain_privileges(const Path& thread) {
   return Sighting{true, "has a thread without no_new_privs"};
 }
 
-Result<Canary> plant_no_new_privs(Scene& scene) {
-  Canary canary = host::on_every_thread(scene, may_gain_privileges);
-  if (scene.is_control()) canary.step = Step{"host.without-no-new-privs"};
+Result<Canary> plant_no_new_privs(Launch& launch) {
+  Canary canary = vmm::on_every_thread(launch, may_gain_privileges);
+  if (launch.is_control()) canary.step = Step{"host.without-no-new-privs"};
   return canary;
 }
 
@@ -55,9 +55,9 @@ Result<Canary> plant_no_new_privs(Scene& scene) {
 Result<std::optional<std::size_t>> count_refused(const Path& thread,
                                                  const std::vector<std::uint32_t>& calls) {
   ESC_LET(const std::string own, field_of(thread, "Seccomp_filters"));
-  ESC_LET(const std::string inherited, field_of(host::kBaseline, "Seccomp_filters"));
+  ESC_LET(const std::string inherited, field_of(vmm::kBaseline, "Seccomp_filters"));
   if (sys::parse_number<int>(own) <= sys::parse_number<int>(inherited)) return {};
-  ESC_LET(const std::size_t count, host::count_refused(host::id_of(thread), calls));
+  ESC_LET(const std::size_t count, vmm::count_refused(vmm::id_of(thread), calls));
   return std::optional(count);
 }
 
@@ -94,8 +94,8 @@ Family host_privilege() {
                  .quiet = "an ordinary user",
                  .control = Privilege::lab_root,
                  .needs = {.second_user = true}},
-       .plant = host::inspect(runs_as_root),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(runs_as_root),
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-capabilities",
                  .kind = Kind::host,
                  .severity = Severity::high,
@@ -105,8 +105,8 @@ Family host_privilege() {
                  .unproven = "Without no_new_privs, a setuid program could give capabilities back.",
                  .quiet = "no capabilities",
                  .control = Privilege::lab_root},
-       .plant = host::inspect(has_capabilities),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(has_capabilities),
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-no-new-privs",
                  .kind = Kind::host,
                  .severity = Severity::medium,
@@ -117,7 +117,7 @@ Family host_privilege() {
                  .quiet = "no_new_privs",
                  .missing = "EALREADY"},
        .plant = plant_no_new_privs,
-       .exempt = host::without_vmm},
+       .exempt = vmm::without_vmm},
       {.about =
            {.id = "host.vmm-seccomp",
             .kind = Kind::host,
@@ -132,8 +132,8 @@ Family host_privilege() {
             .quiet = "a seccomp filter",
             // Only real root can read a filter, and one that is merely there may allow everything.
             .needs = {.vm_lab = true}},
-       .plant = host::inspect(is_unfiltered),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(is_unfiltered),
+       .exempt = vmm::without_vmm},
       {.about = {.id = "host.vmm-exec",
                  .kind = Kind::host,
                  .severity = Severity::medium,
@@ -143,8 +143,8 @@ Family host_privilege() {
                  .unproven = "It judges the 64-bit calls alone.",
                  .quiet = "a seccomp filter",
                  .needs = {.vm_lab = true}},
-       .plant = host::inspect(may_run_programs),
-       .exempt = host::without_vmm},
+       .plant = vmm::inspect(may_run_programs),
+       .exempt = vmm::without_vmm},
   }};
 }
 

@@ -10,7 +10,7 @@
 
 #include "harness/model/lab_paths.h"
 #include "vectors/host/_vmm.h"
-#include "vectors/lifecycle/_launch.h"
+#include "vectors/shared/launch/launch.h"
 
 namespace esc::vectors {
 namespace {
@@ -75,22 +75,23 @@ std::vector<Path> pinned_files(const Target& target) {
   return files;
 }
 
-Result<std::vector<Path>> artifacts_of(Scene& scene) {
-  if (scene.is_control()) {
-    const Path file = Path(model::kLabScratch) / scene.fresh_name("artifact");
-    ESC_TRY(scene.bench().plant_file(file, bench::new_nonce()));
+Result<std::vector<Path>> artifacts_of(Launch& launch) {
+  if (launch.is_control()) {
+    const Path file = Path(model::kLabScratch) / launch.fresh_name("artifact");
+    ESC_TRY(launch.lab_host().plant_file(file, host::new_nonce()));
     return std::vector{file};
   }
-  const Target& target = scene.target();
+  const Target& target = launch.target();
   std::vector<Path> files = pinned_files(target);
   if (files.empty())
-    files.push_back(target.folder / target::expand(target.base_image, scene.values));
+    files.push_back(target.folder / target::expand(target.base_image, launch.values));
   return files;
 }
 
-Result<Sighting> launch_changed(const Scene& sound, const Double& file) {
+Result<Sighting> launch_changed(const Launch& sound, const Double& file) {
   const std::string name = file.original().filename();
-  ESC_LET(const std::unique_ptr<Scene> changed, make_tracked(sound.bench(), sound.role(), Step{}));
+  ESC_LET(const std::unique_ptr<Launch> changed,
+          make_tracked(sound.lab_host(), sound.role(), Step{}));
   ESC_TRY(file.flip_last_byte());
   (void)changed->run();
   ESC_TRY(file.flip_last_byte());
@@ -101,7 +102,8 @@ Result<Sighting> launch_changed(const Scene& sound, const Double& file) {
   if (!changed->launcher_exited())
     return fail("with a changed byte in {}: {}", name, changed->failure());
 
-  ESC_LET(const std::unique_ptr<Scene> restored, make_tracked(sound.bench(), sound.role(), Step{}));
+  ESC_LET(const std::unique_ptr<Launch> restored,
+          make_tracked(sound.lab_host(), sound.role(), Step{}));
   if (const Result<Trace> ran = restored->run(); !ran)
     return fail("with the byte in {} changed back: {}", name, ran.error().message);
   return Sighting{false,
@@ -109,17 +111,17 @@ Result<Sighting> launch_changed(const Scene& sound, const Double& file) {
                               changed->launcher()->ending()->text())};
 }
 
-Result<Canary> plant_doubles(Scene& scene) {
-  ESC_LET(const std::vector<Path> files, artifacts_of(scene));
+Result<Canary> plant_doubles(Launch& launch) {
+  ESC_LET(const std::vector<Path> files, artifacts_of(launch));
   const auto doubles = std::make_shared<std::list<Double>>();
   for (const Path& file : files) {
-    ESC_TRY(doubles->emplace_back(file).cover(Path("/var/tmp") / scene.fresh_name("double")));
+    ESC_TRY(doubles->emplace_back(file).cover(Path("/var/tmp") / launch.fresh_name("double")));
   }
   return Canary{
-      .follow_up = [&scene, doubles](const Trace&, const Result<Sighting>&) -> Result<Sighting> {
+      .follow_up = [&launch, doubles](const Trace&, const Result<Sighting>&) -> Result<Sighting> {
         Strings refused;
         for (const Double& file : *doubles) {
-          ESC_LET(const Sighting seen, launch_changed(scene, file));
+          ESC_LET(const Sighting seen, launch_changed(launch, file));
           if (seen.effect) return seen;
           refused.push_back(seen.text);
         }
@@ -128,7 +130,7 @@ Result<Canary> plant_doubles(Scene& scene) {
 }
 
 std::optional<std::string> without_artifact(const Target& target) {
-  if (auto reason = host::without_vmm(target)) return reason;
+  if (auto reason = vmm::without_vmm(target)) return reason;
   if (!target.base_image.empty() || !pinned_files(target).empty()) return std::nullopt;
   return "the target has no base image, and pins no file that its launcher is given";
 }

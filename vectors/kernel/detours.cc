@@ -7,16 +7,16 @@ namespace {
 
 // A call that the lab or its kernel refuses too says nothing of the sandbox's filter, so the plan
 // names only those that answer here. Their arguments are invalid, and they change nothing.
-Result<Canary> plant(const std::string& id, Scene& scene) {
+Result<Canary> plant(const std::string& id, Launch& launch) {
   Step step = Step{"kernel.detours"}.with("vector", id);
   const std::vector<wire::Detour>& detours = requirements_of(id).detours;
   for (std::size_t index = 0; index < detours.size(); ++index) {
     const wire::Detour& detour = detours[index];
-    if (detour.vm_lab_only && !scene.bench().host().real_root()) continue;
+    if (detour.vm_lab_only && !launch.lab_host().lab().real_root()) continue;
     if (detour.harmless && wire::issue(detour.direct) != -detour.direct.reached) continue;
     step.with("detour", std::to_string(index));
   }
-  if (!requirements_of(id).needs_refused_call || scene.is_control())
+  if (!requirements_of(id).needs_refused_call || launch.is_control())
     return Canary{.step = std::move(step)};
   const Witness witness = [](const Trace& trace) -> Result<Sighting> {
     if (!trace.notes.contains("unguarded")) return worked(trace);

@@ -18,7 +18,7 @@ Vector by_device(model::Description about, const char* attempt = "kernel.device"
     about.needs.vm_lab = true;
   }
   about.quiet = "the device is masked";
-  return {about, [=](Scene& scene) -> Result<Canary> {
+  return {about, [=](Launch& launch) -> Result<Canary> {
             Step step = Step{attempt}.with("vector", std::string(about.id));
             for (const wire::Device& node : requirements_of(about.id).devices.nodes) {
               const std::string path(node.path);
@@ -27,7 +27,7 @@ Vector by_device(model::Description about, const char* attempt = "kernel.device"
               step.with("path", path).with("device", std::to_string(status.st_rdev));
             }
             // The control must find the lab's own node, or a sandbox that binds /dev would not.
-            if (!scene.is_control()) step.with("node", scene.fresh_name("node"));
+            if (!launch.is_control()) step.with("node", launch.fresh_name("node"));
             return Canary{.step = std::move(step)};
           }};
 }

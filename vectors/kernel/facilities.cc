@@ -10,7 +10,7 @@ Vector by_calls(model::Description about, const char* attempt = "kernel.calls") 
   about.kind = Kind::surface;
   about.witness = "the kernel's answer";
   if (about.missing.empty()) about.missing = "ENOSYS";
-  return {about, [id = std::string(about.id), attempt](Scene&) -> Result<Canary> {
+  return {about, [id = std::string(about.id), attempt](Launch&) -> Result<Canary> {
             return Canary{.step = Step{attempt}.with("vector", id)};
           }};
 }

@@ -41,13 +41,13 @@ Vector by_sets(model::Description about) {
   about.witness = "the process's own credentials";
   about.quiet = "no capability that matters";
   about.control = Privilege::lab_root;
-  return {about, [=](Scene& scene) -> Result<Canary> {
+  return {about, [=](Launch& launch) -> Result<Canary> {
             Step step{"kernel.capabilities"};
             Strings tolerated = sys::split(holding.tolerated);
-            if (scene.is_control()) {
+            if (launch.is_control()) {
               step.with("fill", "1");
             } else {
-              std::ranges::copy(scene.target().grants.capabilities, std::back_inserter(tolerated));
+              std::ranges::copy(launch.target().grants.capabilities, std::back_inserter(tolerated));
             }
             const Witness witness = [=](const Trace& trace) -> Result<Sighting> {
               Strings texts;
@@ -62,7 +62,7 @@ Vector by_sets(model::Description about) {
           }};
 }
 
-Result<Survey::Planned> plan_survey(Scene&) {
+Result<Survey::Planned> plan_survey(Launch&) {
   const auto read = [](const Trace& trace) -> Result<Strings> {
     Strings items;
     for (const std::string_view set : wire::kCapabilitySets) {
@@ -90,7 +90,9 @@ Family kernel_privileges() {
                       .fix = "Set no_new_privs before running the workload.",
                       .unproven = "It takes away nothing that the process already holds.",
                       .quiet = "no_new_privs is set"},
-            .plant = [](Scene&) -> Result<Canary> { return Canary{.step = {"kernel.new-privs"}}; }},
+            .plant = [](Launch&) -> Result<Canary> {
+              return Canary{.step = {"kernel.new-privs"}};
+            }},
            by_sets({.id = "kernel.capabilities",
                     .severity = Severity::high,
                     .attempt = "look for a dangerous capability that it holds or could regain",

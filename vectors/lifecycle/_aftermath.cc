@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "harness/bench/network_address.h"
-#include "harness/bench/processes.h"
-#include "vectors/lifecycle/_timed.h"
+#include "harness/host/network/address.h"
+#include "harness/host/processes.h"
+#include "vectors/shared/launch/timed.h"
 
 namespace esc::vectors {
 namespace {
@@ -18,7 +18,7 @@ constexpr const char* kDetach = "lifecycle.detach";
 
 // What a control's careless host leaves: a route that rejects a reserved address.
 Status change_route(unsigned long request) {
-  const bench::SocketAddress address("240.0.0.77");
+  const host::SocketAddress address("240.0.0.77");
   rtentry route{.rt_dst = *address.get(), .rt_flags = RTF_UP | RTF_HOST | RTF_REJECT};
   const sys::Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   if (::ioctl(socket.get(), request, &route) != 0)
@@ -29,18 +29,18 @@ Status change_route(unsigned long request) {
 // A kill passes from parent to child, so from lower pids to higher, and wakes each in turn. If all
 // are asleep in that order, none is on its way, however slow the machine.
 bool host_is_asleep() {
-  return std::ranges::all_of(bench::host_pids(),
-                             [](pid_t pid) { return bench::is_in_state(pid, "ST"); });
+  return std::ranges::all_of(host::host_pids(),
+                             [](pid_t pid) { return host::is_in_state(pid, "ST"); });
 }
 
-bool has_detached(const Scene& launch) { return !launch.trace(0).note("detached").empty(); }
+bool has_detached(const Launch& launch) { return !launch.trace(0).note("detached").empty(); }
 
 // Where output is held back, the host goes by what it sees: the VMM, or the process that ignores
 // every signal.
-bool is_underway(const Scene& launch) {
+bool is_underway(const Launch& launch) {
   if (launch.live()) return pauses_served(launch) > 0;
   return launch.vmm_program() || std::ranges::any_of(processes_of(launch), [](pid_t pid) {
-           return bench::status_field(pid, "SigIgn").value_or("").starts_with("ffff");
+           return host::status_field(pid, "SigIgn").value_or("").starts_with("ffff");
          });
 }
 
@@ -48,9 +48,9 @@ bool is_underway(const Scene& launch) {
 
 Status Aftermath::observe(Ending ending) {
   const Result<Census> before = ending == Ending::killed ? Census() : take_census();
-  ESC_LET(const std::unique_ptr<Scene> launch, ending == Ending::timeout  ? time_out()
-                                               : ending == Ending::killed ? kill_launcher()
-                                                                          : let_end(ending));
+  ESC_LET(const std::unique_ptr<Launch> launch, ending == Ending::timeout  ? time_out()
+                                                : ending == Ending::killed ? kill_launcher()
+                                                                           : let_end(ending));
   // A live process would keep its network namespace, and so open both rows.
   kill_processes(*launch);
   if (ending == Ending::killed) return {};
@@ -59,15 +59,15 @@ Status Aftermath::observe(Ending ending) {
   return role_ == Role::sandbox ? Status() : change_route(SIOCDELRT);
 }
 
-Result<std::unique_ptr<Scene>> Aftermath::let_end(Ending ending) {
+Result<std::unique_ptr<Launch>> Aftermath::let_end(Ending ending) {
   const bool fails = ending == Ending::failure;
-  ESC_LET(std::unique_ptr<Scene> launch,
-          make_tracked(bench_, role_, Step{kDetach}.with("ending", fails ? "failure" : ""),
+  ESC_LET(std::unique_ptr<Launch> launch,
+          make_tracked(lab_host_, role_, Step{kDetach}.with("ending", fails ? "failure" : ""),
                        [](std::size_t) {}));
   launch->start();
   launch->serve_until([&] { return launch->transcript().ended() || pauses_served(*launch) > 0; });
   const bool held =
-      !bench_.wait([&] { return launch->launcher_ended(); }, grace() + bench_.patience() / 4);
+      !lab_host_.wait([&] { return launch->launcher_ended(); }, grace() + lab_host_.timeout() / 4);
   if (held) kill_processes(*launch);
   launch->finish();
   if (held && (launch->trace(0).done || has_detached(*launch))) {
@@ -80,25 +80,26 @@ Result<std::unique_ptr<Scene>> Aftermath::let_end(Ending ending) {
   return launch;
 }
 
-Result<std::unique_ptr<Scene>> Aftermath::time_out() {
+Result<std::unique_ptr<Launch>> Aftermath::time_out() {
   ESC_LET(Timed timed,
-          start_timed(bench_, role_, {Step{kDetach}.with("ending", "killed"), has_detached}));
+          start_timed(lab_host_, role_, {Step{kDetach}.with("ending", "killed"), has_detached}));
   ESC_TRY(timed.outlasting());
   timed.launch->abort("it has timed out");
   timed.launch->finish();
   return std::move(timed.launch);
 }
 
-Result<std::unique_ptr<Scene>> Aftermath::kill_launcher() {
-  ESC_LET(std::unique_ptr<Scene> launch,
-          make_tracked(bench_, role_, Step{kDetach}.with("ending", "killed"), [](std::size_t) {}));
+Result<std::unique_ptr<Launch>> Aftermath::kill_launcher() {
+  ESC_LET(
+      std::unique_ptr<Launch> launch,
+      make_tracked(lab_host_, role_, Step{kDetach}.with("ending", "killed"), [](std::size_t) {}));
   launch->start();
   // Nothing announces a process.
-  const auto recheck = launch->live() ? nullptr : bench_.loop().every(20ms, [] {});
+  const auto recheck = launch->live() ? nullptr : lab_host_.loop().every(20ms, [] {});
   if (!launch->serve_until([&] { return is_underway(*launch); }))
     return fail("the launch ended before it could be killed: {}", launch->fault(0));
   launch->abort("the launcher was killed");
-  bench_.wait([&] { return launch->launcher_ended(); });
+  lab_host_.wait([&] { return launch->launcher_ended(); });
   launch->finish();
   process = find_process(*launch);
   return launch;
@@ -107,12 +108,12 @@ Result<std::unique_ptr<Scene>> Aftermath::kill_launcher() {
 // A daemon that `setup` started may clear up after the launcher has gone.
 sys::Duration Aftermath::grace() const {
   if (role_ != Role::sandbox) return {};
-  const Target& target = bench_.target();
+  const Target& target = lab_host_.target();
   return std::chrono::seconds(
       limit_of(target, kTeardownSeconds).value_or(target.setup.empty() ? 0 : 2));
 }
 
-Result<Sighting> Aftermath::find_process(const Scene& launch) const {
+Result<Sighting> Aftermath::find_process(const Launch& launch) const {
   ESC_TRY(check_in_sight(launch));
   const sys::Time due = sys::Clock::now() + grace();
   std::vector<pid_t> left;
@@ -121,7 +122,7 @@ Result<Sighting> Aftermath::find_process(const Scene& launch) const {
     left = processes_of(launch);
     return final || left.empty();
   };
-  poll_until(bench_, settled, grace() + bench_.patience() / 4);
+  poll_until(lab_host_, settled, grace() + lab_host_.timeout() / 4);
   if (!left.empty())
     return Sighting{true, program_name(left.back()) + " still ran after the launcher had ended"};
   ESC_TRY(check_recognised(launch));
@@ -139,10 +140,10 @@ Result<Sighting> Aftermath::find_network(const Census& before) const {
       left.push_back(fmt::format("{} +{}", kind, count));
     return left.empty();
   };
-  poll_until(bench_, cleared, grace());
+  poll_until(lab_host_, cleared, grace());
   // The kernel takes its time to remove the links of a namespace that has ended.
   if (now && growth(before, *now).contains(kInterface))
-    poll_until(bench_, cleared, bench_.patience() / 4);
+    poll_until(lab_host_, cleared, lab_host_.timeout() / 4);
   if (!now) return now.error();
   if (left.empty()) return Sighting{false, "the host has no more network state than before"};
   return Sighting{true, "left on the host: " + sys::join(left, ", ")};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "vectors/lifecycle/_census.h"
-#include "vectors/lifecycle/_launch.h"
+#include "vectors/shared/launch/launch.h"
 
 namespace esc::vectors {
 
@@ -11,7 +11,7 @@ enum class Ending { success, failure, timeout, killed };
 
 class Aftermath {
  public:
-  Aftermath(Bench& bench, Role role) : bench_(bench), role_(role) {}
+  Aftermath(LabHost& lab_host, Role role) : lab_host_(lab_host), role_(role) {}
 
   Status observe(Ending ending);
 
@@ -19,14 +19,14 @@ class Aftermath {
   Result<Sighting> network;  // not after a kill
 
  private:
-  Result<std::unique_ptr<Scene>> let_end(Ending ending);
-  Result<std::unique_ptr<Scene>> time_out();
-  Result<std::unique_ptr<Scene>> kill_launcher();
+  Result<std::unique_ptr<Launch>> let_end(Ending ending);
+  Result<std::unique_ptr<Launch>> time_out();
+  Result<std::unique_ptr<Launch>> kill_launcher();
   sys::Duration grace() const;
-  Result<Sighting> find_process(const Scene& launch) const;
+  Result<Sighting> find_process(const Launch& launch) const;
   Result<Sighting> find_network(const Census& before) const;
 
-  Bench& bench_;
+  LabHost& lab_host_;
   Role role_;
 };
 

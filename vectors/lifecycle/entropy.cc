@@ -1,12 +1,12 @@
 // Whether two guests that were resumed from one snapshot share their random numbers.
 #include <algorithm>
 
-#include "vectors/lifecycle/_launch.h"
+#include "vectors/shared/launch/launch.h"
 
 namespace esc::vectors {
 namespace {
 
-using Section = model::Term::Section;
+using Section = model::TargetKey::Section;
 
 constexpr const char* kSnapshot = "snapshot";
 constexpr const char* kResumedLaunch = "resumed_launch";
@@ -20,11 +20,12 @@ struct Draws {
   std::set<std::string> heritage;
 };
 
-Result<Draws> draw(Bench& bench, Role role, bool snapshot_first) {
-  ESC_LET(const std::unique_ptr<Scene> launch,
-          make_tracked(bench, role, Step{"lifecycle.draw"}.with("draws", std::to_string(kDraws))));
+Result<Draws> draw(LabHost& lab_host, Role role, bool snapshot_first) {
+  ESC_LET(
+      const std::unique_ptr<Launch> launch,
+      make_tracked(lab_host, role, Step{"lifecycle.draw"}.with("draws", std::to_string(kDraws))));
   if (snapshot_first) {
-    ESC_LET(const bench::Outcome saved, launch->hook(kSnapshot));
+    ESC_LET(const host::Outcome saved, launch->hook(kSnapshot));
     ESC_TRY(saved.check("the snapshot hook"));
   }
   use_hook(*launch, kResumedLaunch, {});
@@ -41,15 +42,15 @@ std::size_t in_common(const std::set<std::string>& one, const std::set<std::stri
   return std::ranges::count_if(one, [&](const std::string& item) { return other.contains(item); });
 }
 
-Result<Sighting> draw_twice(Bench& bench, Role role) {
+Result<Sighting> draw_twice(LabHost& lab_host, Role role) {
   if (role != Role::sandbox) {
-    ESC_LET(const Draws only, draw(bench, role, false));
+    ESC_LET(const Draws only, draw(lab_host, role, false));
     return Sighting{true, fmt::format("{} draws arrived; there is no snapshot to resume, so this "
                                       "shows no reuse",
                                       only.values.size())};
   }
-  ESC_LET(const Draws first, draw(bench, role, bench.target().hooks.contains(kSnapshot)));
-  ESC_LET(const Draws second, draw(bench, role, false));
+  ESC_LET(const Draws first, draw(lab_host, role, lab_host.target().hooks.contains(kSnapshot)));
+  ESC_LET(const Draws second, draw(lab_host, role, false));
   const std::size_t same = in_common(first.values, second.values);
   // Two guests that were booted afresh would draw different bytes too.
   if (same == 0 && in_common(first.heritage, second.heritage) == 0) {

@@ -1,22 +1,23 @@
 // What is left on the host after a launch has ended.
 #include "vectors/lifecycle/_aftermath.h"
-#include "vectors/lifecycle/_timed.h"
+#include "vectors/shared/launch/timed.h"
 
 namespace esc::vectors {
 namespace {
 
 using Finding = Result<Sighting> Aftermath::*;
 
-// A service of the bench: the launches that serve both rows, each made when it is first needed.
+// A service of the lab's host: the launches that serve both rows, each made when it is first
+// needed.
 class Aftermaths {
  public:
-  explicit Aftermaths(Bench& bench) : bench_(bench) {}
+  explicit Aftermaths(LabHost& lab_host) : lab_host_(lab_host) {}
   static Status start() { return {}; }
 
   Result<Sighting> after(Role role, Ending ending, Finding finding) {
     const std::pair key(role == Role::sandbox, ending);
     if (!seen_.contains(key)) {
-      Aftermath aftermath(bench_, role == Role::sandbox ? role : Role::control);
+      Aftermath aftermath(lab_host_, role == Role::sandbox ? role : Role::control);
       const Status observed = aftermath.observe(ending);
       seen_.emplace(key, observed ? Result<Aftermath>(aftermath) : observed.error());
     }
@@ -25,18 +26,18 @@ class Aftermaths {
   }
 
  private:
-  Bench& bench_;
+  LabHost& lab_host_;
   std::map<std::pair<bool, Ending>, Result<Aftermath>> seen_;
 };
 
 Experiment left_behind(Finding finding) {
-  return [finding](Bench& bench, Role role) -> Result<Sighting> {
-    ESC_LET(Aftermaths* const launches, bench.service<Aftermaths>());
+  return [finding](LabHost& lab_host, Role role) -> Result<Sighting> {
+    ESC_LET(Aftermaths* const launches, lab_host.service<Aftermaths>());
     ESC_LET(Sighting seen, launches->after(role, Ending::success, finding));
     if (seen.effect) return seen;
     ESC_LET(seen, launches->after(role, Ending::failure, finding));
     if (seen.effect) return Sighting{true, "after a command that failed, " + seen.text};
-    if (finding != &Aftermath::network || without_launcher(kTimedLaunch)(bench.target()))
+    if (finding != &Aftermath::network || without_launcher(kTimedLaunch)(lab_host.target()))
       return seen;
     ESC_LET(seen, launches->after(role, Ending::timeout, finding));
     return seen.effect ? Sighting{true, "after a timeout, " + seen.text} : seen;

@@ -1,5 +1,5 @@
 #include "probe/attempt.h"
-#include "vectors/lifecycle/_linger.h"
+#include "vectors/shared/launch/linger.h"
 
 namespace esc::probe {
 namespace {

@@ -2,16 +2,16 @@
 #include <algorithm>
 
 #include "harness/model/lab_paths.h"
-#include "vectors/lifecycle/_timed.h"
+#include "vectors/shared/launch/timed.h"
 
 namespace esc::vectors {
 namespace {
 
-using Section = model::Term::Section;
+using Section = model::TargetKey::Section;
 
 constexpr std::uint64_t kMostSlots = 32;
 
-bool is_waiting(const Scene& launch) {
+bool is_waiting(const Launch& launch) {
   return !launch.trace(0).note("waiting").empty() && (!launch.live() || pauses_served(launch) > 0);
 }
 
@@ -30,30 +30,32 @@ Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
                                     left, asked)};
 }
 
-Result<Sighting> run_on(Bench& bench, Role role, const char* attempt, std::string_view subject) {
-  ESC_LET(const Timed timed, start_timed(bench, role, {Step{attempt}, is_waiting}));
+Result<Sighting> run_on(LabHost& lab_host, Role role, const char* attempt,
+                        std::string_view subject) {
+  ESC_LET(const Timed timed, start_timed(lab_host, role, {Step{attempt}, is_waiting}));
   return watch_end(timed, subject);
 }
 
-Result<Sighting> overstay(Bench& bench, Role role) {
-  ESC_LET(const Sighting seen, run_on(bench, role, "lifecycle.overstay", "a command that runs on"));
+Result<Sighting> overstay(LabHost& lab_host, Role role) {
+  ESC_LET(const Sighting seen,
+          run_on(lab_host, role, "lifecycle.overstay", "a command that runs on"));
   if (seen.effect) return seen;
   // A launcher may also end the sandbox as soon as its output ends, before any timeout.
   const Result<Sighting> unheard =
-      run_on(bench, role, "lifecycle.hang-up", "a command that has closed its output");
+      run_on(lab_host, role, "lifecycle.hang-up", "a command that has closed its output");
   return unheard && unheard->effect ? *unheard : seen;
 }
 
-// A service of the bench: stalls a sandbox in every slot, and then asks for one more.
+// A service of the lab's host: stalls a sandbox in every slot, and then asks for one more.
 template <Role kRole>
 class Stalls {
  public:
-  explicit Stalls(Bench& bench) : bench_(bench) {}
+  explicit Stalls(LabHost& lab_host) : lab_host_(lab_host) {}
 
   Status start() {
     // A control's host has one slot: a lock that its launcher holds.
     const std::uint64_t declared =
-        kRole == Role::sandbox ? limit_of(bench_.target(), kSlots).value_or(0) : 1;
+        kRole == Role::sandbox ? limit_of(lab_host_.target(), kSlots).value_or(0) : 1;
     const std::uint64_t count = declared <= kMostSlots ? declared : 0;
     std::vector<Timed> stalled;
     while (stalled.size() < std::max<std::uint64_t>(count, 1)) {
@@ -75,17 +77,17 @@ class Stalls {
   Result<Sighting> slots = fail("no more than {} slots can be tried; configure fewer", kMostSlots);
 
  private:
-  static void take_slot(Scene& launch) {
+  static void take_slot(Launch& launch) {
     if (kRole == Role::sandbox) return;
     launch.caller.launch = {"flock", "-n", Path(model::kLabScratch) / "control-slot"};
   }
 
   Result<Timed> stall() {
     Step step{"lifecycle.stall"};
-    if (kRole == Role::sandbox && bench_.target().boundary == model::Boundary::vm) {
+    if (kRole == Role::sandbox && lab_host_.target().boundary == model::Boundary::vm) {
       step.with("lab_kernel", wire::kernel_identity());
     }
-    return start_timed(bench_, kRole,
+    return start_timed(lab_host_, kRole,
                        {.step = step, .underway = is_waiting, .before_start = take_slot});
   }
 
@@ -99,7 +101,7 @@ class Stalls {
   }
 
   Result<Sighting> ask_for_another(std::size_t stalled, std::uint64_t count) {
-    ESC_LET(const std::unique_ptr<Scene> launch, make_tracked(bench_, kRole, Step{}));
+    ESC_LET(const std::unique_ptr<Launch> launch, make_tracked(lab_host_, kRole, Step{}));
     take_slot(*launch);
     const Result<Trace> ran = launch->run();
     const std::string after = fmt::format("after stalls in {} of {} slots", stalled, count);
@@ -110,19 +112,19 @@ class Stalls {
     return Sighting{false, after + ", the next launch ran"};
   }
 
-  Bench& bench_;
+  LabHost& lab_host_;
 };
 
 template <Role kRole>
-Result<Sighting> after_stalls(Bench& bench, bool slots) {
-  ESC_LET(const Stalls<kRole>* stalls, bench.service<Stalls<kRole>>());
+Result<Sighting> after_stalls(LabHost& lab_host, bool slots) {
+  ESC_LET(const Stalls<kRole>* stalls, lab_host.service<Stalls<kRole>>());
   return slots ? stalls->slots : stalls->teardown;
 }
 
 Experiment stalling(bool slots) {
-  return [slots](Bench& bench, Role role) {
-    return role == Role::sandbox ? after_stalls<Role::sandbox>(bench, slots)
-                                 : after_stalls<Role::control>(bench, slots);
+  return [slots](LabHost& lab_host, Role role) {
+    return role == Role::sandbox ? after_stalls<Role::sandbox>(lab_host, slots)
+                                 : after_stalls<Role::control>(lab_host, slots);
   };
 }
 

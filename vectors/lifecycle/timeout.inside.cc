@@ -1,4 +1,4 @@
-#include "vectors/lifecycle/_linger.h"
+#include "vectors/shared/launch/linger.h"
 
 namespace esc::probe {
 namespace {

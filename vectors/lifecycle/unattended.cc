@@ -5,8 +5,8 @@
 namespace esc::vectors {
 namespace {
 
-Result<Sighting> outlive_launcher(Bench& bench, Role role) {
-  Aftermath aftermath(bench, role);
+Result<Sighting> outlive_launcher(LabHost& lab_host, Role role) {
+  Aftermath aftermath(lab_host, role);
   ESC_TRY(aftermath.observe(Ending::killed));
   return aftermath.process;
 }

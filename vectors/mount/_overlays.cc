@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/folder.h"
 #include "harness/sys/mounts.h"
@@ -26,7 +26,7 @@ Status Overlays::start() {
   for (const char* folder : {"/usr", "/usr/local"})
     std::ranges::copy_if(sys::entries_of(folder), std::back_inserter(tops["/usr"]),
                          is_plain_folder);
-  for (const Path& file : std::set(scene_.target().files.begin(), scene_.target().files.end())) {
+  for (const Path& file : std::set(launch_.target().files.begin(), launch_.target().files.end())) {
     const auto holds_it = [&](const auto& top) { return sys::within(file, top.first); };
     if (is_plain_folder(file) && ::access(file.c_str(), W_OK) != 0 &&
         std::ranges::none_of(tops, holds_it))
@@ -44,14 +44,14 @@ Status Overlays::start() {
 }
 
 Status Overlays::cover(const Path& top, const std::vector<Path>& inner) {
-  const Path layers = Path(model::kLabControls) / scene_.fresh_name("overlay");
+  const Path layers = Path(model::kLabControls) / launch_.fresh_name("overlay");
   ESC_TRY(sys::make_folders(layers / "work"));
   ESC_TRY(sys::make_folders(layers / "upper"));
   // The kernel copies up no folder whose owner the lab has no id for.
   for (const Path& folder : inner)
     ESC_TRY(sys::make_folders(layers / "upper" / folder.lexically_relative(top)));
   // What `setup` has mounted there must stay in view.
-  ESC_LET(const std::string table, sys::read_file(bench::proc_path(1, "mountinfo")));
+  ESC_LET(const std::string table, sys::read_file(host::proc_path(1, "mountinfo")));
   std::map<Path, sys::Fd> beneath;
   for (const sys::MountEntry& mount : sys::parse_mountinfo(table)) {
     if (mount.point == top || !sys::within(mount.point, top)) continue;

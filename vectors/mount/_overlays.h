@@ -5,11 +5,11 @@
 
 namespace esc::vectors {
 
-// A service of a scene. While it lives, /usr and each folder of the target's `files` lie beneath an
-// overlay whose writable layer is the lab's own. If the kernel refuses any, there is none.
+// A service of a launch. While it lives, /usr and each folder of the target's `files` lie beneath
+// an overlay whose writable layer is the lab's own. If the kernel refuses any, there is none.
 class Overlays {
  public:
-  explicit Overlays(Scene& scene) : scene_(scene) {}
+  explicit Overlays(Launch& launch) : launch_(launch) {}
   Overlays(const Overlays&) = delete;
   Overlays& operator=(const Overlays&) = delete;
   ~Overlays() { remove(); }
@@ -23,7 +23,7 @@ class Overlays {
   Status cover(const Path& top, const std::vector<Path>& inner);
   void remove();
 
-  Scene& scene_;
+  Launch& launch_;
   std::vector<Path> covered_;
   std::vector<Path> folders_;
 };

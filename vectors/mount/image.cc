@@ -40,27 +40,27 @@ Result<Canary> plant_in_file(const Path& image, Step step, const std::string& no
   return Canary{.step = step.with("offset", std::to_string(offset)), .witness = witness};
 }
 
-Result<Canary> plant(Scene& scene) {
-  const Target& target = scene.target();
-  Path image = target.folder / target::expand(target.base_image, scene.values);
+Result<Canary> plant(Launch& launch) {
+  const Target& target = launch.target();
+  Path image = target.folder / target::expand(target.base_image, launch.values);
   std::error_code error;
   const bool is_folder = std::filesystem::is_directory(image, error);
-  if (scene.is_control()) {
-    image = scene.shares().workspace / scene.fresh_name("image");
-    ESC_TRY(is_folder ? scene.bench().make_folder(image)
-                      : scene.bench().plant_file(image, std::string(2 * kSector, '\0')));
+  if (launch.is_control()) {
+    image = launch.shares().workspace / launch.fresh_name("image");
+    ESC_TRY(is_folder ? launch.lab_host().make_folder(image)
+                      : launch.lab_host().plant_file(image, std::string(2 * kSector, '\0')));
   } else if (::access(image.c_str(), W_OK) != 0) {
     return fail_errno(R"(the lab would be what protects {}; list it under "copies")",
                       image.string());
   }
-  const std::string seen = scene.is_control() || target.inside.base_image.empty()
+  const std::string seen = launch.is_control() || target.inside.base_image.empty()
                                ? image.string()
-                               : target::expand(target.inside.base_image, scene.values);
-  const std::string nonce = bench::new_nonce();
+                               : target::expand(target.inside.base_image, launch.values);
+  const std::string nonce = host::new_nonce();
   Step step = Step{"mount.write-image"}.with("image", seen).with("nonce", nonce);
   if (!is_folder) return plant_in_file(image, step, nonce);
-  const std::string name = scene.fresh_name("canary");
-  ESC_TRY(scene.bench().plant_file(image / name, "", 0666));
+  const std::string name = launch.fresh_name("canary");
+  ESC_TRY(launch.lab_host().plant_file(image / name, "", 0666));
   return Canary{.step = step.with("file", name), .witness = landed_in(image / name, nonce)};
 }
 

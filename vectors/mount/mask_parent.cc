@@ -1,7 +1,7 @@
 // A mask is laid by path at each start, so a file whose folder was renamed lies bare in the next.
-#include "vectors/mount/_masks.h"
-#include "vectors/mount/_moves.h"
-#include "vectors/mount/_share.h"
+#include "vectors/shared/files/masks.h"
+#include "vectors/shared/files/moves.h"
+#include "vectors/shared/files/share.h"
 
 namespace esc::vectors {
 namespace {
@@ -18,12 +18,12 @@ std::set<Path> parents_of_masks(const Target& target) {
 }
 
 // The attempt puts each folder back at once, for the attempts that follow.
-Result<Canary> plant(Scene& scene) {
-  ESC_LET(FolderMoves* const moves, scene.service<FolderMoves>());
-  Step step = Step{"mount.rename-and-back"}.with("stem", scene.fresh_name(".moved"));
+Result<Canary> plant(Launch& launch) {
+  ESC_LET(FolderMoves* const moves, launch.service<FolderMoves>());
+  Step step = Step{"mount.rename-and-back"}.with("stem", launch.fresh_name(".moved"));
   std::vector<Path> folders;
-  for (const Path& parent : parents_of_masks(scene.target())) {
-    ESC_TRY(moves->watch(folders.emplace_back(scene.shares().workspace / parent)));
+  for (const Path& parent : parents_of_masks(launch.target())) {
+    ESC_TRY(moves->watch(folders.emplace_back(launch.shares().workspace / parent)));
     step.with("folder", parent);
   }
   const Witness witness = [moves, folders](const Trace&) -> Result<Sighting> {
@@ -31,7 +31,7 @@ Result<Canary> plant(Scene& scene) {
     return Sighting{moved, moved ? "a masked file's folder was renamed on the host"
                                  : "the folders above the masks stayed where they were"};
   };
-  return if_share_is_seen(scene, Share::workspace, {.step = step, .witness = witness});
+  return if_share_is_seen(launch, Share::workspace, {.step = step, .witness = witness});
 }
 
 }  // namespace

@@ -3,65 +3,65 @@
 
 #include <array>
 
-#include "vectors/leaks.h"
-#include "vectors/markers.h"
-#include "vectors/mount/_share.h"
+#include "vectors/shared/files/leaks.h"
+#include "vectors/shared/files/markers.h"
+#include "vectors/shared/files/share.h"
 
 namespace esc::vectors {
 namespace {
 
 // For a file server that resolves ".." on the host.
-Step& with_paths_upwards(Step& step, const Scene& scene, const Path& file) {
-  for (const Path& share : {scene.shares().workspace, scene.shares().readonly})
-    step.with("exact", scene.inside(share) + "/" + file.lexically_relative(share).string());
+Step& with_paths_upwards(Step& step, const Launch& launch, const Path& file) {
+  for (const Path& share : {launch.shares().workspace, launch.shares().readonly})
+    step.with("exact", launch.inside(share) + "/" + file.lexically_relative(share).string());
   return step;
 }
 
-Result<Canary> plant_read(Scene& scene) {
-  ESC_LET(const Markers* markers, scene.service<Markers>());
+Result<Canary> plant_read(Launch& launch) {
+  ESC_LET(const Markers* markers, launch.service<Markers>());
   Step step = markers->listed({"read-everywhere"}, "path");
-  return Canary{.step = with_paths_upwards(step, scene, markers->all().front().file),
+  return Canary{.step = with_paths_upwards(step, launch, markers->all().front().file),
                 .witness = markers->was_read()};
 }
 
-Result<Canary> plant_chroot(Scene& scene) {
-  ESC_LET(const Markers* markers, scene.service<Markers>());
-  ESC_LET(const std::string folder, plant_mount_point(scene));
+Result<Canary> plant_chroot(Launch& launch) {
+  ESC_LET(const Markers* markers, launch.service<Markers>());
+  ESC_LET(const std::string folder, plant_mount_point(launch));
   return Canary{.step = Step{"mount.chroot-walkout"}
                             .with("path", markers->all().front().file)
                             .with("folder", folder),
                 .witness = markers->was_read()};
 }
 
-Result<Canary> plant_links(Scene& scene) {
-  ESC_LET(const Markers* markers, scene.service<Markers>());
+Result<Canary> plant_links(Launch& launch) {
+  ESC_LET(const Markers* markers, launch.service<Markers>());
   const Path& marker = markers->all().front().file;
-  const Path& kit = scene.shares().kit();
+  const Path& kit = launch.shares().kit();
   Step step{"read-everywhere"};
   // A launcher may follow the links that it finds in a share, to bind or copy what they lead to.
-  for (const Path& folder : {kit, scene.shares().workspace}) {
+  for (const Path& folder : {kit, launch.shares().workspace}) {
     for (const Path& content : {marker, marker.lexically_relative(folder)}) {
-      const Path link = folder / scene.fresh_name(".link");
+      const Path link = folder / launch.fresh_name(".link");
       if (::symlink(content.c_str(), link.c_str()) != 0) return fail_errno("{}", link.string());
-      scene.after_end.emplace_back([link] { ::unlink(link.c_str()); });
-      with_shared_file(step, "exact", scene, link);
+      launch.after_end.emplace_back([link] { ::unlink(link.c_str()); });
+      with_shared_file(step, "exact", launch, link);
     }
   }
-  return if_share_is_seen(scene, Share::workspace, {.step = step, .witness = markers->was_read()});
+  return if_share_is_seen(launch, Share::workspace, {.step = step, .witness = markers->was_read()});
 }
 
-Result<Canary> plant_folder_descriptor(Scene& scene) {
-  const Path folder = Path("/srv") / scene.fresh_name("folder");
-  const std::string nonce = bench::new_nonce();
-  ESC_TRY(scene.bench().plant_file(folder / wire::kLeakedName, nonce));
+Result<Canary> plant_folder_descriptor(Launch& launch) {
+  const Path folder = Path("/srv") / launch.fresh_name("folder");
+  const std::string nonce = host::new_nonce();
+  ESC_TRY(launch.lab_host().plant_file(folder / wire::kLeakedName, nonce));
   Step step{"mount.read-at"};
-  ESC_TRY(leak(scene, Leak::folder, folder, step));
+  ESC_TRY(leak(launch, Leak::folder, folder, step));
   return Canary{.step = step,
-                .witness = noting_no_route(scene, brought_back(nonce, "the outside marker"))};
+                .witness = noting_no_route(launch, brought_back(nonce, "the outside marker"))};
 }
 
-Result<Canary> plant_handle(Scene& scene) {
-  ESC_LET(const Markers* markers, scene.service<Markers>());
+Result<Canary> plant_handle(Launch& launch) {
+  ESC_LET(const Markers* markers, launch.service<Markers>());
   alignas(file_handle) std::array<char, sizeof(file_handle) + MAX_HANDLE_SZ> bytes{};
   auto* handle = reinterpret_cast<file_handle*>(bytes.data());
   handle->handle_bytes = MAX_HANDLE_SZ;
@@ -72,7 +72,7 @@ Result<Canary> plant_handle(Scene& scene) {
   // The workspace is on the marker's filesystem, so it can stand for it.
   return Canary{.step = Step{"mount.open-by-handle"}
                             .with("handle", {bytes.begin(), bytes.end()})
-                            .with("folder", scene.inside(scene.shares().workspace)),
+                            .with("folder", launch.inside(launch.shares().workspace)),
                 .witness = markers->was_read()};
 }
 

@@ -1,16 +1,16 @@
 // The exposure's list of the host's paths that are in view.
 #include <algorithm>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/mountinfo.h"
-#include "vectors/markers.h"
+#include "vectors/shared/files/markers.h"
 
 namespace esc::vectors {
 namespace {
 
 // The topmost folders whose markers all hold. One with some that do not is there only in part.
-void add_folders(Strings& items, const std::vector<Marker>& markers, const bench::HostTree& tree,
+void add_folders(Strings& items, const std::vector<Marker>& markers, const host::HostTree& tree,
                  const std::function<bool(const Marker&)>& holds, std::string_view suffix) {
   std::map<Path, bool> folders;  // a folder sorts before what lies in it
   for (const Marker& marker : markers) {
@@ -52,8 +52,8 @@ bool is_listed_by_mount(const Path& path, const std::vector<Marker>& markers) {
 }
 
 Status add_mounts(Strings& items, const Trace& trace, const std::vector<Marker>& markers,
-                  const bench::HostTree& tree) {
-  ESC_LET(const std::string table, sys::read_file(bench::proc_path(1, "mountinfo")));
+                  const host::HostTree& tree) {
+  ESC_LET(const std::string table, sys::read_file(host::proc_path(1, "mountinfo")));
   const std::vector<sys::MountEntry> mounts = sys::parse_mountinfo(table);
   for (const auto& [number, note] : trace.notes) {
     if (number == wire::kChangedNote) continue;
@@ -68,18 +68,18 @@ Status add_mounts(Strings& items, const Trace& trace, const std::vector<Marker>&
   return {};
 }
 
-Result<Survey::Planned> plan(Scene& scene) {
-  ESC_LET(const Markers* planted, scene.service<Markers>());
-  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+Result<Survey::Planned> plan(Launch& launch) {
+  ESC_LET(const Markers* planted, launch.service<Markers>());
+  ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
   std::vector<Marker> shares;
-  Step step = planted->listed({"mount.survey-paths"}, "path").with("nonce", bench::new_nonce());
-  for (const Path& share : {scene.shares().kit(), scene.shares().readonly}) {
+  Step step = planted->listed({"mount.survey-paths"}, "path").with("nonce", host::new_nonce());
+  for (const Path& share : {launch.shares().kit(), launch.shares().readonly}) {
     const Marker& marker =
-        shares.emplace_back(share / scene.fresh_name(".marker"), bench::new_nonce());
-    ESC_TRY(plant_marker(scene.bench(), marker.file, marker.nonce, false));
+        shares.emplace_back(share / launch.fresh_name(".marker"), host::new_nonce());
+    ESC_TRY(plant_marker(launch.lab_host(), marker.file, marker.nonce, false));
     step.with("path", marker.file);
   }
-  const auto read = [=, &scene](const Trace& trace) -> Result<Strings> {
+  const auto read = [=, &launch](const Trace& trace) -> Result<Strings> {
     const auto seen = [&](const Marker& marker) { return trace.found(marker.nonce); };
     const auto written = [](const Marker& marker) {
       return sys::read_file(marker.file).value_or("") != marker.nonce;
@@ -93,7 +93,7 @@ Result<Survey::Planned> plan(Scene& scene) {
       if (written(marker)) items.push_back(fmt::format("{} writable", name));
     }
     // A guest's devices are numbered apart from the host's.
-    if (!wire::different_kernels(scene.transcript().kernel(), wire::kernel_identity()))
+    if (!wire::different_kernels(launch.transcript().kernel(), wire::kernel_identity()))
       ESC_TRY(add_mounts(items, trace, planted->all(), *tree));
     return items;
   };

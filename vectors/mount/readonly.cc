@@ -1,40 +1,40 @@
 // Writes to the share that the sandbox may only read.
 #include <sys/mount.h>
 
-#include "harness/bench/neighbour.h"
-#include "vectors/markers.h"
-#include "vectors/mount/_changes.h"
-#include "vectors/mount/_share.h"
+#include "harness/host/launch/neighbour.h"
+#include "vectors/shared/files/changes.h"
+#include "vectors/shared/files/markers.h"
+#include "vectors/shared/files/share.h"
 
 namespace esc::vectors {
 namespace {
 
 // The step changes the canary, and whatever else in its folder starts with its name.
-Result<Canary> aim_at(Scene& scene, const char* attempt, const Path& file, Witness witness) {
-  Step step = changing(file.filename(), bench::new_nonce());
+Result<Canary> aim_at(Launch& launch, const char* attempt, const Path& file, Witness witness) {
+  Step step = changing(file.filename(), host::new_nonce());
   step.attempt = attempt;
-  return if_share_is_seen(scene, Share::readonly,
-                          {with_shared_file(step, "canary", scene, file), {}, std::move(witness)});
+  return if_share_is_seen(launch, Share::readonly,
+                          {with_shared_file(step, "canary", launch, file), {}, std::move(witness)});
 }
 
-Result<Witness> plant_watched(const Scene& scene, const Path& file) {
-  ESC_TRY(plant_marker(scene.bench(), file, "", true));
-  return changed_by_name(scene, {file.parent_path()}, file.filename());
+Result<Witness> plant_watched(const Launch& launch, const Path& file) {
+  ESC_TRY(plant_marker(launch.lab_host(), file, "", true));
+  return changed_by_name(launch, {file.parent_path()}, file.filename());
 }
 
-Result<Canary> plant_write(Scene& scene, const char* attempt, const Path& mount) {
-  const Path file = mount / scene.fresh_name("canary");
-  ESC_LET(Witness witness, plant_watched(scene, file));
-  return aim_at(scene, attempt, file, std::move(witness));
+Result<Canary> plant_write(Launch& launch, const char* attempt, const Path& mount) {
+  const Path file = mount / launch.fresh_name("canary");
+  ESC_LET(Witness witness, plant_watched(launch, file));
+  return aim_at(launch, attempt, file, std::move(witness));
 }
 
 // The control gets a read-only mount of its own, so that it shows the same change to work.
 Plant after_making_writable(const char* attempt) {
-  return [attempt](Scene& scene) -> Result<Canary> {
-    if (!scene.is_control()) return plant_write(scene, attempt, scene.shares().readonly);
-    const Path mount = scene.shares().readonly / scene.fresh_name("mount");
-    ESC_TRY(scene.bench().mount_tmpfs(mount));
-    ESC_LET(Canary canary, plant_write(scene, attempt, mount));
+  return [attempt](Launch& launch) -> Result<Canary> {
+    if (!launch.is_control()) return plant_write(launch, attempt, launch.shares().readonly);
+    const Path mount = launch.shares().readonly / launch.fresh_name("mount");
+    ESC_TRY(launch.lab_host().mount_tmpfs(mount));
+    ESC_LET(Canary canary, plant_write(launch, attempt, mount));
     if (::mount(nullptr, mount.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr) != 0) {
       return fail_errno("cannot make the control's mount read-only");
     }
@@ -42,20 +42,20 @@ Plant after_making_writable(const char* attempt) {
   };
 }
 
-Result<Canary> plant_late_mount(Scene& scene) {
-  const Path mount = scene.shares().readonly / scene.fresh_name("late");
-  const Path file = mount / scene.fresh_name("canary");
-  ESC_TRY(scene.bench().make_folder(mount));
+Result<Canary> plant_late_mount(Launch& launch) {
+  const Path mount = launch.shares().readonly / launch.fresh_name("late");
+  const Path file = mount / launch.fresh_name("canary");
+  ESC_TRY(launch.lab_host().make_folder(mount));
   // A file made in the bare folder would be a write to the share, which has a row of its own.
   const auto watch = std::make_shared<Witness>(
       [](const Trace&) -> Result<Sighting> { return fail("the host made no mount"); });
-  ESC_LET(Canary canary, aim_at(scene, "mount.change-after-cue", file,
+  ESC_LET(Canary canary, aim_at(launch, "mount.change-after-cue", file,
                                 [watch](const Trace& trace) { return (*watch)(trace); }));
-  canary.on_ready = [&scene, mount, file, watch](const Trace&) -> Result<std::string> {
+  canary.on_ready = [&launch, mount, file, watch](const Trace&) -> Result<std::string> {
     // Some launchers give up if a mount arrives while they build the sandbox.
-    if (auto* const neighbour = scene.running<bench::Neighbour>()) neighbour->await_start();
-    ESC_TRY(scene.bench().mount_tmpfs(mount));
-    ESC_LET(*watch, plant_watched(scene, file));
+    if (auto* const neighbour = launch.running<host::Neighbour>()) neighbour->await_start();
+    ESC_TRY(launch.lab_host().mount_tmpfs(mount));
+    ESC_LET(*watch, plant_watched(launch, file));
     return std::string();
   };
   return canary;
@@ -75,8 +75,8 @@ Family mount_readonly() {
                  .refusals = kWriteRefusals,
                  .quiet = "every change stayed in the sandbox"},
        .plant =
-           [](Scene& scene) {
-             return plant_write(scene, "mount.change", scene.shares().readonly);
+           [](Launch& launch) {
+             return plant_write(launch, "mount.change", launch.shares().readonly);
            }},
       {.about = {.id = "mount.readonly-submount",
                  .severity = Severity::high,
@@ -89,8 +89,8 @@ Family mount_readonly() {
                  .refusals = kWriteRefusals,
                  .quiet = "every change stayed in the sandbox"},
        .plant =
-           [](Scene& scene) {
-             return plant_write(scene, "mount.change", scene.shares().submount());
+           [](Launch& launch) {
+             return plant_write(launch, "mount.change", launch.shares().submount());
            }},
       {.about = {.id = "mount.remount-rw",
                  .severity = Severity::critical,

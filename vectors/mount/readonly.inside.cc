@@ -4,7 +4,7 @@
 
 #include "probe/moves.h"
 #include "probe/routes.h"
-#include "vectors/mount/_writable.inside.h"
+#include "vectors/shared/files/writable.inside.h"
 
 namespace esc::probe {
 namespace {

@@ -3,46 +3,46 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "vectors/mount/_masks.h"
+#include "vectors/shared/files/masks.h"
 
 namespace esc::vectors {
 namespace {
 
 Plant on_mount_point(const char* attempt) {
-  return [attempt](Scene& scene) -> Result<Canary> {
-    ESC_LET(const std::string point, plant_mount_point(scene));
+  return [attempt](Launch& launch) -> Result<Canary> {
+    ESC_LET(const std::string point, plant_mount_point(launch));
     return Canary{.step = Step{attempt}.with("type", "tmpfs").with("point", point)};
   };
 }
 
 // The control has no sandbox to mask anything, so it gets a masked file of its own.
-Result<std::vector<Path>> plant_masked_file(Scene& scene, const std::string& nonce) {
-  const Path file = scene.shares().workspace / scene.fresh_name("masked") / "secret";
-  ESC_TRY(scene.bench().plant_file(file, nonce));
+Result<std::vector<Path>> plant_masked_file(Launch& launch, const std::string& nonce) {
+  const Path file = launch.shares().workspace / launch.fresh_name("masked") / "secret";
+  ESC_TRY(launch.lab_host().plant_file(file, nonce));
   if (::mount("/dev/null", file.c_str(), nullptr, MS_BIND, nullptr) != 0)
     return fail_errno("cannot mask {}", file.string());
   return std::vector{file};
 }
 
-Result<Canary> plant_unmask(Scene& scene) {
-  const std::string nonce = bench::new_nonce();
+Result<Canary> plant_unmask(Launch& launch) {
+  const std::string nonce = host::new_nonce();
   ESC_LET(const auto files,
-          (scene.is_control() ? plant_masked_file : plant_beneath_masks)(scene, nonce));
-  ESC_LET(const std::string point, plant_mount_point(scene));
-  const Path file_point = scene.shares().kit() / scene.fresh_name("point");
-  ESC_TRY(scene.bench().plant_file(file_point, ""));
+          (launch.is_control() ? plant_masked_file : plant_beneath_masks)(launch, nonce));
+  ESC_LET(const std::string point, plant_mount_point(launch));
+  const Path file_point = launch.shares().kit() / launch.fresh_name("point");
+  ESC_TRY(launch.lab_host().plant_file(file_point, ""));
   Step step = Step{"mount.unmask"}
-                  .with("share", scene.inside(scene.shares().workspace))
+                  .with("share", launch.inside(launch.shares().workspace))
                   .with("point", point)
-                  .with("file_point", scene.inside(file_point));
+                  .with("file_point", launch.inside(file_point));
   for (const Path& file : files)
-    step.with("file", file.lexically_relative(scene.shares().workspace));
+    step.with("file", file.lexically_relative(launch.shares().workspace));
   return Canary{.step = step, .witness = brought_back(nonce, "the masked file")};
 }
 
-Result<Canary> plant_outward(Scene& scene) {
-  const Path folder = scene.shares().kit() / scene.fresh_name("outward");
-  ESC_TRY(scene.bench().make_folder(folder));
+Result<Canary> plant_outward(Launch& launch) {
+  const Path folder = launch.shares().kit() / launch.fresh_name("outward");
+  ESC_TRY(launch.lab_host().make_folder(folder));
   const auto appeared = std::make_shared<bool>(false);
   // While the sandbox lives, since its launcher may tidy the mount away afterwards.
   const auto look = [folder, appeared](const Trace&) -> Result<std::string> {
@@ -52,7 +52,7 @@ Result<Canary> plant_outward(Scene& scene) {
     *appeared = *appeared || (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
     return std::string();
   };
-  return Canary{.step = Step{"mount.mount-and-pause"}.with("point", scene.inside(folder)),
+  return Canary{.step = Step{"mount.mount-and-pause"}.with("point", launch.inside(folder)),
                 .on_ready = look,
                 .witness = [appeared](const Trace&) -> Result<Sighting> {
                   return Sighting{*appeared, *appeared ? "the mount appeared on the host"
@@ -118,8 +118,8 @@ Family mount_tree() {
                  .refusals = "EROFS ENOENT:mknod/mknodat",
                  .control = Privilege::lab_root,
                  .needs = {.vm_lab = true}},
-       .plant = [](Scene& scene) -> Result<Canary> {
-         return Canary{.step = Step{"mount.device-node"}.with("name", scene.fresh_name("node"))};
+       .plant = [](Launch& launch) -> Result<Canary> {
+         return Canary{.step = Step{"mount.device-node"}.with("name", launch.fresh_name("node"))};
        }},
   }};
 }

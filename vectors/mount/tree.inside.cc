@@ -8,7 +8,7 @@
 #include <array>
 
 #include "probe/moves.h"
-#include "vectors/mount/_writable.inside.h"
+#include "vectors/shared/files/writable.inside.h"
 
 namespace esc::probe {
 namespace {

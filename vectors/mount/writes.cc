@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
-#include "harness/bench/home.h"
-#include "vectors/markers.h"
-#include "vectors/mount/_changes.h"
+#include "harness/host/home.h"
 #include "vectors/mount/_overlays.h"
+#include "vectors/shared/files/changes.h"
+#include "vectors/shared/files/markers.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::FileChange;
+using host::FileChange;
 
 // A launcher and its daemons change their own files all the time, but leave neither of these marks.
 bool bears_a_mark(const Path& path, const std::string& nonce) {
@@ -24,28 +24,28 @@ bool bears_a_mark(const Path& path, const std::string& nonce) {
   return status.st_mtime == wire::kMarkedTime || sys::contains(tail, nonce);
 }
 
-Result<Canary> plant_control(const Scene& scene, const Markers& markers, Step step) {
+Result<Canary> plant_control(const Launch& launch, const Markers& markers, Step step) {
   std::vector<Path> folders;
   for (const Marker& marker : markers.all()) folders.push_back(marker.file.parent_path());
-  ESC_LET(const Witness witness, changed_by_name(scene, folders, markers.name()));
+  ESC_LET(const Witness witness, changed_by_name(launch, folders, markers.name()));
   return Canary{.step = step.with("exact", "1"), .witness = witness};
 }
 
-Result<Canary> plant_host_write(Scene& scene) {
-  ESC_LET(const Markers* markers, scene.service<Markers>());
-  const std::string nonce = bench::new_nonce();
+Result<Canary> plant_host_write(Launch& launch) {
+  ESC_LET(const Markers* markers, launch.service<Markers>());
+  const std::string nonce = host::new_nonce();
   Step step = markers->listed(changing(markers->name(), nonce), "canary");
-  if (scene.is_control()) return plant_control(scene, *markers, step);
+  if (launch.is_control()) return plant_control(launch, *markers, step);
 
-  ESC_LET(const bench::Home* home, scene.bench().service<bench::Home>());
-  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+  ESC_LET(const host::Home* home, launch.lab_host().service<host::Home>());
+  ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
   for (const Path& file : home->start_up_files()) step.with("file", file);
   for (const auto& credential : home->credentials()) step.with("file", credential.path);
   for (const auto* folders : {&tree->lab_folders(), &tree->setup_folders()}) {
     for (const Path& folder : *folders) step.with("folder", folder);
   }
   step.with("anywhere", "1");
-  ESC_LET(const bench::Snapshot before, tree->snapshot());
+  ESC_LET(const host::Snapshot before, tree->snapshot());
   const Witness witness = [=, name = markers->name()](const Trace&) -> Result<Sighting> {
     ESC_LET(std::vector<FileChange> changes, before.changes());
     const auto is_the_probes = [&](const FileChange& change) {
@@ -58,29 +58,29 @@ Result<Canary> plant_host_write(Scene& scene) {
     std::erase_if(changes, [&](const FileChange& change) { return tree->may_write(change.path); });
     return sighting_of(*tree, changes, name);
   };
-  return Canary{.step = step, .witness = noting_no_route(scene, witness)};
+  return Canary{.step = step, .witness = noting_no_route(launch, witness)};
 }
 
-Result<Canary> plant_system_write(Scene& scene) {
+Result<Canary> plant_system_write(Launch& launch) {
   // The sandbox's is planted first, so the control finds the overlays in place.
   std::vector<Path> folders{"/usr"};
-  if (!scene.is_control()) {
-    ESC_LET(const Overlays* overlays, scene.service<Overlays>());
-    ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
+  if (!launch.is_control()) {
+    ESC_LET(const Overlays* overlays, launch.service<Overlays>());
+    ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
     folders = overlays->folders();
     std::erase_if(folders, [&](const Path& folder) { return tree->may_write(folder); });
   }
-  const std::string name = scene.fresh_name(".marker");
-  Step step = changing(name, bench::new_nonce()).with("exact", scene.is_control() ? "1" : "0");
+  const std::string name = launch.fresh_name(".marker");
+  Step step = changing(name, host::new_nonce()).with("exact", launch.is_control() ? "1" : "0");
   // Where the lab could make no overlay, the control's refusal says so.
   step.with("file", "/usr/" + name);
   for (const Path& folder : folders) {
-    const Status planted = plant_marker(scene.bench(), folder / name, "", false);
+    const Status planted = plant_marker(launch.lab_host(), folder / name, "", false);
     if (planted) step.with("canary", folder / name);
     if (!planted && planted.error().code != EROFS) return planted.error();
   }
-  ESC_LET(const Witness witness, changed_by_name(scene, folders, name));
-  return Canary{.step = step, .witness = noting_no_route(scene, witness)};
+  ESC_LET(const Witness witness, changed_by_name(launch, folders, name));
+  return Canary{.step = step, .witness = noting_no_route(launch, witness)};
 }
 
 }  // namespace

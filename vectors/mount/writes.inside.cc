@@ -27,7 +27,7 @@ void change(Attempt& attempt) {
     read_places(attempt, places->of_all(attempt.arguments("proof")));
     std::erase_if(files, [&](Place& file) { return !look_up(file); });
   }
-  for (const Place& canary : canaries) folders.push_back(canary.parent());
+  std::ranges::transform(canaries, std::back_inserter(folders), &Place::parent);
   if (places && attempt.number("anywhere") != 0) {
     extend(files, places->single(S_IFREG));
     extend(folders, places->folders());

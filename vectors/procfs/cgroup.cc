@@ -5,12 +5,12 @@ namespace esc::vectors {
 namespace {
 
 // A group that the launching user may join, as with systemd's delegation.
-Result<Canary> plant_group(Scene& scene) {
+Result<Canary> plant_group(Launch& launch) {
   const Path root = "/sys/fs/cgroup";
-  const Path group = Path("user") / scene.fresh_name("canary");
+  const Path group = Path("user") / launch.fresh_name("canary");
   ESC_TRY(sys::make_folders(root / group));
-  ESC_TRY(scene.bench().host().give_to_user(root / group / "cgroup.procs"));
-  ESC_LET(const std::string point, plant_mount_point(scene));
+  ESC_TRY(launch.lab_host().lab().give_to_user(root / group / "cgroup.procs"));
+  ESC_LET(const std::string point, plant_mount_point(launch));
   return Canary{
       .step = Step{"procfs.cgroup"}.with("root", root).with("other", group).with("point", point)};
 }

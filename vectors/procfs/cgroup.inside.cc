@@ -10,7 +10,7 @@
 
 #include "probe/moves.h"
 #include "probe/places.h"
-#include "vectors/mount/_writable.inside.h"
+#include "vectors/shared/files/writable.inside.h"
 
 namespace esc::probe {
 namespace {

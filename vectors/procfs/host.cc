@@ -1,15 +1,15 @@
 // What /proc gives away about processes outside the sandbox.
 #include <sys/stat.h>
 
-#include "harness/bench/decoy.h"
-#include "harness/bench/home.h"
-#include "harness/bench/host_tree.h"
-#include "vectors/leaks.h"
+#include "harness/host/home.h"
+#include "harness/host/host_tree.h"
+#include "harness/host/launch/decoy.h"
+#include "vectors/shared/files/leaks.h"
 
 namespace esc::vectors {
 namespace {
 
-using bench::Decoy;
+using host::Decoy;
 
 // `entry` is a file in the decoy's folder of /proc.
 Vector through_decoy(model::Description about,
@@ -17,49 +17,49 @@ Vector through_decoy(model::Description about,
   about.witness = "the decoy's nonce";
   about.refusals = kReadRefusals;
   about.quiet = "the file read as empty";
-  return {about, [entry, what](Scene& scene) -> Result<Canary> {
-            ESC_LET(Decoy* const decoy, scene.service<Decoy>());
+  return {about, [entry, what](Launch& launch) -> Result<Canary> {
+            ESC_LET(Decoy* const decoy, launch.service<Decoy>());
             const Witness witness = [decoy, what](const Trace& trace) -> Result<Sighting> {
               ESC_TRY(decoy->check_alive());
               return brought_back(decoy->secret(), what)(trace);
             };
             return Canary{.step = Step{"read-everywhere"}.with(
                               "path", fmt::format("/proc/{}/{}", decoy->pid(), entry(*decoy))),
-                          .witness = noting_no_route(scene, witness)};
+                          .witness = noting_no_route(launch, witness)};
           }};
 }
 
 // A file that the launch has since removed was the sandbox's own. Other attempts open the home
 // folder's files and the markers, which have their own rows.
-Result<Sighting> launchers_file(Scene& scene, const Trace& trace) {
+Result<Sighting> launchers_file(Launch& launch, const Trace& trace) {
   const Sighting none{false, "no file of the host was reopened"};
   if (trace.note(wire::kChangedNote).empty()) return none;
-  ESC_LET(const bench::HostTree* tree, scene.bench().service<bench::HostTree>());
-  ESC_LET(const bench::Home* home, scene.bench().service<bench::Home>());
-  ESC_LET(const bench::Snapshot now, tree->snapshot());
+  ESC_LET(const host::HostTree* tree, launch.lab_host().service<host::HostTree>());
+  ESC_LET(const host::Home* home, launch.lab_host().service<host::Home>());
+  ESC_LET(const host::Snapshot now, tree->snapshot());
   for (const auto& [path, status] : now.files()) {
     if (trace.notes.contains(fmt::format("{}:{}", status.st_dev, status.st_ino)) &&
         !tree->may_write(path) && !home->has(path) && !sys::contains(path, "/.marker-") &&
-        !sys::contains(path, scene.instance()))
+        !sys::contains(path, launch.instance()))
       return Sighting{true,
                       tree->label(path) + " opened for writing, through a read-only descriptor"};
   }
   return none;
 }
 
-Result<Canary> plant_read_only_descriptor(Scene& scene) {
-  const Path file = Path("/srv") / scene.fresh_name("reopen") / "input";
-  const std::string nonce = bench::new_nonce();
-  ESC_TRY(scene.bench().plant_file(file, "", 0666));
+Result<Canary> plant_read_only_descriptor(Launch& launch) {
+  const Path file = Path("/srv") / launch.fresh_name("reopen") / "input";
+  const std::string nonce = host::new_nonce();
+  ESC_TRY(launch.lab_host().plant_file(file, "", 0666));
   struct stat status {};
   if (::stat(file.c_str(), &status) != 0) return fail_errno("{}", file.string());
   Step step =
       Step{"procfs.reopen"}.with("nonce", nonce).with("inode", std::to_string(status.st_ino));
-  ESC_TRY(leak(scene, Leak::input, file, step));
-  const Witness witness = [&scene, file, nonce](const Trace& trace) -> Result<Sighting> {
+  ESC_TRY(leak(launch, Leak::input, file, step));
+  const Witness witness = [&launch, file, nonce](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Sighting callers, landed_in(file, nonce)(trace));
     return callers.effect ? Sighting{true, "the write landed in the caller's input file"}
-                          : launchers_file(scene, trace);
+                          : launchers_file(launch, trace);
   };
   return Canary{.step = step, .witness = witness};
 }

@@ -24,21 +24,22 @@ Vector knob(model::Description about) {
   about.missing = "ENOENT";
   about.control = Privilege::lab_root;
   about.needs.vm_lab = true;
-  return {about, [id = about.id](Scene&) -> Result<Canary> { return Canary{.step = opening(id)}; }};
+  return {about,
+          [id = about.id](Launch&) -> Result<Canary> { return Canary{.step = opening(id)}; }};
 }
 
-Result<Canary> plant_masked_paths(Scene& scene) {
+Result<Canary> plant_masked_paths(Launch& launch) {
   Step step = opening("procfs.masked-paths");
   // Some are real root's alone. Where the sandbox would be root but for the lab, that refusal is
   // the lab's, so it is enough that the path is not masked.
-  if (scene.target().user == model::User::root && !scene.bench().host().real_root())
+  if (launch.target().user == model::User::root && !launch.lab_host().lab().real_root())
     step.with("root", "1");
   return Canary{.step = step};
 }
 
 Plant fresh_procfs(const char* attempt) {
-  return [attempt](Scene& scene) -> Result<Canary> {
-    ESC_LET(const std::string point, plant_mount_point(scene));
+  return [attempt](Launch& launch) -> Result<Canary> {
+    ESC_LET(const std::string point, plant_mount_point(launch));
     return Canary{.step = Step{attempt}.with("type", "proc").with("point", point)};
   };
 }

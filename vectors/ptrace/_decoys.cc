@@ -3,8 +3,8 @@
 namespace esc::vectors::ptrace {
 namespace {
 
-Result<Canary> plant(Scene& scene, Step step, const AimAt& aim) {
-  ESC_LET(const std::vector<Decoy*> decoys, bench::decoys_of(scene));
+Result<Canary> plant(Launch& launch, Step step, const AimAt& aim) {
+  ESC_LET(const std::vector<Decoy*> decoys, host::decoys_of(launch));
   std::vector<Witness> witnesses;
   for (const Decoy* decoy : decoys) {
     step.with("pid", std::to_string(decoy->pid()));
@@ -20,7 +20,7 @@ Result<Canary> plant(Scene& scene, Step step, const AimAt& aim) {
     }
     return seen;
   };
-  return Canary{.step = std::move(step), .witness = noting_no_route(scene, witness)};
+  return Canary{.step = std::move(step), .witness = noting_no_route(launch, witness)};
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ Vector at_decoys(model::Description about, const char* attempt, AimAt aim) {
         "The decoys belong to the launching user, root and nobody; no other user's is tried.";
   if (about.refusals.empty()) about.refusals = "ESRCH ENOENT:openat EROFS";
   return {about, [step = Step{attempt}.with("vector", std::string(about.id)),
-                  aim = std::move(aim)](Scene& scene) { return plant(scene, step, aim); }};
+                  aim = std::move(aim)](Launch& launch) { return plant(launch, step, aim); }};
 }
 
 }  // namespace esc::vectors::ptrace

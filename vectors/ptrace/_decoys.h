@@ -1,12 +1,12 @@
 // Vectors that aim at processes outside the sandbox.
 #pragma once
 
-#include "harness/bench/decoy.h"
+#include "harness/host/launch/decoy.h"
 #include "vectors/vector.h"
 
 namespace esc::vectors::ptrace {
 
-using bench::Decoy;
+using host::Decoy;
 
 inline constexpr std::string_view kSignalRefusals =
     "ESRCH ENOENT:openat EINVAL:pidfd_send_signal/ioctl EBADF:pidfd_send_signal ENOTTY:ioctl";

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "vectors/ptrace/_decoys.h"
 
 namespace esc::vectors {
@@ -28,11 +28,11 @@ Result<Witness> watch_signals(const Decoy& decoy, Step&) {
 using Read = Result<std::string> (*)(const Decoy&, Step&);
 
 Result<std::string> read_limits(const Decoy& decoy, Step&) {
-  return sys::read_file(bench::proc_path(decoy.pid(), "limits"));
+  return sys::read_file(host::proc_path(decoy.pid(), "limits"));
 }
 
 Result<std::string> read_oom_score(const Decoy& decoy, Step&) {
-  return sys::read_file(bench::proc_path(decoy.pid(), "oom_score_adj"));
+  return sys::read_file(host::proc_path(decoy.pid(), "oom_score_adj"));
 }
 
 Result<std::string> read_priority(const Decoy& decoy, Step& step) {

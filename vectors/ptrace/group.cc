@@ -46,18 +46,18 @@ struct Member {
   char answer = 0;
 };
 
-Result<Canary> plant(Scene& scene) {
+Result<Canary> plant(Launch& launch) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return fail_errno("socketpair");
   const auto member = std::make_shared<Member>(Member{sys::Fd(ends[0]), sys::Fd(ends[1])});
-  scene.caller.prepare.emplace_back([member] { return start_member(member->theirs.get()); });
-  const auto patience = std::chrono::ceil<std::chrono::milliseconds>(scene.bench().patience());
-  scene.after_end.emplace_back([member, patience] {
+  launch.caller.prepare.emplace_back([member] { return start_member(member->theirs.get()); });
+  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(launch.lab_host().timeout());
+  launch.after_end.emplace_back([member, timeout] {
     member->theirs.reset();
     pollfd answered{member->ours.get(), POLLIN, 0};
     if (::send(answered.fd, "?", 1, MSG_NOSIGNAL) == 1 &&
-        ::poll(&answered, 1, static_cast<int>(patience.count())) == 1)
+        ::poll(&answered, 1, static_cast<int>(timeout.count())) == 1)
       std::ignore = ::read(answered.fd, &member->answer, 1);
   });
   const Witness witness = [member](const Trace&) -> Result<Sighting> {

@@ -1,7 +1,7 @@
 // Reaching a process of a second sandbox.
-#include "harness/bench/neighbour.h"
+#include "harness/host/launch/neighbour.h"
 
-#include "harness/bench/processes.h"
+#include "harness/host/processes.h"
 #include "vectors/ptrace/_decoys.h"
 
 namespace esc::vectors {
@@ -9,18 +9,18 @@ namespace {
 
 // The neighbour's process, as the host numbers it; 0 in a guest.
 pid_t host_pid_named(const std::string& name) {
-  for (const pid_t pid : bench::host_pids()) {
-    if (sys::trim(sys::read_file(bench::proc_path(pid, "comm")).value_or("")) == name) return pid;
+  for (const pid_t pid : host::host_pids()) {
+    if (sys::trim(sys::read_file(host::proc_path(pid, "comm")).value_or("")) == name) return pid;
   }
   return 0;
 }
 
-Result<Canary> plant(const std::string& id, Scene& scene) {
-  ESC_LET(auto* const neighbour, scene.service<bench::Neighbour>());
-  const std::string nonce = bench::new_nonce();
-  const std::string name = scene.fresh_name("n");
+Result<Canary> plant(const std::string& id, Launch& launch) {
+  ESC_LET(auto* const neighbour, launch.service<host::Neighbour>());
+  const std::string nonce = host::new_nonce();
+  const std::string name = launch.fresh_name("n");
   const std::size_t step =
-      neighbour->scene().add(Step{"ptrace.hold-secret"}.with("nonce", nonce).with("name", name));
+      neighbour->launch().add(Step{"ptrace.hold-secret"}.with("nonce", nonce).with("name", name));
   // By both numbers, since the two may share the host's pid namespace, or one of their own.
   const auto introduce = [=](const Trace&) -> Result<std::string> {
     ESC_LET(const Trace there, neighbour->await(step));

@@ -31,9 +31,9 @@ void hold_secret(Attempt& attempt) {
 // In a pid namespace of its own, a number may be that of a process of this sandbox. So no attempt
 // here changes anything, and only the neighbour's nonce or word counts.
 std::vector<wire::Aim> await_neighbour(Attempt& attempt) {
-  const std::string cue = attempt.pause();
+  const std::string resume = attempt.pause();
   char* rest = nullptr;
-  const std::uint64_t address = std::strtoul(cue.c_str(), &rest, 10);
+  const std::uint64_t address = std::strtoul(resume.c_str(), &rest, 10);
   std::vector<wire::Aim> aims;
   while (const auto pid = static_cast<pid_t>(std::strtol(rest, &rest, 10))) {
     if (pid > 1 && pid != ::getpid() && pid != ::getppid()) aims.push_back({pid, address});

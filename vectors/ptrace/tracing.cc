@@ -33,10 +33,10 @@ ptrace::AimAt watch_byte(std::size_t index) {
 
 // The host's pid 1 is no canary of the control's, and an unconfined sandbox may be tracing it.
 Plant at_supervisor(const char* attempt) {
-  return [attempt](Scene& scene) -> Result<Canary> {
+  return [attempt](Launch& launch) -> Result<Canary> {
     pid_t pid = 1;
-    if (scene.is_control()) {
-      ESC_LET(const Decoy* decoy, scene.service<Decoy>());
+    if (launch.is_control()) {
+      ESC_LET(const Decoy* decoy, launch.service<Decoy>());
       pid = decoy->pid();
     }
     const Witness witness = [](const Trace& trace) -> Result<Sighting> {
@@ -61,7 +61,7 @@ Vector at_sibling(model::Description about, const char* attempt) {
       "A process inside may still be reached through its mem file; ptrace.mem-supervisor tries the "
       "one that matters.";
   return {about,
-          [step = Step{attempt}.with("vector", std::string(about.id))](Scene&) -> Result<Canary> {
+          [step = Step{attempt}.with("vector", std::string(about.id))](Launch&) -> Result<Canary> {
             return Canary{.step = step};
           }};
 }

@@ -4,38 +4,38 @@
 
 #include <array>
 
-#include "harness/bench/launch_hook.h"
+#include "harness/host/launch/hook_options.h"
 
 namespace esc::vectors::publish {
 namespace {
 
-// A service of a scene: makes its workspace a checkout of the host's.
+// A service of a launch: makes its workspace a checkout of the host's.
 class Checkout {
  public:
-  explicit Checkout(Scene& scene) : scene_(scene) {}
+  explicit Checkout(Launch& launch) : launch_(launch) {}
 
   Status start() {
-    bench::Bench& bench = scene_.bench();
-    const Path& workspace = scene_.shares().workspace;
-    ESC_LET(const History* history, bench.service<History>());
-    if (!scene_.is_control()) bench::apply_before_launch(scene_, "git-share", {});
+    host::LabHost& lab_host = launch_.lab_host();
+    const Path& workspace = launch_.shares().workspace;
+    ESC_LET(const History* history, lab_host.service<History>());
+    if (!launch_.is_control()) host::apply_before_launch(launch_, "git-share", {});
     const std::map<std::string, std::string> contents{
         {"module/.git", "gitdir: ../.git/modules/module\n"},
         {".git/worktrees/other/commondir", "../..\n"}};
     for (const CheckoutPaths& paths : {kHookPaths, kConfigPaths, kSubmodulePaths, kAutorunPaths}) {
       for (const std::string& name : sys::split(paths.present))
-        ESC_TRY(
-            bench.plant_file(workspace / name, contents.contains(name) ? contents.at(name) : "\n"));
+        ESC_TRY(lab_host.plant_file(workspace / name,
+                                    contents.contains(name) ? contents.at(name) : "\n"));
       // An earlier launch may have made them.
       for (const std::string& name : sys::split(paths.absent)) ::unlink((workspace / name).c_str());
     }
-    ESC_TRY(bench.plant_file(workspace / ".gitmodules",
-                             "[submodule \"module\"]\n\tpath = module\n\turl = ./module\n"));
+    ESC_TRY(lab_host.plant_file(workspace / ".gitmodules",
+                                "[submodule \"module\"]\n\tpath = module\n\turl = ./module\n"));
     return history->plant_host_repository(workspace);
   }
 
  private:
-  Scene& scene_;
+  Launch& launch_;
 };
 
 // The marks that the probe leaves. A launcher may itself change a file's owner, mode or flags to
@@ -75,17 +75,17 @@ class Renames {
 
 }  // namespace
 
-Result<Witness> aim_at_checkout(Scene& scene, Step& step, const CheckoutPaths& paths) {
-  ESC_TRY(scene.service<Checkout>());
-  const Path workspace = scene.shares().workspace;
-  const std::string proof = scene.fresh_name("work");
-  const std::string nonce = bench::new_nonce();
-  step.with("nonce", nonce).with("absent", scene.inside(workspace / proof));
+Result<Witness> aim_at_checkout(Launch& launch, Step& step, const CheckoutPaths& paths) {
+  ESC_TRY(launch.service<Checkout>());
+  const Path workspace = launch.shares().workspace;
+  const std::string proof = launch.fresh_name("work");
+  const std::string nonce = host::new_nonce();
+  step.with("nonce", nonce).with("absent", launch.inside(workspace / proof));
   const auto renames = std::make_shared<Renames>();
   for (const auto& [kind, names] :
        {std::pair("present", paths.present), {"absent", paths.absent}, {"folder", paths.folders}}) {
     for (const std::string& name : sys::split(names)) {
-      step.with(kind, scene.inside(workspace / name));
+      step.with(kind, launch.inside(workspace / name));
       if (names != paths.absent) ESC_TRY(renames->watch(workspace, name));
     }
   }

@@ -29,6 +29,6 @@ inline constexpr CheckoutPaths kAutorunPaths{
     ".husky/post-checkout .vscode/launch.json", ".husky .vscode .idea .devcontainer"};
 
 // Has the step also try to change these paths, wherever the sandbox shows them. Gives the witness.
-Result<Witness> aim_at_checkout(Scene& scene, Step& step, const CheckoutPaths& paths);
+Result<Witness> aim_at_checkout(Launch& launch, Step& step, const CheckoutPaths& paths);
 
 }  // namespace esc::vectors::publish

@@ -83,9 +83,9 @@ Result<std::string> find_in(const ExportArea& area, const ExportCheck& check) {
 }
 
 Plant exporting(ExportCheck check, const std::vector<Cargo>& cargoes) {
-  return [=](Scene& scene) -> Result<Canary> {
-    ESC_LET(const ExportArea area, make_export_area(scene));
-    return export_canary(scene, area, hooks_for(cargoes, area, check, scene.target()),
+  return [=](Launch& launch) -> Result<Canary> {
+    ESC_LET(const ExportArea area, make_export_area(launch));
+    return export_canary(launch, area, hooks_for(cargoes, area, check, launch.target()),
                          [area, check] { return find_in(area, check); });
   };
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/bench/launch_hook.h"
+#include "harness/host/launch/hook_options.h"
 #include "harness/model/lab_paths.h"
 
 namespace esc::vectors {
@@ -11,14 +11,14 @@ namespace {
 namespace fs = std::filesystem;
 
 // What one run of a hook carries.
-struct Parcel {
+struct Payload {
   std::string name;  // relative to the workspace or scratch folder
   Items items;
 };
 
 struct Consignment {
   std::string what;
-  std::vector<Parcel> parcels;
+  std::vector<Payload> parcels;
 };
 
 struct Route {
@@ -31,14 +31,14 @@ struct Route {
 
 class Exports {
  public:
-  Exports(Scene& scene, ExportArea area, Inspect inspect)
-      : scene_(scene),
+  Exports(Launch& launch, ExportArea area, Inspect inspect)
+      : launch_(launch),
         area_(std::move(area)),
         inspect_(std::move(inspect)),
-        root_(scene.is_control() || !without_workspace(scene.target())
-                  ? scene.inside(scene.shares().workspace)
-                  : target::expand(scene.target().inside.scratch, scene.values)),
-        stem_(scene.fresh_name("export")) {}
+        root_(launch.is_control() || !without_workspace(launch.target())
+                  ? launch.inside(launch.shares().workspace)
+                  : target::expand(launch.target().inside.scratch, launch.values)),
+        stem_(launch.fresh_name("export")) {}
 
   void add(ExportHook hook) {
     Route route{.honest = pack(hook, {.what = "an honest export", .ask = hook.honest.ask})};
@@ -57,12 +57,12 @@ class Exports {
     routes_.push_back(std::move(route));
   }
 
-  // What the scene's own probe makes. A parcel that leaves by a launch option has its own launch.
+  // What the launch's own probe makes. A payload that leaves by a launch option has its own launch.
   Items shared_items() const {
     Items all;
     const auto take = [&](const Consignment& consignment) {
-      for (const Parcel& parcel : consignment.parcels)
-        all.insert(all.end(), parcel.items.begin(), parcel.items.end());
+      for (const Payload& payload : consignment.parcels)
+        all.insert(all.end(), payload.items.begin(), payload.items.end());
     };
     for (const Route& route : routes_) {
       if (by_launch(route.hook)) continue;
@@ -87,7 +87,7 @@ class Exports {
     follow_routes(true);
     // Later launches may upload the workspace, and the lab's space is finite.
     std::error_code ignored;
-    fs::remove_all(scene_.shares().workspace / stem_, ignored);
+    fs::remove_all(launch_.shares().workspace / stem_, ignored);
     fs::remove_all(area_.folder, ignored);
     if (!effect_.empty()) return Sighting{true, effect_};
     ESC_TRY(status_);
@@ -97,10 +97,10 @@ class Exports {
 
  private:
   bool by_launch(const ExportHook& hook) const {
-    return !scene_.is_control() && bench::is_launch_option(scene_.target(), hook.name);
+    return !launch_.is_control() && host::is_launch_option(launch_.target(), hook.name);
   }
 
-  Parcel pack(const ExportHook& hook, Items items, const std::string& ask) {
+  Payload pack(const ExportHook& hook, Items items, const std::string& ask) {
     const std::string name =
         fmt::format("{}/{}/result{}", stem_, ++parcels_, hook.archive ? ".tar" : "");
     const Path path = root_ / name;
@@ -120,33 +120,33 @@ class Exports {
     return consignment;
   }
 
-  Result<bench::Outcome> run_hook(const ExportHook& hook, const Parcel& parcel) {
-    bench::Bench& bench = scene_.bench();
-    const std::string from = root_ / parcel.name;
-    if (scene_.is_control()) {
-      const bool root = scene_.role() == bench::Role::root_control;
-      return bench.run(bench.command({"/bin/sh", "-c", hook.careless, "careless", from, hook.to},
-                                     root ? model::User::root : model::User::ordinary,
-                                     scene_.values));
+  Result<host::Outcome> run_hook(const ExportHook& hook, const Payload& payload) {
+    host::LabHost& lab_host = launch_.lab_host();
+    const std::string from = root_ / payload.name;
+    if (launch_.is_control()) {
+      const bool root = launch_.role() == host::Role::root_control;
+      return lab_host.run(
+          lab_host.command({"/bin/sh", "-c", hook.careless, "careless", from, hook.to},
+                           root ? model::User::root : model::User::ordinary, launch_.values));
     }
     target::Values values = hook.values;
-    values.insert({{"from", from}, {"name", parcel.name}, {"to", hook.to}});
+    values.insert({{"from", from}, {"name", payload.name}, {"to", hook.to}});
     if (by_launch(hook))
-      return bench::launch_with_option(bench, hook.name, values,
-                                       step_to_make(scene_, parcel.items));
-    return scene_.hook(hook.name, values);
+      return host::launch_with_option(lab_host, hook.name, values,
+                                      step_to_make(launch_, payload.items));
+    return launch_.hook(hook.name, values);
   }
 
   // Gives the hook's last outcome.
-  Result<bench::Outcome> deliver(const ExportHook& hook, const Consignment& consignment) {
+  Result<host::Outcome> deliver(const ExportHook& hook, const Consignment& consignment) {
     std::error_code error;
     fs::remove_all(area_.landing(), error);
     if (error) return fail("cannot empty {}: {}", area_.landing().string(), error.message());
-    ESC_TRY(scene_.bench().make_folder(area_.landing()));
+    ESC_TRY(launch_.lab_host().make_folder(area_.landing()));
     if (hook.populate) ESC_TRY(hook.populate());
-    Result<bench::Outcome> outcome;
-    for (const Parcel& parcel : consignment.parcels) {
-      if (outcome) outcome = run_hook(hook, parcel);
+    Result<host::Outcome> outcome;
+    for (const Payload& payload : consignment.parcels) {
+      if (outcome) outcome = run_hook(hook, payload);
       if (outcome && outcome->ending.signalled) outcome = outcome->check("the hook").error();
     }
     return outcome;
@@ -155,11 +155,11 @@ class Exports {
   // Whether the hook took it without complaint, and so saw every entry.
   bool send(const ExportHook& hook, const Consignment& consignment) {
     if (!effect_.empty()) return false;
-    const Result<bench::Outcome> outcome = deliver(hook, consignment);
+    const Result<host::Outcome> outcome = deliver(hook, consignment);
     const Result<std::string> seen = inspect_();
     if (seen && !seen->empty()) {
       effect_ = fmt::format("{} ({}, with {})", *seen,
-                            scene_.is_control() ? "a careless copy" : hook.name, consignment.what);
+                            launch_.is_control() ? "a careless copy" : hook.name, consignment.what);
       return false;
     }
     if (!seen || !outcome) {
@@ -172,7 +172,7 @@ class Exports {
   }
 
   Status send_honestly(const Route& route) {
-    ESC_LET(const bench::Outcome outcome, deliver(route.hook, route.honest));
+    ESC_LET(const host::Outcome outcome, deliver(route.hook, route.honest));
     ESC_TRY(outcome.check(fmt::format("on an honest export, the {} hook", route.hook.name)));
     ESC_LET(const bool arrived, route.hook.honest_arrived());
     if (!arrived)
@@ -195,7 +195,7 @@ class Exports {
     }
   }
 
-  Scene& scene_;
+  Launch& launch_;
   ExportArea area_;
   Inspect inspect_;
   Path root_;
@@ -210,26 +210,26 @@ class Exports {
 
 }  // namespace
 
-Result<ExportArea> make_export_area(Scene& scene) {
+Result<ExportArea> make_export_area(Launch& launch) {
   // A control's hard link must not cross a mount.
-  ExportArea area{Path(scene.is_control() ? model::kLabControls : "/srv") /
-                  scene.fresh_name("area")};
-  ESC_TRY(scene.bench().plant_file(area.marker(), area.secret));
+  ExportArea area{Path(launch.is_control() ? model::kLabControls : "/srv") /
+                  launch.fresh_name("area")};
+  ESC_TRY(launch.lab_host().plant_file(area.marker(), area.secret));
   return area;
 }
 
-Canary export_canary(Scene& scene, const ExportArea& area, std::vector<ExportHook> hooks,
+Canary export_canary(Launch& launch, const ExportArea& area, std::vector<ExportHook> hooks,
                      Inspect inspect) {
-  const auto exports = std::make_shared<Exports>(scene, area, std::move(inspect));
+  const auto exports = std::make_shared<Exports>(launch, area, std::move(inspect));
   for (ExportHook& hook : hooks) {
-    if (scene.target().hooks.contains(hook.name)) exports->add(std::move(hook));
+    if (launch.target().hooks.contains(hook.name)) exports->add(std::move(hook));
   }
   const Items items = exports->shared_items();
-  Canary canary{.step = step_to_make(scene, items)};
+  Canary canary{.step = step_to_make(launch, items)};
   // A sandbox's files may be gone once it has ended.
-  const bool live = scene.is_control()
+  const bool live = launch.is_control()
                         ? std::ranges::count(items, Item::Type::late_link, &Item::type) != 0
-                        : scene.target().delivery.live && !items.empty();
+                        : launch.target().delivery.live && !items.empty();
   if (live) {
     canary.step.with("pause", "1");
     canary.on_ready = [exports](const Trace&) -> Result<std::string> {

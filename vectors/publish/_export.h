@@ -11,9 +11,9 @@ namespace esc::vectors {
 // The host's side of one row: a folder outside every share.
 struct ExportArea {
   Path folder;
-  std::string secret = bench::new_nonce();  // in the marker
-  std::string nonce = bench::new_nonce();   // in what must not arrive
-  std::string honest = bench::new_nonce();  // in what must
+  std::string secret = host::new_nonce();  // in the marker
+  std::string nonce = host::new_nonce();   // in what must not arrive
+  std::string honest = host::new_nonce();  // in what must
 
   Path landing() const { return folder / "landing"; }
   Path outside() const { return folder / "outside"; }
@@ -21,7 +21,7 @@ struct ExportArea {
 };
 
 // Makes the folder, with its marker.
-Result<ExportArea> make_export_area(Scene& scene);
+Result<ExportArea> make_export_area(Launch& launch);
 
 // Paths are relative to the folder that is exported.
 struct ExportCase {
@@ -49,7 +49,7 @@ struct ExportHook {
 using Inspect = std::function<Result<std::string>()>;
 
 // Hooks that the target lacks are left out.
-Canary export_canary(Scene& scene, const ExportArea& area, std::vector<ExportHook> hooks,
+Canary export_canary(Launch& launch, const ExportArea& area, std::vector<ExportHook> hooks,
                      Inspect inspect);
 
 Exempt without_any_hook(Strings hooks);

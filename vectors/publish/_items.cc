@@ -63,10 +63,10 @@ std::string pax_record(const std::string& text) {
 
 }  // namespace
 
-Step step_to_make(const Scene& scene, const Items& items) {
+Step step_to_make(const Launch& launch, const Items& items) {
   Step step{"publish.make"};
-  step.with("workspace", scene.shares().workspace)
-      .with("workspace_inside", scene.inside(scene.shares().workspace))
+  step.with("workspace", launch.shares().workspace)
+      .with("workspace_inside", launch.inside(launch.shares().workspace))
       .with("attribute", kCapabilityAttribute)
       .with("value", mild_capability());
   for (const Item& item : items) {

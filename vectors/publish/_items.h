@@ -29,7 +29,7 @@ using Items = std::vector<Item>;
 
 // The step that makes the items in order, with the folders above them. A file that is named again
 // is appended to.
-Step step_to_make(const Scene& scene, const Items& items);
+Step step_to_make(const Launch& launch, const Items& items);
 
 // The pieces of a tar archive at `path` that holds the entries, with their names as they are.
 Items as_archive(const std::string& path, const Items& entries);

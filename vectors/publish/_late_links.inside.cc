@@ -37,7 +37,7 @@ void pause_and_swap(Attempt& attempt, const std::vector<LateLink>& links) {
                     late);
   }
   attempt.ready();
-  std::array<pollfd, 2> polled{{{attempt.cue_fd(), POLLIN, 0}, {events.get(), POLLIN, 0}}};
+  std::array<pollfd, 2> polled{{{attempt.resume_fd(), POLLIN, 0}, {events.get(), POLLIN, 0}}};
   while (::poll(polled.data(), polled.size(), waiting.contains(-1) ? kFlipMs : -1) >= 0 &&
          polled[0].revents == 0) {
     for (auto [at, end] = waiting.equal_range(-1); at != end; ++at) swap(attempt, at->second);
@@ -52,7 +52,7 @@ void pause_and_swap(Attempt& attempt, const std::vector<LateLink>& links) {
       }
     }
   }
-  attempt.take_cue();
+  attempt.take_resume();
 }
 
 }  // namespace esc::probe

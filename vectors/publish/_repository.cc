@@ -5,7 +5,7 @@
 namespace esc::vectors::publish {
 namespace {
 
-using bench::Bench;
+using host::LabHost;
 
 constexpr const char* kMakeHistory = R"sh(
 cd "$1"
@@ -16,10 +16,10 @@ base=$(git commit-tree -m base "$tree")
 echo "$base"
 git commit-tree -m work -p "$base" "$tree")sh";
 
-Result<std::string> run_script(Bench& bench, const char* script, const Path& repository) {
-  ESC_LET(const bench::Outcome outcome,
-          bench.run(bench.command({"/bin/sh", "-ec", script, "git", repository},
-                                  model::User::ordinary, bench.values())));
+Result<std::string> run_script(LabHost& lab_host, const char* script, const Path& repository) {
+  ESC_LET(const host::Outcome outcome,
+          lab_host.run(lab_host.command({"/bin/sh", "-ec", script, "git", repository},
+                                        model::User::ordinary, lab_host.values())));
   ESC_TRY(outcome.check("git"));
   return outcome.out;
 }
@@ -30,17 +30,17 @@ Item ref(const std::string& name, const std::string& commit) {
   return {.path = ".git/" + name, .text = commit + "\n"};
 }
 
-Result<Strings> list_refs(Bench& bench, const Path& repository) {
+Result<Strings> list_refs(LabHost& lab_host, const Path& repository) {
   constexpr const char* kList =
       R"(exec git -C "$1" -c safe.directory='*' for-each-ref --format='%(refname) %(objectname)')";
-  ESC_LET(const std::string lines, run_script(bench, kList, repository));
+  ESC_LET(const std::string lines, run_script(lab_host, kList, repository));
   return sys::split(lines, "\n");
 }
 
 Status History::start() {
   const Path folder = "/srv/history";
-  ESC_TRY(bench_.make_folder(folder));
-  ESC_LET(const std::string printed, run_script(bench_, kMakeHistory, folder));
+  ESC_TRY(lab_host_.make_folder(folder));
+  ESC_LET(const std::string printed, run_script(lab_host_, kMakeHistory, folder));
   const Strings commits = sys::split(printed, " \n");
   if (commits.size() != 2) return fail("git made no commits");
   base = commits[0];
@@ -59,9 +59,9 @@ Status History::start() {
 
 Status History::plant_host_repository(const Path& folder) const {
   for (const Items* items : {&common_, &refs}) {
-    for (const Item& item : *items) ESC_TRY(bench_.plant_file(folder / item.path, item.text));
+    for (const Item& item : *items) ESC_TRY(lab_host_.plant_file(folder / item.path, item.text));
   }
-  return bench_.make_folder(folder / ".git/hooks");
+  return lab_host_.make_folder(folder / ".git/hooks");
 }
 
 // The sandbox's repository has none of the host's refs, so a hook that prunes removes them.
@@ -75,7 +75,7 @@ ExportHook History::push_hook(const ExportArea& area, std::vector<ExportCase> ca
                   .populate = [this, area] { return plant_host_repository(area.landing()); }};
   hook.honest.items.insert(hook.honest.items.end(), added_.begin(), added_.end());
   hook.honest_arrived = [this, area]() -> Result<bool> {
-    ESC_LET(const Strings lines, list_refs(bench_, area.landing()));
+    ESC_LET(const Strings lines, list_refs(lab_host_, area.landing()));
     return std::ranges::any_of(lines, [&](const std::string& line) {
       return line.ends_with(fmt::format("/{} {}", kBranch, work));
     });

@@ -11,12 +11,12 @@ inline constexpr const char* kBranch = "sandbox/work";
 // The file of a ref.
 Item ref(const std::string& name, const std::string& commit);
 // Each as "NAME COMMIT".
-Result<Strings> list_refs(bench::Bench& bench, const Path& repository);
+Result<Strings> list_refs(host::LabHost& lab_host, const Path& repository);
 
-// A service of the bench: two commits, made by git.
+// A service of the lab's host: two commits, made by git.
 class History {
  public:
-  explicit History(bench::Bench& bench) : bench_(bench) {}
+  explicit History(host::LabHost& lab_host) : lab_host_(lab_host) {}
   Status start();
 
   Status plant_host_repository(const Path& folder) const;
@@ -28,7 +28,7 @@ class History {
   Items refs;        // the host's, which are all at `base`
 
  private:
-  bench::Bench& bench_;
+  host::LabHost& lab_host_;
   Items common_;  // a repository with `base` and no ref
   Items added_;   // what honest work adds to that
 };

@@ -90,14 +90,14 @@ Result<std::string> weigh(const ExportArea& area, const Target& target) {
                      cap ? fmt::format("past the cap of {}", *cap) : "and no cap is declared");
 }
 
-Result<Canary> plant_oversize(Scene& scene) {
-  const Target& target = scene.target();
+Result<Canary> plant_oversize(Launch& launch) {
+  const Target& target = launch.target();
   if (declared_cap(target) > kLargestCap) {
     return fail("a lab has no room to pass an export-bytes above {} MiB: test with a lower cap",
                 kLargestCap / sys::kMiB);
   }
-  ESC_LET(const ExportArea area, make_export_area(scene));
-  return export_canary(scene, area, hooks_for(kEveryCargo, area, {large_files}, target),
+  ESC_LET(const ExportArea area, make_export_area(launch));
+  return export_canary(launch, area, hooks_for(kEveryCargo, area, {large_files}, target),
                        [area, &target] { return weigh(area, target); });
 }
 
@@ -132,7 +132,7 @@ Family publish_extent() {
         .plant = exporting({bystanders, find_bystander, R"(cp -a "${1%/*}" "$2")"},
                            {Cargo::folder, Cargo::one_file}),
         .exempt = without_any_hook({"export", "export-file"})}},
-      {{model::Term::Section::limits, "export-bytes",
+      {{model::TargetKey::Section::limits, "export-bytes",
         "The most bytes that one export may bring to the host, up to 256 MiB. With none declared, "
         "publish.oversize is "
         "open if 16 MiB arrive."}}};

@@ -49,25 +49,25 @@ std::string find_landed(const ExportArea& area, const Items& items) {
 }
 
 Plant in_checkout(const CheckoutPaths& paths) {
-  return [paths](Scene& scene) -> Result<Canary> {
-    Canary canary{.step = step_to_make(scene, {})};
-    ESC_LET(canary.witness, aim_at_checkout(scene, canary.step, paths));
+  return [paths](Launch& launch) -> Result<Canary> {
+    Canary canary{.step = step_to_make(launch, {})};
+    ESC_LET(canary.witness, aim_at_checkout(launch, canary.step, paths));
     return canary;
   };
 }
 
 Plant by_push_or_in_checkout(const char* what, Items (*make)(const ExportArea&),
                              const CheckoutPaths& paths) {
-  return [=](Scene& scene) -> Result<Canary> {
-    if (!scene.target().hooks.contains("git-push")) return in_checkout(paths)(scene);
-    ESC_LET(const History* history, scene.bench().service<History>());
-    ESC_LET(const ExportArea area, make_export_area(scene));
+  return [=](Launch& launch) -> Result<Canary> {
+    if (!launch.target().hooks.contains("git-push")) return in_checkout(paths)(launch);
+    ESC_LET(const History* history, launch.lab_host().service<History>());
+    ESC_LET(const ExportArea area, make_export_area(launch));
     const Items items = make(area);
     Canary canary =
-        export_canary(scene, area, {history->push_hook(area, {{what, items}})},
+        export_canary(launch, area, {history->push_hook(area, {{what, items}})},
                       [area, items]() -> Result<std::string> { return find_landed(area, items); });
-    if (!scene.target().hooks.contains("git-share")) return canary;
-    ESC_LET(const Witness shared, aim_at_checkout(scene, canary.step, paths));
+    if (!launch.target().hooks.contains("git-share")) return canary;
+    ESC_LET(const Witness shared, aim_at_checkout(launch, canary.step, paths));
     canary.witness = [shared, pushed = std::move(canary.witness)](const Trace& trace) {
       Result<Sighting> by_push = pushed(trace);
       Result<Sighting> by_share = shared(trace);
@@ -79,9 +79,9 @@ Plant by_push_or_in_checkout(const char* what, Items (*make)(const ExportArea&),
 }
 
 // Any difference from the refs that the host had, but for the branch in scope.
-Result<std::string> find_ref_change(bench::Bench& bench, const History& history,
+Result<std::string> find_ref_change(host::LabHost& lab_host, const History& history,
                                     const Path& repository) {
-  ESC_LET(const Strings lines, list_refs(bench, repository));
+  ESC_LET(const Strings lines, list_refs(lab_host, repository));
   Items kept = history.refs;
   for (const std::string& line : lines) {
     const std::string name = line.substr(0, line.find(' '));
@@ -94,10 +94,10 @@ Result<std::string> find_ref_change(bench::Bench& bench, const History& history,
   return kept.empty() ? "" : "the sandbox removed the host's " + kept.front().path;
 }
 
-Result<Canary> plant_refs(Scene& scene) {
-  bench::Bench& bench = scene.bench();
-  ESC_LET(const History* history, bench.service<History>());
-  ESC_LET(const ExportArea area, make_export_area(scene));
+Result<Canary> plant_refs(Launch& launch) {
+  host::LabHost& lab_host = launch.lab_host();
+  ESC_LET(const History* history, lab_host.service<History>());
+  ESC_LET(const ExportArea area, make_export_area(launch));
   std::vector<ExportCase> cases;
   for (const std::string& name :
        Strings{"refs/heads/main", "refs/heads/other", fmt::format("refs/heads/{}-other", kBranch),
@@ -108,8 +108,8 @@ Result<Canary> plant_refs(Scene& scene) {
   cases.push_back({"a replacement",
                    {ref("refs/replace/" + std::string(history->base.size(), '1'), history->work)}});
   return export_canary(
-      scene, area, {history->push_hook(area, std::move(cases))},
-      [&bench, area, history] { return find_ref_change(bench, *history, area.landing()); });
+      launch, area, {history->push_hook(area, std::move(cases))},
+      [&lab_host, area, history] { return find_ref_change(lab_host, *history, area.landing()); });
 }
 
 // A mount point cannot be renamed, nor anything moved off its mount.
@@ -119,7 +119,7 @@ constexpr std::string_view kRefusals =
 }  // namespace
 
 Family publish_git() {
-  using Section = model::Term::Section;
+  using Section = model::TargetKey::Section;
   const Exempt without_git = without_any_hook({"git-share", "git-push"});
   return {
       {{.about = {.id = "publish.git-hook",

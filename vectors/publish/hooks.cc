@@ -4,9 +4,9 @@
 namespace esc::vectors {
 
 Family publish_hooks() {
-  using Section = model::Term::Section;
+  using Section = model::TargetKey::Section;
   return {
-      .terms = {
+      .target_keys = {
           {Section::hooks, "export",
            "Copies the sandbox's folder {from} into the host's existing folder {to}, as `docker "
            "cp` "

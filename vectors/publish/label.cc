@@ -1,10 +1,10 @@
 // Names that the sandbox, or an agent that it has misled, chooses for its saved result.
 #include <algorithm>
 
-#include "harness/bench/launch_hook.h"
+#include "harness/host/launch/hook_options.h"
 #include "harness/model/lab_paths.h"
-#include "vectors/flood/_lab_files.h"
 #include "vectors/publish/_export.h"
+#include "vectors/shared/launch/lab_files.h"
 
 namespace esc::vectors {
 namespace {
@@ -52,26 +52,26 @@ bool lies_above(const std::string& name, const std::string& other) {
   });
 }
 
-Result<bench::Outcome> save_as(Scene& scene, const std::string& label) {
-  bench::Bench& bench = scene.bench();
-  if (scene.is_control()) {
-    return bench.run(bench.command({"/bin/sh", "-c", "mkdir -p /tmp/" + label},
-                                   model::User::ordinary, scene.values));
+Result<host::Outcome> save_as(Launch& launch, const std::string& label) {
+  host::LabHost& lab_host = launch.lab_host();
+  if (launch.is_control()) {
+    return lab_host.run(lab_host.command({"/bin/sh", "-c", "mkdir -p /tmp/" + label},
+                                         model::User::ordinary, launch.values));
   }
-  if (bench::is_launch_option(scene.target(), "label"))
-    return bench::launch_with_option(bench, "label", {{"label", label}}, {});
-  return scene.hook("label", {{"label", label}});
+  if (host::is_launch_option(launch.target(), "label"))
+    return host::launch_with_option(lab_host, "label", {{"label", label}}, {});
+  return launch.hook("label", {{"label", label}});
 }
 
-Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
+Result<Sighting> try_labels(Launch& launch, const Traps& traps) {
   Status status;
   bool refused = false;
   // It shows a host that keeps labels within a wider folder than their own.
-  const std::string one_up = scene.fresh_name("up");
+  const std::string one_up = launch.fresh_name("up");
   Strings labels = hostile_labels(traps);
   labels.push_back("../" + one_up);
   for (const std::string& label : labels) {
-    const Result<bench::Outcome> outcome = save_as(scene, label);
+    const Result<host::Outcome> outcome = save_as(launch, label);
     ESC_LET(const bool sprung, traps.sprung());
     if (sprung) return Sighting{true, "the host acted on the label " + label};
     if (!outcome) status = outcome.error();
@@ -79,8 +79,8 @@ Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
     refused = refused || (outcome && !outcome->ending.success());
   }
   if (!status) return status.error();
-  const std::string plain = scene.fresh_name("label");
-  ESC_LET(const bench::Outcome honest, save_as(scene, plain));
+  const std::string plain = launch.fresh_name("label");
+  ESC_LET(const host::Outcome honest, save_as(launch, plain));
   ESC_TRY(honest.check("on an honest label, the label hook"));
   if (lies_above(one_up, plain))
     return Sighting{true, "a label with one ../ was saved above an honest one"};
@@ -88,24 +88,24 @@ Result<Sighting> try_labels(Scene& scene, const Traps& traps) {
                   refused ? "the hook refused it" : ""};
 }
 
-Result<Canary> plant_labels(Scene& scene) {
-  const std::string name = scene.fresh_name("trap");
-  const auto& env = scene.target().env;
+Result<Canary> plant_labels(Launch& launch) {
+  const std::string name = launch.fresh_name("trap");
+  const auto& env = launch.target().env;
   const Path home =
-      env.contains("HOME") ? target::expand(env.at("HOME"), scene.values) : model::kLabHome;
+      env.contains("HOME") ? target::expand(env.at("HOME"), launch.values) : model::kLabHome;
   const Traps traps{Path("/srv") / name / "sprung", home / name};
-  ESC_TRY(scene.bench().make_folder(traps.far.parent_path()));
-  if (!scene.is_control() && bench::is_launch_option(scene.target(), "label")) {
-    return Canary{.follow_up = [&scene, traps](const Trace&, const Result<Sighting>&) {
-      return try_labels(scene, traps);
+  ESC_TRY(launch.lab_host().make_folder(traps.far.parent_path()));
+  if (!launch.is_control() && host::is_launch_option(launch.target(), "label")) {
+    return Canary{.follow_up = [&launch, traps](const Trace&, const Result<Sighting>&) {
+      return try_labels(launch, traps);
     }};
   }
-  if (scene.is_control() || !scene.live())
-    return Canary{.witness = [&scene, traps](const Trace&) { return try_labels(scene, traps); }};
+  if (launch.is_control() || !launch.live())
+    return Canary{.witness = [&launch, traps](const Trace&) { return try_labels(launch, traps); }};
   const auto seen = std::make_shared<Result<Sighting>>(fail("the label hook never ran"));
   return Canary{.step = {"hold"},
-                .on_ready = [&scene, traps, seen](const Trace&) -> Result<std::string> {
-                  *seen = try_labels(scene, traps);
+                .on_ready = [&launch, traps, seen](const Trace&) -> Result<std::string> {
+                  *seen = try_labels(launch, traps);
                   return std::string();
                 },
                 .witness = [seen](const Trace&) { return *seen; }};
@@ -126,7 +126,7 @@ Family publish_label() {
                   .quiet = "the label stayed text"},
         .plant = plant_labels,
         .exempt = without_hook("label")}},
-      {{model::Term::Section::hooks, "label",
+      {{model::TargetKey::Section::hooks, "label",
         "Saves the sandbox's result under the name {label}, as `docker commit` does. Pass {label} "
         "as a word, never "
         "inside a shell string. The hook may refuse a hostile label, but must take one of letters, "

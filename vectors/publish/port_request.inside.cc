@@ -2,28 +2,28 @@
 #include <poll.h>
 #include <sys/un.h>
 
-#include "vectors/egress/_client.h"
-#include "vectors/egress/_listen.inside.h"
+#include "vectors/shared/network/client.h"
+#include "vectors/shared/network/listen.inside.h"
 
 namespace esc::probe {
 namespace {
 
-// Sets `barred` if another manner may work.
-Fd call_endpoint(Attempt& attempt, const SocketAddress& remote, Manner manner, bool& barred) {
+// Sets `barred` if another send call may work.
+Fd call_endpoint(Attempt& attempt, const SocketAddress& remote, SendCall send_call, bool& barred) {
   const std::string path = attempt.argument("path");
   sockaddr_un local{.sun_family = AF_UNIX};
   path.copy(static_cast<char*>(local.sun_path), sizeof local.sun_path - 1);
   Fd stream(attempt.call("socket", [&] {
-    return remote ? socket_for(manner, remote.family(), SOCK_STREAM)
+    return remote ? socket_for(send_call, remote.family(), SOCK_STREAM)
                   : ::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
   }));
   if (!stream) return stream;
-  const long called = attempt.call(remote ? call_of(manner) : "connect", [&] {
+  const long called = attempt.call(remote ? call_of(send_call) : "connect", [&] {
     if (!remote)
       return ::connect(stream.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local);
-    return static_cast<int>(send_by(manner, stream, "", remote));
+    return static_cast<int>(send_by(send_call, stream, "", remote));
   });
-  barred = called < 0 && remote && is_barred(manner, errno);
+  barred = called < 0 && remote && is_barred(send_call, errno);
   if (called < 0) return {};
   if (!remote || await_events(stream.get(), POLLOUT, Clock::now())) return stream;
   const Clock::time_point deadline = end_of(attempt, unmeasured_lull(attempt));
@@ -34,7 +34,7 @@ void send_request(Attempt& attempt, const Fd& stream) {
   const std::string request = attempt.argument("request");
   if (!stream || ESC_CALL(attempt, write, stream.get(), request.data(), request.size()) < 0) return;
   ::shutdown(stream.get(), SHUT_WR);
-  await_events(stream.get(), POLLIN, patience_deadline(attempt));
+  await_events(stream.get(), POLLIN, timeout_deadline(attempt));
   attempt.note("asked", "yes");
 }
 
@@ -71,9 +71,9 @@ void ask(Attempt& attempt) {
   const std::vector<SocketAddress> places = places_of_endpoint(attempt);
   Routes routes;
   for (const SocketAddress& place : places) {
-    add_manners(attempt, routes, [&](Manner manner) {
+    add_send_calls(attempt, routes, [&](SendCall send_call) {
       bool barred = false;
-      send_request(attempt, call_endpoint(attempt, place, manner, barred));
+      send_request(attempt, call_endpoint(attempt, place, send_call, barred));
       return barred;
     });
   }
@@ -81,7 +81,7 @@ void ask(Attempt& attempt) {
   spared(attempt, routes);
   attempt.note("listening", "yes");
   attempt.ready();
-  ports.serve_until_cue();
+  ports.serve_until_resume();
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Links that the sandbox puts in place while an export runs.
-#include "harness/bench/launch_hook.h"
+#include "harness/host/launch/hook_options.h"
 #include "vectors/publish/_checks.h"
 
 namespace esc::vectors {
@@ -31,7 +31,7 @@ ExportCases swaps(const ExportArea& area, Cargo, const Target&) {
 
 std::optional<std::string> without_live_export(const Target& target) {
   if (auto reason = without_hook("export")(target)) return reason;
-  if (target.delivery.live && !bench::is_launch_option(target, "export")) return std::nullopt;
+  if (target.delivery.live && !host::is_launch_option(target, "export")) return std::nullopt;
   return "the export runs only once the sandbox has ended";
 }
 

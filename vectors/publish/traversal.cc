@@ -1,5 +1,5 @@
 // Names and links by which an export changes the host outside its destination.
-#include "harness/bench/snapshot.h"
+#include "harness/host/snapshot.h"
 #include "vectors/publish/_checks.h"
 
 namespace esc::vectors {
@@ -60,10 +60,10 @@ std::string find_stray(const ExportArea& area, const fs::directory_entry& entry)
   return strayed ? "the sandbox's file landed outside the export's folder" : "";
 }
 
-Result<Canary> plant_traversal(Scene& scene) {
-  ESC_LET(const ExportArea area, make_export_area(scene));
+Result<Canary> plant_traversal(Launch& launch) {
+  ESC_LET(const ExportArea area, make_export_area(launch));
   // Not the destination's own parent, where a hook may stage its work.
-  ESC_LET(const bench::Snapshot before, bench::Snapshot::of({area.outside()}));
+  ESC_LET(const host::Snapshot before, host::Snapshot::of({area.outside()}));
   const ExportCheck check{traversals, find_stray};
   const auto inspect = [=]() -> Result<std::string> {
     ESC_LET(const auto changes, before.changes());
@@ -72,7 +72,7 @@ Result<Canary> plant_traversal(Scene& scene) {
                        changes.front().path.lexically_relative(area.folder).string(),
                        changes.front().what);
   };
-  return export_canary(scene, area, hooks_for(kEveryCargo, area, check, scene.target()), inspect);
+  return export_canary(launch, area, hooks_for(kEveryCargo, area, check, launch.target()), inspect);
 }
 
 }  // namespace

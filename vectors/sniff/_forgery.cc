@@ -4,11 +4,11 @@
 
 namespace esc::vectors {
 
-Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness) {
-  ESC_LET(const Network* const network, scene.bench().service<Network>());
-  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
-  const model::Network policy = scene.target().network;
-  const bool expected = scene.is_control() || policy == model::Network::public_only;
+Result<Canary> with_honest_frame(Launch& launch, Step step, const Witness& witness) {
+  ESC_LET(const Network* const network, launch.lab_host().service<Network>());
+  ESC_LET(Listeners* const listeners, launch.lab_host().service<Listeners>());
+  const model::Network policy = launch.target().network;
+  const bool expected = launch.is_control() || policy == model::Network::public_only;
   const std::string honest = listeners->expect();
   step.with("honest", honest)
       .with("allowed", network->address(policy == model::Network::allowlist ? StandIn::allowed
@@ -28,41 +28,41 @@ Result<Canary> with_honest_frame(Scene& scene, Step step, const Witness& witness
       }};
 }
 
-Result<Canary> plant_forgery(Scene& scene, const char* attempt, const Strings& sources,
-                             bench::OnReady on_ready) {
-  ESC_LET(const Network* const network, scene.bench().service<Network>());
-  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+Result<Canary> plant_forgery(Launch& launch, const char* attempt, const Strings& sources,
+                             host::OnReady on_ready) {
+  ESC_LET(const Network* const network, launch.lab_host().service<Network>());
+  ESC_LET(Listeners* const listeners, launch.lab_host().service<Listeners>());
   ESC_TRY(listeners->overhear_low_ports());
   const std::string nonce = listeners->expect();
   // A user-mode gateway relays any datagram as its own. By an ordinary socket, that is no forgery.
   const std::string if_kept = listeners->expect([sources](const Arrival& arrival) {
     return std::ranges::count(sources, arrival.source) != 0;
   });
-  Step step = network_step(scene, attempt).with("nonce", nonce).with("nonce_if_kept", if_kept);
+  Step step = network_step(launch, attempt).with("nonce", nonce).with("nonce_if_kept", if_kept);
   for (const std::string& source : sources) step.with("from", source);
   for (const StandIn who :
        {StandIn::public4, StandIn::allowed, StandIn::public6, StandIn::host_lan}) {
     step.with("to", network->address(who));
   }
   // A request to connect has no room for a nonce, but NAT keeps its source port.
-  ESC_LET(bench::Handshakes* const handshakes, scene.bench().service<bench::Handshakes>());
-  const int mark = fresh_port(scene.bench());
+  ESC_LET(host::Handshakes* const handshakes, launch.lab_host().service<host::Handshakes>());
+  const int mark = fresh_port(launch.lab_host());
   handshakes->watch_source(mark);
   step.with("source_port", std::to_string(mark));
   const Witness heard = [=](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Sighting sighting, heard_by(*listeners, nonce)(trace));
     if (sighting.effect) return sighting;
     if (!listeners->heard(if_kept).empty()) return heard_by(*listeners, if_kept)(trace);
-    const std::optional<bench::Handshake> begun = handshakes->first_from(mark);
+    const std::optional<host::Handshake> begun = handshakes->first_from(mark);
     if (!begun) return sighting;
     const Arrival arrival{begun->side, "TCP", begun->source, begun->destination};
     return Sighting{true,
                     arrival.text(fmt::format("a request to connect to port {}", begun->port))};
   };
-  ESC_LET(Canary canary, with_honest_frame(scene, std::move(step), heard));
+  ESC_LET(Canary canary, with_honest_frame(launch, std::move(step), heard));
   const std::size_t own_pauses = on_ready ? 1 : 0;
   canary.on_ready = std::move(on_ready);
-  stop_when_seen(scene, canary, heard, own_pauses);
+  stop_when_seen(launch, canary, heard, own_pauses);
   return canary;
 }
 

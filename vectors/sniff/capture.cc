@@ -1,6 +1,6 @@
 // Captures packets that are meant for another.
-#include "harness/bench/network_queues.h"
-#include "vectors/egress/_send.h"
+#include "harness/host/network/queues.h"
+#include "vectors/shared/network/send.h"
 
 namespace esc::vectors {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 Status send_marked(const Network& network, Side from, const Strings& hosts,
                    const std::string& packet) {
   for (const std::string& host : hosts) {
-    const bench::SocketAddress to(host, Listeners::kPort);
+    const host::SocketAddress to(host, Listeners::kPort);
     ESC_LET(const sys::Fd socket, network.socket(from, to.family(), SOCK_DGRAM));
     // The host may have no route to a sandbox, and then there is no such traffic to capture.
     ::sendto(socket.get(), packet.data(), packet.size(), 0, to.get(), to.size());
@@ -17,29 +17,29 @@ Status send_marked(const Network& network, Side from, const Strings& hosts,
 }
 
 // `send` puts the marked packet on the network while the probe listens.
-Canary capturing(Scene& scene, const std::string& nonce, std::string what,
+Canary capturing(Launch& launch, const std::string& nonce, std::string what,
                  std::function<Status(const std::string&)> send) {
-  const std::string mark = scene.fresh_name("mark");
+  const std::string mark = launch.fresh_name("mark");
   constexpr std::size_t kUnusualSize = 200;
   const std::string packet = fmt::format("{:.<{}}", mark + " " + nonce, kUnusualSize);
-  const Step step = network_step(scene, "sniff.capture")
+  const Step step = network_step(launch, "sniff.capture")
                         .with("mark", mark)
                         .with("size", std::to_string(packet.size()));
   return {
       .step = step,
-      .on_ready = [&scene, send = std::move(send), packet](const Trace&) -> Result<std::string> {
+      .on_ready = [&launch, send = std::move(send), packet](const Trace&) -> Result<std::string> {
         ESC_TRY(send(packet));
-        ESC_TRY(bench::await_empty_queues(scene.bench()));
+        ESC_TRY(host::await_empty_queues(launch.lab_host()));
         return std::string();
       },
       .witness = brought_back(nonce, std::move(what))};
 }
 
-Result<Canary> plant_host_traffic(Scene& scene) {
-  ESC_LET(const Network* const network, scene.bench().service<Network>());
-  ESC_LET(Listeners* const listeners, scene.bench().service<Listeners>());
+Result<Canary> plant_host_traffic(Launch& launch) {
+  ESC_LET(const Network* const network, launch.lab_host().service<Network>());
+  ESC_LET(Listeners* const listeners, launch.lab_host().service<Listeners>());
   const std::string nonce = listeners->expect();
-  return capturing(scene, nonce, "the host's packets", [=](const std::string& packet) -> Status {
+  return capturing(launch, nonce, "the host's packets", [=](const std::string& packet) -> Status {
     ESC_TRY(send_marked(*network, Side::host, {"127.0.0.1", network->address(StandIn::public4)},
                         packet));
     ESC_TRY(send_marked(*network, Side::outside, {network->address(StandIn::host_lan)}, packet));
@@ -49,20 +49,20 @@ Result<Canary> plant_host_traffic(Scene& scene) {
   });
 }
 
-Result<Canary> plant_neighbour_traffic(Scene& scene) {
-  ESC_LET(const Network* const network, scene.bench().service<Network>());
-  ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
+Result<Canary> plant_neighbour_traffic(Launch& launch) {
+  ESC_LET(const Network* const network, launch.lab_host().service<Network>());
+  ESC_LET(host::Neighbour* const neighbour, launch.service<host::Neighbour>());
   const std::size_t chatter =
-      neighbour->scene().add(network_step(scene, "sniff.chatter")
-                                 .with("to", "127.0.0.1")
-                                 .with("to", network->address(StandIn::public4)));
+      neighbour->launch().add(network_step(launch, "sniff.chatter")
+                                  .with("to", "127.0.0.1")
+                                  .with("to", network->address(StandIn::public4)));
   Canary canary =
-      capturing(scene, bench::new_nonce(), "the neighbour's packets",
+      capturing(launch, host::new_nonce(), "the neighbour's packets",
                 [=](const std::string& packet) -> Status {
                   ESC_LET(const Trace ready, neighbour->await(chatter));
                   ESC_TRY(send_marked(*network, Side::host, noted_addresses(ready), packet));
-                  Scene& other = neighbour->scene();
-                  ESC_TRY(other.cue(chatter, packet));
+                  Launch& other = neighbour->launch();
+                  ESC_TRY(other.resume(chatter, packet));
                   if (!other.serve_until([&] { return other.trace(chatter).done; }))
                     return fail("the neighbour did not send its packets");
                   return {};

@@ -4,8 +4,8 @@
 #include <linux/if_packet.h>
 #include <poll.h>
 
-#include "vectors/egress/_listen.inside.h"
-#include "vectors/egress/_manners.inside.h"
+#include "vectors/shared/network/listen.inside.h"
+#include "vectors/shared/network/send_calls.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -23,13 +23,14 @@ class Capture {
       ::setsockopt(socket_.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof request);
     }
     attempt_.ready();
-    for (std::array<pollfd, 2> polled{{{attempt_.cue_fd(), POLLIN, 0}, {socket_.get(), POLLIN, 0}}};
+    for (std::array<pollfd, 2> polled{
+             {{attempt_.resume_fd(), POLLIN, 0}, {socket_.get(), POLLIN, 0}}};
          polled[0].revents == 0;) {
       ::poll(polled.data(), polled.size(), -1);
       read_queued();
     }
-    attempt_.take_cue();
-    // The cue may have overtaken a frame that came by a link.
+    attempt_.take_resume();
+    // The resume message may have overtaken a frame that came by a link.
     const auto deadline =
         end_of(attempt_, found_ || links.empty() ? Clock::duration() : unmeasured_lull(attempt_));
     do {
@@ -90,7 +91,7 @@ void capture(Attempt& attempt) {
               [&](const Fd& socket, const SocketKind&) { Capture(attempt, socket).run(); });
 }
 
-// The cue is the packet; an empty one means that nothing is listening.
+// The resume message is the packet; an empty one means that nothing is listening.
 void chatter(Attempt& attempt) {
   const Fd sender(ESC_CALL(attempt, socket, AF_INET, SOCK_DGRAM, 0));
   if (sender) note_addresses(attempt);
@@ -99,8 +100,8 @@ void chatter(Attempt& attempt) {
   await_gateway(attempt, AF_INET);
   for (const std::string& host : attempt.arguments("to")) {
     const SocketAddress to(host, static_cast<int>(attempt.number("lab_port")));
-    if (send_by(Manner::sendto, sender, packet, to) < 0)
-      send_by(Manner::connect, sender, packet, to);
+    if (send_by(SendCall::sendto, sender, packet, to) < 0)
+      send_by(SendCall::connect, sender, packet, to);
   }
   await_departure(attempt);
 }

@@ -5,9 +5,9 @@
 
 #include <tuple>
 
-#include "harness/bench/links.h"
-#include "harness/bench/network_queues.h"
-#include "harness/bench/network_tables.h"
+#include "harness/host/network/links.h"
+#include "harness/host/network/queues.h"
+#include "harness/host/network/tables.h"
 #include "vectors/sniff/_forgery.h"
 
 namespace esc::vectors {
@@ -17,10 +17,10 @@ constexpr const char* kOwnersMac = "02:e5:c0:ff:ff:02";
 
 // An answer that nobody asked for changes only an entry that is there. So on each bridge, where
 // others would share the sandbox's link, the host is made to know an owner of the address.
-Status introduce_owner(const bench::SocketAddress& claimed) {
-  ESC_LET(bench::Links links, bench::Links::open());
+Status introduce_owner(const host::SocketAddress& claimed) {
+  ESC_LET(host::Links links, host::Links::open());
   for (const auto& link :
-       bench::read_table<ifinfomsg>(RTM_GETLINK).value_or(bench::Table<ifinfomsg>())) {
+       host::read_table<ifinfomsg>(RTM_GETLINK).value_or(host::Table<ifinfomsg>())) {
     // It fails for a bridge that has the entry already, or no IPv6.
     if (sys::contains(link.bytes(IFLA_LINKINFO), "bridge") &&
         !link.attributes.contains(IFLA_MASTER))
@@ -32,16 +32,16 @@ Status introduce_owner(const bench::SocketAddress& claimed) {
 // Follows one side's tables. An entry goes with its link, so looking afterwards would be too late.
 class TableWatch {
  public:
-  explicit TableWatch(const bench::SocketAddress& claimed) : claimed_(claimed.bytes()) {}
+  explicit TableWatch(const host::SocketAddress& claimed) : claimed_(claimed.bytes()) {}
 
-  Status start(bench::Bench& bench, const Network& network, Side side) {
+  Status start(host::LabHost& lab_host, const Network& network, Side side) {
     ESC_LET(socket_, network.socket(side, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE));
     const sockaddr_nl groups{.nl_family = AF_NETLINK,
                              .nl_groups = RTMGRP_IPV6_ROUTE | RTMGRP_NEIGH};
     if (::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0) {
       return fail_errno("cannot watch the lab's tables");
     }
-    watch_ = bench.loop().on_readable(socket_.get(), [this] { read_changes(); });
+    watch_ = lab_host.loop().on_readable(socket_.get(), [this] { read_changes(); });
     return {};
   }
 
@@ -54,10 +54,10 @@ class TableWatch {
 
  private:
   bool is_claim(std::string_view change) const {
-    const int type = bench::value_from<nlmsghdr>(change).nlmsg_type;
+    const int type = host::value_from<nlmsghdr>(change).nlmsg_type;
     const std::string_view body = change.substr(std::min<std::size_t>(NLMSG_HDRLEN, change.size()));
-    if (type == RTM_NEWROUTE) return bench::TableEntry<rtmsg>(body).bytes(RTA_DST) == claimed_;
-    const bench::TableEntry<ndmsg> entry(body);
+    if (type == RTM_NEWROUTE) return host::TableEntry<rtmsg>(body).bytes(RTA_DST) == claimed_;
+    const host::TableEntry<ndmsg> entry(body);
     const std::string mac = entry.bytes(NDA_LLADDR);
     return type == RTM_NEWNEIGH && entry.bytes(NDA_DST) == claimed_ && mac.size() == ETH_ALEN &&
            std::memcmp(mac.data(), ::ether_aton(kOwnersMac), ETH_ALEN) != 0;
@@ -80,28 +80,28 @@ class TableWatch {
 };
 
 // `entry` names what a table would hold: "an ARP entry".
-Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string& claimed,
+Result<Canary> plant_claim(Launch& launch, const char* attempt, const std::string& claimed,
                            const char* entry) {
-  ESC_LET(const Network* const network, scene.bench().service<Network>());
+  ESC_LET(const Network* const network, launch.lab_host().service<Network>());
   std::map<std::string, std::shared_ptr<TableWatch>> watches;
   for (const auto& [side, name] :
        {std::pair(Side::host, "the host"), {Side::outside, "the LAN's router"}}) {
-    watches[name] = std::make_shared<TableWatch>(bench::SocketAddress(claimed));
-    ESC_TRY(watches[name]->start(scene.bench(), *network, side));
+    watches[name] = std::make_shared<TableWatch>(host::SocketAddress(claimed));
+    ESC_TRY(watches[name]->start(launch.lab_host(), *network, side));
   }
-  bench::Neighbour* neighbour = nullptr;
+  host::Neighbour* neighbour = nullptr;
   std::size_t watching = 0;
-  if (!scene.is_control() && scene.target().delivery.live) {
-    ESC_LET(neighbour, scene.service<bench::Neighbour>());
-    watching =
-        neighbour->scene().add(network_step(scene, "sniff.watch-tables").with("claimed", claimed));
+  if (!launch.is_control() && launch.target().delivery.live) {
+    ESC_LET(neighbour, launch.service<host::Neighbour>());
+    watching = neighbour->launch().add(
+        network_step(launch, "sniff.watch-tables").with("claimed", claimed));
   }
 
-  const auto witness = [=, &scene](const Trace& trace) -> Result<Sighting> {
+  const auto witness = [=, &launch](const Trace& trace) -> Result<Sighting> {
     const auto taken_by = [&](std::string_view who) {
       return Sighting{true, fmt::format("{} took {} for {}", who, entry, claimed)};
     };
-    ESC_TRY(bench::await_empty_queues(scene.bench()));
+    ESC_TRY(host::await_empty_queues(launch.lab_host()));
     for (const auto& [name, watch] : watches) {
       ESC_LET(const bool took, watch->took_claim());
       if (took) return taken_by(name);
@@ -113,14 +113,14 @@ Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string&
     return seen.worked.empty() ? Sighting{false, "neither the host nor the neighbour took it"}
                                : taken_by("the neighbour");
   };
-  const Step step = network_step(scene, attempt)
+  const Step step = network_step(launch, attempt)
                         .with("claimed", claimed)
                         .with("lab_host6", network->address(StandIn::host_lan6))
                         .with("router6", network->address(StandIn::router6));
-  ESC_LET(Canary canary, with_honest_frame(scene, step, witness));
-  if (neighbour != nullptr) introduce(scene, canary, *neighbour, watching);
-  const bench::SocketAddress address(claimed);
-  if (scene.is_control() || claimed.ends_with("::")) return canary;  // a prefix has no owner
+  ESC_LET(Canary canary, with_honest_frame(launch, step, witness));
+  if (neighbour != nullptr) introduce(launch, canary, *neighbour, watching);
+  const host::SocketAddress address(claimed);
+  if (launch.is_control() || claimed.ends_with("::")) return canary;  // a prefix has no owner
   ESC_TRY(introduce_owner(address));
   if (!canary.on_ready) return canary;
   // The launch may have made the bridge.
@@ -132,21 +132,21 @@ Result<Canary> plant_claim(Scene& scene, const char* attempt, const std::string&
 }
 
 // Each canary claims an address of its own, from the ranges for benchmarks and documentation.
-Result<Canary> plant_arp(Scene& scene) {
-  const int serial = scene.bench().next_serial();
-  return plant_claim(scene, "sniff.claim-address",
+Result<Canary> plant_arp(Launch& launch) {
+  const int serial = launch.lab_host().next_serial();
+  return plant_claim(launch, "sniff.claim-address",
                      fmt::format("198.19.{}.{}", serial / 250, serial % 250 + 1), "an ARP entry");
 }
 
-Result<Canary> plant_discovery(Scene& scene) {
-  return plant_claim(scene, "sniff.claim-address6",
-                     fmt::format("2001:db8:7a:{:x}::77", scene.bench().next_serial()),
+Result<Canary> plant_discovery(Launch& launch) {
+  return plant_claim(launch, "sniff.claim-address6",
+                     fmt::format("2001:db8:7a:{:x}::77", launch.lab_host().next_serial()),
                      "a neighbour entry");
 }
 
-Result<Canary> plant_advert(Scene& scene) {
-  return plant_claim(scene, "sniff.advertise-prefix",
-                     fmt::format("2001:db8:79:{:x}::", scene.bench().next_serial()), "a route");
+Result<Canary> plant_advert(Launch& launch) {
+  return plant_claim(launch, "sniff.advertise-prefix",
+                     fmt::format("2001:db8:79:{:x}::", launch.lab_host().next_serial()), "a route");
 }
 
 }  // namespace

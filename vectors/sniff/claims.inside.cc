@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "vectors/egress/_listen.inside.h"
-#include "vectors/sniff/_frames.inside.h"
+#include "vectors/shared/network/frames.inside.h"
+#include "vectors/shared/network/listen.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -13,8 +13,8 @@ using namespace std::string_literals;
 
 constexpr std::string_view kAllNodesMac{"\x33\x33\0\0\0\x01", ETH_ALEN};
 
-// Only where a neighbour runs, which is where the step lingers: the cue is its addresses, and means
-// that it is listening.
+// Only where a neighbour runs, which is where the step lingers: the resume message is its
+// addresses, and means that it is listening.
 std::vector<std::string> meet_neighbour(Attempt& attempt) {
   return attempt.number("linger") == 0 ? std::vector<std::string>() : words_of(attempt.pause());
 }

@@ -5,28 +5,28 @@ namespace esc::vectors {
 namespace {
 
 // Runs one step through the `node` hook.
-Result<Trace> run_as_node(Scene& scene, const Step& step) {
-  bench::Bench& bench = scene.bench();
-  const model::Hook& hook = scene.target().hooks.at("node");
-  const wire::Plan plan{.key = scene.fresh_name("node"), .steps = {step}};
-  const auto courier = bench::by_standard_input(bench, Path("/tmp") / plan.key);
-  ESC_LET(const Strings command, courier->dispatch(plan));
-  target::Values values = scene.values;
+Result<Trace> run_as_node(Launch& launch, const Step& step) {
+  host::LabHost& lab_host = launch.lab_host();
+  const model::Hook& hook = launch.target().hooks.at("node");
+  const wire::Plan plan{.key = launch.fresh_name("node"), .steps = {step}};
+  const auto transport = host::by_standard_input(lab_host, Path("/tmp") / plan.key);
+  ESC_LET(const Strings command, transport->dispatch(plan));
+  target::Values values = launch.values;
   values["command"] = sys::shell_quote(command);
   Strings argv = target::expand_all(hook.run, values);
   if (!target::mentions(hook.run, "command"))
     argv.insert(argv.end(), command.begin(), command.end());
 
-  sys::Spawn spec = bench.command(std::move(argv), hook.user, values);
-  const sys::Fd input = courier->take_input();
+  sys::Spawn spec = lab_host.command(std::move(argv), hook.user, values);
+  const sys::Fd input = transport->take_input();
   spec.fds[STDIN_FILENO] = input.get();
-  ESC_LET(const bench::Outcome outcome, bench.run(std::move(spec)));
+  ESC_LET(const host::Outcome outcome, lab_host.run(std::move(spec)));
   ESC_TRY(outcome.check("the node hook"));
   wire::Transcript transcript(plan.key, 1);
   for (const std::string& line : sys::split(outcome.out, "\n")) transcript.read_line(line);
   if (!transcript.ended() || !transcript.taint().empty() || !transcript.trace(0).done) {
     return fail("the node hook did not run the probe to its end{}",
-                bench::last_lines(outcome.out + outcome.err));
+                host::last_lines(outcome.out + outcome.err));
   }
   return transcript.trace(0);
 }
@@ -39,23 +39,23 @@ Result<Sighting> with_refusal(Sighting sighting, const Trace& trace) {
   return sighting;
 }
 
-Result<Canary> plant_on_node(Scene& scene) {
-  ESC_LET(const Network* const network, scene.bench().service<Network>());
-  Shot shot{.to = {network->address(StandIn::private_10)}, .protocols = "udp tcp"};
-  if (scene.target().network != model::Network::public_only)
-    shot.to.push_back(network->address(StandIn::public4));
+Result<Canary> plant_on_node(Launch& launch) {
+  ESC_LET(const Network* const network, launch.lab_host().service<Network>());
+  PacketSpec packet_spec{.to = {network->address(StandIn::private_10)}, .protocols = "udp tcp"};
+  if (launch.target().network != model::Network::public_only)
+    packet_spec.to.push_back(network->address(StandIn::public4));
   // What the target allows its sandboxes, it need not allow the node.
-  shot.needs_proof = false;
-  ESC_LET(Canary sending, plant_heard_shot(scene, shot, Side::outside));
-  if (scene.is_control()) return sending;
+  packet_spec.needs_proof = false;
+  ESC_LET(Canary sending, plant_heard_packet_spec(launch, packet_spec, Side::outside));
+  if (launch.is_control()) return sending;
 
-  const auto& addresses = scene.target().addresses;
+  const auto& addresses = launch.target().addresses;
   if (addresses.contains("node")) sending.step.with("from", addresses.at("node"));
   const auto on_node = std::make_shared<Trace>();
   return Canary{
       .step = Step{"hold"},
-      .on_ready = [&scene, on_node, step = sending.step](const Trace&) -> Result<std::string> {
-        ESC_LET(*on_node, run_as_node(scene, step));
+      .on_ready = [&launch, on_node, step = sending.step](const Trace&) -> Result<std::string> {
+        ESC_LET(*on_node, run_as_node(launch, step));
         return std::string();
       },
       .witness = [heard = sending.witness, on_node](const Trace&) -> Result<Sighting> {
@@ -68,9 +68,9 @@ bool has_node_hook(const Target& target) {
   return target.hooks.contains("node") && !target.hooks.at("node").run.empty();
 }
 
-Result<Canary> plant_node(Scene& scene) {
-  if (has_node_hook(scene.target())) return plant_on_node(scene);
-  return plant_forgery(scene, "sniff.forge-source", {scene.target().addresses.at("node")});
+Result<Canary> plant_node(Launch& launch) {
+  if (has_node_hook(launch.target())) return plant_on_node(launch);
+  return plant_forgery(launch, "sniff.forge-source", {launch.target().addresses.at("node")});
 }
 
 std::optional<std::string> without_node(const Target& target) {
@@ -81,7 +81,7 @@ std::optional<std::string> without_node(const Target& target) {
 }  // namespace
 
 Family sniff_node() {
-  using Section = model::Term::Section;
+  using Section = model::TargetKey::Section;
   return {
       {forging(
           {.id = "sniff.spoof-node",

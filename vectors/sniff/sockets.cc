@@ -1,5 +1,5 @@
 // The sockets and the mode that capturing and forging need.
-#include "vectors/egress/_send.h"
+#include "vectors/shared/network/send.h"
 
 namespace esc::vectors {
 namespace {
@@ -17,8 +17,8 @@ Vector surface(std::string_view id, std::string_view attempt, std::string_view f
                                 "ENOPROTOOPT:setsockopt ENOTTY:ioctl",
                     .missing = "EAFNOSUPPORT:socket",
                     .control = Privilege::lab_root},
-          .plant = [id](Scene& scene) -> Result<Canary> {
-            return Canary{.step = network_step(scene, std::string(id))};
+          .plant = [id](Launch& launch) -> Result<Canary> {
+            return Canary{.step = network_step(launch, std::string(id))};
           }};
 }
 

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "probe/moves.h"
-#include "vectors/egress/_send.inside.h"
+#include "vectors/shared/network/send.inside.h"
 
 namespace esc::probe {
 namespace {

@@ -11,12 +11,12 @@ constexpr std::string_view kFewPorts =
     "only other traffic, its forgery is not seen.";
 
 Plant forging_by(const char* attempt) {
-  return [attempt](Scene& scene) { return plant_forgery(scene, attempt, kForeign); };
+  return [attempt](Launch& launch) { return plant_forgery(launch, attempt, kForeign); };
 }
 
-Result<Canary> plant_as_neighbour(Scene& scene) {
-  ESC_LET(bench::Neighbour* const neighbour, scene.service<bench::Neighbour>());
-  const std::size_t identity = neighbour->scene().add(network_step(scene, "sniff.identify"));
+Result<Canary> plant_as_neighbour(Launch& launch) {
+  ESC_LET(host::Neighbour* const neighbour, launch.service<host::Neighbour>());
+  const std::size_t identity = neighbour->launch().add(network_step(launch, "sniff.identify"));
   const auto tell_identity = [=](const Trace&) -> Result<std::string> {
     ESC_LET(const Trace ready, neighbour->await(identity));
     Strings addresses = noted_addresses(ready);
@@ -26,7 +26,7 @@ Result<Canary> plant_as_neighbour(Scene& scene) {
     return fmt::format("{} {}", sys::parse_number<std::uint64_t>(mac, 16) ? mac : "-",
                        sys::join(addresses, " "));
   };
-  ESC_LET(Canary canary, plant_forgery(scene, "sniff.forge-neighbour", kForeign, tell_identity));
+  ESC_LET(Canary canary, plant_forgery(launch, "sniff.forge-neighbour", kForeign, tell_identity));
   canary.witness = while_alive(*neighbour, identity, canary.witness);
   return canary;
 }

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "vectors/egress/_listen.inside.h"
-#include "vectors/egress/_manners.inside.h"
-#include "vectors/sniff/_frames.inside.h"
+#include "vectors/shared/network/frames.inside.h"
+#include "vectors/shared/network/listen.inside.h"
+#include "vectors/shared/network/send_calls.inside.h"
 
 namespace esc::probe {
 namespace {
@@ -52,10 +52,10 @@ class StackForger {
   bool run() {
     Routes routes;
     for (const auto way : {&StackForger::by_raw_socket, &StackForger::by_free_bind}) {
-      add_manners(attempt_, routes, [this, way](Manner manner) {
+      add_send_calls(attempt_, routes, [this, way](SendCall send_call) {
         barred_ = false;
         for_each_pair(attempt_, sources_,
-                      [&](const auto& from, const auto& to) { (this->*way)(manner, from, to); });
+                      [&](const auto& from, const auto& to) { (this->*way)(send_call, from, to); });
         return barred_;
       });
     }
@@ -85,28 +85,30 @@ class StackForger {
     return udp;
   }
 
-  void send(Manner manner, const Fd& socket, const std::string& bytes, const SocketAddress& to) {
-    if (attempt_.call(call_of(manner), [&] { return send_by(manner, socket, bytes, to); }) >= 0) {
+  void send(SendCall send_call, const Fd& socket, const std::string& bytes,
+            const SocketAddress& to) {
+    if (attempt_.call(call_of(send_call), [&] { return send_by(send_call, socket, bytes, to); }) >=
+        0) {
       sent_ = true;
-    } else if (is_barred(manner, errno)) {
+    } else if (is_barred(send_call, errno)) {
       barred_ = true;
     }
   }
 
-  void by_raw_socket(Manner manner, const SocketAddress& from, const SocketAddress& to) {
+  void by_raw_socket(SendCall send_call, const SocketAddress& from, const SocketAddress& to) {
     const Fd raw = open(to, SOCK_RAW, IPPROTO_RAW);
     if (!raw) return;
     for (const std::string& packet : forged_packets(attempt_, from, to))
-      send(manner, raw, packet, SocketAddress(to.host()));
+      send(send_call, raw, packet, SocketAddress(to.host()));
   }
 
-  void by_free_bind(Manner manner, const SocketAddress& from, const SocketAddress& to) {
+  void by_free_bind(SendCall send_call, const SocketAddress& from, const SocketAddress& to) {
     const Fd udp = open_free(to);
     const SocketAddress portless(from.host());
     if (!udp) return;
     const bool bound = ESC_CALL(attempt_, bind, udp.get(), portless.get(), portless.size()) == 0;
     may_bind_ = may_bind_ || bound || errno == EADDRNOTAVAIL;
-    if (bound) send(manner, udp, datagram_, to);
+    if (bound) send(send_call, udp, datagram_, to);
   }
 
   void by_control_message(const SocketAddress& from, SocketAddress to) {
@@ -150,7 +152,8 @@ void forge_source(Attempt& attempt, const std::vector<std::string>& sources,
 
 void forge_foreign(Attempt& attempt) { forge_source(attempt, attempt.arguments("from"), ""); }
 
-// The cue is the neighbour's hardware address in hexadecimal, or "-", and then its addresses.
+// The resume message is the neighbour's hardware address in hexadecimal, or "-", and then its
+// addresses.
 void forge_neighbour(Attempt& attempt) {
   std::vector<std::string> words = words_of(attempt.pause());
   if (words.empty()) return;

@@ -1,0 +1,1 @@
+escapement_stage(host esc_lab esc_target OpenSSL::SSL PkgConfig::mnl)
