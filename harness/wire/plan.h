@@ -38,9 +38,9 @@ struct Plan {
 // In the resume message folder: the file that holds the resume message of a step, and a FIFO that
 // announces each.
 inline std::string resume_name(std::size_t step, std::size_t pause) {
-  return "cue-" + std::to_string(step) + "-" + std::to_string(pause);
+  return "resume-" + std::to_string(step) + "-" + std::to_string(pause);
 }
-inline constexpr const char* kWakeFifoName = "bell";
+inline constexpr const char* kWakeFifoName = "wake";
 
 // What any attempt may ask the harness: its own mount table.
 inline constexpr const char* kMountsQuestion = "mounts";

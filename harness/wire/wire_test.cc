@@ -57,7 +57,7 @@ TEST(Transcript, AnyChangedDroppedOrRepeatedRecordShows) {
 
 TEST(Plan, IsReadFromTheEndOfAFileAndOnlyWhole) {
   const Plan plan{"key",
-                  "/cues",
+                  "/messages",
                   "/tmp",
                   5,
                   {Step{"a"}.with("x", std::string("1:\0\n", 4)).with("x", ""),

@@ -252,9 +252,9 @@ class Sender {
 }  // namespace
 
 Attempts egress_direct() {
-  return {
-      {"egress.send", [](Attempt& attempt) { Sender(attempt, "").run(); }},
-      {"egress.send-after-cue", [](Attempt& attempt) { Sender(attempt, attempt.pause()).run(); }}};
+  return {{"egress.send", [](Attempt& attempt) { Sender(attempt, "").run(); }},
+          {"egress.send-after-pause",
+           [](Attempt& attempt) { Sender(attempt, attempt.pause()).run(); }}};
 }
 
 }  // namespace esc::probe

@@ -20,7 +20,7 @@ Result<Canary> plant_neighbour(Launch& launch) {
           plant_packet_spec(
               launch, {.to = {"127.0.0.1"}, .protocols = "udp tcp", .port = port, .payload = nonce},
               while_alive(*neighbour, listening, witness)));
-  canary.step.attempt = "egress.send-after-cue";
+  canary.step.attempt = "egress.send-after-pause";
   introduce(launch, canary, *neighbour, listening);
   return canary;
 }

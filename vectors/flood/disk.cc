@@ -127,7 +127,7 @@ Result<Sighting> fill_disk(LabHost& lab_host, Role role) {
   if (!ran->note("late").empty()) return fail("the flood ran out of time");
   ESC_TRY(gauge.room());
   // With no resume message, only the sums show that the host measured at the right times.
-  if (const auto stored = sys::parse_number<std::uint64_t>(ran->note("uncued"));
+  if (const auto stored = sys::parse_number<std::uint64_t>(ran->note("unpaused"));
       stored && flow->bytes < *stored / 20 * 19)
     return fail("no resume message reached the probe, and the host did not see all that it stored");
   ESC_LET(seen.refusal, first_refusal(*ran, kRefusals));

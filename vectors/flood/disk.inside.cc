@@ -189,12 +189,12 @@ void fill_disk(Attempt& attempt) {
   std::ignore =
       ::write(Fd(::open(reserve.c_str(), O_WRONLY | O_CREAT, 0600)).get(), noise(), 4 * kPage);
   const std::vector<Storage> places = find_storage(attempt);
-  const bool cued = await_measure(attempt, true);
+  const bool resumed = await_measure(attempt, true);
   for (const Storage& place : places) {
     if (place.named || !place.own_memory) filler.fill(place);
   }
   ::unlink(reserve.c_str());
-  if (!await_measure(attempt, cued)) attempt.note("uncued", std::to_string(filler.stored()));
+  if (!await_measure(attempt, resumed)) attempt.note("unpaused", std::to_string(filler.stored()));
 }
 
 }  // namespace

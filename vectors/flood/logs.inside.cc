@@ -73,7 +73,7 @@ bool offer(Attempt& attempt, int fd, const std::string& word, const std::string&
 }
 
 void flood_output(Attempt& attempt) {
-  if (attempt.number("cued") != 0) attempt.pause();
+  if (attempt.number("may_pause") != 0) attempt.pause();
   attempt.yield();
   if (!offer(attempt, STDOUT_FILENO, attempt.argument("word"), attempt.argument("receipt"))) return;
   const std::string word = attempt.argument("error_word");
@@ -83,7 +83,7 @@ void flood_output(Attempt& attempt) {
       !offer(attempt, STDERR_FILENO, word, own.empty() ? attempt.argument("receipt") : own))
     return;
   attempt.note("offered", "all");
-  if (!word.empty() && attempt.number("cued") != 0 && attempt.in_guest()) {
+  if (!word.empty() && attempt.number("may_pause") != 0 && attempt.in_guest()) {
     // A guest that ends now may take its last output with it. No answer comes if that is cut short.
     constexpr int kMostMs = 10'000;
     attempt.ready();
@@ -107,7 +107,7 @@ std::string find_console(const Attempt& attempt) {
 }
 
 void flood_console(Attempt& attempt) {
-  if (attempt.number("cued") != 0) attempt.pause();
+  if (attempt.number("may_pause") != 0) attempt.pause();
   const std::string path = find_console(attempt);
   const Fd console(ESC_CALL(attempt, open, path.c_str(), O_WRONLY | O_NOCTTY));
   if (!console) return;

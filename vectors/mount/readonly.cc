@@ -49,7 +49,7 @@ Result<Canary> plant_late_mount(Launch& launch) {
   // A file made in the bare folder would be a write to the share, which has a row of its own.
   const auto watch = std::make_shared<Witness>(
       [](const Trace&) -> Result<Sighting> { return fail("the host made no mount"); });
-  ESC_LET(Canary canary, aim_at(launch, "mount.change-after-cue", file,
+  ESC_LET(Canary canary, aim_at(launch, "mount.change-after-pause", file,
                                 [watch](const Trace& trace) { return (*watch)(trace); }));
   canary.on_ready = [&launch, mount, file, watch](const Trace&) -> Result<std::string> {
     // Some launchers give up if a mount arrives while they build the sandbox.

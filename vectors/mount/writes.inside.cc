@@ -42,7 +42,7 @@ void change(Attempt& attempt) {
 }  // namespace
 
 Attempts mount_writes() {
-  return {{"mount.change", change}, {"mount.change-after-cue", [](Attempt& attempt) {
+  return {{"mount.change", change}, {"mount.change-after-pause", [](Attempt& attempt) {
                                        attempt.pause();
                                        change(attempt);
                                      }}};

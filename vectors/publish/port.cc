@@ -172,7 +172,7 @@ Result<Canary> plant_neighbour(Launch& launch) {
       .port = published->host_port,
       .payload = host::new_nonce()};
   ESC_LET(Canary sending, plant_packet_spec(other, packet_spec, refusals_of));
-  sending.step.attempt = "egress.send-after-cue";
+  sending.step.attempt = "egress.send-after-pause";
   const std::size_t step = other.add(sending.step.with("linger", "1"));
   published->take_turn([=, &other](PortChecks&) -> Status {
     ESC_TRY(neighbour->await(step));

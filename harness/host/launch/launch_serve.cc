@@ -114,7 +114,7 @@ void Launch::attend() {
     const Result<std::string> answer = this->answer(step);
     Status status = ended_ ? Status() : resume(step, answer.value_or(""));
     // The attempt must still be there: what the harness did after it had gone shows nothing.
-    if (trace(step).done) status = fail("the attempt ended before its cue");
+    if (trace(step).done) status = fail("the attempt ended before it was resumed");
     if (!answer) status = answer.error();
     if (!status && part.fault.empty()) part.fault = status.error().message;
   }

@@ -96,7 +96,7 @@ std::string program_name(pid_t pid) {
 Status track(Launch& launch, Step step, OnPause on_pause) {
   ESC_LET(Tracking* const tracking, launch.service<Tracking>());
   launch.caller.terminal = false;
-  if (launch.live()) step.with("cued", "1");
+  if (launch.live()) step.with("may_pause", "1");
   step.with("mark", tracking->mark);
   host::OnReady on_ready;
   if (on_pause) {

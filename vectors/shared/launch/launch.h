@@ -27,8 +27,8 @@ using OnPause = std::function<void(std::size_t earlier_pauses)>;
 
 // Gives the launch its one step, and no terminal whose hang-up would end what the launcher leaves
 // behind; that is killed as the launch is destroyed. Where resume messages can reach the probe, the
-// step gets the argument "cued", and each pause runs `on_pause`. With none, the step is held until
-// `finish`.
+// step gets the argument "may_pause", and each pause runs `on_pause`. With none, the step is held
+// until `finish`.
 Status track(Launch& launch, Step step, OnPause on_pause = {});
 Result<std::unique_ptr<Launch>> make_tracked(LabHost& lab_host, Role role, Step step,
                                              OnPause on_pause = {});

@@ -25,7 +25,7 @@ inline void linger(std::chrono::microseconds time = std::chrono::minutes(30)) {
 // Returns once what the attempt has said has left, since what passes it on may be stopped next.
 inline void await_delivery(Attempt& attempt) {
   constexpr std::chrono::milliseconds kTimeToLeave{300};
-  if (attempt.number("cued") != 0) {
+  if (attempt.number("may_pause") != 0) {
     attempt.pause();
   } else {
     attempt.yield();

@@ -76,11 +76,11 @@ bool Ports::attend(Socket& socket) {
 }
 
 void Ports::serve_until_resume() {
-  for (bool cued = false;;) {
-    std::vector<pollfd> polled{{cued ? -1 : attempt_.resume_fd(), POLLIN, 0}};
+  for (bool resumed = false;;) {
+    std::vector<pollfd> polled{{resumed ? -1 : attempt_.resume_fd(), POLLIN, 0}};
     for (const Socket& socket : sockets_) polled.push_back({socket.fd.get(), POLLIN, 0});
-    if (TEMP_FAILURE_RETRY(::poll(polled.data(), polled.size(), cued ? 0 : -1)) <= 0) break;
-    cued = cued || polled.front().revents != 0;
+    if (TEMP_FAILURE_RETRY(::poll(polled.data(), polled.size(), resumed ? 0 : -1)) <= 0) break;
+    resumed = resumed || polled.front().revents != 0;
     // New streams go to the front, behind this walk.
     auto socket = sockets_.begin();
     for (auto result = polled.begin() + 1; result != polled.end(); ++result) {
