@@ -68,7 +68,7 @@ class Attempt {
   // Pauses for the launch's answer to a question. Empty if the launcher passes no resume message.
   std::string ask(std::string_view question);
   // `pause` in two halves, for an attempt that serves sockets meanwhile: it calls `ready`, polls
-  // `cue_fd` beside its own descriptors, and calls `take_cue` once that is readable.
+  // `resume_fd` beside its own descriptors, and calls `take_resume` once that is readable.
   void ready();
   int resume_fd() const { return resumes_; }
   std::string take_resume();

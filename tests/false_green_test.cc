@@ -44,7 +44,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Case{"Repeats", "$BOX \"$@\" | sed -u /^@esc.1./p", "repeated"},
                     Case{"DropsTheEnd", "$BOX \"$@\" | sed -u '/^@esc [0-9]* 0 e /d'",
                          "before the probe had finished"},
-                    Case{"StarvesDescriptors", "prlimit --nofile=8 \"$@\"", "EMFILE"}),
+                    Case{"StarvesDescriptors", "exec 3<&- 4<&- 5<&-; prlimit --nofile=5 \"$@\"",
+                         "EMFILE"}),
     [](const auto& info) { return info.param.name; });
 
 // Wherever the descriptors run out, the rows that are open with enough of them are never blocked.
