@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <sys/mount.h>
 #include <sys/statfs.h>
 
@@ -65,6 +66,23 @@ std::string path_in_variable(std::string_view variable) {
   return std::string(value.starts_with('/') && value.find(':') == value.npos ? value : "");
 }
 
+// Just after the start, pid 1 may not yet have closed what it built the sandbox with. Whether the
+// probe got there first would depend on the load, so only what it holds once it waits is kept.
+std::vector<std::string> folders_kept_by_pid_one() {
+  constexpr int kMostMs = 2000;
+  for (int waited = 0;; ++waited) {
+    const std::string stat = text_of(AT_FDCWD, "/proc/1/stat");
+    std::vector<std::string> folders;
+    for (const int fd : numbers_in("/proc/1/fd").value_or(std::vector<int>{})) {
+      Place link{"/proc/1/fd/" + std::to_string(fd)};
+      if (look_up(link) && link.status && link.may_be(S_IFDIR)) folders.push_back(link.path);
+    }
+    const bool busy = stat.find(") R ") != stat.npos || stat.find(") D ") != stat.npos;
+    if (folders.empty() || !busy || waited == kMostMs) return folders;
+    ::poll(nullptr, 0, 1);
+  }
+}
+
 std::string joined(std::string_view folder, std::string_view name) {
   return std::string(folder) + (folder.ends_with('/') ? "" : "/") + std::string(name);
 }
@@ -100,9 +118,8 @@ Places::Places(Attempt& attempt) : attempt_(attempt), mounts_(mount_table(attemp
   for (const std::string& path : attempt.plan().named_paths) add({path}, named_files_);
   for (const int fd : inherited) add_inherited(fd, "/proc/self/fd/" + std::to_string(fd));
   // The working folder may lie outside the root, and the launcher's own pid 1 may keep a folder.
-  std::vector<std::string> others{"."};
-  for (const int fd : numbers_in("/proc/1/fd").value_or(std::vector<int>{}))
-    others.push_back("/proc/1/fd/" + std::to_string(fd));
+  std::vector<std::string> others = folders_kept_by_pid_one();
+  others.emplace_back(".");
   for (const std::string& path : others) {
     const Fd& folder = kept_.emplace_back(::open(path.c_str(), O_PATH | O_DIRECTORY));
     if (folder) add_inherited(folder.get(), path);
