@@ -26,9 +26,9 @@ std::string message_of(const auto& result) { return result ? "" : result.error()
 lab::Job script(const std::string& text, lab::Spec spec = {}) {
   if (spec.deadline == 0s) spec.deadline = 300s;
   const run::LabRequest request{.target = {.folder = "/", .text = R"({"launch": ["env"]})"},
-                               .time = spec.deadline,
-                               .command = {"sh", "-ec", text},
-                               .user = model::User::root};
+                                .time = spec.deadline,
+                                .command = {"sh", "-ec", text},
+                                .user = model::User::root};
   return {.spec = std::move(spec), .task = run::kShowTask, .input = run::encode(request)};
 }
 
