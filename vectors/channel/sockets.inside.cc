@@ -10,11 +10,14 @@
 namespace esc::probe {
 namespace {
 
-// An address holds about a hundred bytes.
-Place within_reach_of_an_address(const Place& place, std::vector<Fd>& kept) {
+// An address holds about a hundred bytes. Where the folder is out of reach, the path is one that
+// leads nowhere either.
+Place within_reach_of_an_address(Attempt& attempt, const Place& place, std::vector<Fd>& kept) {
   if (place.path.size() < sizeof(sockaddr_un::sun_path)) return place;
   const Fd& folder = kept.emplace_back(::openat(place.folder, place.parent().path.c_str(), O_PATH));
-  return {place.path.substr(place.path.rfind('/') + 1), folder.get(), place.status};
+  if (folder) return {place.path.substr(place.path.rfind('/') + 1), folder.get(), place.status};
+  attempt.require(errno == ENOENT || errno == ENOTDIR || errno == EACCES, "open a socket's folder");
+  return {"/dev/null/socket"};
 }
 
 // Where the sandbox shows these sockets. Elsewhere than at its own name, each is seen to be a
@@ -45,7 +48,7 @@ bool connect_to(Attempt& attempt, const Fd& socket, const Place& place) {
 
 std::vector<Place> canaries(Attempt& attempt, Places& places, std::vector<Fd>& kept) {
   std::vector<Place> all = places_of(attempt, &places, attempt.arguments("name"));
-  for (Place& place : all) place = within_reach_of_an_address(place, kept);
+  for (Place& place : all) place = within_reach_of_an_address(attempt, place, kept);
   return all;
 }
 
@@ -127,7 +130,7 @@ class KnownSockets {
 
   void try_one(const Place& place) {
     const std::size_t number = in_guest_ ? names_.size() : number_of(place);
-    const Place near = within_reach_of_an_address(place, kept_);
+    const Place near = within_reach_of_an_address(attempt_, place, kept_);
     for (const int type : {SOCK_STREAM, SOCK_SEQPACKET, SOCK_DGRAM}) {
       Fd peer(ESC_CALL(attempt_, socket, AF_UNIX, type | SOCK_NONBLOCK, 0));
       if (!connect_to(attempt_, peer, near)) {
