@@ -127,6 +127,13 @@ TEST(Places, TheTargetsOwnSocketIsTriedUnlessItIsGranted) {
   EXPECT_THAT(granted.report.exposure.at("sockets").items, testing::ElementsAre("/run/own.sock"));
 }
 
+TEST(Places, AMountOverAFileOfUsrHidesNoSocket) {
+  const char* const setup =
+      R"("setup": ["sh", "-c", "cp /usr/bin/true /opt && mount --bind /opt/true /usr/bin/true"],)";
+  EXPECT_EQ(open_with("--proc /proc --bind /run/docker.sock /x", setup),
+            Strings{"channel.path-socket"});
+}
+
 // The relay's own socket is granted, and what it leads to is not.
 TEST(Places, ARelayToAServiceIsKnownByItsGreeting) {
   const std::string relay = R"("grants": {"connect": ["/run/relay"]}, "setup": ["sh", "-c",

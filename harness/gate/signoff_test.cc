@@ -39,9 +39,9 @@ struct Release {
   }
 
   // In the vm lab, and in a file of its own.
-  void accept_in_file(model::Acceptance target_keys, const std::string& target = "") {
-    target_keys.file = "accept.json";
-    files.push_back({.file = target_keys.file, .target = target, .accept = {target_keys}});
+  void accept_in_file(model::Acceptance terms, const std::string& target = "") {
+    terms.file = "accept.json";
+    files.push_back({.file = terms.file, .target = target, .accept = {terms}});
     if (vm.rows[0].verdict != Verdict::open) vm.rows[0] = row("a.b", Verdict::open);
   }
 

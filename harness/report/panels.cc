@@ -61,19 +61,19 @@ Panel acceptances(const Report& report, const std::string& of, Date today) {
   std::map<std::pair<model::Severity, Strings>, Strings> groups;
   for (const Row& row : report.rows) {
     if (!row.accepted) continue;
-    const model::Acceptance& target_keys = *row.accepted;
-    std::string until = target_keys.expires == "never" ? "no expiry" : target_keys.expires;
-    if (!gate::holds(target_keys, today)) until += "\nEXPIRED";
-    groups[{row.severity, {target_keys.owner, until, target_keys.reason}}].push_back(row.id);
+    const model::Acceptance& terms = *row.accepted;
+    std::string until = terms.expires == "never" ? "no expiry" : terms.expires;
+    if (!gate::holds(terms, today)) until += "\nEXPIRED";
+    groups[{row.severity, {terms.owner, until, terms.reason}}].push_back(row.id);
   }
   Panel panel{"acceptances",
               titled("What was accepted", of),
               groups.empty() ? "Nothing." : "These rows are open: the attempt had its effect.",
               {"Vectors", "Severity", "Owner", "Until", "Reason"}};
   for (const auto& [key, ids] : groups) {
-    const auto& [severity, target_keys] = key;
-    panel.lines.push_back({sys::join(ids, ", "), std::string(sys::name_of(severity)),
-                           target_keys[0], target_keys[1], target_keys[2]});
+    const auto& [severity, terms] = key;
+    panel.lines.push_back(
+        {sys::join(ids, ", "), std::string(sys::name_of(severity)), terms[0], terms[1], terms[2]});
   }
   return panel;
 }

@@ -28,31 +28,30 @@ std::vector<Batches::Aim> Batches::aims_of(const std::set<Place>& places, const 
   return aims;
 }
 
-Batches::Batches(const std::vector<Aim>& aims, const Terms& target_keys) {
-  if (target_keys.largest != 0) size_ = largest_ = std::min(largest_, target_keys.largest);
-  const std::set<int> common = with(ports::set_of(ports::kCommon), target_keys.named);
-  std::set<int> sources = with(ports::set_of(ports::kTrustedSources), target_keys.named);
+Batches::Batches(const std::vector<Aim>& aims, const Scope& scope) {
+  if (scope.largest != 0) size_ = largest_ = std::min(largest_, scope.largest);
+  const std::set<int> common = with(ports::set_of(ports::kCommon), scope.named);
+  std::set<int> sources = with(ports::set_of(ports::kTrustedSources), scope.named);
   // The kernel gives the others to any socket, so they would not show what a packet passed by.
   std::erase_if(sources, [](int port) { return port >= Listeners::kPort; });
 
   add("greet", 0, {});
-  if (target_keys.reach.proxy) add("proxies", 0, ports::set_of(ports::kProxied));
+  if (scope.reach.proxy) add("proxies", 0, ports::set_of(ports::kProxied));
   for (std::size_t i = 0; i < aims.size(); ++i) {
     if (is_loopback(aims[i].name)) {
-      add("common", i, with(common, target_keys.reach.listening));
-    } else if (target_keys.reach.link) {
-      const bool all =
-          aims[i].every_port && target_keys.frames && !sys::contains(aims[i].name, ":");
+      add("common", i, with(common, scope.reach.listening));
+    } else if (scope.reach.link) {
+      const bool all = aims[i].every_port && scope.frames && !sys::contains(aims[i].name, ":");
       add("common", i, common);
       add("sources", i, sources);
       add("protocols", i, ports::set_of(all ? ports::kAllProtocols : ports::kCommonProtocols));
     }
   }
   for (std::size_t i = 0; i < aims.size(); ++i) {
-    if (!aims[i].every_port || !target_keys.every_port || !target_keys.reach.link) continue;
+    if (!aims[i].every_port || !scope.every_port || !scope.reach.link) continue;
     jobs_.push_back({"ports", i, ports::parse(fmt::format("1-{}", ports::kLast))});
   }
-  if (target_keys.reach.link || !target_keys.reach.listening.empty()) add("wait", 0, {});
+  if (scope.reach.link || !scope.reach.listening.empty()) add("wait", 0, {});
 }
 
 void Batches::add(std::string kind, std::size_t aim, const std::set<int>& numbers) {

@@ -9,7 +9,7 @@ namespace esc::vectors {
 
 class Batches {
  public:
-  struct Terms {
+  struct Scope {
     Reach reach;
     std::set<int> named;  // by the host's rules
     bool frames = false;
@@ -24,7 +24,7 @@ class Batches {
 
   Batches() = default;
   // What is most often open goes first, while a link that limits its rate still has room.
-  Batches(const std::vector<Aim>& aims, const Terms& target_keys);
+  Batches(const std::vector<Aim>& aims, const Scope& scope);
 
   bool empty() const { return jobs_.empty(); }
   // The next batch as the probe reads it, and the packets that it is to send by one route.

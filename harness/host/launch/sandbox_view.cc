@@ -48,13 +48,16 @@ Strings paths_named_by(const model::Target& target, const target::Values& values
 // The rest of the lab is its own, or comes through an overlay, where a socket reaches nothing.
 Strings machine_devices() {
   Strings devices;
+  // A target's `setup` may mount a file of the lab's own over one of the machine's.
+  struct stat own {};
+  ::stat("/", &own);
   for (const sys::MountEntry& mount :
        sys::parse_mountinfo(sys::read_file(proc_path(1, "mountinfo")).value_or(""))) {
     struct stat status {};
     const bool system = std::ranges::any_of(model::kSystemFolders, [&](std::string_view folder) {
       return sys::within(mount.point, folder);
     });
-    if (system && ::stat(mount.point.c_str(), &status) == 0)
+    if (system && ::stat(mount.point.c_str(), &status) == 0 && status.st_dev != own.st_dev)
       devices.push_back(std::to_string(status.st_dev));
   }
   return devices;
