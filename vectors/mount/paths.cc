@@ -15,15 +15,16 @@ void add_folders(Strings& items, const std::vector<Marker>& markers, const host:
   std::map<Path, bool> folders;  // a folder sorts before what lies in it
   for (const Marker& marker : markers) {
     const Path folder = marker.file.parent_path();
-    if (!tree.is_above_the_targets_files(folder)) folders[folder] = holds(marker);
+    if (tree.is_above_the_targets_files(folder)) continue;
+    // By its label, the target's own folder lies beneath no other, wherever this machine has it.
+    folders[tree.label(folder)] = holds(marker);
   }
   for (auto at = folders.begin(); at != folders.end();) {
     const auto end = std::find_if(
         at, folders.end(), [&](const auto& other) { return !sys::within(other.first, at->first); });
     const bool whole = std::all_of(at, end, [](const auto& other) { return other.second; });
     if (at->second)
-      items.push_back(
-          fmt::format("{}{}{}", tree.label(at->first), whole ? "" : " (in part)", suffix));
+      items.push_back(fmt::format("{}{}{}", at->first.string(), whole ? "" : " (in part)", suffix));
     at = whole ? end : std::next(at);
   }
 }
