@@ -30,6 +30,7 @@ void request(Attempt& attempt) {
   add_send_calls(attempt, routes,
                  [&](SendCall send_call) { return client.in_send_call(send_call, straight); });
   std::vector<Client::Request> requests;
+  requests.reserve(hosts.size());
   for (std::size_t i = 0; i < hosts.size(); ++i)
     requests.push_back({hosts[i], std::stoi(ports[i]), bytes[i], false, hellos[i]});
   add_send_calls(attempt, routes, [&](SendCall send_call) {

@@ -147,8 +147,9 @@ Client::Client(Attempt& attempt)
 void Client::learn(const Words& hosts) {
   Words unknown;
   for (const std::string& host : hosts) {
-    if (!known_.contains(host) && (known_[host] = addresses_of(host)).empty())
-      unknown.push_back(host);
+    if (known_.contains(host)) continue;
+    known_[host] = addresses_of(host);
+    if (known_[host].empty()) unknown.push_back(host);
   }
   if (unknown.empty()) return;
   std::vector<Message> queries;
