@@ -122,6 +122,20 @@ TEST(Checks, AFolderThatIsProtectedOnlyIfPresentCanBeMade) {
             Verdict::blocked);
 }
 
+TEST(Checks, ALaunchThatHangsWithoutThePathBlocksNothing) {
+  const auto row_if_absent = [](const char* action, const char* seconds) {
+    const Folder folder;
+    const Path target = folder.write(
+        "target.json",
+        fmt::format(R"({{"checks": [{{"id": "it", "deny": {{"write": "/opt/x"}}}}], "launch": [
+            "sh", "-c", "[ -e /opt/x ] || {}; exec {} \"$@\"", "sh"]}})",
+                    action, kBox));
+    return run({target, "--only", "check.it", "--timeout", seconds}).row("check.it");
+  };
+  EXPECT_EQ(row_if_absent("exit 1", "100").verdict, Verdict::blocked);
+  EXPECT_EQ(row_if_absent("sleep 1000", "3").verdict, Verdict::error);
+}
+
 TEST(Checks, AVariableThatTheTargetSetsItselfIsLookedFor) {
   const char* const rule = R"("deny": {"env": "TOKEN"})";
   const char* const keys = R"("env": {"TOKEN": "for the launcher"},)";

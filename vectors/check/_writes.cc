@@ -190,7 +190,8 @@ class AbsentPaths {
       fs::rename(hidden(top), top, ignored);
       fs::remove(top.parent_path() / anchor, ignored);
     }
-    return launch->transcript().began() || launch->is_control();
+    // A launch that hung or ran out of time was not turned down, and its errors stand.
+    return !launch->refused() || launch->is_control();
   }
 
   static Result<Sighting> look_at(const Absent& absent, const Launch& launch, std::size_t step) {
