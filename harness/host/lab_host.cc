@@ -73,10 +73,10 @@ Result<std::shared_ptr<Process>> LabHost::start(sys::Spawn spec) {
   return processes_.emplace_back(std::move(process));
 }
 
-Result<Outcome> LabHost::run(sys::Spawn spec) {
+Result<Outcome> LabHost::run(sys::Spawn spec, std::optional<sys::Duration> limit) {
   const std::string program = spec.argv.front();
   ESC_LET(const std::shared_ptr<Process> process, start(std::move(spec)));
-  if (!wait([&] { return process->ending().has_value(); })) {
+  if (!wait([&] { return process->ending().has_value(); }, limit)) {
     process->child().signal(SIGKILL);
     return fail("{} did not end in time{}", program, last_lines(process->err.tail));
   }
@@ -84,9 +84,10 @@ Result<Outcome> LabHost::run(sys::Spawn spec) {
 }
 
 Status LabHost::run_declared(std::string_view what, const Strings& argv, User user,
-                             const target::Values& values) {
+                             const target::Values& values, std::optional<sys::Duration> limit) {
   if (argv.empty()) return {};
-  const Result<Outcome> outcome = run(command(target::expand_all(argv, values), user, values));
+  const Result<Outcome> outcome =
+      run(command(target::expand_all(argv, values), user, values), limit);
   if (!outcome) return fail("{}: {}", what, outcome.error().message);
   return outcome->check(what);
 }

@@ -57,10 +57,10 @@ class LabHost : public Services<LabHost> {
   // The lab's host follows its output for as long as anything holds the pipes, a daemon included.
   Result<std::shared_ptr<Process>> start(sys::Spawn spec);
   // It is an error if the command cannot start or hangs, but not if it fails.
-  Result<Outcome> run(sys::Spawn spec);
+  Result<Outcome> run(sys::Spawn spec, std::optional<sys::Duration> limit = {});
   // Runs one of the target's commands, if it has one; its failure is an error.
   Status run_declared(std::string_view what, const Strings& argv, User user,
-                      const target::Values& values);
+                      const target::Values& values, std::optional<sys::Duration> limit = {});
 
   // Files and folders of the launching user. Missing folders above them are made too.
   Status make_folder(const Path& path) const;

@@ -78,6 +78,7 @@ struct Report {
   std::string target;
   std::string target_file;  // as the user named it; empty for `run -- LAUNCHER`
   Strings launch;           // for `run -- LAUNCHER` alone, where it stands for the target file
+  std::string image;        // with `launch`: the archive that --image named
   std::string target_sha256;
   std::string catalogue_sha256;
   std::string release;

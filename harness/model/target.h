@@ -113,6 +113,10 @@ struct Target {
   std::string text;  // the JSON that this was read from, after any fault was applied
 
   Strings launch;
+  Strings written_launch;  // as the user wrote it; `launch` is that, completed for its engine
+  std::string engine;      // the client, such as "docker", if the harness starts its engine
+  std::string image;       // the archive of the engine's image, as the user named it
+  Strings notes;           // what the harness supplied for the engine, to tell the user
   Boundary boundary = Boundary::process;
   Network network = Network::none;
   Strings allowed_hosts;  // for an allowlist

@@ -15,6 +15,7 @@ Result<model::Target> read(std::string text, const std::string& file, const Path
   model::Target target = read_target(document.root(), folder, vocabulary, check_paths);
   ESC_TRY(document.status());
   target.file = file;
+  target.written_launch = target.launch;
   target.text = document.text();
   if (target.name.empty()) {
     const Path named = file.empty() ? Path(target.launch.front()) : Path(file).stem();
