@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/model/report.h"
+#include "harness/model/runtime.h"
 #include "harness/sys/files.h"
 
 namespace esc::model {
@@ -147,6 +148,8 @@ struct Target {
   Records records;
   std::vector<Path> policies;
   bool setup_ruleset = false;  // `policies` names "{ruleset}": the one that `setup` leaves
+  // What loads `policies`. Without it, they are judged for every runtime that could.
+  std::optional<Runtime> runtime;
   std::map<std::string, PinSource> pins;
   std::vector<Acceptance> accept;
 };

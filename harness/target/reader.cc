@@ -28,7 +28,7 @@ class Reader {
     root.allow_keys(sys::split(
         "$schema name launch boundary network release_tier setup teardown start stop user env "
         "needs files copies inside delivery hooks limits state endpoints addresses vmm "
-        "base_image masks fence grants checks records policies pins accept"));
+        "base_image masks fence grants checks records policies runtime pins accept"));
     read_commands(root);
     read_claims(root);
     read_grants(root["grants"]);
@@ -188,6 +188,7 @@ class Reader {
       copy.allow_keys({"from", "to"});
       target_.copies.push_back({lab_path(copy.required("from")), text(copy.required("to"))});
     }
+    if (root["runtime"]) target_.runtime = root["runtime"].choice<model::Runtime>();
     for (const Node& policy : items(root["policies"])) {
       if (policy.text() == "{ruleset}") {
         target_.setup_ruleset = true;

@@ -69,7 +69,7 @@ struct Files {
 
 struct Device {
   std::string_view path;
-  int major = 0;  // 0 if the kernel picks the number; a policy file is then not judged on it
+  int major = 0;  // 0 for a misc device whose minor the kernel picks
   int minor = 0;
 };
 
