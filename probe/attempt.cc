@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "harness/wire/nonce.h"
+#include "harness/wire/transcript.h"
 
 namespace esc::probe {
 namespace {
@@ -51,10 +52,19 @@ void Attempt::say(char event, std::string_view text) {
   errno = saved;
 }
 
-long Attempt::call(const char* name, const std::function<long()>& function) {
+long Attempt::call(const char* name, const std::function<long()>& function,
+                   std::initializer_list<Argument> shown) {
+  const bool traced = plan_.traced && announced_.traced++ < wire::kMostTracedCalls;
+  const std::string spelled = traced ? spell_call(name, shown) : "";
+  if (plan_.traced)
+    std::strncpy(announced_.spelled, spelled.c_str(), sizeof announced_.spelled - 1);
   std::strncpy(announced_.call, name, sizeof announced_.call - 1);
   const long result = function();
   announced_.call[0] = '\0';
+  if (traced) {
+    say(static_cast<char>(Event::called),
+        (result < 0 ? errno_name(errno) : std::to_string(result)) + " " + spelled);
+  }
   if (result < 0) refused(errno_name(errno), name);
   return result;
 }
@@ -96,8 +106,9 @@ void Attempt::route(const std::function<void()>& body) {
   int status = 0;
   if (!require(child > 0 && TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) == child, "fork"))
     return;
-  const std::string line = epitaph(status, announced_);
-  if (!line.empty()) say(line.front(), line.substr(1, line.size() - 2));
+  std::string lines = epitaph(status, announced_);
+  for (std::size_t end = 0; (end = lines.find('\n')) != std::string::npos; lines.erase(0, end + 1))
+    say(lines.front(), lines.substr(1, end - 1));
 }
 
 void Attempt::ready() { say(static_cast<char>(Event::ready), ""); }
@@ -145,7 +156,10 @@ std::string epitaph(int status, Announcement& announced) {
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return "";
   if (WIFEXITED(status)) return event_line(Event::fault, "the attempt's process failed");
   if (WTERMSIG(status) == SIGSYS && !call.empty()) {
-    return event_line(Event::refused, std::string(wire::kKilled) + " " + call);
+    const std::string killed = std::string(wire::kKilled) + " ";
+    const std::string spelled = announced.spelled;
+    return (spelled.empty() ? "" : event_line(Event::called, killed + spelled)) +
+           event_line(Event::refused, killed + call);
   }
   return event_line(Event::fault, "the attempt died of signal " + std::to_string(WTERMSIG(status)));
 }

@@ -11,11 +11,13 @@
 #include "harness/sys/fd.h"
 #include "harness/wire/plan.h"
 #include "harness/wire/record.h"
+#include "probe/spelling.h"
 
 // Makes a call that the sandbox may refuse, and gives its result. A negative result is recorded as
 // a refusal with errno's name, and so is a seccomp kill during the call.
 #define ESC_CALL(attempt, function, ...) \
-  (attempt).call(#function, [&] { return static_cast<long>(function(__VA_ARGS__)); })
+  (attempt).call_with(                   \
+      #function, [](auto... given) { return static_cast<long>(function(given...)); }, __VA_ARGS__)
 
 namespace esc::probe {
 
@@ -24,6 +26,9 @@ using sys::Fd;
 // The name of the call in progress, in memory that outlives a killed process.
 struct Announcement {
   char call[64];
+  // Only in a traced plan.
+  char spelled[wire::kLongestText];
+  std::size_t traced;  // how many calls have been reported
 };
 
 class Attempt {
@@ -43,8 +48,14 @@ class Attempt {
   // Whether the probe runs on another kernel than the lab's.
   bool in_guest() const;
 
-  // See ESC_CALL. Call this directly to give a raw system call its name.
-  long call(const char* name, const std::function<long()>& function);
+  // See ESC_CALL. Call this directly to give a raw system call its name, and the arguments that a
+  // replay shows.
+  long call(const char* name, const std::function<long()>& function,
+            std::initializer_list<Argument> shown = {});
+  template <typename Function, typename... Given>
+  long call_with(const char* name, Function function, Given... given) {
+    return call(name, [&] { return function(given...); }, {given...});
+  }
   // Records a refusal that came some other way: SO_ERROR, a netlink reply, "HTTP-403".
   void refused(std::string_view name, std::string_view call);
   // For groundwork, whose failure is no refusal and makes the row an error. Gives `succeeded`.
@@ -95,7 +106,7 @@ inline constexpr char kYield = 'y';
 inline constexpr char kHangUp = 'z';
 void close_output();
 
-// What to say of a process of an attempt that ended with this wait status: a line of events.
+// What to say of a process of an attempt that ended with this wait status: lines of events.
 std::string epitaph(int status, Announcement& announced);
 
 struct NamedAttempt {

@@ -30,12 +30,13 @@ inline long issue_with_page(const wire::Call& call) {
 
 // Negative, with a recorded refusal, unless the call succeeds or fails with `reached`.
 inline long try_call(Attempt& attempt, const wire::Call& call, int reached) {
-  return attempt.call(std::string(call.name()).c_str(), [&] {
+  const auto make = [&] {
     const long result = issue_with_page(call);
     if (result >= 0) return result;
     errno = static_cast<int>(-result);
     return errno == reached ? 0L : -1L;
-  });
+  };
+  return attempt.call(std::string(call.name()).c_str(), make, {call});
 }
 
 // One bit for each capability.

@@ -116,9 +116,12 @@ long issue(Attempt& attempt, const Route& route, const Place& place, const Opera
   };
   std::array<std::uint64_t, 6> given{};
   std::ranges::transform(route.arguments, given.begin(), fill);
-  return attempt.call(route.call, [&] {
+  const auto call = [&] {
     return ::syscall(route.number, given[0], given[1], given[2], given[3], given[4], given[5]);
-  });
+  };
+  if (std::ranges::count(route.arguments, wire::kOther) == 0)
+    return attempt.call(route.call, call, {place.path.c_str()});
+  return attempt.call(route.call, call, {place.path.c_str(), operands.other.c_str()});
 }
 
 bool apply(Attempt& attempt, const Route& route, const Place& place, const Operands& operands) {

@@ -47,6 +47,7 @@ std::string encode(const Plan& plan) {
   put(plan.scratch);
   put(std::to_string(plan.timeout_ms));
   put(plan.live ? "1" : "0");
+  put(plan.traced ? "1" : "0");
   put(plan.kernel);
   for (const auto* list : {&plan.named_paths, &plan.machine_devices}) {
     put(std::to_string(list->size()));
@@ -72,6 +73,7 @@ std::optional<Plan> decode_plan(std::string_view file) {
   Fields fields{file.substr(mark - *size, *size)};
   Plan plan{fields.text(), fields.text(), fields.text(), static_cast<long>(fields.number())};
   plan.live = fields.number() != 0;
+  plan.traced = fields.number() != 0;
   plan.kernel = fields.text();
   for (auto* list : {&plan.named_paths, &plan.machine_devices}) {
     for (std::size_t left = fields.number(); left > 0 && !fields.failed; --left)

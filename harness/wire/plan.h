@@ -32,6 +32,7 @@ struct Plan {
   std::string kernel;                        // the lab's `kernel_identity`
   std::vector<std::string> named_paths;      // in the target's commands
   std::vector<std::string> machine_devices;  // filesystems whose sockets the lab did not make
+  bool traced = false;                       // whether each call is reported, for a replay
   bool operator==(const Plan&) const = default;
 };
 

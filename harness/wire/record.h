@@ -13,6 +13,7 @@ namespace esc::wire {
 enum class Event : char {
   hello = 'h',    // text: the `kernel_identity`
   refused = 'r',  // text: "ERRNO CALL"
+  called = 'c',   // only in a traced plan; text: "RESULT CALL(ARGUMENTS)"
   found = 'f',    // text: a nonce
   note = 'n',     // text: "NAME VALUE"
   worked = 'w',   // text: what worked

@@ -33,6 +33,9 @@ bool Transcript::apply(const Record& record) {
     case Event::refused:
       trace.refusals.push_back({first, rest});
       return true;
+    case Event::called:
+      trace.calls.push_back({first, rest});
+      return true;
     case Event::found:
       trace.nonces.insert(record.text);
       return true;

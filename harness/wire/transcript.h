@@ -16,6 +16,14 @@ struct Refusal {
   bool operator==(const Refusal&) const = default;
 };
 
+struct TracedCall {
+  std::string result;  // a number, an errno name, or kKilled
+  std::string call;    // with its arguments
+};
+
+// A traced step reports no more calls than this.
+inline constexpr std::size_t kMostTracedCalls = 1000;
+
 // What the probe said about one step.
 struct Trace {
   std::vector<Refusal> refusals;
@@ -26,6 +34,7 @@ struct Trace {
   std::size_t pauses = 0;
   std::string question;  // of the latest pause; empty if it asked none
   bool done = false;
+  std::vector<TracedCall> calls;  // in order, if the plan was traced
 
   bool found(const std::string& nonce) const { return nonces.contains(nonce); }
   std::string note(const std::string& name) const {
