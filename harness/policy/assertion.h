@@ -18,13 +18,21 @@ enum class Format {
   firecracker_filter,
   firecracker_config,
   libvirt,
+  kubernetes,
+  compose,
+  docker_inspect,
+  systemd_unit,
+  sysctl,
+  iptables,  // recognised only: packets in a lab judge it
   nftables,  // recognised only: packets in a lab judge it
   target,    // recognised only: it names other files
 };
 constexpr auto names(Format) {
-  return sys::Names<9>{"seccomp profile", "BPF filter",         "OCI configuration",
-                       "kernel .config",  "Firecracker filter", "Firecracker configuration",
-                       "libvirt domain",  "nftables ruleset",   "target file"};
+  return sys::Names<15>{"seccomp profile",       "BPF filter",          "OCI configuration",
+                        "kernel .config",        "Firecracker filter",  "Firecracker configuration",
+                        "libvirt domain",        "Kubernetes manifest", "Compose file",
+                        "docker inspect output", "systemd unit",        "sysctl file",
+                        "iptables ruleset",      "nftables ruleset",    "target file"};
 }
 
 struct Finding : Ruling {

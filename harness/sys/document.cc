@@ -1,40 +1,41 @@
 #include "harness/sys/document.h"
 
 #include <algorithm>
-#include <deque>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <unordered_set>
 
+#include "harness/sys/document_tree.h"
+
 namespace esc::sys {
 
-struct JsonValue {
-  JsonType type = JsonType::null;
-  std::size_t offset = 0;
-  const JsonValue* parent = nullptr;
-  std::string key;
-  std::string scalar;  // a string's content, or the spelling of a number or boolean
-  std::vector<const JsonValue*> children;
-};
-
-struct DocumentState {
-  std::string name;
-  std::string text;
-  std::vector<std::size_t> line_starts{0};
-  std::deque<JsonValue> values;
-  std::optional<Error> error;
-
-  std::size_t line_of(std::size_t offset) const {
-    return std::ranges::upper_bound(line_starts, offset) - line_starts.begin();
+Result<std::shared_ptr<DocumentState>> DocumentState::of(std::string text, std::string name) {
+  auto state = std::make_shared<DocumentState>();
+  state->name = std::move(name);
+  state->text = std::move(text);
+  if (trim(state->text).empty()) return fail("{}:1:1: the file is empty", state->name);
+  for (std::size_t at = 0; (at = state->text.find('\n', at)) != std::string::npos;) {
+    state->line_starts.push_back(++at);
   }
-  void reject(std::size_t offset, std::string_view cause) {
-    if (error) return;
-    constexpr std::size_t kLongestCause = 600;
-    const std::size_t line = line_of(offset);
-    error = fail("{}:{}:{}: {}", name, line, offset - line_starts[line - 1] + 1,
-                 printable(cause.substr(0, kLongestCause)));
+  // nlohmann takes a NUL for the end of input, and would drop what follows in silence.
+  if (const std::size_t nul = state->text.find('\0'); nul != std::string::npos) {
+    state->reject(nul, "a NUL byte: this is binary or UTF-16; save it as UTF-8");
   }
-};
+  if (state->error) return *state->error;
+  return state;
+}
+
+std::size_t DocumentState::line_of(std::size_t offset) const {
+  return std::ranges::upper_bound(line_starts, offset) - line_starts.begin();
+}
+
+void DocumentState::reject(std::size_t offset, std::string_view cause) {
+  if (error) return;
+  constexpr std::size_t kLongestCause = 600;
+  const std::size_t line = line_of(offset);
+  error = fail("{}:{}:{}: {}", name, line, offset - line_starts[line - 1] + 1,
+               printable(cause.substr(0, kLongestCause)));
+}
 
 namespace {
 
@@ -123,6 +124,7 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
 };
 
 std::string path_of(const JsonValue* value) {
+  if (value != nullptr && value->origin != nullptr) return value->origin->path;
   if (value == nullptr || value->parent == nullptr) return "";
   const std::string above = path_of(value->parent);
   if (value->parent->type == JsonType::object) {
@@ -143,13 +145,22 @@ const std::string& Node::key() const {
 
 std::string Node::path() const { return path_of(value_); }
 
+const std::string& Node::file() const {
+  return value_ == nullptr || value_->origin == nullptr ? document_->name : value_->origin->file;
+}
+
 std::size_t Node::line() const {
+  if (value_ != nullptr && value_->origin != nullptr) return value_->origin->line;
   return document_->line_of(value_ == nullptr ? 0 : value_->offset);
 }
 
 void Node::reject(std::string_view cause) const {
   if (document_->error) return;
   const std::string where = path();
+  if (value_ != nullptr && value_->origin != nullptr) {
+    document_->error = Error{printable(fmt::format("{}:{}: {}: {}", file(), line(), where, cause))};
+    return;
+  }
   document_->reject(value_ == nullptr ? 0 : value_->offset,
                     fmt::format("{}{}{}", where, where.empty() ? "" : ": ", cause));
 }
@@ -209,6 +220,11 @@ Strings Node::texts() const {
   return list;
 }
 
+std::string Node::scalar(std::string_view fallback) const {
+  const bool spelt = type() == JsonType::number || type() == JsonType::boolean;
+  return spelt ? value_->scalar : text(fallback);
+}
+
 bool Node::boolean(bool fallback) const {
   return holds(JsonType::boolean) ? value_->scalar == "true" : fallback;
 }
@@ -232,26 +248,13 @@ double Node::real(double fallback) const {
 }
 
 Result<Document> Document::parse(std::string text, std::string name) {
-  Document document;
-  document.state_ = std::make_shared<DocumentState>();
-  DocumentState& state = *document.state_;
-  state.name = std::move(name);
-  state.text = std::move(text);
-  if (trim(state.text).empty()) return fail("{}:1:1: the file is empty", state.name);
-  for (std::size_t at = 0; (at = state.text.find('\n', at)) != std::string::npos;) {
-    state.line_starts.push_back(++at);
-  }
-  // nlohmann takes a NUL for the end of input, and would drop what follows in silence.
-  if (const std::size_t nul = state.text.find('\0'); nul != std::string::npos) {
-    state.reject(nul, "a NUL byte: this is binary or UTF-16; save it as UTF-8");
-    return *state.error;
-  }
-  std::istringstream input(state.text);
-  Builder builder(state, *input.rdbuf());
+  ESC_LET(const auto state, DocumentState::of(std::move(text), std::move(name)));
+  std::istringstream input(state->text);
+  Builder builder(*state, *input.rdbuf());
   nlohmann::json::sax_parse(input, &builder, nlohmann::json::input_format_t::json,
                             /*strict=*/true, /*ignore_comments=*/true);
-  ESC_TRY(document.status());
-  return document;
+  if (state->error) return *state->error;
+  return Document(state, &state->values.front());
 }
 
 Result<Document> Document::load(const Path& file, std::size_t limit) {
@@ -259,7 +262,7 @@ Result<Document> Document::load(const Path& file, std::size_t limit) {
   return parse(std::move(text), file.string());
 }
 
-Node Document::root() const { return {state_.get(), &state_->values.front()}; }
+Node Document::root() const { return {state_.get(), root_}; }
 
 const std::string& Document::text() const { return state_->text; }
 

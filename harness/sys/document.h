@@ -32,6 +32,7 @@ class Node {
   const std::string& key() const;
   // "hooks.export.run[2]"
   std::string path() const;
+  const std::string& file() const;
   std::size_t line() const;
 
   // A member, which may be absent. It is an error if this is present and no object.
@@ -47,6 +48,8 @@ class Node {
   // The fallback is for an absent or null value.
   std::string text(std::string_view fallback = "") const;
   Strings texts() const;
+  // A string's content, or the spelling of a number or boolean.
+  std::string scalar(std::string_view fallback = "") const;
   bool boolean(bool fallback = false) const;
   std::uint64_t natural(std::uint64_t fallback = 0) const;
   std::int64_t integer(std::int64_t fallback = 0) const;
@@ -77,6 +80,11 @@ class Document {
  public:
   static constexpr std::size_t kMaxDepth = 64;
 
+  Document() = default;
+  // For what builds a tree of its own; see document_tree.h.
+  Document(std::shared_ptr<DocumentState> state, const JsonValue* root)
+      : state_(std::move(state)), root_(root) {}
+
   // `name` begins every error. A key that repeats within an object is an error.
   static Result<Document> parse(std::string text, std::string name);
   static Result<Document> load(const Path& file, std::size_t limit);
@@ -87,6 +95,7 @@ class Document {
 
  private:
   std::shared_ptr<DocumentState> state_;
+  const JsonValue* root_ = nullptr;
 };
 
 }  // namespace esc::sys

@@ -85,6 +85,19 @@ struct Symbols {
   bool one_for_each_route = false;  // in the order of the routes
 };
 
+// A setting of the kernel that refuses every route of an attempt.
+struct Sysctl {
+  std::string_view name;
+  int least = 1;  // the values that refuse
+  int most = 1;
+  std::string_view exempt;  // a process with one of these capabilities is let by
+  Over over = Over::host;
+  std::string_view only_with;  // what a kernel must have, or it lacks the setting
+  std::string_view since;      // the version from which every kernel has it, such as "6.6"
+  std::string_view doubt;      // why the value may refuse nothing, though the kernel takes it
+  bool final = false;          // not even root can change it back
+};
+
 // Beside the five sets: all that the process has, or can gain by running a program.
 inline constexpr std::string_view kReachableSet = "reachable";
 
@@ -122,6 +135,7 @@ struct Requirements {
   Files files;
   Devices devices;
   Symbols symbols;
+  std::vector<Sysctl> sysctls;  // any one refuses
   Holding holding;
   std::vector<Feature> features;  // of those that one file speaks of, the last that it reads holds
   std::vector<Bypass> bypasses;
