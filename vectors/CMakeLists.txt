@@ -10,6 +10,7 @@ list(REMOVE_ITEM rest ${data})
 set_target_properties(esc_vectors PROPERTIES SOURCES "${rest}")
 add_library(esc_requirements STATIC ${data})
 target_link_libraries(esc_requirements PUBLIC esc_wire)
+target_precompile_headers(esc_requirements REUSE_FROM program_headers)
 
 if(TARGET vectors_test)
   set_source_files_properties(catalogue_test.cc PROPERTIES COMPILE_DEFINITIONS

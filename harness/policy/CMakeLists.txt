@@ -13,5 +13,6 @@ if(TARGET policy_fuzz)
   target_link_libraries(policy_fuzz PRIVATE esc_requirements)
   # Each input is judged for every vector, which unoptimised leaves the fuzzer few runs.
   target_compile_options(esc_policy PRIVATE -O1)
+  set_target_properties(esc_policy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
   target_compile_options(policy_fuzz PRIVATE -O1)
 endif()
