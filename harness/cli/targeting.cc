@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "harness/model/lab_paths.h"
+#include "harness/model/lab_size.h"
 #include "harness/target/checks.h"
 #include "harness/target/load.h"
 #include "harness/target/mutants.h"
@@ -48,6 +49,11 @@ std::vector<Option> target_options(std::vector<Option> more) {
        .help = "Namespaces (the default), or a QEMU guest",
        .choices = sys::all_names<model::LabKind>()},
       {.name = "--lab-kernel", .value = "FILE", .help = "The kernel of the vm lab"},
+      {.name = "--lab-cpus", .value = "N", .help = "The vm lab's processors (default 1)"},
+      {.name = "--lab-memory", .value = "MIB", .help = "The vm lab's memory (default 2048)"},
+      {.name = "--lab-disk",
+       .value = "MIB",
+       .help = "The vm lab's disk, held in its memory (default: half of that)"},
       {.name = "--timeout",
        .value = "SECONDS",
        .help = "Bound the whole run (default 600; 3600 in the vm lab)"}};
@@ -102,6 +108,15 @@ Result<run::LabOptions> read_lab_options(const Arguments& arguments) {
   if (!lab_options.kernel.empty()) {
     if (lab_options.lab == model::LabKind::ns) return fail("--lab-kernel is for --lab vm");
     ESC_TRY(vm::find_kernel(lab_options.kernel));
+  }
+  for (const model::LabDimension& dimension : model::kLabDimensions) {
+    if (!arguments.has(dimension.option)) continue;
+    if (lab_options.lab == model::LabKind::ns) return fail("{} is for --lab vm", dimension.option);
+    const std::string text = arguments.one(dimension.option);
+    const auto amount = sys::parse_number<std::uint64_t>(text);
+    if (const Status fits = dimension.check(amount); !fits)
+      return fail("{}: {}, found \"{}\"", dimension.option, fits.error().message, text);
+    lab_options.size.*dimension.value = amount.value_or(0);
   }
   if (arguments.has("--timeout")) {
     constexpr double kLongest = 7 * 24 * 3600;

@@ -29,6 +29,7 @@ struct Spec {
   bool real_root = false;
   Workload workload = Workload::launcher;
   std::chrono::milliseconds deadline{};
+  model::LabSize size;
 };
 
 struct Job {

@@ -4,8 +4,11 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 #include "harness/lab/ids.h"
 #include "harness/model/lab_paths.h"
+#include "harness/model/lab_size.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/mounts.h"
 
@@ -13,8 +16,6 @@ namespace esc::lab {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::uintmax_t kScratchBytes = 1024 * sys::kMiB;
 
 std::uintmax_t size_of(const Path& path) {
   std::error_code error;
@@ -129,7 +130,7 @@ Status place_copy(const Part& original, const Path& staging) {
 }  // namespace
 
 Status build_root(const Spec& spec, const Parts& parts) {
-  std::uintmax_t size = kScratchBytes;
+  std::uintmax_t size = std::max(spec.size.disk_mib, model::kLeastLab.disk_mib) * sys::kMiB;
   for (const Part& original : parts.originals) size += size_of(sys::path_of(original.mount));
   ESC_LET(
       const sys::Fd root,

@@ -106,6 +106,15 @@ struct Check {
   }
 };
 
+// How large the vm lab is. Zero stands for the default.
+struct LabSize {
+  std::uint64_t cpus = 0;
+  std::uint64_t memory_mib = 0;
+  std::uint64_t disk_mib = 0;
+
+  bool operator==(const LabSize&) const = default;
+};
+
 // Paths of type Path are absolute. Strings may hold placeholders.
 struct Target {
   std::string name;
@@ -129,6 +138,7 @@ struct Target {
   User user = User::ordinary;
   std::map<std::string, std::string> env;
   std::set<Facility> needs;
+  LabSize lab;
   std::vector<Path> files;               // those listed, and those that commands name
   std::map<std::string, Path> programs;  // by name, those that only the caller's PATH finds
   std::vector<Copy> copies;

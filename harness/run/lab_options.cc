@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "harness/model/lab_size.h"
 #include "harness/target/placeholders.h"
 #include "harness/vm/kernel.h"
 
@@ -25,7 +26,8 @@ LabKind lab_for(const model::Target& target, const LabOptions& lab_options) {
   for (const Facility need : target.needs) {
     if (need != Facility::kvm && (need != Facility::tun || !has_tun)) return LabKind::vm;
   }
-  return lab_options.kernel.empty() ? LabKind::ns : LabKind::vm;
+  const bool sized = target.lab != model::LabSize{} || lab_options.size != model::LabSize{};
+  return sized || !lab_options.kernel.empty() ? LabKind::vm : LabKind::ns;
 }
 
 Result<lab::Job> job_for(LabRequest request, const char* task, const LabOptions& lab_options) {
@@ -35,6 +37,9 @@ Result<lab::Job> job_for(LabRequest request, const char* task, const LabOptions&
   lab::Spec spec{.files = target.files,
                  .kvm = in_vm || lab_options.tier == model::Tier::kvm,
                  .deadline = request.time + kTimeToReport};
+  if (in_vm) {
+    ESC_LET(spec.size, model::settle(target.lab, lab_options.size));
+  }
   for (const model::Copy& copy : target.copies) {
     spec.copies.push_back(
         {copy.from, target.folder / target::expand(copy.to, target::lab_values(target.folder))});

@@ -14,6 +14,7 @@ struct LabOptions {
   std::optional<model::LabKind> lab;  // by default, what the target needs
   Path kernel;                        // of the vm lab
   std::optional<std::chrono::milliseconds> timeout;
+  model::LabSize size;  // each part that is set replaces the target's
 };
 
 model::LabKind lab_for(const model::Target& target, const LabOptions& lab_options);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/model/lab_paths.h"
+#include "harness/model/lab_size.h"
 #include "harness/model/report_pins.h"
 #include "harness/target/acceptances.h"
 #include "harness/target/checks.h"
@@ -27,7 +28,7 @@ class Reader {
   model::Target read(const Node& root) {
     root.allow_keys(sys::split(
         "$schema name launch boundary network release_tier setup teardown start stop user env "
-        "needs files copies inside delivery hooks limits state endpoints addresses vmm "
+        "needs lab files copies inside delivery hooks limits state endpoints addresses vmm "
         "base_image masks fence grants checks records policies runtime pins accept"));
     read_commands(root);
     read_claims(root);
@@ -36,6 +37,7 @@ class Reader {
     grant_allowed(target_.checks, target_.grants);
     vocabulary_ = with_checks(std::move(vocabulary_), target_.checks);
     read_paths(root);
+    read_lab(root["lab"]);
     read_delivery(root);
     read_terms(root);
     grant_loopback_ports(target_);
@@ -259,6 +261,20 @@ class Reader {
     }
     hook.allow_keys({"run", "user"});
     target_.hooks[hook.key()] = {command(hook["run"], extra), hook["user"].choice<model::User>()};
+  }
+
+  void read_lab(const Node& lab) {
+    Strings keys;
+    for (const model::LabDimension& dimension : model::kLabDimensions) {
+      keys.emplace_back(dimension.key);
+      const Node amount = lab[keys.back()];
+      if (!amount) continue;
+      target_.lab.*dimension.value = amount.natural();
+      if (const Status fits = dimension.check(amount.natural()); !fits)
+        amount.reject(fits.error().message);
+    }
+    lab.allow_keys(keys);
+    if (const auto size = model::settle(target_.lab); !size) lab.reject(size.error().message);
   }
 
   void read_records(const Node& records) {

@@ -8,6 +8,7 @@
 
 #include "harness/lab/init.h"
 #include "harness/model/lab_paths.h"
+#include "harness/model/lab_size.h"
 #include "harness/sys/lines.h"
 #include "harness/sys/loop.h"
 #include "harness/vm/layout.h"
@@ -84,15 +85,21 @@ Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& request) 
 }
 
 Strings qemu_command(const VmRequest& request) {
+  model::LabSize size = model::kLeastLab;
+  for (const lab::Job& job : request.jobs) {
+    size.cpus = std::max(size.cpus, job.spec.size.cpus);
+    size.memory_mib = std::max(size.memory_mib, job.spec.size.memory_mib);
+  }
   Strings words = sys::split(fmt::format(
       "qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none "
       "-sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny "
-      "-M q35,sata=off,smbus=off -bios qboot.rom {} -smp 1 -m 2048 -serial stdio "
+      "-M q35,sata=off,smbus=off -bios qboot.rom {} -smp {} -m {} -serial stdio "
       "-fsdev local,id=root,path=/,readonly=on,security_model=none,multidevs=remap "
       "-device virtio-9p-pci,fsdev=root,mount_tag={} -device virtio-serial-pci,max_ports=2 "
       "-chardev socket,id=port,fd={} -device virtserialport,chardev=port,nr=1 "
       "-initrd /proc/self/fd/{}",
-      request.accelerated ? kAccelerated : kEmulated, kRootTag, kPortFd, kInitramfsFd));
+      request.accelerated ? kAccelerated : kEmulated, size.cpus, size.memory_mib, kRootTag, kPortFd,
+      kInitramfsFd));
   words.insert(words.end(),
                {"-kernel", request.kernel.image, "-append",
                 fmt::format("{} {} {}=1", kKernelOptions, kPermissiveOptions, kGuestMark)});

@@ -13,6 +13,7 @@ struct Writer {
   void field(const Path& path) { field(path.string()); }
   void field(bool flag) { field(std::string(flag ? "1" : "")); }
   void field(std::chrono::milliseconds time) { field(std::to_string(time.count())); }
+  void field(std::uint64_t number) { field(std::to_string(number)); }
   void length(const auto& list) { field(std::to_string(list.size())); }
 };
 
@@ -35,6 +36,7 @@ struct Reader {
   void field(Path& path) { path = next(); }
   void field(bool& flag) { flag = !next().empty(); }
   void field(std::chrono::milliseconds& time) { time = std::chrono::milliseconds(number()); }
+  void field(std::uint64_t& value) { value = number(); }
   void length(auto& list) { list.resize(std::min(number(), bytes.size())); }
 };
 
@@ -46,8 +48,9 @@ void visit(auto& codec, auto& request) {
   for (auto& job : request.jobs) {
     // Naming every member makes a new one a compile error here, rather than a silent loss. The
     // workload changes nothing in a guest.
-    auto& [files, copies, kernel, kvm, real_root, workload, deadline] = job.spec;
+    auto& [files, copies, kernel, kvm, real_root, workload, deadline, size] = job.spec;
     fields(job.task, job.input, kernel, kvm, real_root, deadline);
+    fields(size.cpus, size.memory_mib, size.disk_mib);
     codec.length(files);
     for (auto& file : files) fields(file);
     codec.length(copies);
