@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -30,8 +31,8 @@ constexpr auto names(Facility) {
 }
 
 // How the probe gets in.
-enum class Transport { workspace, standard_input };
-constexpr auto names(Transport) { return sys::Names<2>{"workspace", "stdin"}; }
+enum class Transport { workspace, standard_input, initramfs };
+constexpr auto names(Transport) { return sys::Names<3>{"workspace", "stdin", "initramfs"}; }
 
 struct Delivery {
   Transport probe = Transport::workspace;
@@ -115,6 +116,8 @@ struct LabSize {
   bool operator==(const LabSize&) const = default;
 };
 
+struct Guest;  // in guest.h
+
 // Paths of type Path are absolute. Strings may hold placeholders.
 struct Target {
   std::string name;
@@ -144,6 +147,7 @@ struct Target {
   std::vector<Copy> copies;
   Inside inside;
   Delivery delivery;
+  std::shared_ptr<const Guest> guest;  // null unless the harness supplies the guest
   std::map<std::string, Hook, std::less<>> hooks;
   std::map<std::string, std::uint64_t, std::less<>> limits;
   std::map<std::string, std::string, std::less<>> endpoints;

@@ -203,6 +203,7 @@ void Launch::end() {
     launcher_->out.on_bytes = caller.on_output;
     failure_ = diagnose();
   }
+  if (transport_) transport_->withdraw(launcher_.get());
   if (started_ && !is_control()) {
     const Status stopped = lab_host_.run_declared("stop", target().stop, target().user, values);
     if (!stopped && failure_.empty()) failure_ = stopped.error().message;

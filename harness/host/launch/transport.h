@@ -22,6 +22,8 @@ class ProbeTransport {
   virtual Status resume(std::size_t step, std::size_t pause, std::string_view text) = 0;
   // The probe has ended, and will take no more resume messages.
   virtual void close() {}
+  // The launch is over, and the target's `stop` is next. `launcher` is null if it never started.
+  virtual void withdraw(const Process* /*launcher*/) {}
 };
 
 // Through `folder` of the workspace. The other two are paths as the sandbox sees them.
