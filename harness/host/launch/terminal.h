@@ -11,6 +11,8 @@ class Terminal {
 
   // The launcher's side. It is raw, so FIONREAD counts each byte that has been queued on it.
   int fd() const { return slave_.get(); }
+  // The other side, where what is written reads as typed. It does not block.
+  int keyboard() const { return master_.get(); }
 
  private:
   sys::Fd master_;
