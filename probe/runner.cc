@@ -134,6 +134,10 @@ class Runner {
     return true;
   }
 
+  Clock::time_point next_due() const {
+    return Clock::now() + std::chrono::milliseconds(plan_.timeout_ms);
+  }
+
   void take_events(Running& step, std::string_view bytes) {
     step.pending += bytes;
     for (std::size_t end = 0; (end = step.pending.find('\n')) != std::string::npos;
@@ -145,7 +149,7 @@ class Runner {
       if (kind != kYield && kind != kHangUp)
         print(step.index, static_cast<Event>(kind), step.pending.substr(1, end - 1));
       if (!ready) continue;
-      step.resume_due = Clock::now() + std::chrono::milliseconds(plan_.timeout_ms);
+      step.resume_due = next_due();
       flush();
     }
   }
@@ -165,8 +169,11 @@ class Runner {
   }
 
   void pass_resumes() {
+    bool kept_alive = false;
+    while (resumes_.take(plan_.steps.size())) kept_alive = true;
     for (Running& step : running_) {
       if (!step.resume_due) continue;
+      if (kept_alive) step.resume_due = next_due();
       const std::optional<std::string> resume = resumes_.take(step.index);
       if (!resume && Clock::now() < *step.resume_due) continue;
       step.resume_due.reset();

@@ -1,4 +1,4 @@
-// Making a launch and starting its launcher. scene_serve.cc follows it from there.
+// Making a launch and starting its launcher. launch_serve.cc follows it from there.
 #include "harness/host/launch/launch.h"
 
 #include <sys/ioctl.h>

@@ -129,6 +129,7 @@ class Launch : public Services<Launch> {
   Result<sys::Spawn> call(const Strings& probe_command);
   void follow_output();
   void look_for_vmm();
+  void keep_waiting();
   void read_line(std::string_view line);
   static void serve(const std::vector<Launch*>& launches, const std::function<bool()>& done);
   bool is_paused(std::size_t step) const;
@@ -152,6 +153,8 @@ class Launch : public Services<Launch> {
   std::optional<sys::LineSplitter> lines_;
   wire::Transcript transcript_;
   sys::Loop::Watch vmm_watch_;
+  sys::Loop::Watch keepalive_;
+  std::size_t keepalives_sent_ = 0;
   sys::Fd vmm_program_;
   sys::Time progress_;
   std::string failure_;

@@ -43,6 +43,16 @@ void Launch::look_for_vmm() {
   if (held_vcpu_ || (vmm_program_ && transcript_.began())) vmm_watch_.reset();
 }
 
+// Steps are answered one at a time, and an answer may itself take long, so a step can wait for many
+// timeouts in all. A message to the step after the last restarts the probe's wait for every step.
+void Launch::keep_waiting() {
+  for (std::size_t step = 0; step < parts_.size(); ++step) {
+    if (trace(step).pauses <= parts_[step].answered || trace(step).done) continue;
+    if (transport_->resume(parts_.size(), keepalives_sent_, "")) ++keepalives_sent_;
+    return;
+  }
+}
+
 void Launch::follow_output() {
   progress_ = sys::Clock::now();
   const std::string field = is_control() ? "" : target().delivery.output_field;
@@ -61,6 +71,8 @@ void Launch::follow_output() {
     lines_->feed(bytes);
     check_volume(bytes);
   };
+  if (live())
+    keepalive_ = lab_host_.loop().every(lab_host_.timeout() / 4, [this] { keep_waiting(); });
   // The kernel announces no vCPU, and a launcher may hold back the probe's output until its end.
   if (!is_control() && (sys::exists("/dev/kvm") || !target().vmm.empty())) {
     vmm_watch_ = lab_host_.loop().every(250ms, [this] { look_for_vmm(); });
@@ -198,6 +210,7 @@ std::string Launch::diagnose() const {
 void Launch::end() {
   ended_ = true;
   vmm_watch_.reset();
+  keepalive_.reset();
   if (launcher_) {
     lines_->finish();
     launcher_->out.on_bytes = caller.on_output;
