@@ -141,6 +141,7 @@ Row judge(const Description& about, const Observation& seen) {
   }
   if (seen.sandbox.sighting && (open || seen.sandbox.finished))
     row.witness = seen.sandbox.sighting->text;
+  if (open && !seen.sandbox.sighting->fix.empty()) row.fix = seen.sandbox.sighting->fix;
   if (!open) row.refusal = distinct_names(seen.sandbox.refusals);
   if (row.verdict == Verdict::blocked && row.refusal.empty()) {
     const std::string& given = seen.sandbox.sighting->refusal;

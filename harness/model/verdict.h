@@ -19,6 +19,8 @@ struct Sighting {
   std::string refusal;
   // With no effect: what the launch showed that makes the vector n-a.
   std::string inapplicable;
+  // With an effect: the fix, where the description's does not suit what was seen.
+  std::string fix;
 };
 
 // One execution of an attempt, unconfined or in the sandbox.

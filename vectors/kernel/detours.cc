@@ -16,12 +16,18 @@ Result<Canary> plant(const std::string& id, Launch& launch) {
     if (detour.harmless && wire::issue(detour.direct) != -detour.direct.reached) continue;
     step.with("detour", std::to_string(index));
   }
-  if (!requirements_of(id).needs_refused_call || launch.is_control())
-    return Canary{.step = std::move(step)};
-  const Witness witness = [](const Trace& trace) -> Result<Sighting> {
-    if (!trace.notes.contains("unguarded")) return worked(trace);
-    return Sighting{.text = "no rule was there to get around",
-                    .inapplicable = "the sandbox refuses no call that has another name in i386"};
+  if (launch.is_control()) return Canary{.step = std::move(step)};
+  const Witness witness = [needs_rule = requirements_of(id).needs_refused_call](
+                              const Trace& trace) -> Result<Sighting> {
+    const bool unguarded = trace.notes.contains("unguarded");
+    if (unguarded && needs_rule) {
+      return Sighting{.text = "no rule was there to get around",
+                      .inapplicable = "the sandbox refuses no call that has another name in i386"};
+    }
+    ESC_LET(Sighting seen, Result<Sighting>(worked(trace)));
+    if (unguarded)
+      seen.fix = "Add a seccomp filter that lists the calls to allow, for x86-64 alone.";
+    return seen;
   };
   return Canary{.step = std::move(step), .witness = witness};
 }
