@@ -1,5 +1,6 @@
 #include "harness/cli/show.h"
 #include "harness/cli/targeting.h"
+#include "harness/target/extra_paths.h"
 
 namespace esc::cli {
 namespace {
@@ -10,6 +11,7 @@ Result<model::Exit> execute(const Arguments& arguments) {
       .user = arguments.has("--root") ? model::User::root : model::User::ordinary};
   if (order.command.empty()) return fail("name a command after --");
   ESC_LET(order.target, read_target(arguments, {order.command.front()}));
+  target::add_command_paths(order.target, order.command);
   ESC_LET(const run::LabOptions lab_options, read_lab_options(arguments));
   bool ran = false;
   const bool succeeded = show(order, lab_options, [&](run::Said kind, const std::string& line) {

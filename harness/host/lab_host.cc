@@ -52,6 +52,8 @@ sys::Spawn LabHost::command(Strings argv, User user, const target::Values& value
       {"LOGNAME", root ? "root" : model::kLabUser},
       {"XDG_RUNTIME_DIR", fmt::format("/run/user/{}", lab::kUserId)},
       {"LANG", "C.UTF-8"}};
+  for (const auto& [name, path] : target_.programs)
+    env["PATH"].insert(0, path.parent_path().string() + ":");
   for (const auto& [name, value] : target_.env) env[name] = target::expand(value, values);
   if (const auto found = target_.programs.find(argv.front()); found != target_.programs.end()) {
     argv.front() = found->second;

@@ -37,6 +37,11 @@ Status check_spelling(const Path& path) {
 
 }  // namespace
 
+bool is_system_path(const Path& path) {
+  return std::ranges::any_of(kSystemFolders,
+                             [&](std::string_view folder) { return sys::within(path, folder); });
+}
+
 Status check_extra_path(const Path& path) {
   ESC_TRY(check_spelling(path));
   std::error_code error;

@@ -25,6 +25,8 @@ inline constexpr const char* kLabCaFile = "/etc/ssl/certs/ca-certificates.crt";
 inline constexpr const char* kLabHome = "/home/labuser";
 inline constexpr const char* kLabUser = "labuser";
 
+bool is_system_path(const Path& path);
+
 // Refuses what would expose too much of this machine or replace a part of the lab.
 Status check_extra_path(const Path& path);
 

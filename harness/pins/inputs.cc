@@ -14,6 +14,7 @@ namespace esc::pins {
 namespace {
 
 namespace fs = std::filesystem;
+using model::is_system_path;
 
 // A folder with more files has one pin for them all.
 constexpr std::size_t kMostPinsOfAFolder = 100;
@@ -21,11 +22,6 @@ constexpr std::size_t kMostPinsOfAFolder = 100;
 bool is_regular(const Path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
-}
-
-bool is_system_path(const Path& path) {
-  return std::ranges::any_of(model::kSystemFolders,
-                             [&](std::string_view folder) { return sys::within(path, folder); });
 }
 
 // Relative where the target file has it so, for a pin not to depend on the checkout's place.

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "harness/model/lab_paths.h"
+#include "harness/target/installation.h"
 
 namespace esc::target {
 namespace {
@@ -18,11 +19,31 @@ void bring(model::Target& target, const Path& named) {
   }
 }
 
-void bring_program(model::Target& target, const std::string& program) {
+void bring_program(model::Target& target, const std::string& program, int depth = 0);
+
+// With each link on the way to its file, its package and its interpreter.
+void bring_installed(model::Target& target, Path program, int depth) {
+  constexpr int kMostLinks = 40;
+  constexpr int kMostInterpreters = 4;
+  std::error_code no_link;
+  for (int links = 0; links < kMostLinks && !no_link; ++links) {
+    program = program.lexically_normal();
+    if (depth + links == 0 || !model::is_system_path(program)) bring(target, program);
+    if (const auto folder = package_folder(program); folder && !model::is_system_path(*folder))
+      bring(target, *folder);
+    const Path link = fs::read_symlink(program, no_link);
+    if (!no_link) program = fs::weakly_canonical(program.parent_path(), no_link) / link;
+  }
+  if (const std::string interpreter = interpreter_of(program);
+      !interpreter.empty() && depth < kMostInterpreters)
+    bring_program(target, interpreter, depth + 1);
+}
+
+void bring_program(model::Target& target, const std::string& program, int depth) {
   std::error_code ignored;
   if (sys::contains(program, "/")) {
     if (fs::is_regular_file(target.folder / program, ignored))
-      bring(target, target.folder / program);
+      bring_installed(target, target.folder / program, depth);
     return;
   }
   const char* search = std::getenv("PATH");
@@ -30,23 +51,28 @@ void bring_program(model::Target& target, const std::string& program) {
     const Path found = folder / program;
     if (!fs::is_regular_file(found, ignored) || ::access(found.c_str(), X_OK) != 0) continue;
     if (folder.is_relative() || sys::contains(model::kLabPath, folder.string())) return;
-    bring(target, found);
+    // A version manager's shim would look for the rest of that manager.
+    if (depth > 0 && folder.filename() == "shims") continue;
+    bring_installed(target, found, depth);
     target.programs[program] = found.lexically_normal();
     return;
   }
+}
+
+// Whether a command's word is a path from `folder` to something that the command needs.
+bool names_path(const Path& folder, const std::string& word) {
+  if (word.empty() || word.starts_with('/')) return false;
+  std::error_code ignored;
+  const fs::file_status status = fs::status(folder / word, ignored);
+  const bool spelt_as_path = word.starts_with("./") || word.starts_with("../");
+  return fs::is_regular_file(status) || (spelt_as_path && fs::is_directory(status));
 }
 
 void bring_named(model::Target& target, const Strings& command) {
   if (command.empty()) return;
   bring_program(target, command.front());
   for (const std::string& word : command) {
-    if (word.empty() || word.starts_with('/')) continue;
-    std::error_code ignored;
-    const fs::file_status status = fs::status(target.folder / word, ignored);
-    const bool spelt_as_path = word.starts_with("./") || word.starts_with("../");
-    if (fs::is_regular_file(status) || (spelt_as_path && fs::is_directory(status))) {
-      bring(target, target.folder / word);
-    }
+    if (names_path(target.folder, word)) bring(target, target.folder / word);
   }
 }
 
@@ -59,6 +85,16 @@ void add_named_paths(model::Target& target) {
   }
   for (const auto& [name, hook] : target.hooks) bring_named(target, hook.run);
   for (const auto& [name, pin] : target.pins) bring_named(target, pin.command);
+}
+
+void add_command_paths(model::Target& target, Strings& command) {
+  for (std::string& word : command) {
+    if (sys::contains(word, "/") && !names_path(target.folder, word) && names_path(".", word)) {
+      word = fs::absolute(word).lexically_normal();
+      bring(target, word);
+    }
+  }
+  bring_named(target, command);
 }
 
 }  // namespace esc::target

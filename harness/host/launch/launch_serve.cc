@@ -6,7 +6,9 @@
 
 #include "harness/host/launch/launch.h"
 #include "harness/host/processes.h"
+#include "harness/model/lab_paths.h"
 #include "harness/sys/document.h"
+#include "harness/target/installation.h"
 
 namespace esc::host {
 namespace {
@@ -21,6 +23,17 @@ std::string field_of(std::string_view line, const std::string& path) {
   sys::Node node = document->root();
   for (const std::string& key : sys::split(path, ".")) node = node[key];
   return node.text();
+}
+
+// For a launcher that was found on the caller's PATH, and of which the lab may hold too little.
+std::string installation_hint(const model::Target& target) {
+  const auto found = target.programs.find(target.launch.front());
+  if (found == target.programs.end()) return "";
+  std::error_code ignored;
+  const Path program = std::filesystem::weakly_canonical(found->second, ignored);
+  if (target::package_folder(program) || model::is_system_path(program)) return "";
+  return fmt::format("\nIf {} needs more of its installation, add: --file {}", found->first,
+                     sys::shell_quote({target::likely_installation(program)}));
 }
 
 }  // namespace
@@ -199,8 +212,9 @@ std::string Launch::diagnose() const {
   }
   if (why.empty()) return transcript_.taint();
   const std::string said = last_lines(launcher_->out.tail, 4) + last_lines(launcher_->err.tail);
-  const bool lacks_path = !transcript_.began() &&
-                          (sys::contains(said, "No such file") || sys::contains(said, "not found"));
+  if (transcript_.began() || is_control()) return why + said;
+  if (const std::string hint = installation_hint(target()); !hint.empty()) return why + said + hint;
+  const bool lacks_path = sys::contains(said, "No such file") || sys::contains(said, "not found");
   return why + said +
          (lacks_path ? "\nA lab holds only the system folders: name other paths in \"files\", or "
                        "with --file."
