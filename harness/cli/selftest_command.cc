@@ -12,7 +12,7 @@ namespace {
 
 using report::Ink;
 
-Result<std::vector<run::Reference>> load_references(const Strings& named) {
+Result<std::vector<run::Reference>> load_references(const Strings& named, model::Tier tier) {
   std::set<Path> files;
   for (const std::string& name : named) {
     files.insert(name.ends_with(".json") ? Path(name) : bundled(name) / "target.json");
@@ -25,6 +25,8 @@ Result<std::vector<run::Reference>> load_references(const Strings& named) {
   std::vector<run::Reference> references;
   for (const Path& file : files) {
     ESC_LET(model::Target target, target::load(file, vectors::vocabulary()));
+    if (named.empty() && tier == model::Tier::kvm && target.boundary != model::Boundary::vm)
+      continue;
     ESC_LET(auto mutants, target::load_mutants(target, vectors::vocabulary()));
     references.push_back({std::move(target), std::move(mutants)});
   }
@@ -44,6 +46,8 @@ std::string render(const run::Matrix& matrix) {
     screen.at(55, proof.open_on.empty() ? "-" : proof.open_on.front(), Ink::red);
   }
   screen.gap();
+  for (const auto& [lab, kvm] : matrix.kvm)
+    screen.at(0, fmt::format("KVM in the {} lab: {}", sys::name_of(lab), sys::name_of(kvm)));
   for (const std::string& failure : matrix.failures)
     screen.at(0, "FAILED", Ink::red).at(8, failure);
   screen.gap().at(0,
@@ -54,10 +58,15 @@ std::string render(const run::Matrix& matrix) {
 }
 
 Result<model::Exit> selftest(const Arguments& arguments) {
-  run::MatrixScope scope{.whole_catalogue = !arguments.has("REFERENCE"),
-                         .faults = arguments.all("--fault")};
+  run::MatrixScope scope{.faults = arguments.all("--fault")};
   ESC_LET(scope.lab_options, read_lab_options(arguments));
-  ESC_LET(const auto references, load_references(arguments.all("REFERENCE")));
+  const model::Tier tier = scope.lab_options.tier;
+  scope.whole_catalogue = !arguments.has("REFERENCE") && tier != model::Tier::kvm;
+  if (tier == model::Tier::kvm && scope.lab_options.lab != model::LabKind::vm) {
+    if (const Result<model::Kvm> kvm = vm::machine_kvm(); !kvm)
+      return fail("--tier kvm needs a working KVM, or --lab vm: {}", kvm.error().message);
+  }
+  ESC_LET(const auto references, load_references(arguments.all("REFERENCE"), tier));
   std::vector<model::Check> checks;
   for (const run::Reference& reference : references)
     std::ranges::copy(reference.target.checks, std::back_inserter(checks));
@@ -87,6 +96,10 @@ Command selftest_command() {
                    .value = "GLOB",
                    .help = "Only the mutants whose name matches",
                    .repeats = true},
+                  {.name = "--tier",
+                   .value = "TIER",
+                   .help = "With kvm, check this machine's KVM: each sandbox must hold a vCPU",
+                   .choices = sys::all_names<model::Tier>()},
                   {.name = "--lab",
                    .value = "LAB",
                    .help = "Only the mutants of this lab",

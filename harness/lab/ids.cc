@@ -84,10 +84,13 @@ Result<Ids> choose_ids() {
         "the lab cannot be built: this user namespace has no id but real root's to give it");
   }
   Strings owners{std::to_string(::geteuid())};
-  if (const passwd* account = ::getpwuid(::geteuid())) owners.emplace_back(account->pw_name);
+  const passwd* const account = ::getpwuid(::geteuid());
+  if (account != nullptr) owners.emplace_back(account->pw_name);
+  // newuidmap refuses a caller who has changed their group, as by `newgrp kvm`.
+  const bool own_group = account != nullptr && account->pw_gid == ::getgid();
   const auto users = subordinate_range(read_or_empty("/etc/subuid"), owners);
   const auto groups = subordinate_range(read_or_empty("/etc/subgid"), owners);
-  if (users && groups && can_gain_privilege("/usr/bin/newuidmap") && ::geteuid() != 0)
+  if (users && groups && own_group && can_gain_privilege("/usr/bin/newuidmap") && ::geteuid() != 0)
     return Ids{IdSource::subordinate, *users, *groups};
   return Ids{IdSource::single, {::geteuid(), 1}, {::getegid(), 1}};
 }

@@ -24,7 +24,7 @@ bool is_worth_a_look(const Launch& launch) {
 void add_sighting(model::Trial& trial, const Result<model::Sighting>& seen) {
   if (seen)
     trial.sighting = {seen->effect, sys::printable(seen->text), sys::printable(seen->refusal),
-                      sys::printable(seen->inapplicable)};
+                      sys::printable(seen->inapplicable), seen->fix};
   if (!seen && trial.fault.empty()) trial.fault = seen.error().message;
 }
 

@@ -52,7 +52,9 @@ struct Runs {
 // The sound sandbox runs once in each lab, on every row that one of its mutants there runs on.
 Status add_runs(Runs& runs, const Reference& reference, LabKind lab, const MatrixScope& scope) {
   Request sound{.target = reference.target,
-                .lab_options = {.lab = lab, .kernel = scope.lab_options.kernel},
+                .lab_options = {.tier = scope.lab_options.tier,
+                                .lab = lab,
+                                .kernel = scope.lab_options.kernel},
                 .pins = false};
   const Strings ids = all_ids({reference});
   for (const target::Mutant& mutant : reference.mutants) {
@@ -124,6 +126,7 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
   for (std::size_t index = 0; index < reports.size(); ++index) {
     tally(reports[index], runs.purposes[index], runs.requests[index].target, proofs,
           matrix.failures);
+    if (const auto kvm = reports[index].kvm) matrix.kvm[reports[index].lab] = *kvm;
   }
   const Strings ids = all_ids(references);
   for (const std::string& id : ids) {

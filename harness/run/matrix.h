@@ -28,6 +28,7 @@ struct Matrix {
   std::vector<Proof> proofs;
   Strings failures;
   std::size_t runs = 0;
+  std::map<model::LabKind, model::Kvm> kvm;  // in each lab where a sandbox held a vCPU
 };
 
 Result<Matrix> run_matrix(const std::vector<Reference>& references, const MatrixScope& scope,

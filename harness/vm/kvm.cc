@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "harness/vm/processor.h"
 #include "harness/vm/vm.h"
 
 namespace esc::vm {
@@ -15,36 +16,25 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The value on the first line of /proc/cpuinfo that has this name.
-std::string cpu_field(const std::string& cpuinfo, std::string_view name) {
-  for (const std::string& line : sys::split(cpuinfo, "\n")) {
-    if (line.starts_with(name)) return line.substr(line.find(':') + 1);
-  }
-  return "";
-}
-
-bool offers_nesting() {
-  return std::ranges::any_of(std::array{"kvm_intel", "kvm_amd"}, [](const char* module) {
-    const std::string value =
-        sys::read_file(fmt::format("/sys/module/{}/parameters/nested", module)).value_or("");
-    return value.starts_with('Y') || value.starts_with('1');
-  });
+// A kernel may have the other vendor's module built in, with a setting that means nothing.
+bool offers_nesting(const Processor& processor) {
+  const std::string value =
+      sys::read_file(fmt::format("/sys/module/{}/parameters/nested", processor.kvm_module))
+          .value_or("");
+  return value.starts_with('Y') || value.starts_with('1');
 }
 
 Result<model::Kvm> examine_kvm() {
-  ESC_LET(const std::string cpuinfo, sys::read_file("/proc/cpuinfo"));
-  const std::string flags = cpu_field(cpuinfo, "flags");
-  if (!sys::has_word(flags, "vmx") && !sys::has_word(flags, "svm")) {
-    return fail("the processor has neither the vmx nor the svm flag, so KVM cannot run a guest");
-  }
-  if (!sys::exists("/dev/kvm")) return fail("there is no /dev/kvm; load kvm_intel or kvm_amd");
+  ESC_LET(const Processor processor, this_processor());
+  if (!sys::exists("/dev/kvm")) return fail("there is no /dev/kvm; load {}", processor.kvm_module);
+  if (::access("/dev/kvm", R_OK | W_OK) != 0)
+    return fail("this user may not open /dev/kvm; join its group, usually kvm, and log in again");
   const Status trial =
       lab::run({.spec = {.kvm = true, .workload = lab::Workload::harness, .deadline = 8s},
                 .task = kKvmTrialTask},
                [](auto) {});
   if (!trial) return fail("KVM did not run a trial guest: {}", trial.error().message);
-  if (sys::contains(cpu_field(cpuinfo, "model name"), "QEMU TCG")) return model::Kvm::emulated;
-  return sys::has_word(flags, "hypervisor") ? model::Kvm::nested : model::Kvm::hardware;
+  return processor.kind;
 }
 
 }  // namespace
@@ -88,7 +78,7 @@ Result<model::Kvm> machine_kvm() {
 
 model::Kvm guest_kvm() {
   const bool real = machine_kvm().value_or(model::Kvm::emulated) != model::Kvm::emulated;
-  return real && offers_nesting() ? model::Kvm::nested : model::Kvm::emulated;
+  return real && offers_nesting(*this_processor()) ? model::Kvm::nested : model::Kvm::emulated;
 }
 
 }  // namespace esc::vm

@@ -46,8 +46,8 @@ constexpr std::string_view kPermissiveOptions =
 
 // Opening /dev/kvm loads the module that suits the processor. The first vsock socket loads both
 // transports that stay inside the guest, and no other, whatever the jobs before it did.
-constexpr std::string_view kModuleRules = R"(alias char-major-10-232 kvm_amd
-alias char-major-10-232 kvm_intel
+constexpr std::string_view kModuleRules = R"(alias char-major-10-232 kvm_intel
+alias char-major-10-232 kvm_amd
 alias net-pf-40 vhost_vsock
 softdep vhost_vsock pre: vsock_loopback
 )";

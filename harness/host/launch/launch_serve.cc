@@ -87,9 +87,14 @@ void Launch::follow_output() {
   if (live())
     keepalive_ = lab_host_.loop().every(lab_host_.timeout() / 4, [this] { keep_waiting(); });
   // The kernel announces no vCPU, and a launcher may hold back the probe's output until its end.
-  if (!is_control() && (sys::exists("/dev/kvm") || !target().vmm.empty())) {
-    vmm_watch_ = lab_host_.loop().every(250ms, [this] { look_for_vmm(); });
-  }
+  if (is_control() || (!sys::exists("/dev/kvm") && target().vmm.empty())) return;
+  // On hardware a guest may come and go in a tenth of a second, so the first looks are close.
+  const bool expects_vmm = target().boundary == model::Boundary::vm || !target().vmm.empty();
+  vmm_watch_ = lab_host_.loop().every(expects_vmm ? 10ms : 250ms, [this, until = progress_ + 1s] {
+    if (sys::Clock::now() > until)
+      vmm_watch_ = lab_host_.loop().every(250ms, [this] { look_for_vmm(); });
+    look_for_vmm();
+  });
 }
 
 void Launch::abort(std::string why) {
