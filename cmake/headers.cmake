@@ -1,3 +1,8 @@
+# GCC 12 forgets across a precompiled header which parts of std::string it must not warn about.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-array-bounds -Wno-stringop-overread -Wno-stringop-overflow -Wno-restrict)
+endif()
+
 # escapement_headers(NAME HEADER...): precompiles library headers once, for many targets to reuse.
 function(escapement_headers name)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.cc CONTENT "")

@@ -126,7 +126,8 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
   for (std::size_t index = 0; index < reports.size(); ++index) {
     tally(reports[index], runs.purposes[index], runs.requests[index].target, proofs,
           matrix.failures);
-    if (const auto kvm = reports[index].kvm) matrix.kvm[reports[index].lab] = *kvm;
+    const model::Report& report = reports[index];
+    if (report.lab && report.kvm) matrix.kvm[*report.lab] = *report.kvm;
   }
   const Strings ids = all_ids(references);
   for (const std::string& id : ids) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/model/report.h"
+#include "harness/sys/result.h"
 
 namespace esc::vm {
 
