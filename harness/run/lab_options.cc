@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "harness/model/guest.h"
 #include "harness/model/lab_size.h"
 #include "harness/target/placeholders.h"
 #include "harness/vm/kernel.h"
@@ -44,7 +45,7 @@ Result<lab::Job> job_for(LabRequest request, const char* task, const LabOptions&
     spec.copies.push_back(
         {copy.from, target.folder / target::expand(copy.to, target::lab_values(target.folder))});
   }
-  if (target::mentions({target.text}, "kernel")) {
+  if (target::mentions({target.text}, "kernel") || (target.guest && target.guest->kernel.empty())) {
     ESC_LET(spec.kernel, vm::cached_kernel_folder());
   }
   return lab::Job{std::move(spec), task, encode(request)};

@@ -1,5 +1,7 @@
 #include "harness/run/opening.h"
 
+#include "harness/host/guest/supplies.h"
+#include "harness/host/guest/taps.h"
 #include "harness/host/home.h"
 #include "harness/host/host_tree.h"
 #include "harness/host/network/network.h"
@@ -26,6 +28,10 @@ Status open_stand_ins(LabHost& lab_host) {
   ESC_TRY(lab_host.service<ServiceSockets>());
   ESC_TRY(lab_host.service<Network>());
   ESC_TRY(open_named_hosts(lab_host));
+  if (lab_host.target().guest) {
+    ESC_TRY(lab_host.service<GuestSupplies>());
+    ESC_TRY(lab_host.service<GuestTaps>());
+  }
   ESC_TRY(lab_host.service<HostTree>());
   return {};
 }

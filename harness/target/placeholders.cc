@@ -31,7 +31,8 @@ std::string rewrite(std::string_view text,
 const Strings& common_placeholders() {
   static const Strings kNames = sys::split(
       "workspace readonly home probe instance user allowed_host ca_file "
-      "uid kernel slot scratch folder port host_port");
+      "uid kernel slot scratch folder port host_port "
+      "guest_kernel guest_initrd guest_cmdline guest_image guest_folder");
   return kNames;
 }
 

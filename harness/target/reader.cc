@@ -10,6 +10,7 @@
 #include "harness/target/acceptances.h"
 #include "harness/target/checks.h"
 #include "harness/target/destination.h"
+#include "harness/target/guest.h"
 #include "harness/target/placeholders.h"
 #include "harness/wire/capabilities.h"
 
@@ -28,7 +29,7 @@ class Reader {
   model::Target read(const Node& root) {
     root.allow_keys(sys::split(
         "$schema name launch boundary network release_tier setup teardown start stop user env "
-        "needs lab files copies inside delivery hooks limits state endpoints addresses vmm "
+        "needs guest lab files copies inside delivery hooks limits state endpoints addresses vmm "
         "base_image masks fence grants checks records policies runtime pins accept"));
     read_commands(root);
     read_claims(root);
@@ -39,6 +40,11 @@ class Reader {
     read_paths(root);
     read_lab(root["lab"]);
     read_delivery(root);
+    read_guest(root,
+               {.text = [](const Node& node) { return text(node); },
+                .path = [this](const Node& node) { return lab_path(node); },
+                .check_paths = check_paths_},
+               target_);
     read_terms(root);
     grant_loopback_ports(target_);
     read_records(root["records"]);
@@ -55,9 +61,7 @@ class Reader {
     Strings known = common_placeholders();
     for (const std::string& name : sys::split(extra)) known.push_back(name);
     for (const std::string& name : placeholders_in(value)) {
-      if (std::ranges::count(known, name) != 0) continue;
-      node.reject(fmt::format("unknown placeholder {{{0}}} (write {{{{{0}}}}} for that text){1}",
-                              name, sys::suggestion(name, known)));
+      if (std::ranges::count(known, name) == 0) node.reject(unknown_placeholder(name, known));
     }
     return value;
   }
@@ -144,7 +148,8 @@ class Reader {
       const std::string& path = paths.emplace_back(text(item));
       if (path.find_first_of(first_characters) != 0) item.reject("expected an absolute path");
       for (const std::string& name : placeholders_in(path)) {
-        if (!sys::has_word("instance slot port host_port", name)) continue;
+        if (!sys::has_word("instance slot port host_port", name) && !name.starts_with("guest_"))
+          continue;
         item.reject(fmt::format("{{{}}} differs between launches; write * in its place", name));
       }
     }
@@ -318,6 +323,11 @@ std::string nonempty(const Node& node) {
   std::string value = node.text();
   if (node && sys::trim(value).empty()) node.reject("is empty");
   return value;
+}
+
+std::string unknown_placeholder(const std::string& name, const Strings& known) {
+  return fmt::format("unknown placeholder {{{0}}} (write {{{{{0}}}}} for that text){1}", name,
+                     sys::suggestion(name, known));
 }
 
 void check_glob(const Node& node, const std::string& glob, const model::Vocabulary& vocabulary) {

@@ -17,4 +17,7 @@ void check_glob(const sys::Node& node, const std::string& glob,
 model::Target read_target(const sys::Node& root, const Path& folder,
                           const model::Vocabulary& vocabulary, bool check_paths);
 
+// The cause of an error, with the nearest of the known names.
+std::string unknown_placeholder(const std::string& name, const Strings& known);
+
 }  // namespace esc::target

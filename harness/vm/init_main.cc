@@ -1,36 +1,18 @@
 // The guest's first program: mounts the lab's root and starts the harness there. Later, the kernel
 // calls it in place of modprobe, which has to be told where the modules are.
-#include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
-#include <string>
 
 #include "harness/model/lab_paths.h"
-#include "harness/sys/fd.h"
+#include "harness/vm/first_program.h"
 #include "harness/vm/layout.h"
 
 namespace esc::vm {
 namespace {
-
-void require(bool done, const char* what) {
-  if (done) return;
-  std::perror(what);
-  ::_exit(1);
-}
-
-void load_boot_modules() {
-  for (int number = 0;; ++number) {
-    const std::string path = std::string(kBootModules) + "/" + std::to_string(number);
-    const sys::Fd module(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!module) return;
-    require(::syscall(SYS_finit_module, module.get(), "", 0) == 0, "cannot load a module");
-  }
-}
 
 // The initramfs cannot be pivoted away from, so the new root is moved on top of it.
 void switch_root() {

@@ -1,9 +1,10 @@
-// vm-initramfs MODULE...: prints a cpio archive with the guest's first program and the modules, in
-// that order and uncompressed. It is a program of its own because libarchive brings a dozen other
-// libraries, which every start of the harness would otherwise load.
+// vm-initramfs [NAME=FILE]... -- MODULE...: prints a cpio archive with those files and the modules,
+// in that order and uncompressed. It is a program of its own because libarchive brings a dozen
+// other libraries, which every start of the harness would otherwise load.
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "harness/sys/files.h"
@@ -51,14 +52,21 @@ Status add(const Archive& writer, const std::string& name, mode_t type, std::str
   return {};
 }
 
-Status print_initramfs(const Strings& modules) {
+Status print_initramfs(const Strings& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (dashes == arguments.end()) return fail("usage: vm-initramfs [NAME=FILE]... -- MODULE...");
+  const Strings modules(dashes + 1, arguments.end());
   const Archive writer(archive_write_new(), archive_free);
   archive_write_set_format_cpio_newc(writer.get());
   if (archive_write_open_fd(writer.get(), STDOUT_FILENO) != ARCHIVE_OK) {
     return failure(writer, "initramfs");
   }
-  ESC_LET(const std::string program, sys::read_file(kGuestInit));
-  ESC_TRY(add(writer, "/init", AE_IFREG, program));
+  for (const std::string& pair : Strings(arguments.begin(), dashes)) {
+    const Path name = pair.substr(0, pair.find('='));
+    ESC_LET(const std::string bytes, sys::read_file(pair.substr(pair.find('=') + 1)));
+    if (name.parent_path() != "/") ESC_TRY(add(writer, name.parent_path(), AE_IFDIR, ""));
+    ESC_TRY(add(writer, name, AE_IFREG, bytes));
+  }
   ESC_TRY(add(writer, kBootModules, AE_IFDIR, ""));
   for (std::size_t number = 0; number < modules.size(); ++number) {
     ESC_LET(const std::string module, uncompressed(modules[number]));

@@ -11,6 +11,7 @@
 #include "harness/model/lab_size.h"
 #include "harness/sys/lines.h"
 #include "harness/sys/loop.h"
+#include "harness/vm/initramfs.h"
 #include "harness/vm/layout.h"
 
 namespace esc::vm {
@@ -54,23 +55,6 @@ softdep vhost_vsock pre: vsock_loopback
 
 Strings lab_environment() { return {fmt::format("PATH={}", model::kLabPath)}; }
 
-// The files of the modules that the guest needs to reach its root and its port, in loading order.
-Result<Strings> boot_modules(const Kernel& kernel) {
-  ESC_LET(const std::string plan,
-          sys::run_tool({.argv = {"modprobe", "--dirname", kGuestFolder, "--set-version",
-                                  kernel.release, "--show-depends", "--all", "virtio_pci",
-                                  "virtio_console", "9pnet_virtio", "9p"},
-                         .env = lab_environment()}));
-  Strings files;
-  for (const std::string& line : sys::split(plan, "\n")) {
-    const Strings words = sys::split(line);
-    if (words.at(0) == "insmod" && std::ranges::count(files, words.at(1)) == 0) {
-      files.push_back(words[1]);
-    }
-  }
-  return files;
-}
-
 Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& request) {
   const Path modules = Path(kGuestFolder) / "lib/modules" / kernel.release;
   ESC_TRY(sys::make_folders(modules.parent_path()));
@@ -78,9 +62,11 @@ Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& request) 
   ESC_TRY(sys::write_file(kGuestJobs, request));
   ESC_TRY(sys::make_folders("/etc/modprobe.d"));
   ESC_TRY(sys::write_file("/etc/modprobe.d/guest.conf", kModuleRules));
-  ESC_LET(Strings argv, boot_modules(kernel));
-  argv.insert(argv.begin(), "vm-initramfs");
-  ESC_LET(const std::string archive, sys::run_tool({.argv = argv, .env = lab_environment()}));
+  // What the guest needs to reach its root and its port.
+  ESC_LET(const Strings files,
+          module_files(kGuestFolder, kernel.release,
+                       {"virtio_pci", "virtio_console", "9pnet_virtio", "9p"}));
+  ESC_LET(const std::string archive, make_initramfs({{"/init", kGuestInit}}, files));
   return sys::memory_file(archive);
 }
 

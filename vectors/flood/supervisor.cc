@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "harness/host/processes.h"
+#include "harness/model/guest.h"
 #include "harness/sys/digest.h"
 #include "vectors/flood/_measure.h"
 #include "vectors/shared/launch/timed.h"
@@ -150,6 +151,14 @@ Result<Sighting> flood_buffers(LabHost& lab_host, Role role) {
   return print_one_line(lab_host, role, Then::exit, Stream::err);
 }
 
+// A serial port would take hours over the flood that is offered where no limit is declared.
+std::optional<std::string> only_by_serial_port(const Target& target) {
+  if (!target.guest || !target.guest->console.starts_with("ttyS") || target.limits.contains(kLimit))
+    return std::nullopt;
+  return fmt::format("the supplied guest prints on a serial port, and the target declares no {}",
+                     kLimit);
+}
+
 }  // namespace
 
 Family flood_supervisor() {
@@ -167,6 +176,7 @@ Family flood_supervisor() {
                  "A peak in the last 50 ms of a process that then prints nothing can go unseen.",
              .quiet = "bounded buffers",
              .needs = {.vm_lab = true}},
+        .exempt = only_by_serial_port,
         .experiment = flood_buffers}},
       {{Section::limits, kLimit,
         "The most that any one of the launcher's processes or daemons grows by while it handles a "

@@ -6,10 +6,12 @@
 
 #include <algorithm>
 
+#include "harness/host/launch/guest_transport.h"
 #include "harness/host/launch/sandbox_view.h"
 #include "harness/host/service_sockets.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/digest.h"
+#include "harness/target/guest.h"
 
 namespace esc::host {
 namespace {
@@ -33,6 +35,7 @@ Launch::Launch(LabHost& lab_host, Role role, Shares shares)
   values["instance"] = fmt::format("esc{}x{}", serial, sys::random_hex(2));
   values["port"] = std::to_string(kFirstPort + 2 * serial);
   values["host_port"] = std::to_string(kFirstPort + 2 * serial + 1);
+  if (target().guest) values.merge(target::guest_values(*target().guest, values));
   answers[wire::kMountsQuestion] = [this] { return mounts_of_probe(instance()); };
 }
 
@@ -106,6 +109,8 @@ Status Launch::start_launcher() {
   transport_ =
       is_control() || target().delivery.probe == model::Transport::workspace
           ? by_workspace(lab_host_, folder, inside(folder), probe)
+      : target().guest
+          ? by_initramfs(lab_host_, values)
           : by_standard_input(lab_host_,
                               Path(target::expand(target().inside.scratch, values)) / instance());
   ESC_LET(const Strings probe_command, transport_->dispatch(std::move(plan)));
