@@ -1,7 +1,7 @@
 # Whole runs of the built program. Each test beside the code covers one stage.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
-escapement_tests(system SOURCES ${sources} LINKS esc_requirements esc_report)
+escapement_tests(system SOURCES ${sources} LINKS esc_requirements esc_report esc_vm)
 
 if(BUILD_TESTING)
   add_executable(deny-call deny_call_main.cc)

@@ -3,10 +3,10 @@
 
 #include <fcntl.h>
 #include <sys/syscall.h>
-#include <termios.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 
 #include "harness/sys/fd.h"
@@ -14,16 +14,10 @@
 
 namespace esc::vm {
 
-// The kernel panics when its first program ends, so the reason must have left the console by then.
-[[noreturn]] inline void give_up() {
-  ::tcdrain(STDERR_FILENO);
-  ::_exit(1);
-}
-
 inline void require(bool done, const std::string& what) {
   if (done) return;
   std::perror(what.c_str());
-  give_up();
+  std::exit(1);
 }
 
 // ENODEV is from a module that suits another processor.

@@ -12,6 +12,7 @@
 #include <sys/mount.h>
 #include <sys/reboot.h>
 #include <sys/stat.h>
+#include <termios.h>
 
 #include <algorithm>
 #include <array>
@@ -33,7 +34,7 @@ constexpr const char* kCard = "eth0";
 
 [[noreturn]] void refuse(const char* reason) {
   std::fprintf(stderr, "%s\n", reason);
-  give_up();
+  std::exit(1);
 }
 
 // Small files only.
@@ -274,11 +275,19 @@ void run_probe() {
   while (relay(out[0], STDOUT_FILENO)) continue;
 }
 
+void stop_machine() {
+  if (::getpid() != 1) return;
+  ::tcdrain(STDOUT_FILENO);
+  ::reboot(Settings().one("shutdown") == "poweroff" ? RB_POWER_OFF : RB_AUTOBOOT);
+}
+
 int start() {
   if (::getpid() != 1 || ::access(kSuppliedSettings, F_OK) != 0) {
     std::fputs("guest-init starts the supplied guest; it does nothing elsewhere\n", stderr);
     return 1;
   }
+  // The trace of a panic would push the reason for giving up out of a launch's last lines.
+  std::atexit(stop_machine);
   const Settings settings;
   // With no console yet, the kernel has left these free, and a file would land on one.
   const bool mounted = mount_at("/dev", "devtmpfs", "devtmpfs");
@@ -292,8 +301,7 @@ int start() {
   mount_shares(settings.all("share"));
   configure_network(settings);
   run_probe();
-  ::tcdrain(STDOUT_FILENO);
-  return ::reboot(settings.one("shutdown") == "poweroff" ? RB_POWER_OFF : RB_AUTOBOOT);
+  return 0;
 }
 
 }  // namespace
