@@ -144,5 +144,11 @@ TEST(Stock, WithNoSandboxEveryCrossingRowThatNeedsNoPrivilegeIsOpen) {
   }
 }
 
+TEST(Stock, WithNoFilterTheFixIsToAddOne) {
+  constexpr const char* kRow = "kernel.wide-argument";
+  EXPECT_THAT(run({"--only", kRow, "--", "env"}).row(kRow).fix,
+              testing::StartsWith("Add a seccomp filter"));
+}
+
 }  // namespace
 }  // namespace esc::tests

@@ -118,6 +118,7 @@ Result<run::LabOptions> read_lab_options(const Arguments& arguments) {
       return fail("{}: {}, found \"{}\"", dimension.option, fits.error().message, text);
     lab_options.size.*dimension.value = amount.value_or(0);
   }
+  ESC_TRY(model::settle(lab_options.size));
   if (arguments.has("--timeout")) {
     constexpr double kLongest = 7 * 24 * 3600;
     const std::string text = arguments.one("--timeout");
