@@ -12,7 +12,8 @@ using model::Row;
 
 constexpr std::array kTexts{std::pair("refusal", &Row::refusal),
                             std::pair("control", &Row::control),
-                            std::pair("witness", &Row::witness), std::pair("reason", &Row::reason)};
+                            std::pair("witness", &Row::witness), std::pair("reason", &Row::reason),
+                            std::pair("fix", &Row::fix)};
 
 Json encode_row(const Row& row) {
   Json json{{"id", row.id}, {"verdict", sys::name_of(row.verdict)}, {"deferred", row.deferred}};
