@@ -24,10 +24,10 @@ struct Subject {
   std::optional<model::Target> target;
 };
 
-Result<Subject> read_subject(const Strings& names) {
+Result<Subject> read_subject(const Strings& names, std::optional<model::Runtime> runtime) {
   Subject subject;
   for (const std::string& name : names) {
-    ESC_LET(Assertion file, policy::read_policy(name, vectors::requirements()));
+    ESC_LET(Assertion file, policy::read_policy(name, vectors::requirements(), runtime));
     if (file.format != policy::Format::target) {
       subject.files.push_back(std::move(file));
       continue;
@@ -41,6 +41,7 @@ Result<Subject> read_subject(const Strings& names) {
     if (subject.target->policies.empty() && !subject.target->setup_ruleset) {
       return fail(R"({}: the target lists no "policies")", name);
     }
+    if (runtime) subject.target->runtime = runtime;
     ESC_LET(subject.files, read_policies(*subject.target));
   }
   return subject;
@@ -91,7 +92,8 @@ model::Report blank_report(const Subject& subject) {
 
 Result<model::Exit> assert_files(const Arguments& arguments) {
   const sys::Time start = sys::Clock::now();
-  ESC_LET(const Subject subject, read_subject(arguments.all("FILE")));
+  const auto runtime = sys::from_name<model::Runtime>(arguments.one("--runtime"));
+  ESC_LET(const Subject subject, read_subject(arguments.all("FILE"), runtime));
   ESC_LET(const ruleset::Trial trial, read_trial(arguments, subject));
   model::Report report = blank_report(subject);
   ESC_LET(report.only, read_only(arguments));
@@ -121,6 +123,10 @@ Command assert_command() {
                            "layers of one sandbox; or one target file",
                    .repeats = true,
                    .required = true},
+                  {.name = "--runtime",
+                   .value = "NAME",
+                   .help = "What loads the files (default: judge for every one that could)",
+                   .choices = sys::all_names<model::Runtime>()},
                   {.name = "--network",
                    .value = "POLICY",
                    .help =

@@ -85,8 +85,20 @@ TEST_F(Assert, ATargetBringsItsPoliciesAndAcceptances) {
   expect(Verdict::open, "kernel.bpf");
 }
 
+TEST_F(Assert, TheOptionOrTheTargetNamesTheRuntime) {
+  const std::string profile = write("p.json", R"({"defaultAction": "SCMP_ACT_ERRNO", "syscalls": [
+      {"names": ["bpf"], "action": "SCMP_ACT_ALLOW", "includes": {"caps": ["CAP_BPF"]}}]})");
+  const std::string target =
+      write("t.json", R"({"launch": ["x"], "policies": ["p.json"], "runtime": "podman"})");
+  EXPECT_EQ(run({"assert", profile, "--only", "kernel.bpf"}), Exit::fail);
+  EXPECT_EQ(run({"assert", profile, "--only", "kernel.bpf", "--runtime", "docker"}), Exit::pass);
+  EXPECT_EQ(run({"assert", target, "--only", "kernel.bpf"}), Exit::pass);
+  EXPECT_EQ(run({"assert", target, "--only", "kernel.bpf", "--runtime", "containerd"}), Exit::fail);
+  EXPECT_EQ(run({"assert", profile, "--runtime", "lxc"}), Exit::bad_input);
+}
+
 TEST_F(Assert, AGrantedCapabilityOpensNoRow) {
-  write("config.json", R"({"ociVersion": "1.0.2", "process": {"user": {"uid": 1},
+  write("config.json", R"({"root": {"path": "rootfs"}, "process": {"user": {"uid": 1},
       "capabilities": {"bounding": ["CAP_CHOWN"], "inheritable": ["CAP_CHOWN", "CAP_FOWNER"]}}})");
   run({"assert", write("t.json", R"({"launch": ["x"], "policies": ["config.json"],
       "grants": {"capabilities": ["CAP_CHOWN"]}})")});
@@ -96,7 +108,7 @@ TEST_F(Assert, AGrantedCapabilityOpensNoRow) {
 }
 
 TEST_F(Assert, WhatTheNetworkPolicyAllowsIsNotOpen) {
-  write("config.json", R"({"linux": {}})");
+  write("config.json", R"({"root": {"path": "rootfs"}, "process": {}, "linux": {}})");
   run({"assert",
        write("t.json", R"({"launch": ["x"], "network": "host", "policies": ["config.json"]})")});
   expect(Verdict::not_applicable, "egress.host-loopback");

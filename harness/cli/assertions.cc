@@ -17,7 +17,7 @@ Result<std::vector<policy::Assertion>> read_policies(const model::Target& target
     const Path name = Path(target.file).parent_path() / path.lexically_relative(target.folder);
     ESC_LET(std::string text, sys::read_file(path, policy::kMaxFileSize));
     ESC_LET(policy::Assertion file, policy::parse_policy(std::move(text), name.lexically_normal(),
-                                                         vectors::requirements()));
+                                                         vectors::requirements(), target.runtime));
     if (file.format == policy::Format::target) {
       return fail("{}: policies: {} is a target file, not a policy", target.file, file.file);
     }

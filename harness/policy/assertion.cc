@@ -12,6 +12,18 @@ void Assertion::state(Feature feature, const MaybeRuling& ruling, Facts Assertio
   }
 }
 
+void Assertion::add_readings(std::vector<Reading> each) {
+  for (const auto& [key, first] : each.front().facts) {
+    const Ruling* worst = &first;
+    for (const Reading& reading : each) {
+      const Ruling& other = reading.facts.at(key);
+      if (is_worse(other, *worst)) worst = &other;
+    }
+    facts[key] = *worst;
+  }
+  if (each.size() > 1) readings = std::move(each);
+}
+
 void Assertion::warn(std::size_t line, std::string_view what) {
   constexpr std::size_t kLongest = 400;
   if (!has_room_for_warnings()) return;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/policy/consumer.h"
 #include "harness/policy/ruling.h"
 
 namespace esc::policy {
@@ -39,6 +40,12 @@ struct Finding : Ruling {
   std::string id;
 };
 
+// What some of a file's consumers make of it, where others make something else.
+struct Reading {
+  Consumers consumers;
+  Facts facts;
+};
+
 struct Assertion {
   std::string file;  // as the user named it
   Format format = Format::seccomp;
@@ -48,7 +55,11 @@ struct Assertion {
   std::vector<Finding> findings;   // of this file as the only defence
   Facts facts;                     // what the findings follow from; layers are merged on these
   Facts guest_facts;               // what holds only if this is the kernel of a guest
+  std::optional<Runtime> runtime;  // the one that the user named
+  std::vector<Reading> readings;   // if consumers differ; `facts` then has the worst of them
 
+  // Records what each group of consumers makes of the same keys.
+  void add_readings(std::vector<Reading> each);
   Place at(std::size_t line, std::string_view rule) const { return {file, line, rule}; }
   // Records the ruling for each vector that the feature decides, in place of any earlier one.
   void state(Feature feature, const MaybeRuling& ruling,

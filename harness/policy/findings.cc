@@ -50,7 +50,7 @@ std::vector<MaybeRuling> judge_each_call(const Facts& facts, const Requirements&
 MaybeRuling judge_routes(const Context& context, const Requirements& vector) {
   if (vector.routes.empty()) return std::nullopt;
   std::vector<MaybeRuling> routes = judge_each_call(context.facts, vector);
-  if (std::ranges::any_of(vector.devices.nodes, &wire::Device::major)) {
+  if (!vector.devices.nodes.empty()) {
     routes.push_back(look_up(context.facts, devices_key(vector.id)));
   }
   if (!vector.files.paths.empty()) routes.push_back(look_up(context.facts, files_key(vector.id)));
@@ -77,8 +77,9 @@ MaybeRuling judge_detours(const Facts& facts, const Requirements& vector) {
   for (const wire::Detour& detour : vector.detours) {
     const MaybeRuling direct = look_up(facts, call_key(detour.direct));
     MaybeRuling indirect = look_up(facts, call_key(detour.indirect));
-    const bool gets_around = has(direct, Verdict::blocked) && has(indirect, Verdict::open);
-    if (!detour.harmless && !gets_around) continue;
+    const bool may_get_around =
+        direct && indirect && !has(direct, Verdict::open) && !has(indirect, Verdict::blocked);
+    if (!detour.harmless && !may_get_around) continue;
     if (has(indirect, Verdict::open)) {
       if (has(direct, Verdict::not_run)) {
         indirect = direct;

@@ -12,7 +12,9 @@ Ruling judge_limiter(const sys::Node& device, std::string_view key, const Assert
   const Place place = place_of(device, key, file);
   for (const char* const name : {"bandwidth", "ops"}) {
     const sys::Node bucket = device[key][name];
-    if (bucket["size"].natural() != 0 && bucket["refill_time"].natural() != 0) {
+    // Firecracker also turns off a bucket whose time overflows in nanoseconds.
+    const std::uint64_t time = bucket["refill_time"].natural();
+    if (bucket["size"].natural() != 0 && time != 0 && time <= UINT64_MAX / 1'000'000) {
       return place_of(bucket, file).blocks("a rate limiter");
     }
   }
@@ -37,6 +39,11 @@ void read_storage(const sys::Node& root, Assertion& into) {
       root_images.insert(drive["path_on_host"].text());
     }
   }
+  for (const sys::Node& device : root["pmem"].items()) {
+    if (device["root_device"].boolean() && device["path_on_host"]) {
+      root_images.insert(device["path_on_host"].text());
+    }
+  }
   for (const sys::Node& drive : drives) {
     const bool is_root =
         drive["is_root_device"].boolean() || root_images.contains(drive["path_on_host"].text());
@@ -52,8 +59,9 @@ void read_storage(const sys::Node& root, Assertion& into) {
     }
   }
   for (const sys::Node& device : root["pmem"].items()) {
-    if (device["root_device"].boolean())
+    if (device["root_device"].boolean() || root_images.contains(device["path_on_host"].text())) {
       images.emplace_back(judge_image(device, "read_only", into));
+    }
     if (device["read_only"].boolean()) continue;
     rates.emplace_back(place_of(device, into).leaves("writes to pmem pass no rate limiter"));
   }
@@ -86,22 +94,38 @@ void read_network(const sys::Node& root, Assertion& into) {
   }
 }
 
-}  // namespace
-
-void read_firecracker_config(const sys::Node& root, Assertion& into) {
-  warn_of_unknown_keys(
+void check_keys(const sys::Node& root, Assertion& into) {
+  constexpr std::string_view kBucket = "size one_time_burst refill_time";
+  check_known_keys(
       root,
       {{"",
         "balloon boot-source cpu-config drives entropy logger machine-config memory-hotplug "
         "metrics mmds-config network-interfaces pmem serial vsock"},
+       {"machine-config",
+        "vcpu_count mem_size_mib smt ht_enabled cpu_template track_dirty_pages huge_pages "
+        "gdb_socket_path",
+        Reach::limits},
        {"drives",
         "drive_id partuuid is_root_device cache_type is_read_only path_on_host io_engine "
         "rate_limiter socket"},
-       {"drives/rate_limiter", "bandwidth ops"},
+       {"drives/rate_limiter", "bandwidth ops", Reach::limits},
+       {"drives/rate_limiter/bandwidth", kBucket, Reach::limits},
+       {"drives/rate_limiter/ops", kBucket, Reach::limits},
+       {"pmem", "id path_on_host root_device read_only rate_limiter", Reach::files},
        {"network-interfaces",
-        "iface_id host_dev_name guest_mac mtu rx_rate_limiter tx_rate_limiter"},
-       {"network-interfaces/tx_rate_limiter", "bandwidth ops"}},
+        "iface_id host_dev_name guest_mac mtu rx_rate_limiter tx_rate_limiter", Reach::network},
+       {"network-interfaces/tx_rate_limiter", "bandwidth ops", Reach::network},
+       {"network-interfaces/tx_rate_limiter/bandwidth", kBucket, Reach::network},
+       {"network-interfaces/tx_rate_limiter/ops", kBucket, Reach::network}},
       into);
+}
+
+}  // namespace
+
+void read_firecracker_config(const sys::Node& root, Assertion& into) {
+  // A file without these is a fragment, whose silence on a device means nothing.
+  root.required("boot-source").required("kernel_image_path");
+  root.required("drives");
   read_storage(root, into);
   read_network(root, into);
   if (const sys::Node memory = root["machine-config"]["mem_size_mib"]) {
@@ -112,6 +136,7 @@ void read_firecracker_config(const sys::Node& root, Assertion& into) {
   into.state(
       Feature::unlimited_console_log,
       place_of(root, "boot-source", into).leaves("whatever reads the VMM's output must cap it"));
+  check_keys(root, into);
 }
 
 }  // namespace esc::policy

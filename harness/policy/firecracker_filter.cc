@@ -82,8 +82,9 @@ std::vector<wire::Call> needless_calls(wire::RequirementsList vectors) {
 
 Result<MaybeRuling> judge_thread(const sys::Node& thread, const SeccompProfile& profile,
                                  const std::vector<wire::Call>& calls, const Assertion& into) {
+  ESC_LET(const SeccompProfile narrowed, narrow_profile(profile, calls));
   ESC_LET(std::vector<Ruling> rulings,
-          judge_calls(profile, calls, into.file, thread.key() + ".filter"));
+          judge_calls(narrowed, calls, into.file, thread.key() + ".filter"));
   const Place fallback = into.at(profile.default_line, thread.key() + ".default_action");
   std::vector<MaybeRuling> routes{rule_on(profile.default_action, fallback)};
   const bool allowlist = routes.front()->verdict == model::Verdict::blocked;
@@ -112,11 +113,6 @@ Status read_firecracker_filter(const sys::Node& root, Assertion& into) {
   std::vector<MaybeRuling> programs;
   for (const std::string& name : threads) {
     const sys::Node thread = root.required(name);
-    warn_of_unknown_keys(thread,
-                         {{"", "default_action filter_action filter comment"},
-                          {"filter", "syscall args comment"},
-                          {"filter/args", "index type op val comment"}},
-                         into);
     const SeccompProfile profile = read_thread(thread);
     warn_of_misspelt_calls(profile, into);
     ESC_LET(needless.emplace_back(),
@@ -125,6 +121,13 @@ Status read_firecracker_filter(const sys::Node& root, Assertion& into) {
   }
   into.state(Feature::unfiltered_vmm, in_parallel(needless));
   into.state(Feature::vmm_exec, in_parallel(programs));
+  for (const std::string& name : threads) {
+    check_known_keys(root[name],
+                     {{"", "default_action filter_action filter"},
+                      {"filter", "syscall args"},
+                      {"filter/args", "index type op val"}},
+                     into);
+  }
   return {};
 }
 

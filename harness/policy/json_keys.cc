@@ -5,39 +5,51 @@
 #include <algorithm>
 #include <span>
 
+#include "harness/policy/json_place.h"
+
 namespace esc::policy {
 namespace {
 
-void check_member(const sys::Node& member, const Strings& known, Assertion& into) {
+// JSON has no comments, so people write them as keys.
+bool is_comment(std::string_view key) {
+  return key.find_first_of("_$#/") == 0 || key.starts_with("x-") ||
+         sys::has_word("comment comments description", key);
+}
+
+void check_member(const sys::Node& member, const Strings& known, MaybeRuling& first,
+                  Assertion& into) {
   const std::string& key = member.key();
-  if (std::ranges::count(known, key) != 0) return;
+  if (std::ranges::count(known, key) != 0 || is_comment(key)) return;
   for (const std::string& other : known) {
     if (::strcasecmp(key.c_str(), other.c_str()) != 0) continue;
     return member.reject("not every runtime reads this spelling; write \"" + other + "\"");
   }
+  if (!first) first = place_of(member, into).leaves("this key is unknown, and could change it");
   if (!into.has_room_for_warnings()) return;
   const auto meant = sys::nearest(key, known);
-  into.warn(member.line(), fmt::format("{} is unknown, and so is ignored{}", member.path(),
+  into.warn(member.line(), fmt::format("{} is unknown{}", member.path(),
                                        meant ? "; did you mean \"" + *meant + "\"?" : ""));
 }
 
 void check(const sys::Node& node, std::span<const std::string> path, const Strings& known,
-           Assertion& into) {
+           MaybeRuling& first, Assertion& into) {
   if (node.type() == sys::JsonType::array) {
-    for (const sys::Node& item : node.items()) check(item, path, known, into);
+    for (const sys::Node& item : node.items()) check(item, path, known, first, into);
   } else if (!path.empty()) {
-    if (node) check(node[path.front()], path.subspan(1), known, into);
+    if (node) check(node[path.front()], path.subspan(1), known, first, into);
   } else {
-    for (const sys::Node& member : node.members()) check_member(member, known, into);
+    for (const sys::Node& member : node.members()) check_member(member, known, first, into);
   }
 }
 
 }  // namespace
 
-void warn_of_unknown_keys(const sys::Node& root, std::initializer_list<KnownKeys> sections,
-                          Assertion& into) {
+void check_known_keys(const sys::Node& root, std::initializer_list<KnownKeys> sections,
+                      Assertion& into) {
   for (const KnownKeys& section : sections) {
-    check(root, sys::split(section.path, "/"), sys::split(section.keys), into);
+    MaybeRuling first;
+    check(root, sys::split(section.path, "/"), sys::split(section.keys), first, into);
+    if (first) leave_undecided(section.reach, *first, into);
   }
 }
 

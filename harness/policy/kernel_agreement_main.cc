@@ -215,10 +215,11 @@ TEST_F(KernelAgreement, GeneratedProfiles) {
     SCOPED_TRACE(text);
     const auto document = sys::Document::parse(text, "profile");
     ASSERT_TRUE(document);
-    const auto whole = compile_untrusted_profile(read_seccomp_profile(document->root(), {}));
+    const auto whole =
+        compile_untrusted_profile(read_seccomp_profile(document->root(), {Dialect::docker}));
     if (!whole) continue;  // its rules conflict or hang libseccomp, and no runtime would start
     const auto answers = ask_kernel(*whole, calls);
-    const auto from_json = parse_policy(text, "profile", vectors::requirements());
+    const auto from_json = parse_policy(text, "profile", vectors::requirements(), Runtime::docker);
     const auto from_bpf = read_program(*whole);
     ASSERT_TRUE(answers && from_json && from_bpf);
     expect_agreement(*from_json, calls, *answers);

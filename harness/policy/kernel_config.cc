@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "harness/policy/unmodelled.h"
+
 namespace esc::policy {
 namespace {
 
@@ -18,6 +20,9 @@ using Settings = std::unordered_map<std::string_view, Setting>;
 // These decide no row, yet a kernel that is shared with a sandbox should have them.
 constexpr std::string_view kProtections =
     "SECCOMP SECCOMP_FILTER CPU_MITIGATIONS PAGE_TABLE_ISOLATION RETPOLINE";
+
+// Kconfig writes this into every .config. It has no prompt, so no fragment or defconfig sets it.
+constexpr std::string_view kMarkOfKconfig = "INIT_ENV_ARG_LIMIT";
 
 bool is_symbol_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
@@ -121,6 +126,12 @@ Status read_kernel_config(Assertion& into) {
                    ? place.leaves("the guest reseeds only if its VMM announces a resume")
                    : place.allows("a guest agent could still reseed after a resume"),
                &Assertion::guest_facts);
+  }
+  if (!settings.contains(kMarkOfKconfig)) {
+    leave_undecided(Reach::everything,
+                    into.at(1, fmt::format("a fragment: it has no {}{}", kPrefix, kMarkOfKconfig))
+                        .leaves("Kconfig can turn on what a fragment turns off; give the .config"),
+                    into);
   }
   for (const std::string& symbol : sys::split(kProtections)) {
     if (!config.is_off(symbol)) continue;

@@ -1,21 +1,16 @@
 #include "harness/policy/libvirt.h"
 
 #include <algorithm>
-#include <pugixml.hpp>
 
+#include "harness/policy/libvirt_xml.h"
 #include "harness/policy/machine.h"
-#include "harness/sys/document.h"
+#include "harness/policy/oci_mount.h"
+#include "harness/policy/unmodelled.h"
 
 namespace esc::policy {
 namespace {
 
-using Element = pugi::xml_node;
-
 constexpr std::string_view kQemuNamespace = "http://libvirt.org/schemas/domain/qemu/1.0";
-
-std::string_view attribute(Element element, const char* name) {
-  return element.attribute(name).value();
-}
 
 bool is_positive(std::string_view number) {
   return sys::parse_number<std::uint64_t>(sys::trim(number)).value_or(0) != 0;
@@ -35,111 +30,52 @@ bool is_in_qemu_namespace(Element element) {
   return false;
 }
 
-// Finds the first element that is nested too deep.
-struct DepthCheck : pugi::xml_tree_walker {
-  Element found;
-  bool for_each(Element& node) override {
-    if (static_cast<std::size_t>(depth()) >= sys::Document::kMaxDepth) found = node;
-    return found.empty();
-  }
-};
+// Some versions ignore the flag for virtiofs, and none can impose it on a server started elsewhere.
+bool honours_read_only(Element device) {
+  const std::string_view name = device.name();
+  if (name == "hostdev") return attribute(device, "type") == "scsi";
+  if (name != "filesystem") return name == "disk";
+  const std::string_view driver = attribute(device.child("driver"), "type");
+  return driver.empty() || sys::has_word("path handle", driver);
+}
+
+bool is_read_only(Element device) { return device.child("readonly") && honours_read_only(device); }
+
+bool is_host_storage(Element disk) {
+  const Path image = normal(std::string(attribute(disk.child("source"), "file")));
+  return sys::has_word("block dir nvme", attribute(disk, "type")) || sys::within(image, "/dev") ||
+         sys::within(image, "/proc") || sys::within(image, "/sys");
+}
 
 class Domain {
  public:
-  explicit Domain(Assertion& into) : into_(into) {
-    for (std::size_t at = 0; (at = into.text.find('\n', at)) != std::string::npos;) {
-      line_starts_.push_back(++at);
-    }
-  }
-
-  Status parse() {
-    const auto parsed =
-        document_.load_buffer(into_.text.data(), into_.text.size(),
-                              pugi::parse_default | pugi::parse_doctype, pugi::encoding_utf8);
-    if (!parsed) return refuse(parsed.offset, parsed.description());
-    DepthCheck depth;
-    if (!document_.traverse(depth)) {
-      return refuse(depth.found.offset_debug(),
-                    fmt::format("nested deeper than {} levels", sys::Document::kMaxDepth));
-    }
-    root_ = document_.document_element();
-    if (root_.name() != std::string_view("domain")) {
-      return refuse(root_.offset_debug(), "expected a libvirt <domain>");
-    }
-    for (const Element node : document_.children()) {
-      // An entity could bring in elements that this reader would not see.
-      if (node != root_) return refuse(node.offset_debug(), "expected nothing beside <domain>");
-    }
-    // With no interface and no share, such a domain has the host's network and root.
-    if (attribute(root_, "type") == "lxc" ||
-        sys::trim(root_.child("os").child_value("type")) == "exe") {
-      return refuse(root_.offset_debug(),
-                    "this domain is a container; only a virtual machine's can be asserted");
-    }
-    devices_ = root_.child("devices");
-    if (const Element second = devices_.next_sibling("devices")) {
-      return refuse(second.offset_debug(), "a second <devices>");
-    }
-    return {};
-  }
+  Domain(const DomainXml& xml, Assertion& into)
+      : xml_(xml), into_(into), root_(xml.root()), devices_(xml.devices()) {}
 
   void judge() {
-    check_names();
     judge_host_files();
     judge_disks();
     judge_network();
     judge_confinement();
     judge_limits();
+    judge_passed_devices();
     judge_extra_arguments();
   }
 
  private:
-  std::size_t line_at(std::ptrdiff_t offset) const {
-    const std::size_t at = std::max<std::ptrdiff_t>(offset, 0);
-    return std::ranges::upper_bound(line_starts_, at) - line_starts_.begin();
-  }
-  Error refuse(std::ptrdiff_t offset, std::string_view cause) const {
-    return fail("{}:{}: {}", into_.file, line_at(offset), cause);
-  }
-  Place at(Element element, std::string_view remark = "") const {
-    return into_.at(line_at(element.offset_debug()),
-                    fmt::format("<{}>{}{}", element.name(), remark.empty() ? "" : " ", remark));
-  }
+  Place at(Element element, std::string_view remark = "") const { return xml_.at(element, remark); }
   Place lacking(std::string_view what) const {
     return at(devices_.empty() ? root_ : devices_, fmt::format("has no {}", what));
   }
-  void warn(Element element, std::string_view what) {
-    into_.warn(line_at(element.offset_debug()), fmt::format("<{}> {}", element.name(), what));
-  }
+  void warn(Element element, std::string_view what) const { xml_.warn(element, what); }
   void rule(Feature feature, const MaybeRuling& ruling) { into_.state(feature, ruling); }
 
-  // libvirt has hundreds of elements and skips those that it does not know, so only a near miss
-  // of one that bears on a verdict is reported.
-  void check_children(Element parent, std::string_view decisive, std::string_view lookalikes) {
-    const Strings known = sys::split(decisive);
-    for (const Element child : parent.children()) {
-      if (!into_.has_room_for_warnings()) return;
-      const std::string_view name = child.name();
-      if (name.empty() || sys::has_word(decisive, name) || sys::has_word(lookalikes, name))
-        continue;
-      if (const auto meant = sys::nearest(name, known)) {
-        warn(child, fmt::format("is unknown, and so is ignored; did you mean <{}>?", *meant));
-      }
-    }
-  }
-
-  void check_names() {
-    check_children(root_, "devices seclabel memtune memory", "maxMemory numatune cputune");
-    check_children(devices_, "disk filesystem interface hostdev redirdev vsock", "");
-    for (const Element disk : devices_.children("disk")) {
-      check_children(disk, "readonly iotune transient", "");
-    }
-    for (const Element share : devices_.children("filesystem")) {
-      check_children(share, "readonly", "");
-    }
-    for (const Element interface : devices_.children("interface")) {
-      check_children(interface, "filterref bandwidth", "");
-    }
+  Ruling judge_share_flag(Element share) const {
+    const Element flag = share.child("readonly");
+    if (!flag) return at(share).leaves("this share is writable");
+    return honours_read_only(share)
+               ? at(flag).blocks("a read-only share")
+               : at(flag).leaves("some versions of libvirt ignore this for the share's driver");
   }
 
   void judge_host_files() {
@@ -154,22 +90,19 @@ class Domain {
         warn(device, "hands a device from outside to the guest");
         ruling = at(device).allows("the guest drives this device; what that reaches depends on it");
       } else if (name == "filesystem") {
-        const bool whole = attribute(device.child("source"), "dir") == "/";
+        const std::string folder(attribute(device.child("source"), "dir"));
+        const bool whole = folder.starts_with('/') && normal(folder) == "/";
         ruling = whole ? at(device, "shares /").allows("the VMM's own rights could still refuse it")
                        : at(device).leaves("the share's server decides what lies within reach");
-        if (const Element flag = device.child("readonly")) {
-          read_only.emplace_back(at(flag).blocks("a read-only share"));
-        } else {
-          read_only.emplace_back(at(device).leaves("this share is writable"));
-        }
-      } else if (name == "disk" &&
-                 (sys::has_word("block dir nvme", attribute(device, "type")) ||
-                  attribute(device.child("source"), "file").starts_with("/dev/"))) {
+        read_only.emplace_back(judge_share_flag(device));
+      } else if (name == "disk" && is_host_storage(device)) {
         ruling = at(device).leaves("the file does not say what else this host storage holds");
       }
       if (!ruling) continue;
       reads.push_back(ruling);
-      if (!device.child("readonly")) writes.push_back(ruling);
+      if (is_read_only(device)) continue;
+      writes.push_back(name == "filesystem" && device.child("readonly") ? read_only.back()
+                                                                        : ruling);
     }
     rule(Feature::host_files, in_parallel(reads));
     rule(Feature::writable_host_files, in_parallel(writes));
@@ -193,8 +126,8 @@ class Domain {
       for (const Element label : disk.child("source").children("seclabel")) {
         if (attribute(label, "relabel") == "no") warn(label, "takes this disk out of labelling");
       }
-      if (sys::has_word("cdrom floppy", attribute(disk, "device"))) continue;
-      images.emplace_back(judge_image(disk));
+      if (attribute(disk, "device") == "cdrom") continue;
+      if (attribute(disk, "device") != "floppy") images.emplace_back(judge_image(disk));
       if (disk.child("readonly")) continue;
       const Element cap = disk.child("iotune").find_child([](Element limit) {
         return sys::has_word("total_bytes_sec write_bytes_sec total_iops_sec write_iops_sec",
@@ -277,21 +210,24 @@ class Domain {
       rule(Feature::unlimited_console_log, at(log).leaves("the host's virtlogd.conf sets the cap"));
   }
 
-  // Arguments that go straight to QEMU can add any device or undo any setting.
+  // What the guest sends through these passes no limit of a disk or an interface.
+  void judge_passed_devices() {
+    const Element passed = devices_.find_child(
+        [](Element device) { return sys::has_word("hostdev redirdev", device.name()); });
+    const Element share = devices_.find_child([](Element device) {
+      return device.name() == std::string_view("filesystem") && !is_read_only(device);
+    });
+    constexpr std::string_view kWhy = "no limit or flag of another device covers this one";
+    if (passed) leave_undecided(Reach::network, at(passed).leaves(kWhy), into_);
+    if (const Element writer = passed ? passed : share) {
+      leave_undecided(Feature::unlimited_disk_rate, at(writer).leaves(kWhy), into_);
+      leave_undecided(Feature::writable_image, at(writer).leaves(kWhy), into_);
+    }
+  }
+
   void judge_extra_arguments() {
     for (const Element element : root_.children()) {
-      const std::string_view name = element.name();
-      const std::string_view local = name.substr(name.find(':') + 1);
-      if (local != "commandline" && local != "override") continue;
-      if (!is_in_qemu_namespace(element)) {
-        warn(element, fmt::format("is not in the namespace {}, and so is ignored", kQemuNamespace));
-        continue;
-      }
-      warn(element, "passes settings to QEMU that libvirt does not check");
-      for (auto& [id, ruling] : into_.facts) {
-        if (ruling.verdict != model::Verdict::blocked) continue;
-        ruling = at(element).leaves("settings that go straight to QEMU could undo the rest");
-      }
+      if (!is_in_qemu_namespace(element)) continue;
       for (const Element argument : element.children()) {
         if (attribute(argument, "value").ends_with("-sandbox") &&
             attribute(argument.next_sibling(), "value").starts_with("off")) {
@@ -303,9 +239,8 @@ class Domain {
     }
   }
 
+  const DomainXml& xml_;
   Assertion& into_;
-  std::vector<std::size_t> line_starts_{0};
-  pugi::xml_document document_;
   Element root_;
   Element devices_;
 };
@@ -313,9 +248,10 @@ class Domain {
 }  // namespace
 
 Status read_libvirt(Assertion& into) {
-  Domain domain(into);
-  ESC_TRY(domain.parse());
-  domain.judge();
+  DomainXml xml(into);
+  ESC_TRY(xml.parse());
+  Domain(xml, into).judge();
+  check_known_elements(xml, into);
   return {};
 }
 

@@ -25,7 +25,8 @@ MaybeRuling worst(const std::vector<MaybeRuling>& rulings) {
   return in_parallel(spoken);
 }
 
-Facts combine(const std::vector<Facts>& all, Combine how) {
+Facts combine(std::vector<Facts> all, Combine how) {
+  if (all.size() == 1) return std::move(all.front());
   Facts combined;
   for (const Facts& facts : all) {
     for (const auto& [key, ruling] : facts) {
@@ -45,18 +46,91 @@ Facts by_id(const std::vector<Finding>& findings) {
   return facts;
 }
 
+// The reading of each file that one group of consumers shares; null where all read the file alike.
+struct Outlook {
+  std::vector<const Reading*> readings;
+  Consumers consumers;
+};
+
+// A consumer that cannot load one of the files has none.
+std::vector<Outlook> find_outlooks(const std::vector<Assertion>& files) {
+  std::vector<Outlook> outlooks;
+  for (const Consumer& consumer : find_consumers(std::nullopt)) {
+    std::vector<const Reading*> readings;
+    for (const Assertion& file : files) {
+      const auto own = std::ranges::find_if(file.readings, [&](const Reading& reading) {
+        return std::ranges::count(reading.consumers, consumer) != 0;
+      });
+      if (own == file.readings.end() && !file.readings.empty()) break;
+      readings.push_back(file.readings.empty() ? nullptr : &*own);
+    }
+    if (readings.size() != files.size()) continue;
+    auto outlook = std::ranges::find(outlooks, readings, &Outlook::readings);
+    if (outlook == outlooks.end()) outlook = outlooks.insert(outlook, {.readings = readings});
+    outlook->consumers.push_back(consumer);
+  }
+  if (outlooks.empty()) outlooks.push_back({.readings = {files.size(), nullptr}});
+  return outlooks;
+}
+
 // What confines a process on the kernel that it runs on.
-Facts process_rows(const std::vector<Assertion>& files, const Strings& granted) {
-  if (files.empty()) return {};
+Facts process_rows(const std::vector<Assertion>& files, const Outlook& outlook,
+                   const Strings& granted) {
   std::vector<Facts> layers;
   std::map<Format, std::vector<Facts>> alternatives;
-  for (const Assertion& file : files) {
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const Assertion& file = files[i];
     if (describes_vm(file)) continue;
     const bool stacks = file.format == Format::seccomp || file.format == Format::bpf;
-    (stacks ? layers : alternatives[file.format]).push_back(file.facts);
+    Facts facts = outlook.readings[i] == nullptr ? Facts() : outlook.readings[i]->facts;
+    facts.insert(file.facts.begin(), file.facts.end());
+    (stacks ? layers : alternatives[file.format]).push_back(std::move(facts));
   }
-  for (const auto& [format, each] : alternatives) layers.push_back(combine(each, in_parallel));
-  return by_id(derive_findings(combine(layers, in_series), files.front().vectors, granted));
+  for (auto& [format, each] : alternatives) layers.push_back(combine(std::move(each), in_parallel));
+  return by_id(
+      derive_findings(combine(std::move(layers), in_series), files.front().vectors, granted));
+}
+
+// The worst verdict of any consumer, with their names if they differ.
+Ruling judge_across(std::string_view id, const std::vector<Outlook>& outlooks,
+                    const std::vector<Facts>& rows, const Ruling& any) {
+  const Ruling silent{.source = any.source, .caveat = "the files do not refuse it"};
+  std::vector<Ruling> each;
+  each.reserve(rows.size());
+  for (const Facts& facts : rows) each.push_back(look_up(facts, id).value_or(silent));
+  Ruling worst = *std::ranges::min_element(each, is_worse);
+  Consumers all;
+  Consumers alike;
+  Consumers blocking;
+  for (std::size_t i = 0; i < each.size(); ++i) {
+    for (const Consumer& consumer : outlooks[i].consumers) {
+      all.push_back(consumer);
+      if (each[i].verdict == worst.verdict) alike.push_back(consumer);
+      if (each[i].verdict == Verdict::blocked) blocking.push_back(consumer);
+    }
+  }
+  if (alike.size() == all.size()) return worst;
+  worst.conclusive = false;
+  worst.caveat = fmt::format("under {}: {}", describe(alike, all), worst.caveat);
+  if (!blocking.empty()) {
+    worst.caveat += fmt::format("; blocked under {}, so name the runtime", describe(blocking, all));
+  }
+  return worst;
+}
+
+Facts process_rows(const std::vector<Assertion>& files, const Strings& granted) {
+  if (files.empty()) return {};
+  const std::vector<Outlook> outlooks = find_outlooks(files);
+  std::vector<Facts> rows;
+  rows.reserve(outlooks.size());
+  for (const Outlook& outlook : outlooks) rows.push_back(process_rows(files, outlook, granted));
+  Facts merged;
+  for (const Facts& facts : rows) {
+    for (const auto& [id, ruling] : facts) {
+      if (!merged.contains(id)) merged[id] = judge_across(id, outlooks, rows, ruling);
+    }
+  }
+  return merged;
 }
 
 void fill(const Finding& finding, model::Row& row) {

@@ -12,6 +12,7 @@ namespace esc::policy {
 
 // Filters, a container's configuration and its kernel's are layers: a call that one refuses is
 // blocked. Two files that cannot both be in force, such as two VMs, give the worse verdict.
+// So do consumers that read the files differently, and the row then names them.
 // `boundary` and the `granted` capabilities are the target's, if there is one.
 std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
                                   std::optional<model::Boundary> boundary,

@@ -15,15 +15,17 @@ TEST(Merge, LayersCloseRoutesTogether) {
   };
   expect_verdicts(merged({denying(R"("mount")"), denying(R"("fsopen")")}),
                   "blocked: mount.new-filesystem open: kernel.bpf");
-  expect_verdicts(merged({denying(R"("kexec_file_load")"), "# CONFIG_KEXEC is not set"}),
-                  "blocked: kernel.kexec");
+  expect_verdicts(
+      merged({denying(R"("kexec_file_load")"), whole_config("# CONFIG_KEXEC is not set")}),
+      "blocked: kernel.kexec");
   expect_verdicts(merged({"{}", R"({"defaultAction": "SCMP_ACT_TRACE"})"}), "not-run: kernel.bpf");
   // The VMM's filter does not confine the guest, and two kernels are not layers.
   const std::string vmm =
       sys::read_file(seed("firecracker_filter/firecracker-filter.json")).value_or("");
   expect_verdicts(merged({"{}", vmm}), "open: kernel.bpf blocked: host.vmm-seccomp");
-  expect_verdicts(merged({"# CONFIG_KEYS is not set", "CONFIG_KEYS=y"}), "open: kernel.keyctl");
-  const std::string kernel = "# CONFIG_KEYS is not set\n# CONFIG_VMGENID is not set";
+  expect_verdicts(merged({whole_config("# CONFIG_KEYS is not set"), "CONFIG_KEYS=y"}),
+                  "open: kernel.keyctl");
+  const std::string kernel = whole_config("# CONFIG_KEYS is not set\n# CONFIG_VMGENID is not set");
   expect_verdicts(merged({kernel}, model::Boundary::vm),
                   "not-run: kernel.keyctl open: lifecycle.entropy-reuse");
   expect_verdicts(merged({kernel}, model::Boundary::process),

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "harness/policy/capabilities.h"
-#include "harness/policy/json_keys.h"
 #include "harness/policy/json_place.h"
-#include "harness/policy/seccomp_judge.h"
+#include "harness/policy/seccomp_read.h"
 
 namespace esc::policy {
 namespace {
@@ -15,47 +14,19 @@ constexpr auto names(Namespace) {
   return sys::Names<8>{"pid", "network", "mount", "ipc", "uts", "user", "cgroup", "time"};
 }
 
-void check_keys(const sys::Node& root, Assertion& into) {
-  warn_of_unknown_keys(
-      root,
-      {{"",
-        "ociVersion process root hostname domainname mounts hooks annotations linux solaris "
-        "windows vm zos freebsd"},
-       {"root", "path readonly"},
-       {"mounts", "destination type source options uidMappings gidMappings"},
-       {"process",
-        "terminal consoleSize user args commandLine env cwd capabilities rlimits noNewPrivileges "
-        "apparmorProfile oomScoreAdj scheduler selinuxLabel ioPriority execCPUAffinity"},
-       {"process/user", "uid gid umask additionalGids username"},
-       {"process/capabilities", "bounding effective inheritable permitted ambient"},
-       {"process/rlimits", "type hard soft"},
-       {"linux",
-        "uidMappings gidMappings sysctl resources cgroupsPath namespaces devices netDevices "
-        "seccomp rootfsPropagation maskedPaths readonlyPaths mountLabel intelRdt memoryPolicy "
-        "personality timeOffsets"},
-       {"linux/namespaces", "type path"},
-       {"linux/devices", "path type major minor fileMode uid gid"},
-       {"linux/resources", "devices memory cpu pids blockIO hugepageLimits network rdma unified"},
-       {"linux/resources/devices", "allow type major minor access"},
-       {"linux/resources/pids", "limit"},
-       {"linux/resources/memory",
-        "limit reservation swap kernel kernelTCP swappiness disableOOMKiller useHierarchy "
-        "checkBeforeUpdate"},
-       {"linux/resources/blockIO",
-        "weight leafWeight weightDevice throttleReadBpsDevice throttleWriteBpsDevice "
-        "throttleReadIOPSDevice throttleWriteIOPSDevice"}},
-      into);
-}
-
 // Blocked if the container gets a new namespace of this type.
 Ruling judge_namespace(const sys::Node& system, Namespace type, const Assertion& file) {
   const std::string_view name = sys::name_of(type);
+  MaybeRuling made;
   for (const sys::Node& entry : system["namespaces"].items()) {
     if (entry.required("type").choice<Namespace>() != type) continue;
-    const Place place = place_of(entry, file);
-    if (entry["path"].text().empty()) return place.blocks(fmt::format("a new {} namespace", name));
-    return place.leaves(fmt::format("it joins a {} namespace that was made elsewhere", name));
+    if (!entry["path"].text().empty()) {
+      return place_of(entry, file)
+          .leaves(fmt::format("it joins a {} namespace that was made elsewhere", name));
+    }
+    if (!made) made = place_of(entry, file).blocks(fmt::format("a new {} namespace", name));
   }
+  if (made) return *made;
   const std::size_t line = (system["namespaces"] ? system["namespaces"] : system).line();
   return file.at(line, fmt::format("linux.namespaces has no {}", name))
       .allows(
@@ -83,10 +54,19 @@ void read_namespaces(const sys::Node& root, Assertion& into) {
       place_of(root, "process", into).leaves("the runtime decides on a new session keyring"));
 }
 
+// A limit of this size is how a file spells "none".
+constexpr double kEndlessBytes = 0x1p62;
+constexpr double kEndlessPids = 0x1p22;
+
+bool is_cap(const sys::Node& limit, double endless) {
+  return limit.real() > 0 && limit.real() < endless;
+}
+
 void read_limits(const sys::Node& system, Assertion& into) {
   const sys::Node resources = system["resources"];
-  const auto judge = [&](const sys::Node& limit, bool caps, std::string_view unified) {
-    if (const sys::Node raw = resources["unified"][unified]) {
+  const auto judge = [&](const sys::Node& limit, bool caps, std::string_view controller) {
+    for (const sys::Node& raw : resources["unified"].members()) {
+      if (!raw.key().starts_with(controller)) continue;
       return place_of(raw, into).leaves("a raw cgroup setting decides");
     }
     if (caps) return place_of(limit, into).blocks("a cgroup limit", "if the runtime can apply it");
@@ -95,12 +75,19 @@ void read_limits(const sys::Node& system, Assertion& into) {
         .allows("a parent cgroup or an rlimit could still cap it");
   };
   const sys::Node memory = resources["memory"];
-  const bool endless_swap = memory["swap"].real() < 0;
-  into.state(Feature::unlimited_memory,
-             judge(memory[endless_swap ? "swap" : "limit"],
-                   !endless_swap && memory["limit"].real() > 0, "memory.max"));
+  const sys::Node limit = memory["limit"];
+  const sys::Node swap = memory["swap"];
+  const bool no_swap = swap && swap.real() == 0 && !may_run_on(Runtime::runc, into.runtime);
+  const bool endless_swap =
+      is_cap(limit, kEndlessBytes) && !is_cap(swap, kEndlessBytes) && !no_swap;
+  Ruling size = judge(endless_swap && swap ? swap : limit,
+                      is_cap(limit, kEndlessBytes) && !endless_swap, "memory.");
+  if (endless_swap && size.verdict == model::Verdict::open) {
+    size.caveat = "runc leaves swap unlimited unless `swap` is above 0; the host may have none";
+  }
+  into.state(Feature::unlimited_memory, size);
   const sys::Node pids = resources["pids"]["limit"];
-  into.state(Feature::unlimited_pids, judge(pids, pids.real() > 0, "pids.max"));
+  into.state(Feature::unlimited_pids, judge(pids, is_cap(pids, kEndlessPids), "pids."));
   Ruling rate = judge(resources["blockIO"]["throttleWriteBpsDevice"], false, "io.max");
   for (const char* const key : {"throttleWriteBpsDevice", "throttleWriteIOPSDevice"}) {
     if (resources["blockIO"][key].items().empty()) continue;
@@ -120,8 +107,7 @@ bool runs_as_host_root(const sys::Node& root, bool own_users) {
 
 }  // namespace
 
-Status read_oci(const sys::Node& root, Assertion& into) {
-  check_keys(root, into);
+Status read_oci(const sys::Node& root, Assertion& into, const Engines& engines) {
   const sys::Node system = root["linux"];
   const Ruling users = judge_namespace(system, Namespace::user, into);
   read_privileges(root["process"], users, into);
@@ -135,17 +121,18 @@ Status read_oci(const sys::Node& root, Assertion& into) {
     into.state(Feature::outward_propagation,
                in_series({mounts, look_up(into.facts, capability_key("CAP_SYS_ADMIN"))}));
   }
-  // Docker resolves these before it writes a config.json; a runtime does not know them.
-  const sys::Node profile = system["seccomp"];
-  constexpr std::string_view kDockerOnly = "only Docker's own profiles have this; runc ignores it";
-  if (profile["archMap"]) profile["archMap"].reject(kDockerOnly);
-  for (const sys::Node& rule : profile["syscalls"].items()) {
-    if (rule["name"]) rule["name"].reject(kDockerOnly);
-    for (const char* const key : {"includes", "excludes"}) {
-      if (!rule[key].members().empty()) rule[key].reject(kDockerOnly);
-    }
+  const Strings bounding = root["process"]["capabilities"]["bounding"].texts();
+  ESC_TRY(read_seccomp(system["seccomp"], bounding, into, engines));
+  check_oci_extensions(root, into);
+  return {};
+}
+
+Status read_oci_config(const sys::Node& root, Assertion& into) {
+  if (!root["root"] || !root["process"]) {
+    return fail(R"(no runtime would load this as an OCI config.json: it has no "{}")",
+                root["root"] ? "process" : "root");
   }
-  return read_seccomp(profile, {}, into);
+  return read_oci(root, into);
 }
 
 }  // namespace esc::policy

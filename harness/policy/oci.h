@@ -1,4 +1,4 @@
-// An OCI runtime configuration (config.json), as runc would set it up.
+// An OCI runtime configuration (config.json), as runc or crun would set it up.
 #pragma once
 
 #include "harness/policy/assertion.h"
@@ -6,7 +6,14 @@
 
 namespace esc::policy {
 
-Status read_oci(const sys::Node& root, Assertion& into);
+// For a translation from another format, `engines` are those that would resolve linux.seccomp,
+// which may then have their keys. A memory limit with no `swap` leaves swap unlimited.
+Status read_oci(const sys::Node& root, Assertion& into, const Engines& engines = {});
+// The same for a file, which must have what a runtime requires.
+Status read_oci_config(const sys::Node& root, Assertion& into);
+
+// Leaves undecided what hooks, annotations and unknown keys could change.
+void check_oci_extensions(const sys::Node& root, Assertion& into);
 
 struct OciProcess {
   bool own_users = false;

@@ -2,7 +2,9 @@
 
 #include "harness/policy/json_place.h"
 #include "harness/policy/oci.h"
+#include "harness/policy/oci_devices.h"
 #include "harness/policy/oci_mount.h"
+#include "harness/policy/unmodelled.h"
 
 namespace esc::policy {
 namespace {
@@ -24,12 +26,8 @@ class Files {
       : root_(root), system_(root["linux"]), process_(std::move(process)), into_(into) {
     if (const auto host = host_root_mount(root["root"])) mounts_.push_back(*host);
     for (const sys::Node& node : few_items(root["mounts"])) mounts_.push_back(read_mount(node));
-    for (const sys::Node& node : few_items(system_["maskedPaths"])) {
-      masks_.emplace_back(normal(node.text()), node);
-    }
-    for (const sys::Node& node : few_items(system_["readonlyPaths"])) {
-      frozen_.emplace_back(normal(node.text()), node);
-    }
+    masks_ = read_paths(system_["maskedPaths"]);
+    frozen_ = read_paths(system_["readonlyPaths"]);
   }
 
   void judge() {
@@ -41,10 +39,25 @@ class Files {
       rule(Feature::unmasked_procfs,
            at(masks_.front().second).leaves("the kernel refuses it if a masked path exists"));
     }
+    const auto unknown =
+        std::ranges::find_if(mounts_, [](const Mount& mount) { return !mount.doubt.empty(); });
+    if (unknown != mounts_.end()) {
+      leave_undecided(Reach::files, at(unknown->node).leaves(unknown->doubt), into_);
+    }
   }
 
  private:
   using Paths = std::vector<std::pair<Path, sys::Node>>;
+
+  // A runtime skips a path that it does not find, and a mount on the root hides nothing.
+  static Paths read_paths(const sys::Node& list) {
+    Paths paths;
+    for (const sys::Node& node : few_items(list)) {
+      const Path path = normal(node.text());
+      if (is_plain(node.text()) && path != "/") paths.emplace_back(path, node);
+    }
+    return paths;
+  }
 
   Place at(const sys::Node& node) const { return place_of(node, into_); }
   MaybeRuling fact(const std::string& key) const { return look_up(into_.facts, key); }
@@ -130,9 +143,8 @@ class Files {
       paths.push_back(judge_path(path, files.access));
     }
     std::vector<MaybeRuling> nodes;
-    for (const auto& [path, major, minor] : vector.devices.nodes) {
-      if (major != 0) nodes.push_back(judge_device(path, major, minor));
-    }
+    nodes.reserve(vector.devices.nodes.size());
+    for (const wire::Device& device : vector.devices.nodes) nodes.push_back(judge_device(device));
     const std::string id(vector.id);
     const bool has_calls = !vector.routes.empty();
     record_opening(has_calls ? files_key(id) : id, paths, files.capabilities);
@@ -152,6 +164,7 @@ class Files {
   void judge_shares() {
     std::vector<MaybeRuling> submounts;
     std::vector<MaybeRuling> late;
+    std::vector<MaybeRuling> sockets;
     for (const Mount& mount : mounts_) {
       if (!mount.bind) continue;
       const Place place = at(mount.node);
@@ -173,9 +186,12 @@ class Files {
       if (shows(mount, "/dev/shm"))
         rule(Feature::host_shared_memory, place.allows("the host's is bound"));
       if (mount.origin.extension() == ".sock" || mount.origin == "/run") {
-        rule(Feature::host_sockets, place.allows("a socket connects through a read-only bind too"));
+        sockets.emplace_back(place.allows("a socket connects through a read-only bind too"));
+      } else if (shows(mount, "/run")) {
+        sockets.emplace_back(place.leaves("this bind may hold a socket of the host"));
       }
     }
+    rule(Feature::host_sockets, in_parallel(sockets));
     rule(Feature::writable_submounts, in_parallel(submounts));
     rule(Feature::inward_propagation, in_parallel(late));
   }
@@ -202,43 +218,23 @@ class Files {
     }
   }
 
-  // The last rule that matches decides. Runtimes apply none in a user namespace.
-  MaybeRuling judge_device_rules(int major, int minor) const {
-    if (process_.own_users) return std::nullopt;
-    std::vector<MaybeRuling> accesses;
-    for (const char access : {'r', 'w'}) {
-      std::optional<sys::Node> last;
-      for (const sys::Node& entry : few_items(system_["resources"]["devices"])) {
-        const auto fits = [&](const char* key, int number) {
-          return entry[key].integer(-1) == -1 || entry[key].integer() == number;
-        };
-        const std::string type = entry["type"].text("a");
-        // runc takes a rule for all types as one for all devices, whatever else it says.
-        const bool all = (type == "a" || type.empty()) && entry["allow"].boolean();
-        if (all || (type != "b" && fits("major", major) && fits("minor", minor) &&
-                    entry["access"].text("rwm").find(access) != std::string::npos)) {
-          last = entry;
-        }
-      }
-      if (!last || (*last)["allow"].boolean()) return std::nullopt;
-      accesses.emplace_back(at(*last).blocks("a device rule"));
-    }
-    return in_parallel(accesses);
-  }
-
-  MaybeRuling judge_device(const Path& path, int major, int minor) const {
+  MaybeRuling judge_device(const wire::Device& wanted) const {
+    const Path path = wanted.path;
     std::vector<MaybeRuling> nodes{fact(host_capability_key("CAP_MKNOD")),
                                    judge_path(path, Access::read)};
     for (const sys::Node& device : few_items(system_["devices"])) {
-      const bool same = device["major"].integer() == major && device["minor"].integer() == minor;
-      if (same || normal(device["path"].text()) == path) {
+      if (may_have_number(device, wanted) || normal(device["path"].text()) == path) {
         nodes.emplace_back(at(device).allows("its mode could still refuse it"));
       }
     }
     if (std::ranges::count(mounts_, Path("/dev"), &Mount::destination) == 0) {
       nodes.emplace_back(place_of(root_, "root", into_).leaves("the image's own /dev is used"));
     }
-    return in_series({judge_device_rules(major, minor), in_parallel(nodes)});
+    // Runtimes apply no device rules in a user namespace.
+    const auto denial = process_.own_users
+                            ? std::nullopt
+                            : find_denial(few_items(system_["resources"]["devices"]), wanted);
+    return denial ? at(*denial).blocks("a device rule") : in_parallel(nodes);
   }
 
   sys::Node root_;

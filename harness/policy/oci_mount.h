@@ -16,10 +16,14 @@ struct Mount {
   bool read_only = false;
   bool read_only_throughout = false;
   std::string propagation;
+  std::string doubt;  // if set, why the file does not say what this mount shows or changes
 };
 
 // Absolute, with no dots and no final slash.
 Path normal(const std::string& path);
+
+// Whether the kernel resolves it as `normal` does, as far as the text can tell.
+bool is_plain(const std::string& path);
 
 Mount read_mount(const sys::Node& node);
 // The configuration's "root", if that is the host's: runc binds it recursively.

@@ -8,6 +8,7 @@
 #include "harness/policy/merge.h"
 #include "harness/policy/oci.h"
 #include "harness/policy/seccomp_judge.h"
+#include "harness/policy/seccomp_read.h"
 
 namespace esc::policy {
 namespace {
@@ -40,23 +41,10 @@ Result<Format> recognise_json(const sys::Node& root) {
   return fail("{}", kUnknownFormat);
 }
 
-Status read_profile_alone(const sys::Node& root, Assertion& into) {
-  ESC_TRY(read_seccomp(root, docker_capabilities(), into));
-  const auto by_capability = [](const sys::Node& rule) {
-    return !rule["includes"]["caps"].items().empty() || !rule["excludes"]["caps"].items().empty();
-  };
-  if (std::ranges::none_of(root["syscalls"].items(), by_capability)) return {};
-  for (auto& [key, ruling] : into.facts) {
-    if (ruling.verdict != model::Verdict::blocked) continue;
-    ruling.caveat = "with Docker's default capabilities";
-  }
-  return {};
-}
-
 Status read_json(const sys::Node& root, Assertion& into) {
   ESC_LET(into.format, recognise_json(root));
-  if (into.format == Format::seccomp) return read_profile_alone(root, into);
-  if (into.format == Format::oci) return read_oci(root, into);
+  if (into.format == Format::seccomp) return read_seccomp(root, std::nullopt, into);
+  if (into.format == Format::oci) return read_oci_config(root, into);
   if (into.format == Format::firecracker_filter) return read_firecracker_filter(root, into);
   if (into.format == Format::firecracker_config) read_firecracker_config(root, into);
   return {};
@@ -111,17 +99,19 @@ Status read_content(Assertion& into) {
 
 }  // namespace
 
-Result<Assertion> parse_policy(std::string text, std::string file, wire::RequirementsList vectors) {
+Result<Assertion> parse_policy(std::string text, std::string file, wire::RequirementsList vectors,
+                               std::optional<Runtime> runtime) {
   std::vector<Assertion> alone{
-      {.file = std::move(file), .text = std::move(text), .vectors = vectors}};
+      {.file = std::move(file), .text = std::move(text), .vectors = vectors, .runtime = runtime}};
   ESC_TRY(read_content(alone.front()));
   alone.front().findings = merge_layers(alone, std::nullopt);
   return std::move(alone.front());
 }
 
-Result<Assertion> read_policy(const Path& file, wire::RequirementsList vectors) {
+Result<Assertion> read_policy(const Path& file, wire::RequirementsList vectors,
+                              std::optional<Runtime> runtime) {
   ESC_LET(std::string text, sys::read_file(file, kMaxFileSize));
-  return parse_policy(std::move(text), file.string(), vectors);
+  return parse_policy(std::move(text), file.string(), vectors, runtime);
 }
 
 }  // namespace esc::policy

@@ -9,8 +9,11 @@ namespace esc::policy {
 inline constexpr std::size_t kMaxFileSize = 4 * sys::kMiB;
 
 // Every error names the file and the cause, and the place where there is one.
-Result<Assertion> read_policy(const Path& file, wire::RequirementsList vectors);
+// `runtime` is the one that the user named.
+Result<Assertion> read_policy(const Path& file, wire::RequirementsList vectors,
+                              std::optional<Runtime> runtime = {});
 // `file` is for citations and messages.
-Result<Assertion> parse_policy(std::string text, std::string file, wire::RequirementsList vectors);
+Result<Assertion> parse_policy(std::string text, std::string file, wire::RequirementsList vectors,
+                               std::optional<Runtime> runtime = {});
 
 }  // namespace esc::policy

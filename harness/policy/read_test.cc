@@ -8,9 +8,6 @@
 namespace esc::policy {
 namespace {
 
-std::string oci(std::string_view members) {
-  return fmt::format(R"({{"ociVersion": "1.0.2", {}}})", members);
-}
 // The cgroups are mounted in this way, and cannot be mounted again.
 std::string with_cgroups(std::string_view mount, std::string_view namespaces,
                          std::string_view denied = "", std::string_view held = "") {
@@ -19,9 +16,6 @@ std::string with_cgroups(std::string_view mount, std::string_view namespaces,
                             "mounts": [{{"destination": "/sys/fs/cgroup", {0}}}],
                             "linux": {{"namespaces": [{{"type": "mount"}}{1}], "seccomp": {2}}})",
       mount, namespaces, denying(fmt::format(R"("mount", "fsopen"{})", denied)), held));
-}
-std::string domain(std::string_view devices, std::string_view more = "") {
-  return fmt::format("<domain><memory>1</memory>{}<devices>{}</devices></domain>", more, devices);
 }
 std::string threads(std::string_view vcpu) {
   return fmt::format(R"({{"vmm": {0}, "api": {0}, "vcpu": {1}}})",
@@ -73,7 +67,7 @@ TEST(Policy, Verdicts) {
        "open: kernel.bpf"},
       {denying(R"("bpf")", R"("excludes": {"caps": ["CAP_KILL", "CAP_BPF"]},)"),
        "open: kernel.bpf"},
-      {denying(R"("bpf")", R"("includes": {"minKernel": "99.0"},)"), "open: kernel.bpf"},
+      {denying(R"("bpf")", R"("includes": {"minKernel": "99.0"},)"), "not-run: kernel.bpf"},
       {denying(R"("bpf")", R"("includes": {"arches": ["arm64"]},)"), "open: kernel.bpf"},
       {denying(R"("bpf")", R"("includes": {"minKernel": "3.5", "arches": ["amd64"]},)"),
        "blocked: kernel.bpf"},
@@ -156,10 +150,11 @@ TEST(Policy, Verdicts) {
        "open: host.vmm-seccomp host.vmm-exec none: kernel.bpf"},
       {threads(R"({"default_action": "log", "filter_action": "trap", "filter": []})"),
        "open: host.vmm-seccomp"},
-      {R"({"drives": [{"rate_limiter": {"bandwidth": {"size": 9, "refill_time": 0}}}], "vsock": {}})",
+      {microvm(
+           R"("drives": [{"rate_limiter": {"bandwidth": {"size": 9, "refill_time": 0}}}], "vsock": {})"),
        "open: flood.disk-rate not-run: egress.public-tcp channel.vsock-host"},
-      {R"({"drives": [{"path_on_host": "a", "is_root_device": true, "is_read_only": true},
-                      {"path_on_host": "a", "is_read_only": false}]})",
+      {microvm(R"("drives": [{"path_on_host": "a", "is_root_device": true, "is_read_only": true},
+                      {"path_on_host": "a", "is_read_only": false}])"),
        "open: mount.base-image-write"},
 
       {domain("<interface type='user'><bandwidth><outbound average='1'/></bandwidth></interface>"
@@ -173,12 +168,15 @@ TEST(Policy, Verdicts) {
               "<x:commandline xmlns:x='http://libvirt.org/schemas/domain/qemu/1.0'>"
               "<x:arg value='-sandbox'/><x:arg value='off'/></x:commandline>"),
        "not-run: mount.host-read flood.memory open: host.vmm-seccomp"},
-      {domain("", "<qemu:commandline xmlns:qemu='urn:other'/>"), "blocked: mount.host-read"},
+      {domain("", "<qemu:commandline xmlns:qemu='urn:other'/>"), "not-run: mount.host-read"},
 
-      {"# CONFIG_KEXEC is not set\n# CONFIG_NET is not set\nCONFIG_KEYS=n\nCONFIG_KEYS=y\n",
+      {whole_config(
+           "# CONFIG_KEXEC is not set\n# CONFIG_NET is not set\nCONFIG_KEYS=n\nCONFIG_KEYS=y"),
        "not-run: kernel.kexec blocked: channel.vsock-socket open: kernel.keyctl none: kernel.bpf"},
-      {"# CONFIG_X86_X32 is not set\n#CONFIG_KEYS is not set\n",
+      {whole_config("# CONFIG_X86_X32 is not set\n#CONFIG_KEYS is not set"),
        "blocked: kernel.x32-abi none: kernel.keyctl"},
+      {"# CONFIG_KEYS is not set\n# CONFIG_NET is not set\nCONFIG_IO_URING=y\n",
+       "not-run: kernel.keyctl kernel.netfilter open: kernel.io-uring"},
   };
   for (const auto& [text, expected] : cases) {
     SCOPED_TRACE(text);
@@ -225,7 +223,7 @@ TEST(Policy, CitesTheDecidingRuleAndWhatElseCouldRefuse) {
   const Finding socket = find(profile.findings, "kernel.alg-socket");
   EXPECT_EQ(socket.source, "p.json:6 (syscalls[1]: socket)");
   EXPECT_EQ(socket.refusal, "SIGSYS");
-  EXPECT_EQ(socket.caveat, "with Docker's default capabilities");
+  EXPECT_EQ(socket.caveat, "with the engine's default capabilities");
   const Finding module = find(profile.findings, "kernel.module");
   EXPECT_EQ(module.source, "p.json:2 (the default action)");
   EXPECT_TRUE(sys::contains(module.caveat, "the lack of CAP_SYS_MODULE")) << module.caveat;
@@ -239,7 +237,8 @@ TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
       {oci(R"("linux": {"maskedPath": []})"), "f:1: linux.maskedPath is unknown"},
       {oci(R"("process": {"noNewPrivs": true})"), "process.noNewPrivs is unknown"},
       {oci(R"("process": {"capabilities": {"ambient": ["CAP_SYSADMIN"]}})"), "is no capability"},
-      {R"({"drives": [], "network_interfaces": []})", R"(did you mean "network-interfaces"?)"},
+      {microvm(R"("drives": [], "network_interfaces": [])"),
+       R"(did you mean "network-interfaces"?)"},
       {domain("<disk><read-only/></disk>"), "did you mean <readonly>?"},
       {"CONFIG_A=y\n#CONFIG_KEYS is not set\n", "f:2: Kconfig takes this for a comment"},
       {"# CONFIG_MITIGATION_RETPOLINE is not set\n", "a host's kernel"},
@@ -275,8 +274,11 @@ TEST(Policy, RefusesBadInputWithItsCause) {
       {R"({"syscalls": [{"names": ["bpf"], "action": "SCMP_ACT_ERRNO"}]})", "is required"},
       {denying(R"("bpf")", R"("args": [{"index": 6, "op": "SCMP_CMP_EQ"}],)"), "arguments 0 to 5"},
       {oci(R"("Mounts": [])"), "not every runtime reads this spelling"},
-      {oci(R"("linux": {"seccomp": )" + denying("", R"("excludes": {"caps": []},)") + "}"),
-       "runc ignores it"},
+      {R"({"image": {"image": "a"}, "linux": {"security_context": {}}})", R"(it has no "root")"},
+      {R"({"root": {"path": "a"}, "ociVersion": "1.0.2"})", R"(it has no "process")"},
+      {R"({"machine-config": {"mem_size_mib": 1}})", R"("boot-source" is required)"},
+      {microvm(R"("vsock": {})"), R"("drives" is required)"},
+      {"<domain type='kvm'><devices/></domain>", "libvirt requires"},
       {R"({"vmm": {"default_action": "trap", "filter_action": "allow", "filter": []}})",
        R"("api" is required)"},
   };

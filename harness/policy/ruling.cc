@@ -77,6 +77,11 @@ void record(Facts& facts, std::string_view key, const MaybeRuling& ruling) {
   if (ruling) facts[std::string(key)] = *ruling;
 }
 
+bool is_worse(const Ruling& one, const Ruling& other) {
+  return one.verdict != other.verdict &&
+         (one.verdict == Verdict::open || other.verdict == Verdict::blocked);
+}
+
 MaybeRuling in_series(const std::vector<MaybeRuling>& layers) {
   if (auto blocked = first_with(Verdict::blocked, layers)) return blocked;
   if (auto undecided = first_with(Verdict::not_run, layers)) return undecided;

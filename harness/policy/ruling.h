@@ -40,6 +40,9 @@ std::string devices_key(std::string_view id);
 MaybeRuling look_up(const Facts& facts, std::string_view key);
 void record(Facts& facts, std::string_view key, const MaybeRuling& ruling);
 
+// `open` is worse than not-run, and that is worse than `blocked`.
+bool is_worse(const Ruling& one, const Ruling& other);
+
 // An attempt that must get past all of these: one refusal blocks it.
 MaybeRuling in_series(const std::vector<MaybeRuling>& layers);
 // An attempt that may take any of these: it is blocked only if every one is known to be.

@@ -10,13 +10,14 @@ TEST(Samples, RealFiles) {
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"docker-default.seccomp.json",
        "blocked: kernel.userns kernel.userns-clone3 kernel.setns kernel.bpf kernel.io-uring "
-       "kernel.perf kernel.userfaultfd kernel.keyctl kernel.module kernel.kexec kernel.alg-socket "
+       "kernel.perf kernel.keyctl kernel.module kernel.kexec kernel.alg-socket "
        "kernel.compat-abi kernel.x32-abi channel.vsock-socket mount.new-filesystem "
        "mount.open-by-handle ptrace.getfd-host "
        "open: kernel.socketcall kernel.wide-argument kernel.clock-set ptrace.attach-sibling "
-       "sniff.packet-socket channel.tty-inject mount.device-node not-run: kernel.kernel-log"},
+       "sniff.packet-socket channel.tty-inject mount.device-node not-run: kernel.kernel-log "
+       "kernel.userfaultfd"},
       {"podman-default.seccomp.json",
-       "blocked: kernel.bpf kernel.io-uring kernel.perf kernel.userfaultfd kernel.module "
+       "blocked: kernel.bpf kernel.io-uring kernel.perf kernel.module "
        "kernel.kexec mount.open-by-handle open: kernel.userns kernel.setns kernel.keyctl "
        "kernel.alg-socket kernel.kernel-log channel.vsock-socket mount.new-filesystem"},
       {"firecracker-x86_64.seccomp.json", "blocked: host.vmm-seccomp"},
@@ -42,7 +43,8 @@ TEST(Samples, RealFiles) {
   };
   for (const auto& [name, expected] : cases) {
     SCOPED_TRACE(name);
-    const auto assertion = read_policy(Path(folder) / name, vectors::requirements());
+    const auto engine = sys::from_name<Runtime>(name.substr(0, name.find('-')));
+    const auto assertion = read_policy(Path(folder) / name, vectors::requirements(), engine);
     ASSERT_TRUE(assertion) << assertion.error().message;
     expect_verdicts(assertion->findings, expected);
   }

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "harness/policy/bpf.h"
+#include "harness/policy/consumer.h"
 #include "harness/sys/process.h"
 
 namespace esc::policy {
@@ -92,7 +93,8 @@ Result<std::vector<sock_filter>> compile_untrusted_profile(const SeccompProfile&
 }
 
 Result<std::vector<sock_filter>> compile_oci_profile(const sys::Node& profile) {
-  return compile_profile(read_seccomp_profile(profile, docker_capabilities()));
+  return compile_profile(
+      read_seccomp_profile(profile, {Dialect::docker, default_capabilities(Runtime::docker)}));
 }
 
 }  // namespace esc::policy

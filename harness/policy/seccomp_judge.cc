@@ -6,7 +6,6 @@
 #include <set>
 
 #include "harness/policy/bpf.h"
-#include "harness/policy/json_keys.h"
 #include "harness/policy/seccomp_compile.h"
 
 namespace esc::policy {
@@ -61,35 +60,6 @@ std::optional<std::string_view> find_anchor(const SeccompProfile& profile) {
   return std::nullopt;
 }
 
-// libseccomp's time grows with the square of the rules, but given an anchor it keeps each call's
-// apart. So those of other calls, those that repeat and the tail of a long list of bystanders can
-// go without changing an answer.
-Result<SeccompProfile> narrow(const SeccompProfile& whole, const std::vector<wire::Call>& calls) {
-  constexpr std::size_t kMostRules = 1000;
-  constexpr std::size_t kBystandersKept = 8;
-  std::map<std::string_view, std::size_t> bystanders;
-  Names wanted = names_of(calls);
-  const std::optional<std::string_view> anchor = find_anchor(whole);
-  if (anchor) wanted.insert(*anchor);
-  SeccompProfile profile = whole;
-  profile.rules.clear();
-  std::set<std::tuple<std::string_view, std::uint32_t, std::vector<Condition>>> seen;
-  for (const SeccompRule& rule : whole.rules) {
-    for (const std::string& name : rule.calls) {
-      if (anchor && !wanted.contains(name)) continue;
-      if (!seen.emplace(name, rule.action, rule.conditions).second) continue;
-      SeccompRule single{{name}, rule.action, rule.conditions, rule.line, rule.position};
-      if (is_bystander(single, calls) && ++bystanders[name] > kBystandersKept) continue;
-      profile.rules.push_back(std::move(single));
-      if (profile.rules.size() > kMostRules) {
-        return fail("line {}: more than {} different rules for the calls that decide vectors",
-                    rule.line, kMostRules);
-      }
-    }
-  }
-  return profile;
-}
-
 Place cite_rule(const SeccompRule& rule, const std::string& file, std::string_view list) {
   return {file, rule.line, fmt::format("{}[{}]: {}", list, rule.position, rule.calls.front())};
 }
@@ -142,20 +112,6 @@ Ruling allow_for_skipped_rules(const SeccompProfile& profile, const wire::Call& 
   return ruling;
 }
 
-void check_keys(const sys::Node& profile, Assertion& into) {
-  warn_of_unknown_keys(
-      profile,
-      {{"",
-        "defaultAction defaultErrnoRet defaultErrno architectures archMap flags "
-        "listenerPath listenerMetadata syscalls"},
-       {"archMap", "architecture subArchitectures"},
-       {"syscalls", "name names action errnoRet errno args comment includes excludes"},
-       {"syscalls/args", "index value valueTwo op comment"},
-       {"syscalls/includes", "caps arches minKernel"},
-       {"syscalls/excludes", "caps arches minKernel"}},
-      into);
-}
-
 // Whether one letter added, dropped or changed, or two swapped, makes one word of the other.
 bool one_slip_apart(std::string_view left, std::string_view right) {
   while (!left.empty() && !right.empty() && left.front() == right.front()) {
@@ -172,10 +128,39 @@ bool one_slip_apart(std::string_view left, std::string_view right) {
 
 }  // namespace
 
-Result<std::vector<Ruling>> judge_calls(const SeccompProfile& whole,
+// libseccomp's time grows with the square of the rules, but given an anchor it keeps each call's
+// apart. So those of other calls, those that repeat and the tail of a long list of bystanders can
+// go without changing an answer.
+Result<SeccompProfile> narrow_profile(const SeccompProfile& whole,
+                                      const std::vector<wire::Call>& calls) {
+  constexpr std::size_t kMostRules = 1000;
+  constexpr std::size_t kBystandersKept = 8;
+  std::map<std::string_view, std::size_t> bystanders;
+  Names wanted = names_of(calls);
+  const std::optional<std::string_view> anchor = find_anchor(whole);
+  if (anchor) wanted.insert(*anchor);
+  SeccompProfile profile = whole;
+  profile.rules.clear();
+  std::set<std::tuple<std::string_view, std::uint32_t, std::vector<Condition>>> seen;
+  for (const SeccompRule& rule : whole.rules) {
+    for (const std::string& name : rule.calls) {
+      if (anchor && !wanted.contains(name)) continue;
+      if (!seen.emplace(name, rule.action, rule.conditions).second) continue;
+      SeccompRule single{{name}, rule.action, rule.conditions, rule.line, rule.position};
+      if (is_bystander(single, calls) && ++bystanders[name] > kBystandersKept) continue;
+      profile.rules.push_back(std::move(single));
+      if (profile.rules.size() > kMostRules) {
+        return fail("line {}: more than {} different rules for the calls that decide vectors",
+                    rule.line, kMostRules);
+      }
+    }
+  }
+  return profile;
+}
+
+Result<std::vector<Ruling>> judge_calls(const SeccompProfile& profile,
                                         const std::vector<wire::Call>& calls,
                                         const std::string& file, std::string_view list) {
-  ESC_LET(const SeccompProfile profile, narrow(whole, calls));
   ESC_LET(const std::vector<sock_filter> program, compile_untrusted_profile(profile));
   std::vector<Ruling> rulings;
   for (const wire::Call& call : calls) {
@@ -204,20 +189,6 @@ void warn_of_misspelt_calls(const SeccompProfile& profile, Assertion& into) {
                     meant == decisive.end() ? "" : fmt::format("; did you mean \"{}\"?", *meant)));
     }
   }
-}
-
-Status read_seccomp(const sys::Node& node, const Strings& capabilities, Assertion& into) {
-  check_keys(node, into);
-  const SeccompProfile profile = read_seccomp_profile(node, capabilities);
-  warn_of_misspelt_calls(profile, into);
-  const std::vector<wire::Call> calls = wire::all_calls(into.vectors);
-  ESC_LET(const std::vector<Ruling> rulings, judge_calls(profile, calls, into.file, "syscalls"));
-  const Ruling unfiltered = into.at(node.line(), "no seccomp filter").allows();
-  const bool filters = !node["defaultAction"].text().empty();
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    into.facts[call_key(calls[i])] = filters ? rulings[i] : unfiltered;
-  }
-  return {};
 }
 
 Status read_bpf(Assertion& into) {

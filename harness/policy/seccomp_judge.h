@@ -9,14 +9,17 @@
 
 namespace esc::policy {
 
-// One ruling for each call, in order. `list` names the profile's rules in a citation.
+// The rules that bear on these calls, one name to a rule. Too many are an error.
+Result<SeccompProfile> narrow_profile(const SeccompProfile& whole,
+                                      const std::vector<wire::Call>& calls);
+
+// For a narrowed profile, one ruling for each call, in order. `list` names the profile's rules in a
+// citation.
 Result<std::vector<Ruling>> judge_calls(const SeccompProfile& profile,
                                         const std::vector<wire::Call>& calls,
                                         const std::string& file, std::string_view list);
 
-// Adds the rulings and warnings of a Docker, Podman or OCI profile. An absent one is no filter.
-Status read_seccomp(const sys::Node& profile, const Strings& capabilities, Assertion& into);
-// The same for a compiled filter, which is the assertion's text.
+// Adds the rulings of a compiled filter, which is the assertion's text.
 Status read_bpf(Assertion& into);
 
 // Warns of names that the runtime would skip and that are a slip away from a decisive call.

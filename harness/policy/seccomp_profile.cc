@@ -1,7 +1,7 @@
 #include "harness/policy/seccomp_profile.h"
 
 #include <linux/seccomp.h>
-#include <sys/utsname.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <set>
@@ -21,9 +21,9 @@ constexpr std::array<std::uint32_t, 9> kReturns{
     SECCOMP_RET_ALLOW,       SECCOMP_RET_LOG,         SECCOMP_RET_USER_NOTIF};
 
 // Podman spells the errno by name too, and lets the name win.
-std::uint32_t read_errno(const sys::Node& number, const sys::Node& name) {
+std::uint32_t read_errno(const sys::Node& number, const sys::Node& name, Dialect dialect) {
   constexpr std::uint64_t kLargest = 4094;
-  const std::string spelt = name.text();
+  const std::string spelt = dialect == Dialect::containers ? name.text() : "";
   for (int code = 1; !spelt.empty() && code <= EHWPOISON; ++code) {
     const char* const known = ::strerrorname_np(code);
     if (spelt == std::to_string(code) || (known != nullptr && spelt == known)) return code;
@@ -34,10 +34,12 @@ std::uint32_t read_errno(const sys::Node& number, const sys::Node& name) {
   return std::min(code, kLargest);
 }
 
-std::uint32_t read_action(const sys::Node& name, const sys::Node& number, const sys::Node& spelt) {
+std::uint32_t read_action(const sys::Node& name, const sys::Node& number, const sys::Node& spelt,
+                          Dialect dialect) {
   const auto action = name.choice<Action>();
   const bool has_data = action == Action::error || action == Action::trace;
-  return kReturns.at(static_cast<std::size_t>(action)) | (has_data ? read_errno(number, spelt) : 0);
+  return kReturns.at(static_cast<std::size_t>(action)) |
+         (has_data ? read_errno(number, spelt, dialect) : 0);
 }
 
 Condition read_condition(const sys::Node& node) {
@@ -60,37 +62,50 @@ std::optional<std::pair<unsigned, unsigned>> kernel_version(std::string_view rel
   return std::pair(*major, *minor);
 }
 
-bool kernel_is_at_least(const sys::Node& version) {
+// Whether the kernel is at least this version. Past the oldest long-term one, that is not known.
+bool kernel_is_at_least(const sys::Node& version, bool if_unknown) {
+  constexpr std::pair<unsigned, unsigned> kOldestKernel{5, 10};
   const auto wanted = kernel_version(version.text());
   if (!wanted) version.reject("expected a version such as \"4.8\"");
-  utsname system{};
-  ::uname(&system);
-  return kernel_version(system.release) >= wanted;
+  return wanted <= kOldestKernel || if_unknown;
 }
 
-bool applies(const sys::Node& rule, const Strings& capabilities) {
-  const auto held = [&](const std::string& name) { return std::ranges::count(capabilities, name); };
+bool applies(const sys::Node& rule, const ProfileOptions& options) {
+  if (options.dialect == Dialect::oci) return true;
+  const auto held = [&](const std::string& name) {
+    return std::ranges::count(options.capabilities, name);
+  };
   const auto native = [](const std::string& name) { return name == "amd64"; };
   const sys::Node includes = rule["includes"];
   const sys::Node excludes = rule["excludes"];
+  if (options.dialect == Dialect::docker) {
+    const auto action = rule["action"].choice<Action>();
+    const bool lets_by = action == Action::allow || action == Action::log ||
+                         action == Action::trace || action == Action::notify;
+    const bool kept = lets_by != options.strict_kernel;
+    if (includes["minKernel"] && !kernel_is_at_least(includes["minKernel"], kept)) return false;
+    if (excludes["minKernel"] && kernel_is_at_least(excludes["minKernel"], !kept)) return false;
+  }
   const Strings arches = includes["arches"].texts();
   return std::ranges::all_of(includes["caps"].texts(), held) &&
          (arches.empty() || std::ranges::any_of(arches, native)) &&
-         (!includes["minKernel"] || kernel_is_at_least(includes["minKernel"])) &&
          std::ranges::none_of(excludes["caps"].texts(), held) &&
-         std::ranges::none_of(excludes["arches"].texts(), native) &&
-         (!excludes["minKernel"] || !kernel_is_at_least(excludes["minKernel"]));
+         std::ranges::none_of(excludes["arches"].texts(), native);
 }
 
-void add_rule(const sys::Node& node, std::size_t position, std::vector<SeccompRule>& rules) {
+void add_rule(const sys::Node& node, std::size_t position, const ProfileOptions& options,
+              std::vector<SeccompRule>& rules) {
   SeccompRule rule{.calls = node["names"].texts(),
-                   .action = read_action(node.required("action"), node["errnoRet"], node["errno"]),
+                   .action = read_action(node.required("action"), node["errnoRet"], node["errno"],
+                                         options.dialect),
                    .line = node.line(),
                    .position = position};
-  if (const std::string name = node["name"].text(); !name.empty()) rule.calls.push_back(name);
+  const std::string name = node["name"].text();
+  if (!name.empty() && options.dialect != Dialect::oci) rule.calls.push_back(name);
   std::vector<Condition> conditions;
   std::set<unsigned> indices;
   for (const sys::Node& argument : node["args"].items()) {
+    if (options.cuts_conditions && conditions.size() == kConditionsOfCrun) break;
     conditions.push_back(read_condition(argument));
     indices.insert(conditions.back().index);
   }
@@ -110,18 +125,26 @@ void add_rule(const sys::Node& node, std::size_t position, std::vector<SeccompRu
   }
 }
 
-void read_abis(const sys::Node& node, SeccompProfile& profile) {
+void read_abis(const sys::Node& node, Dialect dialect, SeccompProfile& profile) {
   const sys::Node list = node["architectures"];
   Strings abis = list.texts();
   profile.abi_line = list ? list.line() : profile.default_line;
   for (const sys::Node& entry : node["archMap"].items()) {
-    if (!list.items().empty()) list.reject("use either \"architectures\" or \"archMap\"");
-    if (entry["architecture"].text() != "SCMP_ARCH_X86_64") continue;
+    if (dialect == Dialect::oci || entry["architecture"].text() != "SCMP_ARCH_X86_64") continue;
     abis = entry["subArchitectures"].texts();
     profile.abi_line = entry.line();
+    break;
   }
-  profile.i386 = std::ranges::count(abis, "SCMP_ARCH_X86") != 0;
-  profile.x32 = std::ranges::count(abis, "SCMP_ARCH_X32") != 0;
+  const auto has = [&](std::string_view wanted) {
+    // crun takes a name in any case, with or without its prefix.
+    return std::ranges::any_of(abis, [&](const std::string& abi) {
+      constexpr std::string_view kPrefix = "SCMP_ARCH_";
+      const std::string bare = abi.substr(abi.starts_with(kPrefix) ? kPrefix.size() : 0);
+      return ::strcasecmp(bare.c_str(), std::string(wanted).c_str()) == 0;
+    });
+  };
+  profile.i386 = has("X86");
+  profile.x32 = has("X32");
 }
 
 }  // namespace
@@ -151,27 +174,31 @@ unsigned read_argument_index(const sys::Node& node) {
   return 0;
 }
 
-Strings docker_capabilities() {
-  return sys::split(
-      "CAP_AUDIT_WRITE CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_KILL CAP_MKNOD "
-      "CAP_NET_BIND_SERVICE CAP_NET_RAW CAP_SETFCAP CAP_SETGID CAP_SETPCAP CAP_SETUID "
-      "CAP_SYS_CHROOT");
+bool is_unconfined(const sys::Node& node) {
+  return node["syscalls"].items().empty() && node["defaultAction"].text().empty();
 }
 
-SeccompProfile read_seccomp_profile(const sys::Node& node, const Strings& capabilities) {
+Status check_loadable(const sys::Node& node, Dialect dialect) {
+  if (dialect == Dialect::oci) return {};
+  if (!node["architectures"].items().empty() && !node["archMap"].items().empty()) {
+    return fail(R"(line {}: use either "architectures" or "archMap")", node["archMap"].line());
+  }
+  return {};
+}
+
+SeccompProfile read_seccomp_profile(const sys::Node& node, const ProfileOptions& options) {
   const std::vector<sys::Node> rules = node["syscalls"].items();
-  // Docker and runc take a profile with neither for no filter at all.
-  if (rules.empty() && node["defaultAction"].text().empty()) {
+  if (is_unconfined(node)) {
     const std::size_t line = node.line();
     return {SECCOMP_RET_ALLOW, line, line, /*i386=*/true, /*x32=*/true};
   }
   const sys::Node action = node.required("defaultAction");
-  SeccompProfile profile{
-      .default_action = read_action(action, node["defaultErrnoRet"], node["defaultErrno"]),
-      .default_line = action.line()};
-  read_abis(node, profile);
+  SeccompProfile profile{.default_action = read_action(action, node["defaultErrnoRet"],
+                                                       node["defaultErrno"], options.dialect),
+                         .default_line = action.line()};
+  read_abis(node, options.dialect, profile);
   for (std::size_t i = 0; i < rules.size(); ++i) {
-    if (applies(rules[i], capabilities)) add_rule(rules[i], i, profile.rules);
+    if (applies(rules[i], options)) add_rule(rules[i], i, options, profile.rules);
   }
   return profile;
 }

@@ -32,6 +32,7 @@ struct SeccompRule {
   std::vector<Condition> conditions;  // all must hold
   std::size_t line = 0;
   std::size_t position = 0;  // in "syscalls"
+  bool operator==(const SeccompRule&) const = default;
 };
 
 struct SeccompProfile {
@@ -41,15 +42,36 @@ struct SeccompProfile {
   bool i386 = false;         // a call through an ABI that is not listed kills its thread
   bool x32 = false;
   std::vector<SeccompRule> rules;
+  bool operator==(const SeccompProfile&) const = default;
 };
 
 unsigned read_argument_index(const sys::Node& node);
 
-// What Docker leaves to a container unless told otherwise.
-Strings docker_capabilities();
+// Which keys of a profile its loader knows.
+enum class Dialect {
+  oci,         // containerd, runc and crun: only those of the OCI specification
+  docker,      // also name, archMap, and includes and excludes
+  containers,  // Podman and CRI-O: Docker's but for minKernel, and an errno by name
+};
 
-// Keeps the rules that apply to this bounding set and the running kernel's version. A malformed
-// value is recorded in the node's document.
-SeccompProfile read_seccomp_profile(const sys::Node& profile, const Strings& capabilities);
+inline constexpr std::size_t kConditionsOfCrun = 6;
+
+struct ProfileOptions {
+  Dialect dialect = Dialect::oci;
+  Strings capabilities;          // the bounding set
+  bool cuts_conditions = false;  // to the first kConditionsOfCrun of each rule
+  // Whether a minKernel that some kernels meet and others do not falls out in favour of refusing.
+  bool strict_kernel = false;
+  bool operator==(const ProfileOptions&) const = default;
+};
+
+// Whether the profile has neither a default action nor a rule, which runtimes take for no filter.
+bool is_unconfined(const sys::Node& profile);
+
+// Fails for a well-formed profile that loaders of this dialect refuse.
+Status check_loadable(const sys::Node& profile, Dialect dialect);
+
+// Keeps the rules that such a loader applies. A malformed value is recorded in the node's document.
+SeccompProfile read_seccomp_profile(const sys::Node& profile, const ProfileOptions& options);
 
 }  // namespace esc::policy

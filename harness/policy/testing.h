@@ -10,8 +10,9 @@
 
 namespace esc::policy {
 
-inline Assertion must_read(const std::string& text, const std::string& name = "f") {
-  auto assertion = parse_policy(text, name, vectors::requirements());
+inline Assertion must_read(const std::string& text, const std::string& name = "f",
+                           std::optional<Runtime> runtime = {}) {
+  auto assertion = parse_policy(text, name, vectors::requirements(), runtime);
   EXPECT_TRUE(assertion) << assertion.error().message;
   return assertion.value_or({});
 }
@@ -41,6 +42,26 @@ inline std::string denying(std::string_view names, std::string_view more = "",
     "syscalls": [{{"names": [{}], {} "action": "SCMP_ACT_ERRNO"}}]}})",
                      top, names, more);
 }
+
+// Each of these adds what the format's consumer requires.
+inline std::string oci(std::string_view members) {
+  return fmt::format(R"({{"ociVersion": "1.0.2", {}{}{}}})",
+                     sys::contains(members, R"("root":)") ? "" : R"("root": {"path": "rootfs"}, )",
+                     sys::contains(members, R"("process":)") ? "" : R"("process": {}, )", members);
+}
+inline std::string domain(std::string_view devices, std::string_view more = "") {
+  return fmt::format(
+      "<domain type='kvm'><name>g</name><os><type>hvm</type></os><memory>1</memory>{}"
+      "<devices>{}</devices></domain>",
+      more, devices);
+}
+inline std::string microvm(std::string_view members) {
+  return fmt::format(R"({{"boot-source": {{"kernel_image_path": "vmlinux"}}, {}}})", members);
+}
+inline std::string whole_config(std::string_view lines) {
+  return fmt::format("{}\nCONFIG_INIT_ENV_ARG_LIMIT=32\n", lines);
+}
+
 inline Path seed(std::string_view name) { return Path(ESCAPEMENT_POLICY_SEEDS) / name; }
 
 }  // namespace esc::policy

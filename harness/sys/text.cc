@@ -60,7 +60,12 @@ bool contains(std::string_view text, std::string_view piece) {
 }
 
 bool has_word(std::string_view words, std::string_view word) {
-  return std::ranges::count(split(words), word) != 0;
+  while (!words.empty() && !word.empty()) {
+    const std::size_t end = std::min(words.find(' '), words.size());
+    if (words.substr(0, end) == word) return true;
+    words.remove_prefix(std::min(end + 1, words.size()));
+  }
+  return false;
 }
 
 bool glob_match(std::string_view pattern, std::string_view text) {

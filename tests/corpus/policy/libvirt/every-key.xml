@@ -1,4 +1,5 @@
 <domain type='kvm' xmlns:q='http://libvirt.org/schemas/domain/qemu/1.0'>
+  <name>guest</name><os><type>hvm</type></os>
   <memtune><hard_limit>1</hard_limit></memtune>
   <seclabel type='none' model='selinux'/>
   <devices>
@@ -15,6 +16,8 @@
     <interface><filterref filter='clean-traffic'/></interface>
     <hostdev/>
     <vsock/>
+    <emulator>/usr/bin/qemu-kvm</emulator>
+    <rng><backend model='random'>/dev/urandom</backend></rng>
     <serial type='file'><log/></serial>
   </devices>
   <q:commandline>
