@@ -228,10 +228,36 @@ TEST_F(Assert, TheRulesetThatSetupLeavesIsTried) {
   EXPECT_TRUE(sys::contains(row("egress.private-10").source, "10.9.0.2 on guests"));
 }
 
+// Each of these is too long for one transaction. Its last line is the one that matters.
+TEST_F(Assert, ALongRulesetIsLoadedWhole) {
+  std::string addresses;
+  std::string rules;
+  for (int i = 0; i < 20000; ++i) {
+    const std::string address = fmt::format("44.{}.{}.1", i / 256, i % 256);
+    addresses += address + ", ";
+    if (i < 1000) rules += fmt::format("iif tap0 ip daddr {} tcp dport 22 counter drop\n", address);
+  }
+  const std::string file = write("r.nft", fmt::format(R"(define many = {{ {} }}
+      table inet t {{
+        chain c {{ type filter hook forward priority 0;
+          ip daddr @listed drop; ip daddr {{ $many, 172.16.0.0/12 }} drop; jump long; }}
+        chain long {{ {} iif tap0 oifname "eth0" ip daddr 100.64.0.0/10 drop; }}
+        set listed {{ type ipv4_addr; flags interval; elements = {{ $many, 10.0.0.0/8 }}; }}
+      }})",
+                                                      addresses, rules));
+  run({"assert", file, "--link", "tap0", "--uplink", "eth0", "--only", "egress.private-*", "--only",
+       "egress.cgnat"});
+  expect(Verdict::blocked, "egress.private-10 egress.private-172 egress.cgnat");
+  expect(Verdict::open, "egress.private-192");
+}
+
 TEST_F(Assert, ABrokenRulesetIsBadInput) {
   EXPECT_EQ(run({"assert", write("cut.nft", "table inet t {\n chain c { ip dad")}),
             Exit::bad_input);
   EXPECT_TRUE(sys::contains(complaint, "cut.nft:2:")) << complaint;
+  EXPECT_EQ(run({"assert", write("xt.nft", "table ip t { chain c {\n # xt_mark accept\n }; }")}),
+            Exit::bad_input);
+  EXPECT_TRUE(sys::contains(complaint, "xt.nft:2: this comment hides")) << complaint;
   EXPECT_EQ(run({"assert", write("more.nft", "include \"/etc/nftables.d/*\"\n")}), Exit::bad_input);
 }
 

@@ -9,6 +9,8 @@
 #include "harness/host/network/network.h"
 #include "harness/model/lab_paths.h"
 #include "harness/ruleset/attach.h"
+#include "harness/ruleset/commands.h"
+#include "harness/ruleset/statements.h"
 #include "harness/ruleset/wiring.h"
 #include "harness/sys/document.h"
 #include "harness/sys/process.h"
@@ -36,6 +38,37 @@ Result<sys::Document> ask(Strings argv) {
 
 bool is_there(const std::string& interface) { return ::if_nametoindex(interface.c_str()) != 0; }
 
+// `file` is "-" if the ruleset is in none.
+Status run_nft(std::string_view ruleset, const std::string& file = "-") {
+  ESC_TRY(tool(is_json(ruleset) ? Strings{"nft", "-j", "-f", file} : Strings{"nft", "-f", file},
+               ruleset));
+  return {};
+}
+
+bool is_too_long(const Status& loaded) {
+  return !loaded && sys::contains(loaded.error().message, std::strerror(EMSGSIZE));
+}
+
+// In one transaction if that fits, and else in as few as do.
+Status apply(std::string_view ruleset, const std::string& file = "-") {
+  if (Status whole = run_nft(ruleset, file); !is_too_long(whole)) return whole;
+  ESC_LET(const Strings commands, split_into_commands(ruleset));
+  std::size_t count = commands.size() / 2 + 1;
+  for (std::span rest(commands); !rest.empty();) {
+    const auto some = rest.first(std::min(count, rest.size()));
+    const Status loaded = run_nft(join_commands(some, is_json(ruleset)));
+    if (!is_too_long(loaded)) {
+      ESC_TRY(loaded);
+      rest = rest.subspan(some.size());
+    } else if (some.size() > 1) {
+      count = some.size() / 2;
+    } else {
+      return fail("nft: one rule is too long for a lab to load; move its list to a named set");
+    }
+  }
+  return {};
+}
+
 Status load(const std::string& file) {
   ESC_LET(const std::string text, sys::read_file(file));
   std::string commands;
@@ -43,8 +76,7 @@ Status load(const std::string& file) {
     if (!is_there(name)) commands += fmt::format("link add name {} type veth\n", name);
   }
   ESC_TRY(tool({"ip", "-batch", "-"}, commands));
-  const bool json = sys::trim(text).starts_with('{');
-  const auto loaded = tool(json ? Strings{"nft", "-j", "-f", file} : Strings{"nft", "-f", file});
+  const Status loaded = apply(text, file);
   if (loaded) return {};
   // nft goes on to draw the line and point into it.
   const std::string& said = loaded.error().message;
@@ -104,7 +136,7 @@ Status connect(const Wiring& wiring) {
 
 // The commands that load again each table which holds an interface by its index, or names the
 // uplink. Any other stays as it is: what iptables-nft made cannot be listed faithfully.
-std::string reloading(const std::string& listing, const Wiring& wiring) {
+Result<std::string> reloading(const std::string& listing, const Wiring& wiring) {
   std::string commands;
   for (std::size_t at = 0; (at = listing.find("table ", at)) != std::string::npos;) {
     const std::size_t end = std::min(listing.find("\n}\n", at), listing.size() - 3) + 3;
@@ -119,6 +151,11 @@ std::string reloading(const std::string& listing, const Wiring& wiring) {
     const auto holds = [&](const std::string& word) { return sys::contains(table, word + " "); };
     if (table == before && std::ranges::none_of(sys::split("iif oif device devices"), holds))
       continue;
+    if (!check_no_lost_rules(table)) {
+      return fail(
+          "{}must be loaded again for the lab's links, but nft cannot list its iptables rules",
+          table.substr(0, table.find('{')));
+    }
     commands += fmt::format("delete {}\n{}", table.substr(0, table.find('{')), table);
   }
   return commands;
@@ -137,7 +174,7 @@ Status exempt_host(const Wiring& wiring) {
                             chain["table"].text(), chain["name"].text(),
                             hook == "output" ? "" : fmt::format("iifname != \"{}\"", wiring.link));
   }
-  ESC_TRY(tool({"nft", "-f", "-"}, commands));
+  ESC_TRY(apply(commands));
   return chains.status();
 }
 
@@ -157,7 +194,8 @@ Status attach(const Strings& words) {
   ESC_LET(const std::string listing, tool({"nft", "list", "ruleset"}));
   const auto [wiring, guessed, guessed6] = choose_wiring(listing, known);
   ESC_TRY(connect(wiring));
-  ESC_TRY(tool({"nft", "-f", "-"}, reloading(listing, wiring)));
+  ESC_LET(const std::string reload, reloading(listing, wiring));
+  ESC_TRY(apply(reload));
   ESC_TRY(exempt_host(wiring));
   return sys::write_file(kWiringFile, fmt::format("{} {} {:d} {:d}\n", wiring.link, wiring.address,
                                                   guessed, guessed6));

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/ruleset/attach.h"
+#include "harness/ruleset/statements.h"
 #include "harness/run/run.h"
 #include "harness/sys/digest.h"
 #include "harness/target/load.h"
@@ -42,6 +43,8 @@ class CleanCopy {
           "prints",
           file.name);
     }
+    if (const Status whole = check_no_lost_rules(text); !whole)
+      return fail("{}:{}", file.name, whole.error().message);
     return sys::write_file(path_, text + "\n");
   }
   const Path& path() const { return path_; }

@@ -2,6 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "harness/ruleset/commands.h"
+#include "harness/ruleset/statements.h"
 #include "harness/ruleset/wiring.h"
 
 // What is picked out of a ruleset becomes an argument of `ip`.
@@ -15,5 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       !is_private_address(wiring.address6)) {
     std::abort();
   }
+  std::ignore = check_no_lost_rules(text);
+  std::ignore = split_into_commands(text);
   return 0;
 }
