@@ -301,7 +301,7 @@ TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
           fmt::format(R"({{"index": {}, "op": "SCMP_CMP_{}", "value": {}, "valueTwo": 2}})",
                       words[0], words[1], words[2]));
     }
-    return R"({"name": "ioctl", "action": "SCMP_ACT_ALLOW", "args": [)" + sys::join(args, ",") +
+    return R"({"names": ["ioctl"], "action": "SCMP_ACT_ALLOW", "args": [)" + sys::join(args, ",") +
            "]}";
   };
   const auto assertion = parse_policy(

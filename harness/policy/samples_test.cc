@@ -29,11 +29,12 @@ TEST(Samples, RealFiles) {
        "blocked: kernel.module kernel.x32-abi kernel.dev-kvm kernel.alg-socket "
        "open: kernel.userns kernel.kexec kernel.io-uring kernel.compat-abi channel.vsock-socket"},
       {"oci-spec-example.config.json",
-       "blocked: procfs.host-pids channel.sysv-ipc kernel.new-privs kernel.capabilities "
-       "kernel.module procfs.sysctl-write procfs.sysrq procfs.kernel-memory "
-       "mount.base-image-write mount.new-filesystem sniff.packet-socket flood.memory flood.pids "
-       "kernel.dev-kvm open: kernel.userns kernel.bpf kernel.netfilter procfs.masked-paths "
-       "not-run: procfs.cgroup-write procfs.sysfs-write flood.disk-rate"},
+       // Its hooks could change any mount or limit.
+       "blocked: channel.sysv-ipc kernel.new-privs kernel.capabilities kernel.module "
+       "mount.new-filesystem sniff.packet-socket "
+       "open: kernel.userns kernel.bpf kernel.netfilter procfs.masked-paths "
+       "not-run: procfs.host-pids procfs.sysctl-write procfs.cgroup-write procfs.sysfs-write "
+       "mount.base-image-write kernel.dev-kvm flood.memory flood.pids flood.disk-rate"},
       {"libvirt-existing.domain.xml",
        "blocked: mount.host-read channel.vsock-host flood.memory open: flood.disk-rate "
        "flood.net-rate sniff.spoof-source not-run: egress.public-tcp mount.base-image-write"},

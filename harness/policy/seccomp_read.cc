@@ -85,11 +85,11 @@ class Profile {
         }
       }
     }
-    if (readings.empty()) return refusals_.front().second;
+    if (readings.empty()) return refusal_;
     if (failures.size() == readings.size()) return failures.front();
-    for (const auto& [consumers, cause] : refusals_) {
+    if (!refusing_.empty()) {
       into_.warn(node_.line(), fmt::format("no row is judged for {}, which cannot load this: {}",
-                                           describe(consumers, consumers_), cause.message));
+                                           describe(refusing_, consumers_), refusal_.message));
     }
     into_.add_readings(std::move(readings));
     return {};
@@ -141,7 +141,8 @@ class Profile {
     std::vector<Group> groups;
     for (const auto& [options, consumers] : ways) {
       if (const Status loads = check_loadable(node_, options.dialect); !loads) {
-        refusals_.emplace_back(consumers, loads.error());
+        refusing_.insert(refusing_.end(), consumers.begin(), consumers.end());
+        refusal_ = loads.error();
         continue;
       }
       ESC_LET(const std::vector<SeccompProfile> profiles, resolve(options, groups.empty()));
@@ -156,7 +157,8 @@ class Profile {
   bool resolved_;
   Consumers consumers_;
   std::vector<wire::Call> calls_;
-  std::vector<std::pair<Consumers, Error>> refusals_;
+  Consumers refusing_;  // those that would not load it
+  Error refusal_;
   Assertion& into_;
 };
 

@@ -50,7 +50,7 @@ bool is_too_long(const Status& loaded) {
 }
 
 // In one transaction if that fits, and else in as few as do.
-Status apply(std::string_view ruleset, const std::string& file = "-") {
+Status load_rules(std::string_view ruleset, const std::string& file = "-") {
   if (Status whole = run_nft(ruleset, file); !is_too_long(whole)) return whole;
   ESC_LET(const Strings commands, split_into_commands(ruleset));
   std::size_t count = commands.size() / 2 + 1;
@@ -76,7 +76,7 @@ Status load(const std::string& file) {
     if (!is_there(name)) commands += fmt::format("link add name {} type veth\n", name);
   }
   ESC_TRY(tool({"ip", "-batch", "-"}, commands));
-  const Status loaded = apply(text, file);
+  const Status loaded = load_rules(text, file);
   if (loaded) return {};
   // nft goes on to draw the line and point into it.
   const std::string& said = loaded.error().message;
@@ -174,7 +174,7 @@ Status exempt_host(const Wiring& wiring) {
                             chain["table"].text(), chain["name"].text(),
                             hook == "output" ? "" : fmt::format("iifname != \"{}\"", wiring.link));
   }
-  ESC_TRY(apply(commands));
+  ESC_TRY(load_rules(commands));
   return chains.status();
 }
 
@@ -195,7 +195,7 @@ Status attach(const Strings& words) {
   const auto [wiring, guessed, guessed6] = choose_wiring(listing, known);
   ESC_TRY(connect(wiring));
   ESC_LET(const std::string reload, reloading(listing, wiring));
-  ESC_TRY(apply(reload));
+  ESC_TRY(load_rules(reload));
   ESC_TRY(exempt_host(wiring));
   return sys::write_file(kWiringFile, fmt::format("{} {} {:d} {:d}\n", wiring.link, wiring.address,
                                                   guessed, guessed6));
