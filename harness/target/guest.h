@@ -1,6 +1,8 @@
 // The "guest" section of a target file, and the placeholders that go with it.
 #pragma once
 
+#include <functional>
+
 #include "harness/model/guest.h"
 #include "harness/model/target.h"
 #include "harness/sys/document.h"
