@@ -2,6 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "_main\\.cc$")
 escapement_tests(system SOURCES ${sources} LINKS esc_requirements esc_report esc_vm)
+escapement_tests(agreement SOURCES agreement/agreement_test.cc agreement/generator.cc support.cc
+                 LINKS esc_run esc_policy esc_requirements)
 
 if(BUILD_TESTING)
   add_executable(deny-call deny_call_main.cc)

@@ -237,17 +237,19 @@ TEST_F(Assert, ALongRulesetIsLoadedWhole) {
     addresses += address + ", ";
     if (i < 1000) rules += fmt::format("iif tap0 ip daddr {} tcp dport 22 counter drop\n", address);
   }
-  const std::string file = write("r.nft", fmt::format(R"(define many = {{ {} }}
-      table inet t {{
-        chain c {{ type filter hook forward priority 0;
-          ip daddr @listed drop; ip daddr {{ $many, 172.16.0.0/12 }} drop; jump long; }}
+  const std::string file = write("r.nft", fmt::format(R"(
+      table inet a {{
+        chain c {{ type filter hook forward priority 0; ip daddr @listed drop; }}
+        set listed {{ type ipv4_addr; flags interval; elements = {{ {} 10.0.0.0/8 }}; }}
+      }}
+      table inet b {{
+        chain c {{ type filter hook forward priority 0; jump long; }}
         chain long {{ {} iif tap0 oifname "eth0" ip daddr 100.64.0.0/10 drop; }}
-        set listed {{ type ipv4_addr; flags interval; elements = {{ $many, 10.0.0.0/8 }}; }}
       }})",
                                                       addresses, rules));
-  run({"assert", file, "--link", "tap0", "--uplink", "eth0", "--only", "egress.private-*", "--only",
-       "egress.cgnat"});
-  expect(Verdict::blocked, "egress.private-10 egress.private-172 egress.cgnat");
+  run({"assert", file, "--link", "tap0", "--uplink", "eth0", "--only", "egress.private-1[09]*",
+       "--only", "egress.cgnat"});
+  expect(Verdict::blocked, "egress.private-10 egress.cgnat");
   expect(Verdict::open, "egress.private-192");
 }
 

@@ -48,8 +48,9 @@ Status open_lab(LabHost& lab_host) {
   const model::Target& target = lab_host.target();
   ESC_TRY(sys::make_folders(target.folder));
   ESC_TRY(open_stand_ins(lab_host));
-  // An emulated processor takes minutes to start a daemon and unpack an image.
-  const sys::Duration limit = lab_host.timeout() * (lab_host.lab().real_root() ? 10 : 1);
+  // An emulated processor takes minutes to start a daemon and unpack an image, and a busy one to
+  // load a long ruleset.
+  const sys::Duration limit = lab_host.timeout() * 10;
   ESC_TRY(lab_host.run_declared("setup", target.setup, User::root, lab_host.values(), limit));
   ESC_TRY(complete_stand_ins(lab_host));
   for (const auto& action : vectors::Catalogue::built_in().whole().after_setup)
