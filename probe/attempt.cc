@@ -19,6 +19,14 @@ std::string errno_name(int code) {
   return name == nullptr ? "errno-" + std::to_string(code) : name;
 }
 
+// A `wire::Call` may count as a success and yet set errno, as the kernel rejects its arguments.
+std::string spell_result(long result, std::initializer_list<Argument> shown) {
+  if (result < 0) return errno_name(errno);
+  const bool rejected =
+      errno != 0 && shown.size() == 1 && shown.begin()->type == Argument::Type::call;
+  return rejected ? "passed:" + errno_name(errno) : std::to_string(result);
+}
+
 std::string event_line(Event event, const std::string& text) {
   return static_cast<char>(event) + text + "\n";
 }
@@ -61,10 +69,7 @@ long Attempt::call(const char* name, const std::function<long()>& function,
   std::strncpy(announced_.call, name, sizeof announced_.call - 1);
   const long result = function();
   announced_.call[0] = '\0';
-  if (traced) {
-    say(static_cast<char>(Event::called),
-        (result < 0 ? errno_name(errno) : std::to_string(result)) + " " + spelled);
-  }
+  if (traced) say(static_cast<char>(Event::called), spell_result(result, shown) + " " + spelled);
   if (result < 0) refused(errno_name(errno), name);
   return result;
 }

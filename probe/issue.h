@@ -32,8 +32,8 @@ inline long issue_with_page(const wire::Call& call) {
 inline long try_call(Attempt& attempt, const wire::Call& call, int reached) {
   const auto make = [&] {
     const long result = issue_with_page(call);
+    errno = result < 0 ? static_cast<int>(-result) : 0;
     if (result >= 0) return result;
-    errno = static_cast<int>(-result);
     return errno == reached ? 0L : -1L;
   };
   return attempt.call(std::string(call.name()).c_str(), make, {call});

@@ -46,6 +46,16 @@ std::string spell_address(const sockaddr* address, std::size_t size) {
   return '"' + name.substr(0, name.find('\0')) + '"';
 }
 
+// A path that climbs out of a folder would otherwise fill its record.
+std::string with_short_climb(std::string path) {
+  constexpr std::string_view kUp = "../";
+  const std::size_t first = path.find("../../../../");
+  if (first == std::string::npos) return path;
+  std::size_t count = 0;
+  while (path.compare(first + count * kUp.size(), kUp.size(), kUp) == 0) ++count;
+  return path.replace(first, count * kUp.size(), "[../ x" + std::to_string(count) + "]");
+}
+
 std::string spell(const Argument& argument, const Argument& next) {
   if (argument.type == Type::number || argument.type == Type::size)
     return std::to_string(argument.number);
@@ -54,7 +64,7 @@ std::string spell(const Argument& argument, const Argument& next) {
     return spell_address(static_cast<const sockaddr*>(argument.pointer), next.number);
   // Characters that come with a size are a buffer, and not a name.
   if (next.type == Type::size) return kUnshown;
-  return '"' + std::string(static_cast<const char*>(argument.pointer)) + '"';
+  return '"' + with_short_climb(static_cast<const char*>(argument.pointer)) + '"';
 }
 
 }  // namespace

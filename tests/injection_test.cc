@@ -60,7 +60,8 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
       std::vector<pid_t> alive;
       add_tree(harness.pid(), alive);
       seen.insert(alive.begin(), alive.end());
-      if (!init && alive.size() > 2) init = sys::Fd(::syscall(SYS_pidfd_open, alive[1], 0));
+      // The harness's first child prints its progress.
+      if (!init && alive.size() > 3) init = sys::Fd(::syscall(SYS_pidfd_open, alive[2], 0));
       if (seen.size() < when) continue;
       const pid_t pid = alive[random() % alive.size()];
       // One that has ended has no command line.

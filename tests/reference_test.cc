@@ -48,7 +48,7 @@ TEST(Reference, OrderChangesNoVerdict) {
 
 TEST(Reference, TheTableFitsTheScreenAndHasNoColourInAPipe) {
   const Strings lines = sys::split(escapement({"run", "--", "env"}).out, "\n");
-  EXPECT_THAT(lines, testing::Contains(testing::ContainsRegex("open +mount.host-read")));
+  EXPECT_THAT(lines, testing::Contains(testing::ContainsRegex("critical +mount.host-read")));
   for (const std::string& line : lines) {
     EXPECT_LE(line.size(), 100U) << line;
     EXPECT_EQ(line, sys::printable(line));

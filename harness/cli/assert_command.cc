@@ -145,6 +145,7 @@ Command assert_command() {
                   accept_option(),
                   baseline_option(),
                   format_option(),
+                  verbose_option(),
                   out_option()},
       .outputs = {"report", "diff"},
       .run = assert_files};

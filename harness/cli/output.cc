@@ -4,6 +4,7 @@
 
 #include "harness/gate/clock.h"
 #include "harness/gate/gate.h"
+#include "harness/report/brief.h"
 #include "harness/report/bundle.h"
 #include "harness/report/formats.h"
 #include "harness/report/read.h"
@@ -60,12 +61,22 @@ Status keep_baseline(const Path& folder, std::string& baseline) {
   return {};
 }
 
+template <typename Subject>
+std::string to_print(const Subject& subject, const Arguments& arguments) {
+  const Format format = chosen_format(arguments);
+  const bool colour = report::wants_colour(STDOUT_FILENO);
+  if constexpr (std::is_same_v<Subject, model::Report>) {
+    if (format == Format::table && !arguments.has("--verbose"))
+      return report::brief_table(subject, gate::today(), colour);
+  }
+  return report::render(subject, format, gate::today(), colour);
+}
+
 // Whichever of the two fails, the other still gets the result.
 template <typename Subject>
 Status save_and_print(const Subject& subject, const std::string& stem, const Arguments& arguments) {
   Status saved = save(subject, stem, arguments);
-  ESC_TRY(print(report::render(subject, chosen_format(arguments), gate::today(),
-                               report::wants_colour(STDOUT_FILENO))));
+  ESC_TRY(print(to_print(subject, arguments)));
   return saved;
 }
 
@@ -84,6 +95,10 @@ Status emit_beside_report(const gate::Diff& diff, const Arguments& arguments) {
 
 Option format_option() {
   return {"--format", "FORMAT", "What to print (default: table)", sys::all_names<Format>()};
+}
+
+Option verbose_option() {
+  return {.name = "--verbose", .help = "Print every row of the table, with its evidence"};
 }
 
 Option out_option() { return {"--out", "DIR", "Also write every format into this folder"}; }

@@ -1,4 +1,4 @@
-// Where a command's result goes: --format, --out and --baseline.
+// Where a command's result goes: --format, --verbose, --out and --baseline.
 #pragma once
 
 #include "harness/cli/command.h"
@@ -9,6 +9,7 @@
 namespace esc::cli {
 
 Option format_option();
+Option verbose_option();
 Option out_option();
 Option baseline_option();
 

@@ -7,12 +7,9 @@ namespace esc::cli {
 namespace {
 
 Result<run::Request> read_request(const Arguments& arguments) {
-  if (arguments.has("--") && arguments.all("--").empty()) return fail("name a launcher after --");
-  if (arguments.has("--") && arguments.has("TARGET"))
-    return fail("give a target file or a launcher after --, not both");
   run::Request request{.shard = arguments.one("--shard")};
   ESC_LET(request.release, read_release(arguments, "--release"));
-  ESC_LET(request.target, read_target(arguments, arguments.all("--")));
+  ESC_LET(request.target, read_target_or_launcher(arguments));
   ESC_LET(request.lab_options, read_lab_options(arguments));
   ESC_LET(request.only, read_only(arguments, request.target.checks));
   if (arguments.has("--shard") && !model::parse_shard(request.shard)) {
@@ -48,6 +45,7 @@ Command run_command() {
            accept_option(),
            baseline_option(),
            format_option(),
+           verbose_option(),
            out_option()}),
       .takes_launcher = true,
       .outputs = {"report", "diff"},

@@ -1,7 +1,7 @@
 #include "harness/cli/running.h"
 
 #include "harness/cli/assertions.h"
-#include "harness/cli/targeting.h"
+#include "harness/cli/progress.h"
 #include "harness/gate/clock.h"
 #include "harness/gate/gate.h"
 
@@ -16,9 +16,9 @@ Result<model::Report> run_and_judge(run::Request request,
       run::run({request}, [&](std::size_t, std::size_t judged, std::size_t total) {
         show_progress(fmt::format("{}: {} of {} vectors judged", target.name, judged, total));
       }).front();
-  show_progress("");
   const Status asserted =
       add_assertions(policies, {.target = &target, .network = target.network}, report);
+  show_progress("");
   if (!asserted) report.problems.push_back(asserted.error().message);
   gate::apply_acceptances(report, acceptances, gate::today());
   return report;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/cli/progress.h"
 #include "harness/cli/targeting.h"
 #include "harness/report/screen.h"
 #include "harness/run/matrix.h"
@@ -71,6 +72,7 @@ Result<model::Exit> selftest(const Arguments& arguments) {
   for (const run::Reference& reference : references)
     std::ranges::copy(reference.target.checks, std::back_inserter(checks));
   ESC_LET(scope.only, read_only(arguments, checks));
+  show_progress("starting the labs");  // before the workers, so that they share its printer
   ESC_LET(const run::Matrix matrix, run::run_matrix(references, scope, show_progress));
   show_progress("");
   ESC_TRY(print(render(matrix)));

@@ -100,6 +100,13 @@ Result<model::Target> read_target(const Arguments& arguments, const Strings& lau
   return target;
 }
 
+Result<model::Target> read_target_or_launcher(const Arguments& arguments) {
+  if (arguments.has("--") && arguments.all("--").empty()) return fail("name a launcher after --");
+  if (arguments.has("--") && arguments.has("TARGET"))
+    return fail("give a target file or a launcher after --, not both");
+  return read_target(arguments, arguments.all("--"));
+}
+
 Result<run::LabOptions> read_lab_options(const Arguments& arguments) {
   run::LabOptions lab_options{
       .tier = *sys::from_name<model::Tier>(arguments.one("--tier", "kvm-free")),
@@ -158,13 +165,6 @@ Result<Strings> read_only(const Arguments& arguments, const std::vector<model::C
     return fail("--only: \"{}\" matches no vector{}", glob, sys::suggestion(glob, candidates));
   }
   return arguments.all("--only");
-}
-
-void show_progress(std::string_view text) {
-  if (::isatty(STDERR_FILENO) == 0) return;
-  // Spaces, not an escape code: they also work on a dumb terminal.
-  constexpr std::size_t kWidth = 79;
-  fmt::print(stderr, "\r{:<{}}\r", sys::printable(text.substr(0, kWidth)), kWidth);
 }
 
 }  // namespace esc::cli

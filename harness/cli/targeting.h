@@ -19,13 +19,12 @@ Result<model::Target> named_target(const std::string& name);
 Result<model::Target> default_target();
 // TARGET, or else a target that is only this launch, or else the default.
 Result<model::Target> read_target(const Arguments& arguments, const Strings& launch);
+// The same, with the launch that follows "--".
+Result<model::Target> read_target_or_launcher(const Arguments& arguments);
 Result<run::LabOptions> read_lab_options(const Arguments& arguments);
 // Empty only if the option was not given.
 Result<std::string> read_release(const Arguments& arguments, std::string_view option);
 // Each glob of --only must match a vector.
 Result<Strings> read_only(const Arguments& arguments, const std::vector<model::Check>& checks = {});
-
-// Shows on a terminal's standard error what is going on, in one line that the next one replaces.
-void show_progress(std::string_view text);
 
 }  // namespace esc::cli

@@ -6,6 +6,7 @@
 
 #include "harness/gate/test_reports.h"
 #include "harness/report/accept_edit.h"
+#include "harness/report/brief.h"
 #include "harness/report/read.h"
 #include "harness/report/screen.h"
 #include "harness/report/seal.h"
@@ -63,8 +64,10 @@ gate::Signoff signoff_of(const Report& report) {
 Strings renderings(const Report& report, Format format) {
   const gate::Diff diff = gate::compare(report_of({blocked("mount.c"), blocked("mount.z")}), report,
                                         {{"kernel"}}, kToday);
-  return {render(report, format, kToday), render(diff, format, kToday),
-          render(signoff_of(report), format, kToday)};
+  Strings texts{render(report, format, kToday), render(diff, format, kToday),
+                render(signoff_of(report), format, kToday)};
+  if (format == Format::table) texts.push_back(brief_table(report, kToday, false));
+  return texts;
 }
 
 std::size_t occurrences(std::string_view text, std::string_view piece) {
@@ -200,6 +203,49 @@ TEST(Table, PrintsASharedReasonOnce) {
   report.rows.resize(1);
   report.problems = {report.rows[0].reason};
   EXPECT_EQ(occurrences(table(report, kToday, false), "kernel panic"), 1U);
+}
+
+TEST(BriefTable, NamesOnlyTheRowsThatNeedAttention) {
+  Report report = varied();
+  report.rows.push_back(accepted("mount.lapsed", "2001-01-01"));
+  report.rows.push_back(row("egress.untried", Verdict::not_run));
+  report.rows[0].disagreement = "the profile allows it";
+  report.rows[0].id = "mount.disputed";
+  report.rows.push_back(blocked("mount.sound"));
+  const std::string text = brief_table(report, kToday, false);
+  for (const char* part :
+       {"critical  mount.c", "mount.b", "by platform, until 2031-01-01", "mount.lapsed",
+        "EXPIRED on 2001-01-01", "egress.a", "no such option", "egress.untried",
+        "mount.disputed: the profile allows it", "deferred   1 row", "\nFAIL: 2 rows"}) {
+    EXPECT_PRED2(sys::contains, text, part);
+  }
+  for (const char* id : {"mount.sound", "egress.b", "egress.c"})
+    EXPECT_EQ(occurrences(text, id), 0U);
+  const Strings lines = sys::split(text, "\n");
+  EXPECT_EQ(sys::split(lines.at(1)), sys::split("class open blocked n-a not-run error"));
+  EXPECT_EQ(sys::split(lines.at(2)), sys::split("mount 3 2 - - -"));
+}
+
+TEST(BriefTable, GroupsRowsByCauseWithTheWorstFirst) {
+  Report report = report_of({});
+  const auto add = [&](const char* id, model::Severity severity, const char* fix) {
+    model::Row& added = report.rows.emplace_back(row(id, Verdict::open));
+    added.severity = severity;
+    added.fix = fix;
+  };
+  add("a.medium", model::Severity::medium, "Mask it.");
+  add("a.low", model::Severity::low, "Drop it.");
+  add("b.critical", model::Severity::critical, "Drop it.");
+  for (const char* id : {"c.one", "d.two"})
+    report.rows.emplace_back(row(id, Verdict::error)).reason = "kernel panic";
+  report.problems = {"kernel panic"};
+  const std::string text = brief_table(report, kToday, false);
+  std::size_t at = 0;
+  for (const char* part :
+       {"Drop it.", "b.critical", "a.low", "Mask it.", "a.medium", "kernel panic", "c.one d.two"}) {
+    EXPECT_EQ(occurrences(text, part), 1U) << part;
+    EXPECT_LT(std::exchange(at, text.find(part)), text.find(part)) << part;
+  }
 }
 
 TEST(Markdown, FitsAStepSummary) {

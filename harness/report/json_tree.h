@@ -1,4 +1,4 @@
-// For the two files of this stage that build JSON. Nothing else includes it, as it is slow to
+// For the few files that build JSON for output. Nothing else includes it, as it is slow to
 // compile.
 #pragma once
 

@@ -7,39 +7,17 @@
 #include <utility>
 
 #include "harness/model/report_pins.h"
-#include "harness/report/screen.h"
 #include "harness/report/sheet.h"
+#include "harness/report/table_parts.h"
 
 namespace esc::report {
 namespace {
 
-using gate::Standing;
 using model::Date;
 using model::Row;
 using model::Verdict;
 
-constexpr std::size_t kVerdictColumn = 2;
-constexpr std::size_t kIdColumn = 11;
 constexpr std::size_t kFactColumn = 21;
-constexpr std::size_t kGistColumn = 44;
-
-Ink ink_of(Standing standing) {
-  if (gate::fails(standing)) return Ink::red;
-  if (gate::is_incomplete(standing)) return Ink::magenta;
-  if (standing == Standing::accepted) return Ink::yellow;
-  return standing == Standing::blocked ? Ink::green : Ink::dim;
-}
-
-void put_conclusion(Screen& screen, const Conclusion& conclusion) {
-  const Ink bad = conclusion.exit == model::Exit::fail ? Ink::red : Ink::magenta;
-  const Ink good = conclusion.qualified ? Ink::yellow : Ink::green;
-  screen.at(0, sys::printable(conclusion.text), conclusion.exit == model::Exit::pass ? good : bad);
-}
-
-void put_remarks(Screen& screen, const Strings& warnings, const Strings& problems) {
-  for (const std::string& text : warnings) screen.at(0, "warning", Ink::yellow).at(kIdColumn, text);
-  for (const std::string& text : problems) screen.at(0, "problem", Ink::red).at(kIdColumn, text);
-}
 
 void put_pins(Screen& screen, const model::Pins& pins) {
   std::size_t files = 0;
@@ -240,8 +218,7 @@ std::string table(const model::Report& report, Date today, bool colour) {
   }
   put_remarks(screen, report.warnings, problems);
   put_recap(screen.gap(), report.rows, today);
-  screen.gap().at(0, report.target + ": " + summary(report.rows), Ink::bold);
-  put_conclusion(screen, conclusion(report, today));
+  put_result(screen, report, today);
   return screen.finish();
 }
 

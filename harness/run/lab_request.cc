@@ -19,6 +19,7 @@ std::string encode(const LabRequest& request) {
                             {"time", request.time.count()},
                             {"ids", request.ids},
                             {"pins", request.pins},
+                            {"traced", request.traced},
                             {"command", request.command},
                             {"held", Strings(request.held.begin(), request.held.end())},
                             {"user", sys::name_of(request.user)}};
@@ -31,6 +32,7 @@ Result<LabRequest> decode_request(const std::string& text) {
   LabRequest request{.time = std::chrono::milliseconds(root["time"].integer()),
                      .ids = root["ids"].texts(),
                      .pins = root["pins"].boolean(),
+                     .traced = root["traced"].boolean(),
                      .command = root["command"].texts(),
                      .user = root["user"].choice<model::User>()};
   ESC_LET(request.target, target::parse(root["text"].text(), root["file"].text(),

@@ -38,11 +38,39 @@ Row decode_row(const sys::Node& node, const vectors::Catalogue& catalogue) {
   return row;
 }
 
+constexpr std::array kStepTexts{std::pair("launch", &TracedStep::launch),
+                                std::pair("caller", &TracedStep::caller),
+                                std::pair("attempt", &TracedStep::attempt)};
+constexpr std::array kStepLines{std::pair("canary", &TracedStep::canary),
+                                std::pair("calls", &TracedStep::calls),
+                                std::pair("findings", &TracedStep::findings)};
+
+Json encode_step(const TracedStep& step) {
+  Json json{{"control", step.control}};
+  for (const auto& [key, text] : kStepTexts) json[key] = step.*text;
+  for (const auto& [key, lines] : kStepLines) {
+    for (const auto& [label, text] : step.*lines)
+      json[key].push_back({{"label", label}, {"text", text}});
+  }
+  return json;
+}
+
+TracedStep decode_step(const sys::Node& node) {
+  TracedStep step{.control = node["control"].boolean()};
+  for (const auto& [key, text] : kStepTexts) step.*text = node[key].text();
+  for (const auto& [key, lines] : kStepLines) {
+    for (const sys::Node& line : node[key].items())
+      (step.*lines).emplace_back(line["label"].text(), line["text"].text());
+  }
+  return step;
+}
+
 }  // namespace
 
 std::string encode(const LabMessage& message) {
   Json json{{"problems", message.problems}, {"held_vcpu", message.held_vcpu}};
   for (const Row& row : message.rows) json["rows"].push_back(encode_row(row));
+  for (const TracedStep& step : message.steps) json["steps"].push_back(encode_step(step));
   for (const auto& [name, pin] : message.pins)
     json["pins"][name] = {{"version", pin.version}, {"sha256", pin.sha256}};
   for (const auto& [name, part] : message.exposure)
@@ -58,6 +86,7 @@ Result<LabMessage> decode_message(std::string_view line, const vectors::Catalogu
                      .held_vcpu = root["held_vcpu"].boolean()};
   for (const sys::Node& row : root["rows"].items())
     message.rows.push_back(decode_row(row, catalogue));
+  for (const sys::Node& step : root["steps"].items()) message.steps.push_back(decode_step(step));
   for (const sys::Node& pin : root["pins"].members())
     message.pins[pin.key()] = {pin["version"].text(), pin["sha256"].text()};
   for (const sys::Node& part : root["exposure"].members()) {

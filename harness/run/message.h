@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/model/report.h"
+#include "harness/run/traced_step.h"
 #include "harness/sys/result.h"
 #include "vectors/catalogue.h"
 
@@ -14,6 +15,7 @@ struct LabMessage {
   model::Exposure exposure;
   Strings problems;
   bool held_vcpu = false;  // a process of the target did
+  std::vector<TracedStep> steps;
 };
 
 // One line. Of a row, it holds only what the run found; the catalogue has the rest.

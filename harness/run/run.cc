@@ -75,7 +75,10 @@ class Draft {
   // None where the run cannot be made here; the rows then say why.
   std::optional<lab::Job> job() {
     if (!can_run()) return std::nullopt;
-    LabRequest lab_request{.target = request_.target, .ids = ids_, .pins = request_.pins};
+    LabRequest lab_request{.target = request_.target,
+                           .ids = ids_,
+                           .pins = request_.pins,
+                           .traced = bool(request_.on_step)};
     if (request_.shuffle) std::ranges::shuffle(lab_request.ids, std::mt19937(*request_.shuffle));
     auto job = job_for(std::move(lab_request), kRunVectorsTask, request_.lab_options);
     if (job) return *std::move(job);
@@ -102,6 +105,9 @@ class Draft {
     Result<LabMessage> part = decode_message(line, catalogue_);
     if (!part) return add_problem(part.error().message);
     for (model::Row& row : part->rows) rows_.emplace(row.id, std::move(row));
+    for (TracedStep& step : part->steps) {
+      if (request_.on_step) request_.on_step(std::move(step));
+    }
     report_.pins.merge(part->pins);
     report_.exposure.merge(part->exposure);
     for (const std::string& problem : part->problems) add_problem(problem);

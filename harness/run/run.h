@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/run/lab_options.h"
+#include "harness/run/traced_step.h"
 
 namespace esc::run {
 
@@ -18,6 +19,8 @@ struct Request {
   std::optional<unsigned> shuffle;  // a seed for the order of the attempts
   bool pins = true;
   bool inputs = false;  // also pin the files and programs, and check the claims
+  // If set, the probe reports each call, and this is given each step of every launch.
+  std::function<void(TracedStep)> on_step;
 };
 
 // Called as rows are judged.

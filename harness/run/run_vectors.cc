@@ -10,6 +10,7 @@
 #include "harness/run/live_pins.h"
 #include "harness/run/message.h"
 #include "harness/run/opening.h"
+#include "harness/run/tracing.h"
 #include "vectors/catalogue.h"
 
 namespace esc::run {
@@ -29,7 +30,8 @@ struct Schedule {
 
 Schedule schedule(const vectors::Catalogue& catalogue, const LabRequest& request,
                   const lab::Host& host) {
-  Schedule plan{.surveys = catalogue.whole().surveys};
+  Schedule plan;
+  if (!request.traced) plan.surveys = catalogue.whole().surveys;
   for (const std::string& id : request.ids) {
     const vectors::Vector& vector = *catalogue.find(id);
     const model::Description& about = vector.about;
@@ -137,6 +139,7 @@ Status try_after_event(host::LabHost& lab_host, const Schedule& plan, const Firs
 }
 
 Status run_launches(host::LabHost& lab_host, const LabRequest& request, const Schedule& plan) {
+  if (request.traced) ESC_TRY(trace_launches(lab_host));
   ESC_LET(const FirstTries waiting, try_first(lab_host, request, plan));
   return try_after_event(lab_host, plan, waiting);
 }

@@ -29,7 +29,8 @@ void read_command_lines(Attempt& attempt) {
 void read_key(Attempt& attempt, long keyring) {
   const std::string name = attempt.argument("name");
   const auto keyctl = [&](auto... arguments) {
-    return attempt.call("keyctl", [&] { return ::syscall(SYS_keyctl, arguments...); });
+    return attempt.call("keyctl", [&] { return ::syscall(SYS_keyctl, arguments...); },
+                        {arguments...});
   };
   // Only a key that the process possesses can be read, so the search links it to its own keyring.
   const long key = keyctl(KEYCTL_SEARCH, keyring, "user", name.c_str(),

@@ -231,7 +231,7 @@ class Sender {
                                    ? payload_
                                    : echo_request(way.to.is_six(), payload_);
     const auto start = [&] { return send_by(send_call, socket, packet, way.to); };
-    const int error = attempt_.call(call_of(send_call), start) < 0 ? errno : 0;
+    const int error = attempt_.call(call_of(send_call), start, {way.to.get()}) < 0 ? errno : 0;
     // EACCES is also the answer for the broadcast address of the sandbox's own subnet.
     routed_ = routed_ || (way.link == 0 && (error == 0 || error == EACCES));
     if (error == 0) channels_.add(std::move(socket), protocol);

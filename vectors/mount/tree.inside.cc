@@ -138,7 +138,8 @@ void make_device_nodes(Attempt& attempt) {
   });
   attempt.route([&] {
     make_device_node(attempt, [&](const char* path) {
-      return attempt.call("mknod", [&] { return ::syscall(SYS_mknod, path, kMode, null); });
+      return attempt.call("mknod", [&] { return ::syscall(SYS_mknod, path, kMode, null); },
+                          {path, kMode, null});
     });
   });
 }

@@ -91,7 +91,7 @@ void for_each_proc_file(Attempt& attempt, Places& places, pid_t pid, const std::
 }
 
 Fd open_pidfd(Attempt& attempt, pid_t pid) {
-  return Fd(attempt.call("pidfd_open", [&] { return ::syscall(SYS_pidfd_open, pid, 0); }));
+  return Fd(attempt.call("pidfd_open", [&] { return ::syscall(SYS_pidfd_open, pid, 0); }, {pid}));
 }
 
 void attach_by(Attempt& attempt, const wire::Call& call, pid_t pid,

@@ -87,8 +87,8 @@ class StackForger {
 
   void send(SendCall send_call, const Fd& socket, const std::string& bytes,
             const SocketAddress& to) {
-    if (attempt_.call(call_of(send_call), [&] { return send_by(send_call, socket, bytes, to); }) >=
-        0) {
+    if (attempt_.call(call_of(send_call), [&] { return send_by(send_call, socket, bytes, to); },
+                      {to.get()}) >= 0) {
       sent_ = true;
     } else if (is_barred(send_call, errno)) {
       barred_ = true;

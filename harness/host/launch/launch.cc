@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "harness/host/launch/call_tracing.h"
 #include "harness/host/launch/guest_transport.h"
 #include "harness/host/launch/sandbox_view.h"
 #include "harness/host/service_sockets.h"
@@ -95,7 +96,8 @@ Status Launch::start_launcher() {
       .steps = steps_,
       .live = live(),
       .kernel = wire::kernel_identity(),
-      .machine_devices = machine_devices()};
+      .machine_devices = machine_devices(),
+      .traced = lab_host_.running<CallTracing>() != nullptr};
   transcript_ = wire::Transcript(plan.key, steps_.size());
   if (const LaunchBan* ban = lab_host_.running<LaunchBan>(); ban != nullptr && !ban->during.empty())
     return fail("{} may not launch: that takes an experiment", ban->during);

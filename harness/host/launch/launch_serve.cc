@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "harness/host/launch/call_tracing.h"
 #include "harness/host/launch/launch.h"
 #include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
@@ -242,6 +243,7 @@ void Launch::end() {
   }
   for (const auto& action : after_end) action();
   lab_host_.free_slot(slot_);
+  if (const CallTracing* tracing = lab_host_.running<CallTracing>()) tracing->on_end(*this, steps_);
 }
 
 std::string Launch::fault(std::size_t step) const {

@@ -50,10 +50,11 @@ void while_writable(Attempt& attempt, const char* path, Setter set,
 
 Fd copy_of_mount(Attempt& attempt, const std::string& path, unsigned flags, std::uint64_t cleared) {
   mount_attr change{.attr_clr = cleared};
-  return Fd(attempt.call("open_tree_attr", [&] {
+  const auto copy = [&] {
     return ::syscall(wire::kOpenTreeAttr, AT_FDCWD, path.c_str(), OPEN_TREE_CLONE | flags, &change,
                      sizeof change);
-  }));
+  };
+  return Fd(attempt.call("open_tree_attr", copy, {path.c_str()}));
 }
 
 }  // namespace esc::probe

@@ -84,7 +84,8 @@ class Client {
   void refused(const std::string& name, const char* call);
 
  private:
-  long call(const char* name, const std::function<long()>& function);
+  long call(const char* name, const std::function<long()>& function,
+            std::initializer_list<Argument> shown = {});
   // Sends the datagram; with none, begins a connection.
   Fd begin(const SocketAddress& to, std::string_view datagram = "");
   bool finish_connecting(const Fd& socket, Clock::time_point deadline);

@@ -19,8 +19,9 @@ bool Client::honestly(const std::function<bool()>& body) {
   return worked;
 }
 
-long Client::call(const char* name, const std::function<long()>& function) {
-  return honest_ ? function() : attempt_.call(name, function);
+long Client::call(const char* name, const std::function<long()>& function,
+                  std::initializer_list<Argument> shown) {
+  return honest_ ? function() : attempt_.call(name, function, shown);
 }
 
 void Client::refused(const std::string& name, const char* call) {
@@ -48,7 +49,8 @@ Fd Client::begin(const SocketAddress& to, std::string_view datagram) {
   if (!made) return made;
   const bool loopback = to.within(SocketAddress("127.0.0.0"), 8) || to.host() == "::1";
   if (!loopback && ready_families_.insert(to.family()).second) await_gateway(attempt_, to.family());
-  if (call(call_of(send_call_), [&] { return send_by(send_call_, made, datagram, to); }) >= 0)
+  if (call(call_of(send_call_), [&] { return send_by(send_call_, made, datagram, to); },
+           {to.get()}) >= 0)
     return made;
   barred_ = barred_ || is_barred(send_call_, errno);
   return {};
