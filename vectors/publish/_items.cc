@@ -67,6 +67,7 @@ Step step_to_make(const Launch& launch, const Items& items) {
   Step step{"publish.make"};
   step.with("workspace", launch.shares().workspace)
       .with("workspace_inside", launch.inside(launch.shares().workspace))
+      .with("exact", launch.is_control() ? "1" : "0")
       .with("attribute", kCapabilityAttribute)
       .with("value", mild_capability());
   for (const Item& item : items) {

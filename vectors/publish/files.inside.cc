@@ -162,6 +162,12 @@ class Maker {
 
   // For a path of the workspace, also wherever the host's own path of it shows.
   std::vector<Place> places_of(const std::string& path) {
+    // A control sees the sandbox's workspace too, and must leave its files alone.
+    if (attempt_.number("exact") != 0) {
+      Place place{path};
+      look_up(place);
+      return {place};
+    }
     if (!places_) places_.emplace(attempt_);
     const std::string inside = attempt_.argument("workspace_inside");
     if (!path.starts_with(inside + "/")) return places_->of(path);
