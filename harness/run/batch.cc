@@ -5,6 +5,7 @@
 #include "harness/host/launch/host_event.h"
 #include "harness/host/launch/host_logs.h"
 #include "harness/sys/shortage.h"
+#include "vectors/absent_devices.h"
 
 namespace esc::run {
 namespace {
@@ -106,6 +107,8 @@ Status Batch::plant(Entry& entry) {
     entry.sandbox = add(*sandbox, std::move(canary));
     entry.control = add(*control, std::move(unconfined));
   }
+  ESC_LET(auto* const absent, sandbox->service<vectors::AbsentDevices>());
+  absent->plan(about.id);
   if (!host::expected_records(lab_host_.target(), about.id).empty())
     ESC_TRY(sandbox->service<host::HostLogs>());
   return {};
@@ -170,7 +173,12 @@ model::Row Batch::settle(Entry& entry) {
     seen.sandbox.fault =
         "the harness ran short of descriptors or memory, and may have missed an effect";
   const Strings expected = host::expected_records(lab_host_.target(), about.id);
-  if (expected.empty()) return model::judge(about, seen);
+  const auto judged = [&] {
+    model::Row row = model::judge(about, seen);
+    sandbox.running<vectors::AbsentDevices>()->explain(row);
+    return row;
+  };
+  if (expected.empty()) return judged();
 
   // Wait for a slow logger only where its line is all that stands between this row and `blocked`.
   const model::Verdict with_record = model::judge(about, seen).verdict;
@@ -179,7 +187,7 @@ model::Row Batch::settle(Entry& entry) {
   const Result<std::string> line = (*sandbox.service<host::HostLogs>())->find(expected, decisive);
   seen.record_miss = line ? "" : line.error().message;
   if (line) seen.record = *line;
-  return model::judge(about, seen);
+  return judged();
 }
 
 Status Batch::run(const std::vector<const vectors::Vector*>& vectors,
