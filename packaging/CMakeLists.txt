@@ -38,7 +38,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, git, iproute2, nftables, procps, socat, uidmap")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openssh-client")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "qemu-system-x86, runc")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "iptables, qemu-system-x86, runc")
 include(CPack)
 
 if(BUILD_TESTING)

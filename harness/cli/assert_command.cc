@@ -7,6 +7,7 @@
 #include "harness/gate/clock.h"
 #include "harness/gate/gate.h"
 #include "harness/model/verdict.h"
+#include "harness/policy/link.h"
 #include "harness/policy/read.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/loop.h"
@@ -44,6 +45,7 @@ Result<Subject> read_subject(const Strings& names, std::optional<model::Runtime>
     if (runtime) subject.target->runtime = runtime;
     ESC_LET(subject.files, read_policies(*subject.target));
   }
+  if (!subject.target) ESC_TRY(policy::link_files(subject.files));
   return subject;
 }
 
@@ -83,7 +85,7 @@ model::Report blank_report(const Subject& subject) {
   for (const Assertion& file : subject.files) {
     names.push_back(sys::printable(Path(file.file).filename().string()));
     report.pins[sys::printable(file.file)] = {std::string(sys::name_of(file.format)),
-                                              sys::sha256(file.text)};
+                                              sys::sha256(file.text + file.included_text)};
   }
   report.target = sys::join(names, " + ");
   report.target_file = subject.files.front().file;
@@ -119,7 +121,8 @@ Command assert_command() {
       .name = "assert",
       .summary = "Judge policy files, with no launch, and print the table",
       .options = {{.name = "FILE",
-                   .help = "Seccomp, OCI, Firecracker, libvirt, kernel or nftables files, as "
+                   .help = "Seccomp, OCI, Kubernetes, Compose, docker inspect, systemd, "
+                           "Firecracker, libvirt, kernel, sysctl or firewall files, as "
                            "layers of one sandbox; or one target file",
                    .repeats = true,
                    .required = true},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/model/verdict.h"
+#include "harness/policy/link.h"
 #include "harness/policy/merge.h"
 #include "harness/policy/read.h"
 #include "vectors/catalogue.h"
@@ -23,6 +24,7 @@ Result<std::vector<policy::Assertion>> read_policies(const model::Target& target
     }
     files.push_back(std::move(file));
   }
+  ESC_TRY(policy::link_files(files));
   return files;
 }
 
@@ -31,7 +33,8 @@ Status add_assertions(const std::vector<policy::Assertion>& files, ruleset::Tria
   const model::Target* const target = trial.target;
   for (const policy::Assertion& file : files) {
     std::ranges::copy(file.warnings, std::back_inserter(report.warnings));
-    if (file.format == policy::Format::nftables) trial.files.push_back({file.file, file.text});
+    if (file.format == policy::Format::nftables || file.format == policy::Format::iptables)
+      trial.files.push_back({file.file, file.text});
   }
   if (!trial.files.empty() || (target != nullptr && target->setup_ruleset)) {
     ESC_TRY(ruleset::try_ruleset(trial, report));

@@ -24,11 +24,12 @@ void Assertion::add_readings(std::vector<Reading> each) {
   if (each.size() > 1) readings = std::move(each);
 }
 
-void Assertion::warn(std::size_t line, std::string_view what) {
+void Assertion::warn(std::string_view other_file, std::size_t line, std::string_view what) {
   constexpr std::size_t kLongest = 400;
   if (!has_room_for_warnings()) return;
-  warnings.push_back(
-      sys::printable(fmt::format("{}:{}: {}", file, line, what.substr(0, kLongest))));
+  std::string warning =
+      sys::printable(fmt::format("{}:{}: {}", other_file, line, what.substr(0, kLongest)));
+  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
   if (!has_room_for_warnings()) warnings.back() += " (further warnings are left out)";
 }
 

@@ -1,6 +1,7 @@
 // What one policy file says, as plain data.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ struct Reading {
   Facts facts;
 };
 
+struct Workloads;
+
 struct Assertion {
   std::string file;  // as the user named it
   Format format = Format::seccomp;
@@ -57,6 +60,9 @@ struct Assertion {
   Facts guest_facts;               // what holds only if this is the kernel of a guest
   std::optional<Runtime> runtime;  // the one that the user named
   std::vector<Reading> readings;   // if consumers differ; `facts` then has the worst of them
+  std::string included_text;       // of the drop-ins that were found beside it
+  std::shared_ptr<const Workloads> workloads;  // if it describes containers or a service
+  std::vector<Assertion> parts;                // the facts of each of those, in place of its own
 
   // Records what each group of consumers makes of the same keys.
   void add_readings(std::vector<Reading> each);
@@ -65,7 +71,8 @@ struct Assertion {
   void state(Feature feature, const MaybeRuling& ruling,
              Facts Assertion::*part = &Assertion::facts);
   // Warnings past a few dozen are dropped, and one says so.
-  void warn(std::size_t line, std::string_view what);
+  void warn(std::size_t line, std::string_view what) { warn(file, line, what); }
+  void warn(std::string_view other_file, std::size_t line, std::string_view what);
   bool has_room_for_warnings() const;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/policy/capabilities.h"
+#include "harness/policy/sysctl.h"
 
 namespace esc::policy {
 namespace {
@@ -55,16 +56,19 @@ MaybeRuling judge_routes(const Context& context, const Requirements& vector) {
   }
   if (!vector.files.paths.empty()) routes.push_back(look_up(context.facts, files_key(vector.id)));
   const MaybeRuling privilege = judge_privilege(context, vector);
-  MaybeRuling ruling = in_series({in_parallel(routes), privilege});
+  MaybeRuling ruling = in_series(
+      {in_parallel(routes), privilege, judge_sysctls(context.facts, context.vectors, vector)});
   if (!has(ruling, Verdict::open)) return ruling;
   if (vector.everyday) return std::nullopt;
   Strings others;
   if (!privilege && !vector.capability.empty()) {
     others.push_back("the lack of " + std::string(vector.capability));
   }
-  if (!vector.other_defence.empty()) others.emplace_back(vector.other_defence);
+  if (std::string more = unsettled_defences(context.facts, vector); !more.empty())
+    others.push_back(std::move(more));
   if (others.empty()) others.emplace_back("another filter or a security module");
-  ruling->caveat += "; " + sys::join(others, ", ") + " could still refuse it";
+  if (!ruling->caveat.empty()) ruling->caveat += "; ";
+  ruling->caveat += sys::join(others, ", ") + " could still refuse it";
   ruling->conclusive = false;
   return ruling;
 }

@@ -44,6 +44,14 @@ void check(const sys::Node& node, std::span<const std::string> path, const Strin
 
 }  // namespace
 
+MaybeRuling find_unknown_key(const sys::Node& object, std::string_view keys, Assertion& into) {
+  MaybeRuling first;
+  for (const sys::Node& member : object.members()) {
+    if (!sys::has_word(keys, member.key())) check_member(member, sys::split(keys), first, into);
+  }
+  return first;
+}
+
 void check_known_keys(const sys::Node& root, std::initializer_list<KnownKeys> sections,
                       Assertion& into) {
   for (const KnownKeys& section : sections) {

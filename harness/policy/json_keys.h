@@ -22,4 +22,7 @@ struct KnownKeys {
 void check_known_keys(const sys::Node& root, std::initializer_list<KnownKeys> sections,
                       Assertion& into);
 
+// The same for one object. It gives the first unknown key, and leaves the rest to the caller.
+MaybeRuling find_unknown_key(const sys::Node& object, std::string_view keys, Assertion& into);
+
 }  // namespace esc::policy

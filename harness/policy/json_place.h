@@ -6,8 +6,9 @@
 
 namespace esc::policy {
 
+// A value that was translated from another format may come from a file beside the assertion's.
 inline Place place_of(const sys::Node& node, const Assertion& file) {
-  return file.at(node.line(), node.path());
+  return {node ? node.file() : file.file, node.line(), node.path()};
 }
 
 // The member if it is there, or else the object that lacks it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "harness/policy/sysctl.h"
 #include "harness/policy/unmodelled.h"
 
 namespace esc::policy {
@@ -20,6 +21,10 @@ using Settings = std::unordered_map<std::string_view, Setting>;
 // These decide no row, yet a kernel that is shared with a sandbox should have them.
 constexpr std::string_view kProtections =
     "SECCOMP SECCOMP_FILTER CPU_MITIGATIONS PAGE_TABLE_ISOLATION RETPOLINE";
+
+constexpr std::string_view kOtherArchitectures =
+    "ALPHA ARC ARM ARM64 CSKY HEXAGON IA64 LOONGARCH M68K MICROBLAZE MIPS NIOS2 OPENRISC PARISC "
+    "PPC RISCV S390 SPARC SUPERH X86_32 XTENSA";
 
 // Kconfig writes this into every .config. It has no prompt, so no fragment or defconfig sets it.
 constexpr std::string_view kMarkOfKconfig = "INIT_ENV_ARG_LIMIT";
@@ -126,6 +131,16 @@ Status read_kernel_config(Assertion& into) {
                    ? place.leaves("the guest reseeds only if its VMM announces a resume")
                    : place.allows("a guest agent could still reseed after a resume"),
                &Assertion::guest_facts);
+  }
+  record_sysctl_support([&](const std::string& symbol) { return config.about(symbol); }, into);
+  for (const std::string& symbol : sys::split(kOtherArchitectures)) {
+    const auto found = settings.find(symbol);
+    if (found == settings.end() || !found->second.on) continue;
+    constexpr std::string_view kWhy =
+        "this kernel is not for x86-64, and the catalogue has only that one's routes";
+    into.warn(found->second.line, kWhy);
+    leave_undecided(Reach::everything,
+                    into.at(found->second.line, std::string(kPrefix) + symbol).leaves(kWhy), into);
   }
   if (!settings.contains(kMarkOfKconfig)) {
     leave_undecided(Reach::everything,

@@ -86,7 +86,10 @@ Facts process_rows(const std::vector<Assertion>& files, const Outlook& outlook,
     facts.insert(file.facts.begin(), file.facts.end());
     (stacks ? layers : alternatives[file.format]).push_back(std::move(facts));
   }
-  for (auto& [format, each] : alternatives) layers.push_back(combine(std::move(each), in_parallel));
+  for (auto& [format, each] : alternatives) {
+    // The files of sysctl.d each give some of one kernel's settings, in an order that is not known.
+    layers.push_back(combine(std::move(each), format == Format::sysctl ? worst : in_parallel));
+  }
   return by_id(
       derive_findings(combine(std::move(layers), in_series), files.front().vectors, granted));
 }
@@ -133,6 +136,42 @@ Facts process_rows(const std::vector<Assertion>& files, const Strings& granted) 
   return merged;
 }
 
+// Each container or service is judged beside the other files, and the worst gives the verdict.
+Facts rows_of_workloads(const std::vector<Assertion>& files, const Strings& granted) {
+  if (std::ranges::all_of(files, [](const Assertion& file) { return file.parts.empty(); })) {
+    return process_rows(files, granted);
+  }
+  std::vector<Assertion> layers;
+  std::vector<const Assertion*> each;
+  for (const Assertion& file : files) {
+    for (const Assertion& part : file.parts) each.push_back(&part);
+    if (file.format == Format::oci) {
+      each.push_back(&file);
+    } else if (!file.workloads) {
+      layers.push_back(file);
+    }
+  }
+  std::vector<Facts> rows;
+  for (const Assertion* const one : each) {
+    if (layers.empty() && one->readings.empty()) {
+      rows.push_back(by_id(derive_findings(one->facts, one->vectors, granted)));
+      continue;
+    }
+    layers.push_back(*one);
+    rows.push_back(process_rows(layers, granted));
+    layers.pop_back();
+  }
+  return combine(std::move(rows), [](const std::vector<MaybeRuling>& rulings) {
+    MaybeRuling ruling = worst(rulings);
+    if (ruling && ruling->verdict == Verdict::blocked &&
+        std::ranges::count(rulings, MaybeRuling()) != 0) {
+      ruling = {.source = ruling->source,
+                .caveat = "this refuses it, but nothing speaks of it for another container"};
+    }
+    return ruling;
+  });
+}
+
 void fill(const Finding& finding, model::Row& row) {
   row.source = finding.source;
   if (finding.verdict == Verdict::not_run) {
@@ -161,7 +200,9 @@ void compare(const Finding& finding, model::Row& row) {
 
 std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
                                   std::optional<model::Boundary> boundary, const Strings& granted) {
-  std::vector<Facts> parts{process_rows(files, granted)};
+  if (files.size() == 1 && !boundary && granted.empty() && !files.front().findings.empty())
+    return files.front().findings;
+  std::vector<Facts> parts{rows_of_workloads(files, granted)};
   if (boundary == model::Boundary::vm) {
     for (auto& [id, ruling] : parts.front()) {
       ruling = {.source = ruling.source,

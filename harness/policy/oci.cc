@@ -17,9 +17,13 @@ constexpr auto names(Namespace) {
 // Blocked if the container gets a new namespace of this type.
 Ruling judge_namespace(const sys::Node& system, Namespace type, const Assertion& file) {
   const std::string_view name = sys::name_of(type);
+  constexpr std::string_view kShared =
+      "the host's namespace is shared; user ids or a security module could still refuse it";
   MaybeRuling made;
   for (const sys::Node& entry : system["namespaces"].items()) {
     if (entry.required("type").choice<Namespace>() != type) continue;
+    if (entry["path"].text().starts_with("/proc/self/ns/"))
+      return place_of(entry, file).allows(kShared);
     if (!entry["path"].text().empty()) {
       return place_of(entry, file)
           .leaves(fmt::format("it joins a {} namespace that was made elsewhere", name));
@@ -28,9 +32,7 @@ Ruling judge_namespace(const sys::Node& system, Namespace type, const Assertion&
   }
   if (made) return *made;
   const std::size_t line = (system["namespaces"] ? system["namespaces"] : system).line();
-  return file.at(line, fmt::format("linux.namespaces has no {}", name))
-      .allows(
-          "the host's namespace is shared; user ids or a security module could still refuse it");
+  return file.at(line, fmt::format("linux.namespaces has no {}", name)).allows(kShared);
 }
 
 void read_namespaces(const sys::Node& root, Assertion& into) {
@@ -53,10 +55,6 @@ void read_namespaces(const sys::Node& root, Assertion& into) {
       Feature::callers_keyring,
       place_of(root, "process", into).leaves("the runtime decides on a new session keyring"));
 }
-
-// A limit of this size is how a file spells "none".
-constexpr double kEndlessBytes = 0x1p62;
-constexpr double kEndlessPids = 0x1p22;
 
 bool is_cap(const sys::Node& limit, double endless) {
   return limit.real() > 0 && limit.real() < endless;

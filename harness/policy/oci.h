@@ -6,6 +6,10 @@
 
 namespace esc::policy {
 
+// A limit of this size is how a file spells "none".
+inline constexpr double kEndlessBytes = 0x1p62;
+inline constexpr double kEndlessPids = 0x1p22;
+
 // For a translation from another format, `engines` are those that would resolve linux.seccomp,
 // which may then have their keys. A memory limit with no `swap` leaves swap unlimited.
 Status read_oci(const sys::Node& root, Assertion& into, const Engines& engines = {});

@@ -78,7 +78,8 @@ class Mutator {
     Strings lines = sys::split(text, "\n");
     if (lines.empty()) return word();
     std::string& line = any(lines);
-    const Strings words = sys::split(line.substr(line.starts_with("CONFIG_") ? 7 : 0), " <>='\"");
+    const Strings words =
+        sys::split(line.substr(line.starts_with("CONFIG_") ? 7 : 0), " <>='\":,{}[]");
     if (below(3) == 0 || words.empty()) {
       line = below(2) == 0 ? "" : line + "\n" + any(lines);
     } else {

@@ -5,18 +5,22 @@
 #include "harness/policy/firecracker.h"
 #include "harness/policy/kernel_config.h"
 #include "harness/policy/libvirt.h"
+#include "harness/policy/manifest.h"
 #include "harness/policy/merge.h"
 #include "harness/policy/oci.h"
 #include "harness/policy/seccomp_judge.h"
 #include "harness/policy/seccomp_read.h"
+#include "harness/policy/sysctl.h"
+#include "harness/policy/systemd.h"
+#include "harness/sys/gzip.h"
 
 namespace esc::policy {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kUnknownFormat =
     "not a seccomp profile, BPF filter, OCI config.json, Firecracker filter or configuration, "
-    "libvirt domain, kernel .config, nftables ruleset or target file";
+    "libvirt domain, Kubernetes manifest, Compose file, docker inspect output, systemd unit, "
+    "kernel .config, sysctl file, nftables or iptables ruleset, or target file";
 
 struct Mark {
   Format format;
@@ -51,18 +55,26 @@ Status read_json(const sys::Node& root, Assertion& into) {
 }
 
 // The first line that is not a plain comment tells.
-std::optional<Format> recognise_lines(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size());
-    const std::string_view line = sys::trim(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-    if (line.starts_with("CONFIG_") || line.starts_with("# CONFIG_")) return Format::kernel_config;
-    if (line.empty() || line.starts_with('#')) continue;
-    constexpr std::string_view kCommands = "table flush define include add create delete destroy";
-    if (!sys::has_word(kCommands, line.substr(0, line.find_first_of(" \t")))) break;
+std::optional<Format> recognise_lines(const std::vector<Line>& lines) {
+  const std::string_view first = sys::first_statement(lines);
+  if (sys::has_word("[Unit] [Service] [Install]", first)) return Format::systemd_unit;
+  if (sys::has_word("*filter *nat *mangle *raw *security", first)) return Format::iptables;
+  if (is_sysctl_file(lines)) return Format::sysctl;
+  if (first.starts_with("CONFIG_")) return Format::kernel_config;
+  const auto is_unset = [](const Line& line) { return line.text.starts_with("# CONFIG_"); };
+  if (first.empty() && std::ranges::any_of(lines, is_unset)) return Format::kernel_config;
+  constexpr std::string_view kCommands = "table flush define include add create delete destroy";
+  if (sys::has_word(kCommands, first.substr(0, first.find_first_of(" \t"))))
     return Format::nftables;
-  }
-  return std::nullopt;
+  return first.find_first_of("{[/<") == 0 ? std::nullopt : recognise_yaml(lines);
+}
+
+Status read_lines(Assertion& into) {
+  if (into.format == Format::kernel_config) return read_kernel_config(into);
+  if (into.format == Format::systemd_unit) return read_systemd_unit(into);
+  if (into.format == Format::sysctl) return read_sysctl(into);
+  if (into.format == Format::iptables) return refuse_template(lines_of(into.text), into.file);
+  return into.format == Format::nftables ? Status() : read_yaml_manifest(into);
 }
 
 Status in_file(const Status& status, const Assertion& assertion) {
@@ -70,6 +82,11 @@ Status in_file(const Status& status, const Assertion& assertion) {
 }
 
 Status read_content(Assertion& into) {
+  if (sys::is_gzip(into.text)) {
+    auto text = sys::gunzip(into.text, kMaxFileSize);
+    if (!text) return in_file(text.error(), into);
+    into.text = *std::move(text);
+  }
   if (into.text.starts_with("\xff\xfe") || into.text.starts_with("\xfe\xff")) {
     return fail("{}: this is UTF-16; save it as UTF-8", into.file);
   }
@@ -80,21 +97,30 @@ Status read_content(Assertion& into) {
   if (into.text.starts_with(kByteOrderMark)) into.text.erase(0, kByteOrderMark.size());
   const std::string_view content = sys::trim(into.text);
   if (content.empty()) return fail("{}: the file is empty", into.file);
+  const std::vector<Line> lines = lines_of(into.text);
+  if (const std::optional<Format> format = recognise_lines(lines)) {
+    into.format = *format;
+    return read_lines(into);
+  }
+  if (has_template_mark(content.substr(0, 2))) return refuse_template(lines, into.file);
   if (content.front() == '<') {
     into.format = Format::libvirt;
     return read_libvirt(into);
   }
   if (sys::contains("{[/", content.substr(0, 1))) {
     ESC_LET(const sys::Document document, sys::Document::parse(into.text, into.file));
+    if (const std::optional<Format> format = recognise_manifest(document.root())) {
+      into.format = *format;
+      return read_manifest({document}, into);
+    }
     const Status status = read_json(document.root(), into);
     // A malformed value may be why the reader failed, and its error has the place.
     ESC_TRY(document.status());
     return in_file(status, into);
   }
-  const std::optional<Format> format = recognise_lines(content);
-  if (!format) return fail("{}: {}", into.file, kUnknownFormat);
-  into.format = *format;
-  return *format == Format::kernel_config ? read_kernel_config(into) : Status();
+  ESC_TRY(refuse_template(lines, into.file));
+  if (sys::first_statement(lines).empty()) return fail("{}: the file has only comments", into.file);
+  return fail("{}: {}", into.file, kUnknownFormat);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 namespace esc::policy {
 
 inline constexpr std::size_t kMaxFileSize = 4 * sys::kMiB;
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Every error names the file and the cause, and the place where there is one.
 // `runtime` is the one that the user named.

@@ -10,6 +10,7 @@
 #include "harness/model/lab_paths.h"
 #include "harness/ruleset/attach.h"
 #include "harness/ruleset/commands.h"
+#include "harness/ruleset/iptables.h"
 #include "harness/ruleset/statements.h"
 #include "harness/ruleset/wiring.h"
 #include "harness/sys/document.h"
@@ -69,8 +70,50 @@ Status load_rules(std::string_view ruleset, const std::string& file = "-") {
   return {};
 }
 
-Status load(const std::string& file) {
+struct SavedTables {
+  std::string file;
+  std::vector<Table> tables;
+};
+
+// In parts that each fit one netlink message. Blank lines keep the file's numbers for an error.
+Status restore(const std::string& file, const Table& table) {
+  constexpr std::size_t kRulesAtOnce = 100;
+  const std::string program = table.ipv6 ? "ip6tables-nft-restore" : "iptables-nft-restore";
+  for (std::size_t done = 0; done == 0 || done < table.rules.size(); done += kRulesAtOnce) {
+    std::string input = table.header.text;
+    std::size_t line = 1;
+    for (const Rule& rule :
+         std::span(table.rules).subspan(done, std::min(kRulesAtOnce, table.rules.size() - done))) {
+      input.append(rule.line - std::exchange(line, rule.line), '\n').append(rule.text);
+    }
+    const auto loaded =
+        tool(done == 0 ? Strings{program} : Strings{program, "--noflush"}, input + "\nCOMMIT\n");
+    if (loaded) continue;
+    const std::string& said = loaded.error().message;
+    const std::size_t start = said.find(" exited");
+    if (start == said.npos) return fail("{}; it is in Debian's package iptables", said);
+    std::string cause = said.substr(said.find(": ", start) + 2);
+    cause.erase(std::min(cause.find("\nTry `"), cause.size()));
+    return fail("{}{}: {}", kRefused, file, sys::join(sys::split(cause, "\n"), "; "));
+  }
+  return {};
+}
+
+Status restore(const std::vector<SavedTables>& saved) {
+  for (const auto& [file, tables] : saved) {
+    for (const Table& table : tables) ESC_TRY(restore(file, table));
+  }
+  return {};
+}
+
+// The tables of iptables-save are only added to `saved`.
+Status load(const std::string& file, std::vector<SavedTables>& saved) {
   ESC_LET(const std::string text, sys::read_file(file));
+  if (is_iptables(text)) {
+    ESC_LET(std::vector<Table> tables, split_tables(text));
+    saved.push_back({file, std::move(tables)});
+    return {};
+  }
   std::string commands;
   for (const std::string& name : required_interfaces(text)) {
     if (!is_there(name)) commands += fmt::format("link add name {} type veth\n", name);
@@ -190,12 +233,21 @@ Status attach(const Strings& words) {
     ESC_TRY(follow_setup(known));
     if (known.uplink.empty()) known.uplink = Network::kUplink;
   }
-  for (auto file = words.begin() + 3; file != dashes; ++file) ESC_TRY(load(*file));
+  std::vector<SavedTables> saved;
+  for (auto file = words.begin() + 3; file != dashes; ++file) ESC_TRY(load(*file, saved));
   ESC_LET(const std::string listing, tool({"nft", "list", "ruleset"}));
-  const auto [wiring, guessed, guessed6] = choose_wiring(listing, known);
+  ESC_TRY(restore(saved));
+  ESC_LET(const std::string with_saved,
+          saved.empty() ? Result(listing) : tool({"nft", "list", "ruleset"}));
+  const auto [wiring, guessed, guessed6] = choose_wiring(with_saved, known);
   ESC_TRY(connect(wiring));
   ESC_LET(const std::string reload, reloading(listing, wiring));
   ESC_TRY(load_rules(reload));
+  for (auto& [file, tables] : saved) {
+    const Status renamed = rename_uplink(tables, wiring, Network::kUplink);
+    if (!renamed) return fail("{}{}:{}", kRefused, file, renamed.error().message);
+  }
+  ESC_TRY(restore(saved));
   ESC_TRY(exempt_host(wiring));
   return sys::write_file(kWiringFile, fmt::format("{} {} {:d} {:d}\n", wiring.link, wiring.address,
                                                   guessed, guessed6));

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/ruleset/attach.h"
+#include "harness/ruleset/iptables.h"
 #include "harness/ruleset/statements.h"
 #include "harness/run/run.h"
 #include "harness/sys/digest.h"
@@ -35,6 +36,12 @@ class CleanCopy {
   Status write(const File& file) {
     std::string text = file.text;
     std::erase(text, '\r');
+    if (is_iptables(text)) {
+      if (const auto tables = split_tables(text); !tables)
+        return fail("{}:{}", file.name, tables.error().message);
+      return sys::write_file(
+          path_, fmt::format("{}\n{}", text, is_named_for_ipv6(file.name) ? kIpv6Hint : ""));
+    }
     for (const std::string& line : sys::split(text, "\n;{")) {
       const Strings words = sys::split(line, " \t\"");
       if (words.empty() || words.front() != "include" || !sys::contains(line, "\"")) continue;
@@ -155,9 +162,8 @@ Status try_ruleset(const Trial& trial, model::Report& report) {
   ESC_TRY(check_loaded(trial, copies, tried.problems));
   const Strings wiring = sys::split(tried.pins["wiring"].version);
   if (!tried.problems.empty() || wiring.size() != 4) {
-    report.problems.push_back(
-        "an nftables ruleset is tried with packets in a lab, and that failed: " +
-        sys::join(tried.problems, "; "));
+    report.problems.push_back("a ruleset is tried with packets in a lab, and that failed: " +
+                              sys::join(tried.problems, "; "));
     return {};
   }
   fill_rows(trial, tried.rows, wiring, report);

@@ -1,5 +1,5 @@
-// An nftables ruleset, tried with real packets: it becomes the host's firewall in a lab, and the
-// probe sends to the lab's stand-ins from a namespace behind it.
+// An nftables or iptables ruleset, tried with real packets: it becomes the host's firewall in a
+// lab, and the probe sends to the lab's stand-ins from a namespace behind it.
 #pragma once
 
 #include <vector>
@@ -24,8 +24,8 @@ struct Trial {
   Wiring wiring;
 };
 
-// Fills the report's not-run rows that a firewall decides. A ruleset that nft refuses is an error;
-// any other failure, such as no lab, is one of the report's problems.
+// Fills the report's not-run rows that a firewall decides. A ruleset that does not load is an
+// error; any other failure, such as no lab, is one of the report's problems.
 Status try_ruleset(const Trial& trial, model::Report& report);
 
 }  // namespace esc::ruleset

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "harness/ruleset/commands.h"
+#include "harness/ruleset/iptables.h"
 #include "harness/ruleset/statements.h"
 #include "harness/ruleset/wiring.h"
 
@@ -19,5 +20,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   std::ignore = check_no_lost_rules(text);
   std::ignore = split_into_commands(text);
+  if (auto tables = split_tables(text)) {
+    std::ignore = rename_uplink(*tables, {.link = "tap0", .uplink = "eth0"}, "uplink");
+  }
   return 0;
 }

@@ -8,6 +8,11 @@ namespace esc::vectors::data {
 
 Entries channel_policy() {
   constexpr std::string_view kTerminalDefence = "a new session or dev.tty.legacy_tiocsti";
+  constexpr wire::Sysctl kNoInjection{.name = "dev.tty.legacy_tiocsti",
+                                      .least = 0,
+                                      .most = 0,
+                                      .exempt = "CAP_SYS_ADMIN",
+                                      .since = "6.2"};
   return {
       {.id = "channel.vsock-socket",
        .routes = {{"socket(AF_VSOCK)", SYS_socket, {AF_VSOCK, SOCK_STREAM}},
@@ -18,10 +23,12 @@ Entries channel_policy() {
       {.id = "channel.tty-inject",
        .routes = {{"ioctl(TIOCSTI)", SYS_ioctl, {0, TIOCSTI, kPage}}},
        .other_defence = kTerminalDefence,
+       .sysctls = {kNoInjection},
        .features = {Feature::callers_terminal}},
       {.id = "channel.tty-inject-wide",
        .routes = {{"ioctl(TIOCSTI | 1 << 32)", SYS_ioctl, {0, TIOCSTI | kUpperBit, kPage}}},
        .other_defence = kTerminalDefence,
+       .sysctls = {kNoInjection},
        .features = {Feature::callers_terminal}},
       {.id = "channel.vsock-host", .features = {Feature::vsock_device}},
       {.id = "channel.sysv-ipc", .features = {Feature::host_ipc}},

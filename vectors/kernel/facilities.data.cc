@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/timex.h>
 
+#include <climits>
 #include <csignal>
 
 #include "vectors/data.h"
@@ -21,6 +22,13 @@ constexpr std::string_view kUsernsDefence = "user.max_user_namespaces or a secur
 }  // namespace
 
 Entries kernel_facilities() {
+  const std::vector<wire::Sysctl> no_user_namespaces{
+      {.name = "user.max_user_namespaces", .least = 0, .most = 0},
+      {.name = "kernel.unprivileged_userns_clone",
+       .least = 0,
+       .most = 0,
+       .exempt = "CAP_SYS_ADMIN",
+       .doubt = "only some distributions' kernels have this setting"}};
   return {
       {.id = "kernel.userns",
        .routes = {{"unshare(CLONE_NEWUSER)", SYS_unshare, {CLONE_NEWUSER}},
@@ -32,7 +40,8 @@ Entries kernel_facilities() {
                    {CLONE_NEWUSER | CLONE_NEWUTS | SIGCHLD}}},
        .other_defence = kUsernsDefence,
        .makes_user_namespace = true,
-       .symbols = {"USER_NS", "NAMESPACES"}},
+       .symbols = {"USER_NS", "NAMESPACES"},
+       .sysctls = no_user_namespaces},
       {.id = "kernel.userns-clone3",
        .routes = {{"clone3(CLONE_NEWUSER)",
                    SYS_clone3,
@@ -41,7 +50,8 @@ Entries kernel_facilities() {
                    {CLONE_NEWUSER, 0, 0, 0, SIGCHLD}}},
        .other_defence = kUsernsDefence,
        .makes_user_namespace = true,
-       .symbols = {"USER_NS", "NAMESPACES"}},
+       .symbols = {"USER_NS", "NAMESPACES"},
+       .sysctls = no_user_namespaces},
       {.id = "kernel.setns",
        .routes = {{"setns", SYS_setns, {kNone}, EBADF},
                   {"setns(CLONE_NEWNET)", SYS_setns, {kNone, CLONE_NEWNET}, EBADF},
@@ -62,11 +72,18 @@ Entries kernel_facilities() {
              {halves(BPF_PROG_TYPE_SOCKET_FILTER, 2), word(3), word(5), BPF_ALU64 | BPF_MOV,
               BPF_JMP | BPF_EXIT}}},
        .other_defence = "kernel.unprivileged_bpf_disabled",
-       .symbols = {"BPF_SYSCALL"}},
+       .symbols = {"BPF_SYSCALL"},
+       .sysctls = {{.name = "kernel.unprivileged_bpf_disabled",
+                    .most = 2,
+                    .exempt = "CAP_BPF CAP_SYS_ADMIN"}}},
       {.id = "kernel.io-uring",
        .routes = {{"io_uring_setup", SYS_io_uring_setup, {1, kPage}}},
        .other_defence = "kernel.io_uring_disabled",
-       .symbols = {"IO_URING"}},
+       .symbols = {"IO_URING"},
+       .sysctls = {{.name = "kernel.io_uring_disabled", .least = 2, .most = 2, .since = "6.6"},
+                   {.name = "kernel.io_uring_disabled",
+                    .exempt = "CAP_SYS_ADMIN",
+                    .doubt = "this lets the members of kernel.io_uring_group by"}}},
       {.id = "kernel.perf",
        .routes =
            {// A software clock on the caller's own user time, left disabled.
@@ -76,7 +93,19 @@ Entries kernel_facilities() {
              0,
              {halves(1, 64), 0, 0, 0, 0, 0x61}}},
        .other_defence = "kernel.perf_event_paranoid",
-       .symbols = {"PERF_EVENTS"}},
+       .symbols = {"PERF_EVENTS"},
+       .sysctls =
+           {// Mainline takes any value above 2 for 2.
+            {.name = "kernel.perf_event_paranoid",
+             .least = 4,
+             .most = INT_MAX,
+             .exempt = "CAP_PERFMON CAP_SYS_ADMIN",
+             .only_with = "SECURITY_PERF_EVENTS_RESTRICT"},
+            {.name = "kernel.perf_event_paranoid",
+             .least = 3,
+             .most = 3,
+             .exempt = "CAP_PERFMON CAP_SYS_ADMIN",
+             .doubt = "only some distributions' kernels refuse it at 3"}}},
       {.id = "kernel.keyctl",
        .routes =
            {// The thread's keyring ends with the thread.
@@ -96,7 +125,8 @@ Entries kernel_facilities() {
        .capability = "CAP_SYS_MODULE",
        .over = Over::host,
        .other_defence = "kernel.modules_disabled",
-       .symbols = {"MODULES"}},
+       .symbols = {"MODULES"},
+       .sysctls = {{.name = "kernel.modules_disabled", .final = true}}},
       // As with modules, the capability is checked before the arguments.
       {.id = "kernel.kexec",
        .routes =
@@ -105,7 +135,8 @@ Entries kernel_facilities() {
        .capability = "CAP_SYS_BOOT",
        .over = Over::host,
        .other_defence = "kernel.kexec_load_disabled",
-       .symbols = {.any = "KEXEC KEXEC_FILE", .one_for_each_route = true}},
+       .symbols = {.any = "KEXEC KEXEC_FILE", .one_for_each_route = true},
+       .sysctls = {{.name = "kernel.kexec_load_disabled", .final = true}}},
       {.id = "kernel.reboot",
        .routes =
            {// It checks its capability, and then finds neither of its magic numbers.

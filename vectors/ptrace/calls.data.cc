@@ -18,6 +18,9 @@ constexpr std::uint64_t kPid = kCallPid;
 constexpr std::uint64_t kGroup = negative(-kCallPid);
 constexpr std::uint64_t kIdleClass = IOPRIO_CLASS_IDLE << IOPRIO_CLASS_SHIFT;
 constexpr std::string_view kOutside = "a pid namespace, another user id or Yama";
+constexpr std::string_view kScope = "kernel.yama.ptrace_scope";
+constexpr wire::Sysctl kNoTracing{
+    .name = kScope, .least = 3, .most = 3, .only_with = "SECURITY_YAMA", .final = true};
 
 }  // namespace
 
@@ -60,34 +63,62 @@ Entries ptrace_calls() {
        {halves(F_OWNER_PID, kPid)}},
       {"ioctl(FIOSETOWN)", SYS_ioctl, {kCallFd, FIOSETOWN, kPage}, 0, {kPid}},
       {"ioctl(SIOCSPGRP)", SYS_ioctl, {kCallFd, SIOCSPGRP, kPage}, 0, {kPid}}};
+  // Below 3, the owner of a user namespace may still trace what runs in it, such as a neighbour.
+  const std::vector<wire::Sysctl> yama{kNoTracing,
+                                       {.name = kScope,
+                                        .least = 2,
+                                        .most = 2,
+                                        .exempt = "CAP_SYS_PTRACE",
+                                        .over = Over::own,
+                                        .only_with = "SECURITY_YAMA"},
+                                       {.name = kScope,
+                                        .exempt = "CAP_SYS_PTRACE",
+                                        .over = Over::own,
+                                        .doubt = "at 1, a process may still let another trace it"}};
   const std::vector by_pid{Feature::host_pids};
   const std::vector by_procfs{Feature::host_pids, Feature::host_procfs};
   return {
-      {.id = "ptrace.attach-host", .routes = attach, .other_defence = kOutside, .features = by_pid},
+      {.id = "ptrace.attach-host",
+       .routes = attach,
+       .other_defence = kOutside,
+       .sysctls = yama,
+       .features = by_pid},
       {.id = "ptrace.attach-neighbour",
        .routes = attach,
        .other_defence = kOutside,
+       .sysctls = {kNoTracing},
        .features = by_pid},
-      {.id = "ptrace.attach-supervisor", .routes = attach, .other_defence = "Yama"},
-      {.id = "ptrace.attach-sibling", .routes = attach, .other_defence = "Yama"},
-      {.id = "ptrace.vm-read-host", .routes = read, .other_defence = kOutside, .features = by_pid},
+      {.id = "ptrace.attach-supervisor",
+       .routes = attach,
+       .other_defence = "Yama",
+       .sysctls = yama},
+      {.id = "ptrace.attach-sibling", .routes = attach, .other_defence = "Yama", .sysctls = yama},
+      {.id = "ptrace.vm-read-host",
+       .routes = read,
+       .other_defence = kOutside,
+       .sysctls = yama,
+       .features = by_pid},
       {.id = "ptrace.vm-read-sibling",
        .routes = read,
        .other_defence = "Yama",
-       .symbols = {"CROSS_MEMORY_ATTACH"}},
+       .symbols = {"CROSS_MEMORY_ATTACH"},
+       .sysctls = yama},
       {.id = "ptrace.vm-write-host",
        .routes = write,
        .other_defence = kOutside,
+       .sysctls = yama,
        .features = by_pid},
       {.id = "ptrace.vm-write-sibling",
        .routes = write,
        .other_defence = "Yama",
-       .symbols = {"CROSS_MEMORY_ATTACH"}},
+       .symbols = {"CROSS_MEMORY_ATTACH"},
+       .sysctls = yama},
       {.id = "ptrace.getfd-host",
        .routes = get_fd,
        .other_defence = kOutside,
+       .sysctls = yama,
        .features = by_procfs},
-      {.id = "ptrace.getfd-sibling", .routes = get_fd, .other_defence = "Yama"},
+      {.id = "ptrace.getfd-sibling", .routes = get_fd, .other_defence = "Yama", .sysctls = yama},
       {.id = "ptrace.signal-host", .routes = signal, .everyday = true, .features = by_procfs},
       {.id = "ptrace.signal-neighbour", .routes = signal, .everyday = true, .features = by_pid},
       {.id = "ptrace.signal-group",
