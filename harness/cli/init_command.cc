@@ -137,7 +137,7 @@ Status accept_from(const Arguments& arguments) {
   ESC_LET(const auto acceptances, read_acceptances(arguments, edited.name, edited.accept));
 
   // Acceptances change no verdict, so a report of the file before them is one of the file after.
-  if (first.target_sha256 == sys::sha256(target.text) || first.launch == target.launch) {
+  if (first.target_sha256 == sys::sha256(target.text) || first.launch == target.written_launch) {
     first.target_sha256 = sys::sha256(edited.text);
     first.target_file = file;
     first.launch.clear();

@@ -61,7 +61,8 @@ class Draft {
                .grants = spell(target.grants),
                .command = target.launch};
     if (request.inputs) stamps_ = pins::file_stamps(target);
-    if (target.file.empty()) report_.launch = target.launch;
+    if (target.file.empty()) report_.launch = target.written_launch;
+    report_.warnings = target.notes;
     for (const model::Check& check : target.checks) report_.checks.push_back(check.row());
     for (const std::string& id : catalogue_.vocabulary().ids) {
       if (model::in_scope(report_, id)) ids_.push_back(id);

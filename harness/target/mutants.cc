@@ -54,7 +54,7 @@ Status load_file(const Path& file, const model::Target& sound, const model::Voca
     if (std::ranges::count(mutants, mutant.fault, &Mutant::fault) != 0)
       entry["fault"].reject("is already defined");
     Json target = parse_json(sound.text);
-    target["launch"] = edit_launch(sound.launch, entry);
+    target["launch"] = edit_launch(sound.written_launch, entry);
     target["env"]["FAULT"] = mutant.fault;
     if (!entry["patch"].members().empty()) target.merge_patch(raw[index]["patch"]);
     mutant.text = target.dump(2);

@@ -28,8 +28,8 @@ class Reader {
 
   model::Target read(const Node& root) {
     root.allow_keys(sys::split(
-        "$schema name launch boundary network release_tier setup teardown start stop user env "
-        "needs guest lab files copies inside delivery hooks limits state endpoints addresses vmm "
+        "$schema name launch engine boundary network release_tier setup teardown start stop user "
+        "env needs guest lab files copies inside delivery hooks limits state endpoints addresses vmm "
         "base_image masks fence grants checks records policies runtime pins accept"));
     read_commands(root);
     read_claims(root);
