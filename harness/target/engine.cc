@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 
+#include "harness/model/lab_paths.h"
 #include "harness/target/engine_line.h"
 #include "harness/target/engine_manifest.h"
 #include "harness/target/placeholders.h"
@@ -18,7 +19,10 @@ Json parse_json(const std::string& text) { return Json::parse(text, nullptr, fal
 
 // Null if there is no such file.
 Json read_data(const std::string& name) {
-  const auto text = sys::read_file(sys::program_folder() / "libexec/engines" / (name + ".json"));
+  // A lab's judge is not in the lab's /proc.
+  const Path helpers =
+      sys::exists("/proc/self/exe") ? sys::program_folder() / "libexec" : model::kLabHelpers;
+  const auto text = sys::read_file(helpers / "engines" / (name + ".json"));
   return text ? parse_json(*text) : Json();
 }
 
