@@ -2,13 +2,13 @@
 //
 // A copy is mounted over each such file. The copies boot before the change and after it is undone,
 // so that when a launch between those fails, the one changed byte is the only difference.
-#include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
 #include <list>
 
 #include "harness/model/lab_paths.h"
+#include "vectors/host/_tamper.h"
 #include "vectors/host/_vmm.h"
 #include "vectors/shared/launch/launch.h"
 
@@ -45,21 +45,7 @@ class Double {
     return {};
   }
 
-  // Kernels and disk images end in padding or a signature, so the file would still boot.
-  Status flip_last_byte() const {
-    ESC_LET(const sys::Fd file, sys::open_file(copy_, O_RDWR));
-    const off_t last = ::lseek(file.get(), -1, SEEK_END);
-    char byte = 0;
-    if (::pread(file.get(), &byte, 1, last) != 1)
-      return fail_errno("cannot read {}", original_.string());
-    byte ^= 1;
-    // A launcher may trust a file whose size and time are those that it once checked.
-    struct stat before {};
-    if (::fstat(file.get(), &before) != 0 || ::pwrite(file.get(), &byte, 1, last) != 1 ||
-        ::futimens(file.get(), std::array{before.st_atim, before.st_mtim}.data()) != 0)
-      return fail_errno("cannot change {}", original_.string());
-    return {};
-  }
+  Status flip_last_byte() const { return tamper::flip_last_byte(copy_); }
 
  private:
   Path original_;
