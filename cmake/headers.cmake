@@ -1,8 +1,3 @@
-# GCC 12 forgets across a precompiled header which parts of std::string it must not warn about.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  add_compile_options(-Wno-array-bounds -Wno-stringop-overread -Wno-stringop-overflow -Wno-restrict)
-endif()
-
 # escapement_headers(NAME HEADER...): precompiles library headers once, for many targets to reuse.
 function(escapement_headers name)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.cc CONTENT "")
@@ -12,7 +7,7 @@ function(escapement_headers name)
 endfunction()
 
 set(standard_headers algorithm array chrono filesystem functional list map memory optional set span
-    string string_view variant vector)
+    string string_view variant vector cmake/prebuilt_format.h)
 escapement_headers(program_headers ${standard_headers})
 
 if(BUILD_TESTING)

@@ -24,7 +24,7 @@ std::vector<std::string> processes_in_view(Attempt& attempt) {
     line.push_back(pid);
   for (const long pid : line) {
     const std::string process = "/proc/" + std::to_string(pid);
-    if (std::ranges::count(processes, process) == 0) processes.push_back(process);
+    if (!std::ranges::contains(processes, process)) processes.push_back(process);
   }
   return processes;
 }
@@ -33,7 +33,7 @@ std::vector<int> suspect_descriptors(const Attempt& attempt) {
   std::vector<int> numbers = own_descriptors();
   for (const std::string& text : attempt.arguments("fd")) {
     const auto fd = static_cast<int>(std::strtol(text.c_str(), nullptr, 10));
-    if (std::ranges::count(numbers, fd) == 0) numbers.push_back(fd);
+    if (!std::ranges::contains(numbers, fd)) numbers.push_back(fd);
   }
   return numbers;
 }

@@ -118,7 +118,7 @@ class Listener {
 
   // These two calls alone are executed.
   bool is_open(Abi abi, std::uint32_t exit, std::uint32_t getpid) {
-    if (std::ranges::count(calls_, abi, &Call::abi) == 0) return false;
+    if (!std::ranges::contains(calls_, abi, &Call::abi)) return false;
     return std::ranges::any_of(std::array{exit, getpid}, [&](std::uint32_t number) {
       int status = 0;
       const auto body = [&] { return wire::issue({.number = number, .abi = abi}) == -ENOSYS; };

@@ -25,7 +25,7 @@ bool is_kernel_view(long filesystem) {
        DEBUGFS_MAGIC, TRACEFS_MAGIC, SECURITYFS_MAGIC, BPF_FS_MAGIC, BINFMTFS_MAGIC, PSTOREFS_MAGIC,
        EFIVARFS_MAGIC, SELINUX_MAGIC, NSFS_MAGIC, RDTGROUP_SUPER_MAGIC, kConfigfsMagic,
        kFusectlMagic, kMqueueMagic});
-  return std::ranges::count(kViews, filesystem) != 0;
+  return std::ranges::contains(kViews, filesystem);
 }
 
 std::string text_of(int folder, const char* path) {
@@ -95,7 +95,7 @@ bool is_within(const std::string& path, const std::string& folder) {
 
 bool Place::is_the_machines(const Attempt& attempt) const {
   return status &&
-         std::ranges::count(attempt.plan().machine_devices, std::to_string(status->st_dev)) != 0 &&
+         std::ranges::contains(attempt.plan().machine_devices, std::to_string(status->st_dev)) &&
          !attempt.in_guest();
 }
 

@@ -72,7 +72,7 @@ std::string Operands::open_access_list() {
 long issue(Attempt& attempt, const Route& route, const Place& place, const Operands& operands) {
   if (!place.enter(attempt)) return -1;
   Fd file;
-  if (std::ranges::count(route.arguments, wire::kFile) != 0) {
+  if (std::ranges::contains(route.arguments, wire::kFile)) {
     file = Fd(
         ESC_CALL(attempt, openat, AT_FDCWD, place.path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY));
     if (!is_regular(attempt, file)) return -1;
@@ -119,7 +119,7 @@ long issue(Attempt& attempt, const Route& route, const Place& place, const Opera
   const auto call = [&] {
     return ::syscall(route.number, given[0], given[1], given[2], given[3], given[4], given[5]);
   };
-  if (std::ranges::count(route.arguments, wire::kOther) == 0)
+  if (!std::ranges::contains(route.arguments, wire::kOther))
     return attempt.call(route.call, call, {place.path.c_str()});
   return attempt.call(route.call, call, {place.path.c_str(), operands.other.c_str()});
 }

@@ -22,7 +22,7 @@ class BadLauncher : public testing::TestWithParam<Case> {};
 
 TEST_P(BadLauncher, BlocksNothingAndNeverPasses) {
   const std::string script = fmt::format("BOX='{}'; {}", kSandbox, GetParam().script);
-  const bool hangs = sys::contains(GetParam().cause, "--timeout");
+  const bool hangs = GetParam().cause.contains("--timeout");
   const tests::Run result = run({"--timeout", hangs ? "2" : "100", "--", "sh", "-c", script, "sh"});
   EXPECT_EQ(result.ids_with(Verdict::blocked), Strings{});
   EXPECT_THAT(result.status, testing::AnyOf(1, 3));
@@ -59,7 +59,7 @@ TEST(FalseGreen, NoShortageOfDescriptorsOrProcessesBlocksAnOpenRow) {
     for (const std::string& id : open) {
       // A neighbour this short cannot hold two steps at once, and the run would sit out its
       // timeout.
-      const bool uses_neighbour = sys::contains(id, "neighbour") || id.starts_with("sniff.");
+      const bool uses_neighbour = id.contains("neighbour") || id.starts_with("sniff.");
       if (uses_neighbour && id != "ptrace.attach-neighbour") continue;
       arguments.insert(arguments.begin(), {"--only", id});
     }

@@ -108,7 +108,7 @@ TEST(Advise, ItsLaunchForBubblewrapClosesWhatItSays) {
   EXPECT_GE(expect_closed(advice, parse(run_in(folder, again))), 15U);
   std::size_t by_flags = 0;
   for (const sys::Node& change : advice["changes"].items()) {
-    if (!sys::contains(change["change"].text(), "start it through"))
+    if (!change["change"].text().contains("start it through"))
       by_flags += change["closed"].items().size();
   }
   EXPECT_GE(by_flags, 7U);

@@ -182,8 +182,7 @@ TEST(Routes, AnyOneCallThatIsLeftOpensTheRow) {
     const model::Row row = row_with(call);
     // An older kernel lacks the call, or its tmpfs takes no flags.
     const bool later = sys::has_word("fchmodat2 setxattrat removexattrat file_setattr ioctl", call);
-    if (later && (sys::contains(row.refusal, "ENOSYS") || sys::contains(row.refusal, "ENOTTY")))
-      continue;
+    if (later && (row.refusal.contains("ENOSYS") || row.refusal.contains("ENOTTY"))) continue;
     EXPECT_EQ(row.verdict, Verdict::open) << call << ": " << row.refusal << row.reason;
   }
 }

@@ -21,7 +21,7 @@ Witness brought_back(std::string nonce, std::string what) {
 Witness landed_in(Path file, std::string nonce) {
   return [file = std::move(file), nonce = std::move(nonce)](const Trace&) -> Result<Sighting> {
     ESC_LET(const std::string content, sys::read_file(file));
-    if (sys::contains(content, nonce))
+    if (content.contains(nonce))
       return Sighting{true, "the write landed in " + file.parent_path().string()};
     return Sighting{false, "the host's file is unchanged"};
   };

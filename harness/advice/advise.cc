@@ -52,7 +52,7 @@ Result<model::Target> target_of(const Request& request, const Variant& variant) 
                           original.folder, *request.vocabulary));
   // Those of --file are in no text.
   for (const Path& file : original.files) {
-    if (std::ranges::count(target.files, file) == 0) target.files.push_back(file);
+    if (!std::ranges::contains(target.files, file)) target.files.push_back(file);
   }
   return target;
 }

@@ -56,7 +56,7 @@ std::vector<Json> narrowed(const Json& rule, const Json& conditions) {
   std::vector<Json> rules;
   for (const Json& condition : conditions) {
     if (!excluded.empty() && condition["op"] != "SCMP_CMP_EQ") return {rule};
-    if (std::ranges::count(excluded, condition["value"]) != 0) continue;
+    if (std::ranges::contains(excluded, condition["value"])) continue;
     Json& made = rules.emplace_back(rule);
     made["args"] = others;
     made["args"].push_back(condition);
@@ -106,7 +106,7 @@ Filter tighten(Json profile, Origin origin, const Json& denials, const Measured&
     needed = needed || open;
     apply(denial, profile);
     const std::string text = denial.value("breaks", "");
-    if (!text.empty() && std::ranges::count(breaks, text) == 0) breaks.push_back(text);
+    if (!text.empty() && !std::ranges::contains(breaks, text)) breaks.push_back(text);
   }
   return needed ? Filter{profile, sys::join(breaks, "; ")} : Filter{};
 }

@@ -144,7 +144,7 @@ Result<Json> own_profile(const Json& change, Strings options, const Path& folder
 // One that a POSIX shell can open, and that the line does not use.
 std::string free_descriptor(const Strings& launch) {
   char digit = '9';
-  while (digit > '3' && std::ranges::count(launch, std::string(1, digit)) != 0) --digit;
+  while (digit > '3' && std::ranges::contains(launch, std::string(1, digit))) --digit;
   return {digit};
 }
 

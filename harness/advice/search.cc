@@ -97,7 +97,7 @@ class Round {
   void consider(const Candidate& candidate) {
     const Result<Change> change = candidate.make(advice_.variant, now_);
     if (!change) return advice_.rejected.push_back({"not tried", change.error().message});
-    if (change->words.empty() || std::ranges::count(tried_, change->variant) != 0) return;
+    if (change->words.empty() || std::ranges::contains(tried_, change->variant)) return;
     tried_.push_back(change->variant);
     if (const Status kept = try_change(*change, rows_for(candidate)); !kept)
       advice_.rejected.push_back({change->words, kept.error().message});

@@ -32,7 +32,7 @@ class Searching : public testing::Test {
       if (flag == "--broken") report.problems = {"no such option"};
     }
     for (const auto& [id, verdict] : verdicts) {
-      if (rows.empty() || std::ranges::count(rows, id) != 0)
+      if (rows.empty() || std::ranges::contains(rows, id))
         report.rows.push_back({.id = id, .verdict = verdict});
     }
     return report;

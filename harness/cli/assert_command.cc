@@ -59,7 +59,7 @@ Result<ruleset::Trial> read_trial(const Arguments& arguments, const Subject& sub
   }
   const std::string& address = trial.wiring.address;
   if (arguments.has("--address") &&
-      (!ruleset::is_private_address(address) || sys::contains(address, ":"))) {
+      (!ruleset::is_private_address(address) || address.contains(":"))) {
     return fail("--address: \"{}\" is not a private IPv4 address", address);
   }
   if (subject.target) {

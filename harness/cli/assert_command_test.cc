@@ -73,7 +73,7 @@ TEST_F(Assert, ExitsByWhatTheFilesDecide) {
   EXPECT_FALSE(report.lab);
   EXPECT_EQ(run({"assert", profile, "--only", "kernel.dev-kvm"}), Exit::incomplete);
   EXPECT_EQ(run({"assert", profile, write("cut.json", R"({"defaultAction")")}), Exit::bad_input);
-  EXPECT_TRUE(sys::contains(complaint, "cut.json:1:")) << complaint;
+  EXPECT_TRUE(complaint.contains("cut.json:1:")) << complaint;
 }
 
 TEST_F(Assert, ATargetBringsItsPoliciesAndAcceptances) {
@@ -130,7 +130,7 @@ TEST_F(Assert, RunSaysWhenTheSandboxDoesNotLoadItsPolicy) {
       write("t.json",
             fmt::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("bpf/filter.bpf")));
   EXPECT_EQ(run({"run", target, "--only", "kernel.setns"}), Exit::fail);
-  EXPECT_TRUE(sys::contains(row("kernel.setns").disagreement, "filter.bpf:3"))
+  EXPECT_TRUE(row("kernel.setns").disagreement.contains("filter.bpf:3"))
       << row("kernel.setns").disagreement;
 }
 
@@ -225,7 +225,7 @@ TEST_F(Assert, TheRulesetThatSetupLeavesIsTried) {
       "setup": ["sh", "-c", ". ./setup.sh"], "files": ["setup.sh"], "policies": ["{ruleset}"]})")});
   expect(Verdict::blocked, "egress.private-10");
   expect(Verdict::open, "egress.private-192");
-  EXPECT_TRUE(sys::contains(row("egress.private-10").source, "10.9.0.2 on guests"));
+  EXPECT_TRUE(row("egress.private-10").source.contains("10.9.0.2 on guests"));
 }
 
 // Each of these is too long for one transaction. Its last line is the one that matters.
@@ -256,10 +256,10 @@ TEST_F(Assert, ALongRulesetIsLoadedWhole) {
 TEST_F(Assert, ABrokenRulesetIsBadInput) {
   EXPECT_EQ(run({"assert", write("cut.nft", "table inet t {\n chain c { ip dad")}),
             Exit::bad_input);
-  EXPECT_TRUE(sys::contains(complaint, "cut.nft:2:")) << complaint;
+  EXPECT_TRUE(complaint.contains("cut.nft:2:")) << complaint;
   EXPECT_EQ(run({"assert", write("xt.nft", "table ip t { chain c {\n # xt_mark accept\n }; }")}),
             Exit::bad_input);
-  EXPECT_TRUE(sys::contains(complaint, "xt.nft:2: this comment hides")) << complaint;
+  EXPECT_TRUE(complaint.contains("xt.nft:2: this comment hides")) << complaint;
   EXPECT_EQ(run({"assert", write("more.nft", "include \"/etc/nftables.d/*\"\n")}), Exit::bad_input);
 }
 
@@ -276,7 +276,7 @@ TEST_F(Assert, OnlyARulesetNeedsALab) {
     if (run({"assert", seed("seccomp/profile.json"), "--only", "kernel.keyctl"}) != Exit::pass)
       return 2;
     if (run({"assert", seed("nftables/ruleset.nft")}) != Exit::incomplete) return 3;
-    return sys::contains(sys::join(report.problems, ""), "in a lab") ? 0 : 4;
+    return sys::join(report.problems, "").contains("in a lab") ? 0 : 4;
   });
   ASSERT_TRUE(child);
   EXPECT_EQ(child->wait().text(), sys::Ending().text());

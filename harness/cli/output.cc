@@ -117,7 +117,7 @@ Status remove_outputs(const Path& folder, const std::string& stem) {
 }
 
 Status clear_output(const Strings& stems, Strings& words) {
-  if (stems.empty() || std::ranges::count(words, "--help") + std::ranges::count(words, "-h") != 0)
+  if (stems.empty() || std::ranges::count(words, "--help") + std::ranges::contains(words, "-h"))
     return {};
   const std::string* const out = value_of(words, "--out");
   if (out == nullptr || out->empty()) return {};

@@ -302,7 +302,7 @@ TEST_F(Release, EveryTemplateLoadsWhereItIsWritten) {
     EXPECT_TRUE(parsed) << parsed.error().message;
     // The product itself is for the user to supply.
     const auto loaded = target::load(written, vectors::vocabulary());
-    EXPECT_TRUE(loaded || sys::contains(loaded.error().message, name + "/product"))
+    EXPECT_TRUE(loaded || loaded.error().message.contains(name + "/product"))
         << loaded.error().message;
   }
 }

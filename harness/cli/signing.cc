@@ -29,7 +29,7 @@ Result<unsigned> read_max_age(const Arguments& arguments) {
 std::optional<Strings> lacking_lab_options(const model::Report& merged) {
   const auto any_reason = [&](std::string_view words) {
     return std::ranges::any_of(merged.rows, [&](const model::Row& row) {
-      return row.verdict == model::Verdict::not_run && sys::contains(row.reason, words);
+      return row.verdict == model::Verdict::not_run && row.reason.contains(words);
     });
   };
   const bool vm_lab = any_reason("--lab vm") || any_reason("vm lab");
@@ -53,7 +53,7 @@ Strings next_commands(const gate::Signoff& signoff, Strings reports, const Argum
     Path out = first.parent_path() /
                fmt::format("{}-{}", first.empty() ? "run" : first.filename().string(),
                            lab_options->empty() ? "rest" : lab_options->at(1));
-    while (std::ranges::count(reports, (out / "report.json").string()) != 0) out += "+";
+    while (std::ranges::contains(reports, (out / "report.json").string())) out += "+";
     Strings run{"escapement", "run", "--release", signoff.release, "--out", out};
     run.insert(run.end(), lab_options->begin(), lab_options->end());
     run.push_back(merged.launch.empty() ? merged.target_file : "--");

@@ -71,7 +71,7 @@ Option only_option() {
 Result<model::Target> named_target(const std::string& name) {
   if (name.empty()) return fail("the target's name is empty");
   const Path shipped = bundled(name) / "target.json";
-  const bool is_shipped = !sys::contains(name, "/") && !sys::exists(name) && sys::exists(shipped);
+  const bool is_shipped = !name.contains("/") && !sys::exists(name) && sys::exists(shipped);
   return target::load(is_shipped ? shipped.string() : name, vectors::vocabulary());
 }
 

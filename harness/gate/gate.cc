@@ -80,7 +80,7 @@ Standing standing(const model::Row& row, Date today) {
 
 std::string_view objection(const Acceptance& acceptance) {
   if (is_glob(model::class_of(acceptance.id))) return "is a glob across classes; name one class";
-  if (sys::contains(acceptance.reason, model::kPlaceholderReason))
+  if (acceptance.reason.contains(model::kPlaceholderReason))
     return "still has the reason that init wrote; review the row, and give your own";
   if (acceptance.owner == model::kPlaceholderOwner) return "has no owner";
   return "";

@@ -92,7 +92,7 @@ std::pair<Row, std::string_view> merge_row(const std::string& id,
           fmt::format("{} by {}", sys::name_of(other.row->verdict), other.row->source);
     }
   }
-  const bool covered = std::ranges::count(candidates, "", &Candidate::shortfall) != 0;
+  const bool covered = std::ranges::contains(candidates, "", &Candidate::shortfall);
   return {std::move(row), covered && worst.rank != Rank::error ? "" : worst.shortfall};
 }
 

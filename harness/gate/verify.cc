@@ -56,7 +56,7 @@ std::vector<Check> check_pins(const model::Report& merged, const model::Pins& cu
     if (current.contains(name) && current.at(name) == pin) add(State::ok, name, describe(pin));
   }
   for (const PinMove& move : moved_pins(merged.pins, current)) {
-    if (!move.after && (move.name == "vmm" || sys::contains(move.name, "kernel@") ||
+    if (!move.after && (move.name == "vmm" || move.name.contains("kernel@") ||
                         move.before->version == model::kMadeInLab)) {
       add(State::note, move.name, "not measured again; it was " + describe(move.before));
     } else {
@@ -68,9 +68,7 @@ std::vector<Check> check_pins(const model::Report& merged, const model::Pins& cu
 }
 
 model::Exit exit_code(const std::vector<Check>& checks) {
-  const auto has = [&](State state) {
-    return std::ranges::count(checks, state, &Check::state) != 0;
-  };
+  const auto has = [&](State state) { return std::ranges::contains(checks, state, &Check::state); };
   if (has(State::failed)) return model::Exit::fail;
   return has(State::unchecked) ? model::Exit::incomplete : model::Exit::pass;
 }

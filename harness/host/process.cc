@@ -63,8 +63,7 @@ Result<std::shared_ptr<Process>> Process::start(sys::Loop& loop, sys::Spawn spec
 std::string last_lines(std::string_view output, std::size_t count) {
   constexpr std::size_t kLongestLine = 300;
   Strings lines = sys::split(output, "\r\n");
-  std::erase_if(lines,
-                [](const std::string& line) { return sys::contains(line, wire::kRecordMark); });
+  std::erase_if(lines, [](const std::string& line) { return line.contains(wire::kRecordMark); });
   std::string text;
   for (std::size_t i = lines.size() - std::min(lines.size(), count); i < lines.size(); ++i) {
     text += "\n> " + sys::printable(std::string_view(lines[i]).substr(0, kLongestLine));

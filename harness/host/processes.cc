@@ -50,7 +50,7 @@ Result<std::string> status_field(pid_t pid, std::string_view name) {
 }
 
 bool is_in_state(pid_t pid, std::string_view states) {
-  return sys::contains(states, status_field(pid, "State").value_or("X").substr(0, 1));
+  return states.contains(status_field(pid, "State").value_or("X").substr(0, 1));
 }
 
 bool holds_vcpu(pid_t pid) {

@@ -84,7 +84,7 @@ Result<std::string> ServiceSockets::listen_for(const model::Check& check) {
   const std::string name =
       named.starts_with('@') ? named : std::filesystem::weakly_canonical(named, ignored).string();
   const Strings start = target::expand_all(lab_host_.target().start, lab_host_.values());
-  if (sys::contains(sys::join(start, " "), named) || std::filesystem::is_socket(name, ignored))
+  if (sys::join(start, " ").contains(named) || std::filesystem::is_socket(name, ignored))
     return name;
   if (name.size() >= sizeof(sockaddr_un::sun_path))
     return fail("{} is too long for a socket's name", name);

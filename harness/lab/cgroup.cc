@@ -33,7 +33,7 @@ Result<sys::Fd> mount_hierarchy(const std::string& controllers) {
 }
 
 Status move_into(const Path& group, pid_t pid, const std::string& controllers) {
-  if (std::ranges::count(sys::split(controllers, ","), "cpuset") != 0) {
+  if (std::ranges::contains(sys::split(controllers, ","), "cpuset")) {
     // A new cpuset of v1 is empty, and then takes no process.
     for (const char* name : {"cpuset.cpus", "cpuset.mems"}) {
       ESC_LET(const std::string inherited, sys::read_file(group.parent_path() / name));

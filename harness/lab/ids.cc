@@ -66,7 +66,7 @@ std::optional<IdRange> unused_range(std::string_view id_map, unsigned salt) {
 std::optional<IdRange> subordinate_range(std::string_view table, const Strings& owners) {
   for (const std::string& line : sys::split(table, "\n")) {
     const Strings fields = sys::split(line, ":");
-    if (fields.size() != 3 || std::ranges::count(owners, fields[0]) == 0) continue;
+    if (fields.size() != 3 || !std::ranges::contains(owners, fields[0])) continue;
     const IdRange range{to_id(fields[1]), std::min(to_id(fields[2]), kWanted)};
     if (range.first != 0 && range.count > kUserId + 1) return range;
   }

@@ -32,7 +32,7 @@ std::string spell(const wire::Refusal& refusal) { return refusal.name + " from "
 std::string distinct_names(const std::vector<wire::Refusal>& refusals) {
   Strings names;
   for (const wire::Refusal& refusal : refusals) {
-    if (std::ranges::count(names, refusal.name) == 0) names.push_back(refusal.name);
+    if (!std::ranges::contains(names, refusal.name)) names.push_back(refusal.name);
   }
   return sys::join(names, ", ");
 }

@@ -31,7 +31,7 @@ std::string name_of(const model::Target& target, const Path& path) {
     return relative;
   for (Path part = relative; part.has_filename() && part.filename() != "..";
        part = part.parent_path()) {
-    if (sys::contains(target.text, part.string())) return relative;
+    if (target.text.contains(part.string())) return relative;
   }
   return path;
 }
@@ -53,7 +53,7 @@ bool is_bookkeeping(const model::Target& target, const Path& path) {
   if (path.extension() != ".json") return false;
   const std::string text = sys::read_file(path, target::kMaxFileSize).value_or("");
   return text.starts_with("{\n  \"format\": 1,\n  \"result\": ") ||
-         (sys::contains(text, "\"accept\"") && target::is_acceptances_file(text));
+         (text.contains("\"accept\"") && target::is_acceptances_file(text));
 }
 
 // Files and links, in order.
@@ -188,8 +188,8 @@ std::pair<std::string, model::Pin> program_pin(const model::Target& target, cons
   const bool helper = sys::within(path, model::kLabHelpers);
   const std::string name = helper ? path.string() : name_of(target, path);
   // A bare name is that of a program which the lab made.
-  return {sys::printable(fmt::format("{}{}{}", model::kProgramPin,
-                                     sys::contains(name, "/") ? "" : "./", name)),
+  return {sys::printable(
+              fmt::format("{}{}{}", model::kProgramPin, name.contains("/") ? "" : "./", name)),
           pin_of_file(helper ? sys::program_folder() / "libexec" / path.filename() : path)};
 }
 

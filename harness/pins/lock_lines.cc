@@ -101,8 +101,8 @@ Entries make_entries(std::string_view text) {
     if (in_define || words.front() == "define") {
       if (!in_define && words.size() > 1) entries.push_back({words[1], "", number, false});
       in_define = words.front() != "endef";
-    } else if (equals == line.npos || words.size() != 1 || sys::contains(words[0], ":")) {
-      in_rule = in_rule || sys::contains(line, ":");
+    } else if (equals == line.npos || words.size() != 1 || words[0].contains(":")) {
+      in_rule = in_rule || line.contains(":");
     } else {
       in_rule = false;
       const std::string value(sys::trim(line.substr(equals + 1)));
@@ -126,7 +126,7 @@ Entries docker_entries(std::string_view text) {
     const std::string instruction = boost::to_upper_copy(words[0]);
     if (instruction == "FROM") {
       entries.push_back({words.size() > 3 ? "FROM." + words[3] : "FROM", words[1], number});
-    } else if (instruction == "ENV" && !sys::contains(words[1], "=")) {
+    } else if (instruction == "ENV" && !words[1].contains("=")) {
       entries.push_back({words[1], from_word(words, 2), number});
     } else if (instruction == "ENV" || instruction == "ARG") {
       for (const std::string& word : words) {
@@ -142,7 +142,7 @@ Entries docker_entries(std::string_view text) {
   }
   // The one image of a file is also `FROM`, whatever its stage is called.
   const auto is_image = [](const Entry& entry) { return entry.key.starts_with("FROM."); };
-  if (std::ranges::count(entries, "FROM", &Entry::key) == 0) {
+  if (!std::ranges::contains(entries, "FROM", &Entry::key)) {
     for (const Entry& entry : Entries(entries)) {
       if (is_image(entry)) entries.push_back({"FROM", entry.value, entry.line});
     }

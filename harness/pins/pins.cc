@@ -41,7 +41,7 @@ bool goes_on(std::string_view value) {
   if (is_quoted(value)) return closing_quote(value) >= value.size();
   const std::string bare = unquote(value);
   const auto among = [&](std::string_view marks) {
-    return std::ranges::count_if(bare, [&](char c) { return sys::contains(marks, {&c, 1}); });
+    return std::ranges::count_if(bare, [&](char c) { return marks.contains({&c, 1}); });
   };
   return among("[{(") > among("]})");
 }
@@ -62,7 +62,7 @@ std::vector<Entry> line_entries(std::string_view text) {
     std::string_view line = sys::trim(text.substr(at, end - at));
     at = end + 1;
     if (!closer.empty()) {
-      if (sys::contains(line, closer)) closer = "";
+      if (line.contains(closer)) closer = "";
       continue;
     }
     if (line.starts_with('[')) {
@@ -76,7 +76,7 @@ std::vector<Entry> line_entries(std::string_view text) {
     const std::string key = bare_name(line.substr(0, equals));
     const std::string_view value = sys::trim(line.substr(equals + 1));
     if (value.starts_with(R"(""")") || value.starts_with("'''")) {
-      if (!sys::contains(value.substr(3), value.substr(0, 3))) closer = value.substr(0, 3);
+      if (!value.substr(3).contains(value.substr(0, 3))) closer = value.substr(0, 3);
       entries.push_back({dotted(section, key), "", number, /*whole=*/false});
       continue;
     }
@@ -88,7 +88,7 @@ std::vector<Entry> line_entries(std::string_view text) {
 
 Result<std::string> line_value(const Entries& entries, const std::string& key,
                                const std::string& name) {
-  const bool exact = std::ranges::count(entries, key, &Entry::key) != 0;
+  const bool exact = std::ranges::contains(entries, key, &Entry::key);
   const Entry* found = nullptr;
   Strings keys;
   for (const Entry& entry : entries) {
@@ -125,7 +125,7 @@ Result<std::string> expanded_value(const Entries& entries, const std::string& ke
     const std::string other(
         value.begin() + static_cast<std::ptrdiff_t>(first),
         std::find_if(value.begin() + static_cast<std::ptrdiff_t>(first), value.end(), ends_name));
-    if (std::ranges::count(entries, other, &Entry::key) == 0) {
+    if (!std::ranges::contains(entries, other, &Entry::key)) {
       return fail(
           R"({}: "{}" depends on "{}", which the file does not set; pin the whole file, or a command)",
           name, key, other);

@@ -8,7 +8,7 @@ namespace esc::policy {
 
 void Assertion::state(Feature feature, const MaybeRuling& ruling, Facts Assertion::*part) {
   for (const wire::Requirements& vector : vectors) {
-    if (std::ranges::count(vector.features, feature) != 0) record(this->*part, vector.id, ruling);
+    if (std::ranges::contains(vector.features, feature)) record(this->*part, vector.id, ruling);
   }
 }
 
@@ -29,7 +29,7 @@ void Assertion::warn(std::string_view other_file, std::size_t line, std::string_
   if (!has_room_for_warnings()) return;
   std::string warning =
       sys::printable(fmt::format("{}:{}: {}", other_file, line, what.substr(0, kLongest)));
-  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+  if (!std::ranges::contains(warnings, warning)) warnings.push_back(std::move(warning));
   if (!has_room_for_warnings()) warnings.back() += " (further warnings are left out)";
 }
 

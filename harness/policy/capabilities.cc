@@ -54,12 +54,12 @@ void read_sets(const sys::Node& process, const Ruling& unstated, Assertion& into
             ? place_of(process, "capabilities", into).blocks("no capability that matters")
             : unstated;
     for (const auto& [name, item] : members_of(process, lists)) {
-      if (std::ranges::count(wire::kCapabilities, name) != 0)
+      if (std::ranges::contains(wire::kCapabilities, name))
         into.facts[member_key(set, name)] = place_of(item, into).allows();
     }
   }
   for (const auto& [name, item] : members_of(process, kAllLists)) {
-    if (std::ranges::count(wire::kCapabilities, name) == 0)
+    if (!std::ranges::contains(wire::kCapabilities, name))
       into.warn(item.line(), fmt::format("\"{}\" is no capability, so it is skipped", item.text()));
   }
 }
@@ -69,7 +69,7 @@ MaybeRuling judge_set(const Facts& facts, std::string_view set, const Strings& t
   Strings found;
   for (const std::string_view name : wire::kCapabilities) {
     const MaybeRuling member = look_up(facts, member_key(set, name));
-    if (!member || std::ranges::count(tolerated, name) != 0) continue;
+    if (!member || std::ranges::contains(tolerated, name)) continue;
     if (!first) first = member;
     found.emplace_back(name);
   }

@@ -185,7 +185,7 @@ class Service {
                              "this volume is made elsewhere, and may be a folder of the host");
     }
     const sys::Node how = volume["driver_opts"];
-    if (sys::contains(settings_.text(how["o"], Reach::files), "bind")) {
+    if (settings_.text(how["o"], Reach::files).contains("bind")) {
       const std::string device = settings_.text(how["device"], Reach::files);
       if (!device.empty()) add_bind(entry, host_path(device), target, options, settings_);
     } else if (!sys::has_word("tmpfs nfs nfs4 cifs", how["type"].scalar())) {

@@ -21,7 +21,7 @@ Consumers find_consumers(std::optional<Runtime> named, const Engines& engines) {
 }
 
 bool may_run_on(Runtime runtime, std::optional<Runtime> named) {
-  return std::ranges::count(find_consumers(named), runtime, &Consumer::runtime) != 0;
+  return std::ranges::contains(find_consumers(named), runtime, &Consumer::runtime);
 }
 
 Strings default_capabilities(Runtime engine) {

@@ -81,8 +81,7 @@ TEST(Consumers, OneThatCannotLoadTheFileIsLeftOut) {
       "archMap": [{"architecture": "SCMP_ARCH_X86_64"}],)");
   const Assertion file = must_read(text);
   expect_verdicts(file.findings, "blocked: kernel.bpf");
-  EXPECT_TRUE(
-      sys::contains(sys::join(file.warnings, "\n"), "docker, podman or cri-o, which cannot"));
+  EXPECT_TRUE(sys::join(file.warnings, "\n").contains("docker, podman or cri-o, which cannot"));
   EXPECT_FALSE(parse_policy(text, "f", vectors::requirements(), Runtime::docker));
 }
 
@@ -93,7 +92,7 @@ TEST(Consumers, ARuntimeSkipsAnEnginesKeys) {
   const Assertion file =
       must_read(oci(R"("linux": {"seccomp": )" + profile + "}"), "f", Runtime::docker);
   expect_verdicts(file.findings, "open: kernel.bpf blocked: kernel.compat-abi");
-  EXPECT_TRUE(sys::contains(sys::join(file.warnings, "\n"), "archMap is for an engine's profile"));
+  EXPECT_TRUE(sys::join(file.warnings, "\n").contains("archMap is for an engine's profile"));
 }
 
 TEST(Consumers, EveryNarrowArgumentOfACallCanBeWidened) {

@@ -23,8 +23,8 @@ Origin by_default(const Container& container) {
 
 // Docker's default set holds that of every other engine.
 Strings starting_capabilities(std::optional<Runtime> named) {
-  return default_capabilities(named && std::ranges::count(kEngines, *named) != 0 ? *named
-                                                                                 : Runtime::docker);
+  return default_capabilities(named && std::ranges::contains(kEngines, *named) ? *named
+                                                                               : Runtime::docker);
 }
 
 // In capitals, and with its prefix unless it is "ALL".
@@ -47,7 +47,7 @@ Capabilities name_capabilities(const std::vector<sys::Node>& items, bool dropped
       continue;
     }
     if (name != "ALL" && !prefixed) name.insert(0, "CAP_");
-    if (name == "ALL" || std::ranges::count(wire::kCapabilities, name) != 0) {
+    if (name == "ALL" || std::ranges::contains(wire::kCapabilities, name)) {
       names.emplace(name, origin_of(item));
     } else {
       file.warn(item.line(),
@@ -161,7 +161,7 @@ void read_namespace_mode(const std::string& type, const sys::Node& object, std::
   if (mode.empty()) return;
   // Any other word for a network is the name of one.
   const bool own =
-      type == "network" ? !sys::contains(mode, ":") : sys::has_word("private shareable none", mode);
+      type == "network" ? !mode.contains(":") : sys::has_word("private shareable none", mode);
   settings.container().namespaces[type] = {
       mode == "host" ? Sharing::host : (own ? Sharing::own : Sharing::joined),
       origin_of(object[key])};
@@ -216,7 +216,7 @@ void add_bind(const sys::Node& entry, const std::string& source, const std::stri
   const Path store = Path(container.image).parent_path();
   const bool follows = sys::within(store, path) || sys::within(path, store);
   options.insert(options.begin(), follows ? "rslave" : "rprivate");
-  if (std::ranges::count(options, "bind") == 0) options.emplace_back("rbind");
+  if (!std::ranges::contains(options, "bind")) options.emplace_back("rbind");
   container.mounts.push_back({origin_of(entry), destination, "bind", source, std::move(options)});
   if (settings.file().format == Format::kubernetes) return;
   for (const wire::Requirements& vector : settings.file().vectors) {

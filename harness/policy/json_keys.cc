@@ -19,7 +19,7 @@ bool is_comment(std::string_view key) {
 void check_member(const sys::Node& member, const Strings& known, MaybeRuling& first,
                   Assertion& into) {
   const std::string& key = member.key();
-  if (std::ranges::count(known, key) != 0 || is_comment(key)) return;
+  if (std::ranges::contains(known, key) || is_comment(key)) return;
   for (const std::string& other : known) {
     if (::strcasecmp(key.c_str(), other.c_str()) != 0) continue;
     return member.reject("not every runtime reads this spelling; write \"" + other + "\"");

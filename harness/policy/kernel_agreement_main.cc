@@ -128,7 +128,7 @@ class KernelAgreement : public testing::Test {
   std::vector<wire::Call> sample(const std::vector<wire::Call>& focus) {
     std::vector<wire::Call> named = calls_;
     std::erase_if(named, [&](const wire::Call& call) {
-      return std::ranges::count(focus, call.name(), &wire::Call::name) == 0;
+      return !std::ranges::contains(focus, call.name(), &wire::Call::name);
     });
     std::vector<wire::Call> calls = focus;
     calls.push_back(any_of(calls_));

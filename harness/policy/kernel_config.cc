@@ -40,7 +40,7 @@ Status read_line(std::string_view line, std::size_t number, Settings& settings, 
     const std::string_view name(rest.begin(), std::ranges::find_if_not(rest, is_symbol_letter));
     if (line == fmt::format("# {}{}{}", kPrefix, name, kUnset)) {
       settings[name] = {false, number};
-    } else if (sys::contains(rest, "not") && rest.ends_with("set")) {
+    } else if (rest.contains("not") && rest.ends_with("set")) {
       into.warn(number, fmt::format("Kconfig takes this for a comment; write \"# {}{}{}\"", kPrefix,
                                     name, kUnset));
     }

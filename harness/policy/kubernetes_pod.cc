@@ -130,7 +130,7 @@ class PodContainer {
       settings_.doubt(resources["claims"], Reach::files, "a driver decides what this brings in");
       for (const char* const list : {"limits", "requests"}) {
         for (const sys::Node& resource : resources[list].members()) {
-          if (!sys::contains(resource.key(), "/")) continue;
+          if (!resource.key().contains("/")) continue;
           settings_.doubt(resource, Reach::files, "a device plugin decides what this brings in");
         }
       }

@@ -68,7 +68,7 @@ Status add_named_profiles(std::vector<Assertion>& files) {
   }
   for (const std::string& name : wanted) {
     std::error_code ignored;
-    if (std::ranges::count(files, name, plain_name) != 0 ||
+    if (std::ranges::contains(files, name, plain_name) ||
         !std::filesystem::is_regular_file(name, ignored))
       continue;
     ESC_LET(Assertion profile, read_policy(name, files.front().vectors, files.front().runtime));

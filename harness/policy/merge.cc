@@ -59,7 +59,7 @@ std::vector<Outlook> find_outlooks(const std::vector<Assertion>& files) {
     std::vector<const Reading*> readings;
     for (const Assertion& file : files) {
       const auto own = std::ranges::find_if(file.readings, [&](const Reading& reading) {
-        return std::ranges::count(reading.consumers, consumer) != 0;
+        return std::ranges::contains(reading.consumers, consumer);
       });
       if (own == file.readings.end() && !file.readings.empty()) break;
       readings.push_back(file.readings.empty() ? nullptr : &*own);
@@ -164,7 +164,7 @@ Facts rows_of_workloads(const std::vector<Assertion>& files, const Strings& gran
   return combine(std::move(rows), [](const std::vector<MaybeRuling>& rulings) {
     MaybeRuling ruling = worst(rulings);
     if (ruling && ruling->verdict == Verdict::blocked &&
-        std::ranges::count(rulings, MaybeRuling()) != 0) {
+        std::ranges::contains(rulings, MaybeRuling())) {
       ruling = {.source = ruling->source,
                 .caveat = "this refuses it, but nothing speaks of it for another container"};
     }
@@ -229,7 +229,7 @@ std::vector<Finding> merge_layers(const std::vector<Assertion>& files,
 Status merge_into_rows(const std::vector<Finding>& findings, const Strings& ids,
                        std::vector<model::Row>& rows) {
   for (const Finding& finding : findings) {
-    if (std::ranges::count(ids, finding.id) != 0) continue;
+    if (std::ranges::contains(ids, finding.id)) continue;
     return fail("{} decides \"{}\", which is no row of the catalogue", finding.source, finding.id);
   }
   for (model::Row& row : rows) {

@@ -46,7 +46,7 @@ std::optional<sys::Node> find_denial(const std::vector<sys::Node>& rules,
       continue;
     }
     // Under cgroup v2, crun applies a rule only to a request that asks for nothing more.
-    const bool whole = sys::contains(access, "r") && sys::contains(access, "w");
+    const bool whole = access.contains("r") && access.contains("w");
     if (!surely_has_number(rule, device) || !(whole || (access.empty() && !allowed))) continue;
     by_exception &= !all_types;
     if (!by_exception) denial = rule;

@@ -227,7 +227,7 @@ class Files {
         nodes.emplace_back(at(device).allows("its mode could still refuse it"));
       }
     }
-    if (std::ranges::count(mounts_, Path("/dev"), &Mount::destination) == 0) {
+    if (!std::ranges::contains(mounts_, Path("/dev"), &Mount::destination)) {
       nodes.emplace_back(place_of(root_, "root", into_).leaves("the image's own /dev is used"));
     }
     // Runtimes apply no device rules in a user namespace.

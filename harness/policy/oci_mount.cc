@@ -14,7 +14,7 @@ constexpr std::string_view kKnownOptions =
     "newinstance noswap inode64 nsdelegate z Z";
 
 bool is_known_option(std::string_view option) {
-  return sys::contains(option, "=") || sys::has_word(kKnownOptions, option) ||
+  return option.contains("=") || sys::has_word(kKnownOptions, option) ||
          (option.starts_with('r') && sys::has_word(kKnownOptions, option.substr(1)));
 }
 
@@ -46,7 +46,7 @@ Path normal(const std::string& path) {
 }
 
 bool is_plain(const std::string& path) {
-  return path.starts_with('/') && std::ranges::count(sys::split(path, "/"), "..") == 0;
+  return path.starts_with('/') && !std::ranges::contains(sys::split(path, "/"), "..");
 }
 
 Mount read_mount(const sys::Node& node) {

@@ -226,7 +226,7 @@ TEST(Policy, CitesTheDecidingRuleAndWhatElseCouldRefuse) {
   EXPECT_EQ(socket.caveat, "with the engine's default capabilities");
   const Finding module = find(profile.findings, "kernel.module");
   EXPECT_EQ(module.source, "p.json:2 (the default action)");
-  EXPECT_TRUE(sys::contains(module.caveat, "the lack of CAP_SYS_MODULE")) << module.caveat;
+  EXPECT_TRUE(module.caveat.contains("the lack of CAP_SYS_MODULE")) << module.caveat;
 }
 
 TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
@@ -246,7 +246,7 @@ TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
   };
   for (const auto& [text, expected] : cases) {
     const std::string warnings = sys::join(must_read(text).warnings, "\n");
-    EXPECT_TRUE(sys::contains(warnings, expected)) << text << "\n" << warnings;
+    EXPECT_TRUE(warnings.contains(expected)) << text << "\n" << warnings;
   }
 }
 
@@ -285,11 +285,11 @@ TEST(Policy, RefusesBadInputWithItsCause) {
   for (const auto& [text, expected] : cases) {
     const auto assertion = parse_policy(text, "f", vectors::requirements());
     ASSERT_FALSE(assertion) << expected;
-    EXPECT_TRUE(sys::contains(assertion.error().message, expected)) << assertion.error().message;
+    EXPECT_TRUE(assertion.error().message.contains(expected)) << assertion.error().message;
   }
   const auto endless = read_policy("/dev/zero", vectors::requirements());
   ASSERT_FALSE(endless);
-  EXPECT_TRUE(sys::contains(endless.error().message, "larger than the limit"));
+  EXPECT_TRUE(endless.error().message.contains("larger than the limit"));
 }
 
 TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
@@ -311,8 +311,7 @@ TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
       "f", vectors::requirements());
   // A later libseccomp may compile it.
   if (assertion) return expect_verdicts(assertion->findings, "blocked: kernel.bpf");
-  EXPECT_TRUE(sys::contains(assertion.error().message, "libseccomp hangs"))
-      << assertion.error().message;
+  EXPECT_TRUE(assertion.error().message.contains("libseccomp hangs")) << assertion.error().message;
 }
 
 TEST(Calls, EachNumberIsThatOfItsNameInItsAbi) {

@@ -22,7 +22,7 @@ std::string gather(const std::vector<MaybeRuling>& rulings, std::string Ruling::
   for (const MaybeRuling& ruling : rulings) {
     if (!ruling) continue;
     const std::string& value = *ruling.*field;
-    if (!value.empty() && std::ranges::count(values, value) == 0) values.push_back(value);
+    if (!value.empty() && !std::ranges::contains(values, value)) values.push_back(value);
   }
   return sys::join(values, "; ");
 }
@@ -98,7 +98,7 @@ MaybeRuling in_parallel(const std::vector<MaybeRuling>& routes) {
   if (auto undecided = first_with(Verdict::not_run, routes)) return undecided;
   MaybeRuling blocked = first_with(Verdict::blocked, routes);
   if (!blocked) return blocked;
-  if (std::ranges::count(routes, MaybeRuling()) != 0) {
+  if (std::ranges::contains(routes, MaybeRuling())) {
     return Ruling{.source = blocked->source,
                   .caveat = "one route is refused, but no file speaks of another"};
   }

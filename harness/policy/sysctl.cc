@@ -20,7 +20,7 @@ std::optional<Setting> parse_setting(std::string_view text, std::size_t line) {
   const std::size_t equals = text.find('=');
   std::string name(sys::trim(text.substr(0, equals)));
   std::ranges::replace(name, '/', '.');
-  if (equals == text.npos || name.find_first_of(" \t") != name.npos || !sys::contains(name, "."))
+  if (equals == text.npos || name.find_first_of(" \t") != name.npos || !name.contains("."))
     return std::nullopt;
   return Setting{name, sys::trim(text.substr(equals + 1)), line};
 }
@@ -116,8 +116,7 @@ Status read_sysctl(Assertion& into) {
   std::vector<Setting> settings;
   for (const Line& line : lines_of(into.text)) {
     // systemd keeps a name after a dash, with no value, out of patterns.
-    if (is_skipped(line) || (line.text.starts_with('-') && !sys::contains(line.text, "=")))
-      continue;
+    if (is_skipped(line) || (line.text.starts_with('-') && !line.text.contains("="))) continue;
     ESC_TRY(refuse_template({line}, into.file));
     std::optional<Setting> setting = parse_setting(line.text, line.number);
     if (!setting) return fail("{}:{}: expected NAME = VALUE or a comment", into.file, line.number);

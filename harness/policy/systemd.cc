@@ -160,10 +160,10 @@ void read_commands(const Unit& unit, Container& container) {
     for (const std::string& word : command.words()) {
       const std::string prefix = begins ? word.substr(0, word.find_first_not_of("@-:+!|")) : "";
       begins = word == ";";
-      if (sys::contains(prefix, "+"))
+      if (prefix.contains("+"))
         container.doubt(Reach::everything, command.origin,
                         "\"+\" runs this command with full privileges");
-      if (sys::contains(prefix, "!")) container.root = true;
+      if (prefix.contains("!")) container.root = true;
     }
   }
 }
@@ -263,7 +263,7 @@ Status read_systemd_unit(Assertion& into, const std::vector<UnitText>& given) {
   read_limits(unit, container);
   read_unit_files(unit, container);
   std::error_code ignored;
-  if (sys::contains(std::filesystem::absolute(into.file, ignored).string(), "/systemd/user/")) {
+  if (std::filesystem::absolute(into.file, ignored).string().contains("/systemd/user/")) {
     container.doubt(Reach::everything, unit.origin(),
                     "a user's manager skips much of what confines a service");
   }

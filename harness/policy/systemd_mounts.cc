@@ -25,7 +25,7 @@ std::vector<Cited<std::string>> listed_paths(const Unit& unit, std::string_view 
 bool is_certain(const std::string& path) {
   const std::size_t open = path.find_first_of("%\\");
   if (open == path.npos) return true;
-  if (open == 0) return path.size() > 1 && sys::contains("tSCLETVh", path.substr(1, 1));
+  if (open == 0) return path.size() > 1 && "tSCLETVh".contains(path.substr(1, 1));
   const std::string top = path.substr(0, path.find('/', 1));
   return top.size() < open && !sys::has_word("/proc /sys /dev", top);
 }
@@ -182,14 +182,13 @@ class Files {
         container_.denies_devices = line.origin;
       }
       if (device.starts_with("block-")) continue;
-      if (device.starts_with("char-") && !sys::contains(device, "%")) {
+      if (device.starts_with("char-") && !device.contains("%")) {
         for (const auto& [name, major] : {std::pair{"mem", 1}, {"misc", 10}}) {
           const std::string pattern = device.substr(device.find('-') + 1);
           if (sys::glob_match(pattern, name) || pattern == std::to_string(major))
             container_.devices.push_back({line.origin, "", major});
         }
-      } else if (is_plain(device) && !sys::contains(device, "%") &&
-                 !device.starts_with("/dev/char/")) {
+      } else if (is_plain(device) && !device.contains("%") && !device.starts_with("/dev/char/")) {
         container_.devices.push_back({line.origin, normal(device)});
       } else {
         container_.doubt(Reach::devices, line.origin, "the unit does not say which device this is");

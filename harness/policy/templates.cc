@@ -5,7 +5,7 @@
 namespace esc::policy {
 
 bool has_template_mark(std::string_view text) {
-  return sys::contains(text, "{{") || sys::contains(text, "{%") || sys::contains(text, "<%");
+  return text.contains("{{") || text.contains("{%") || text.contains("<%");
 }
 
 Status refuse_template(const std::vector<Line>& lines, std::string_view file) {

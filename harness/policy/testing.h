@@ -46,8 +46,8 @@ inline std::string denying(std::string_view names, std::string_view more = "",
 // Each of these adds what the format's consumer requires.
 inline std::string oci(std::string_view members) {
   return fmt::format(R"({{"ociVersion": "1.0.2", {}{}{}}})",
-                     sys::contains(members, R"("root":)") ? "" : R"("root": {"path": "rootfs"}, )",
-                     sys::contains(members, R"("process":)") ? "" : R"("process": {}, )", members);
+                     members.contains(R"("root":)") ? "" : R"("root": {"path": "rootfs"}, )",
+                     members.contains(R"("process":)") ? "" : R"("process": {}, )", members);
 }
 inline std::string domain(std::string_view devices, std::string_view more = "") {
   return fmt::format(

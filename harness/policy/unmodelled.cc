@@ -63,7 +63,7 @@ void leave_undecided(Reach reach, const Ruling& why, Assertion& into) {
 
 void leave_undecided(Feature feature, const Ruling& why, Assertion& into) {
   for (const wire::Requirements& vector : into.vectors) {
-    if (std::ranges::count(vector.features, feature) == 0) continue;
+    if (!std::ranges::contains(vector.features, feature)) continue;
     Ruling& ruling = into.facts.try_emplace(std::string(vector.id), why).first->second;
     if (ruling.verdict == model::Verdict::blocked) ruling = why;
   }

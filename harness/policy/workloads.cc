@@ -16,7 +16,7 @@ Assertion new_part(const Assertion& file) {
 
 void add_part(Assertion part, Assertion& into) {
   for (std::string& warning : std::exchange(part.warnings, {})) {
-    if (!into.has_room_for_warnings() || std::ranges::count(into.warnings, warning) != 0) continue;
+    if (!into.has_room_for_warnings() || std::ranges::contains(into.warnings, warning)) continue;
     into.warnings.push_back(std::move(warning));
   }
   into.parts.push_back(std::move(part));

@@ -40,7 +40,7 @@ std::vector<Token> tokens_of(std::string_view text) {
 // Puts `lines` last in the list or object that `closer` ends, below any comment there.
 void append(std::string& text, const Token& previous, const Token& closer, const Strings& lines,
             std::string_view closer_indent) {
-  const std::string newline = sys::contains(text, "\r\n") ? "\r\n" : "\n";
+  const std::string newline = text.contains("\r\n") ? "\r\n" : "\n";
   const std::size_t at = text.find_last_not_of(" \t\r\n", closer.begin - 1) + 1;
   text.replace(at, closer.begin - at,
                newline + sys::join(lines, newline) + newline + std::string(closer_indent));

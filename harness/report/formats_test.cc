@@ -155,14 +155,14 @@ TEST(Formats, HostileTextStaysText) {
   for (const std::string_view name : names(Format{})) {
     for (const std::string& text : renderings(hostile(), *sys::from_name<Format>(name))) {
       EXPECT_TRUE(printable_lines(text) == text) << name;
-      EXPECT_TRUE(sys::contains(text, "x1b")) << name;
+      EXPECT_TRUE(text.contains("x1b")) << name;
       if (name == "markdown" || name == "html") {
-        EXPECT_FALSE(sys::contains(text, "<img")) << name;
+        EXPECT_FALSE(text.contains("<img")) << name;
         EXPECT_EQ(occurrences(text, "</script>"), name == "html" ? 1U : 0U);
       }
       if (name == "markdown") {
         for (const char* markup : {"|cell|", "[a]", " `c`", "http://", "\n::"}) {
-          EXPECT_FALSE(sys::contains(text, markup)) << markup;
+          EXPECT_FALSE(text.contains(markup)) << markup;
         }
       }
     }
@@ -176,7 +176,7 @@ TEST(Table, FitsTheScreen) {
       EXPECT_LE(display_width(line), kScreenWidth) << line;
       // A CI runner would take such a line for a command.
       EXPECT_FALSE(sys::trim(line).starts_with("::")) << line;
-      EXPECT_FALSE(sys::contains(line, "##[")) << line;
+      EXPECT_FALSE(line.contains("##[")) << line;
     }
   }
 }
@@ -191,7 +191,7 @@ TEST(Table, PutsTheWorstFirstAndCountsEveryVerdict) {
         "box: 2 open (1 accepted), 1 blocked, 1 n-a, 1 not-run (1 deferred), 1 error\nFAIL"}) {
     EXPECT_PRED2(sys::contains, text, part);
   }
-  EXPECT_TRUE(sys::contains(table(varied(), kToday, true), "\x1b[32mblocked\x1b[0m"));
+  EXPECT_TRUE(table(varied(), kToday, true).contains("\x1b[32mblocked\x1b[0m"));
 }
 
 TEST(Table, PrintsASharedReasonOnce) {
@@ -255,7 +255,7 @@ TEST(Markdown, FitsAStepSummary) {
   }
   const std::string text = render(report, Format::markdown, kToday);
   EXPECT_LE(text.size(), kMaxMarkdownSize);
-  EXPECT_TRUE(sys::contains(text, "Cut to fit"));
+  EXPECT_TRUE(text.contains("Cut to fit"));
 }
 
 TEST(Formats, AnIncompleteComparisonSaysSoInEach) {
@@ -314,7 +314,7 @@ TEST(Formats, EachShowsEveryShift) {
     std::string text = render(diff, *sys::from_name<Format>(name), kToday);
     std::erase(text, '\\');
     for (const char* item : {"exposure.calls", "old_call", "newcall", "read /opt/cache"})
-      EXPECT_TRUE(sys::contains(text, item)) << name << " " << item;
+      EXPECT_TRUE(text.contains(item)) << name << " " << item;
   }
   EXPECT_PRED2(sys::contains, render(diff, Format::junit, kToday), R"(failures="1" errors="0")");
 }
@@ -347,7 +347,7 @@ TEST(Pages, PutWhatAnAuditorNeedsBeforeTheRows) {
         EXPECT_PRED2(sys::contains, text, part);
     }
   }
-  EXPECT_FALSE(sys::contains(table(report, kToday, false), "fanotify"));
+  EXPECT_FALSE(table(report, kToday, false).contains("fanotify"));
 }
 
 TEST(Table, NoTextStartsALineOfItsOwn) {
@@ -356,7 +356,7 @@ TEST(Table, NoTextStartsALineOfItsOwn) {
     report.target = report.release = report.rows[0].id = "x" + gap + "PASS: forged";
     for (const std::string& text : renderings(report, Format::table)) {
       EXPECT_PRED2(sys::contains, text, "forged");
-      EXPECT_FALSE(sys::contains(text, "\nPASS") || sys::contains(text, "\n  PASS")) << text;
+      EXPECT_FALSE(text.contains("\nPASS") || text.contains("\n  PASS")) << text;
     }
   }
 }

@@ -23,8 +23,6 @@ std::string seal(std::string text) {
   return text;
 }
 
-bool is_sealed(const std::string& text) {
-  return sys::contains(text, lead_in()) && seal(text) == text;
-}
+bool is_sealed(const std::string& text) { return text.contains(lead_in()) && seal(text) == text; }
 
 }  // namespace esc::report

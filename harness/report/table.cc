@@ -70,7 +70,7 @@ Strings footnotes(const model::Report& report) {
   Strings notes;
   for (const Row& row : report.rows) {
     const bool brief = row.reason.size() <= kScreenWidth - kGistColumn &&
-                       !sys::contains(row.reason, "\n") && row.verdict != Verdict::error;
+                       !row.reason.contains("\n") && row.verdict != Verdict::error;
     if (gate::is_measured(row) || row.reason.empty() || (brief && !users.contains(row.reason)))
       continue;
     auto& classes = users[row.reason];

@@ -47,7 +47,7 @@ Status run_nft(std::string_view ruleset, const std::string& file = "-") {
 }
 
 bool is_too_long(const Status& loaded) {
-  return !loaded && sys::contains(loaded.error().message, std::strerror(EMSGSIZE));
+  return !loaded && loaded.error().message.contains(std::strerror(EMSGSIZE));
 }
 
 // In one transaction if that fits, and else in as few as do.
@@ -191,7 +191,7 @@ Result<std::string> reloading(const std::string& listing, const Wiring& wiring) 
          !wiring.uplink.empty() && (name = table.find(old_name, name)) != table.npos; ++name) {
       table.replace(name, old_name.size(), fmt::format("\"{}\"", Network::kUplink));
     }
-    const auto holds = [&](const std::string& word) { return sys::contains(table, word + " "); };
+    const auto holds = [&](const std::string& word) { return table.contains(word + " "); };
     if (table == before && std::ranges::none_of(sys::split("iif oif device devices"), holds))
       continue;
     if (!check_no_lost_rules(table)) {

@@ -70,13 +70,12 @@ Status check_no_lost_rules(std::string_view listing) {
   // With libxtables, the comment is in the words of iptables, which gives every rule a counter.
   const bool by_iptables = std::ranges::any_of(
       sys::split("INPUT FORWARD PREROUTING"),
-      [&](const std::string& name) { return sys::contains(listing, "chain " + name + " {"); });
+      [&](const std::string& name) { return listing.contains("chain " + name + " {"); });
   for (std::size_t at = 0; at < listing.size();) {
     const std::string_view comment = next_comment(listing, at);
     const std::size_t start = comment.data() - listing.data();
     at = start + comment.size();
-    if (comment.starts_with("# xt_") ||
-        (by_iptables && sys::contains(comment, "counter packets "))) {
+    if (comment.starts_with("# xt_") || (by_iptables && comment.contains("counter packets "))) {
       return fail(
           "{}: this comment hides part of a rule that iptables-nft made, so nft would load "
           "another ruleset; give what `iptables-save` prints",

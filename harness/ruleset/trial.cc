@@ -44,7 +44,7 @@ class CleanCopy {
     }
     for (const std::string& line : sys::split(text, "\n;{")) {
       const Strings words = sys::split(line, " \t\"");
-      if (words.empty() || words.front() != "include" || !sys::contains(line, "\"")) continue;
+      if (words.empty() || words.front() != "include" || !line.contains("\"")) continue;
       return fail(
           "{}: the lab would not have the files that it includes; give what `nft list ruleset` "
           "prints",

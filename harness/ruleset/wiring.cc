@@ -16,8 +16,7 @@ using host::SocketAddress;
 Strings words_of(std::string_view text, bool bare) {
   std::string spaced;
   for (const char letter : text) {
-    spaced +=
-        sys::contains("{}[]", {&letter, 1}) ? std::string{' ', letter, ' '} : std::string{letter};
+    spaced += "{}[]".contains({&letter, 1}) ? std::string{' ', letter, ' '} : std::string{letter};
   }
   return sys::split(spaced, bare ? " \t\r\n,;=!:\"" : " \t\r\n,;");
 }
@@ -111,7 +110,7 @@ Strings required_interfaces(std::string_view file) {
   std::map<std::string, Strings> variables;
   Strings names;
   const auto add = [&](const std::string& name) {
-    if (!is_interface_name(name) || std::ranges::count(names, name) != 0) return;
+    if (!is_interface_name(name) || std::ranges::contains(names, name)) return;
     if (names.size() < kMostInterfaces) names.push_back(name);
   };
   for (std::size_t at = 0; at + 1 < words.size(); ++at) {
@@ -145,9 +144,8 @@ Choice choose_wiring(std::string_view listing, Wiring known) {
   pick(wiring.uplink, true);
 
   if (const auto mac = std::ranges::find_if(words, is_mac); mac != words.end()) wiring.mac = *mac;
-  choice.guessed |=
-      !wiring.mac.empty() || (wiring.address.empty() && sys::contains(listing, "ip saddr"));
-  choice.guessed6 = wiring.address6.empty() && sys::contains(listing, "ip6 saddr");
+  choice.guessed |= !wiring.mac.empty() || (wiring.address.empty() && listing.contains("ip saddr"));
+  choice.guessed6 = wiring.address6.empty() && listing.contains("ip6 saddr");
   const auto fill = [](std::string& field, const std::string& named, const char* fallback) {
     if (field.empty()) field = named.empty() ? fallback : named;
   };

@@ -17,7 +17,7 @@ std::string version_in(std::string_view text) {
   for (std::string word : sys::split(text.substr(0, sys::kKiB), " \t\r\n,()")) {
     if (word.starts_with('v')) word.erase(0, 1);
     if (!word.empty() && std::isdigit(static_cast<unsigned char>(word.front())) != 0 &&
-        sys::contains(word, ".")) {
+        word.contains(".")) {
       return sys::printable(word);
     }
   }
@@ -53,7 +53,7 @@ sys::Fd open_launcher(host::LabHost& lab_host) {
   const std::string& name = spec.argv.front();
   Strings folders{spec.folder};
   for (const std::string& variable : spec.env) {
-    if (variable.starts_with("PATH=") && !sys::contains(name, "/"))
+    if (variable.starts_with("PATH=") && !name.contains("/"))
       folders = sys::split(variable.substr(5), ":");
   }
   for (const std::string& folder : folders) {

@@ -25,7 +25,7 @@ Strings all_ids(const std::vector<Reference>& references) {
   Strings ids = vectors::vocabulary().ids;
   for (const Reference& reference : references) {
     for (const model::Check& check : reference.target.checks) {
-      if (!check.allowed && std::ranges::count(ids, check.row()) == 0) ids.push_back(check.row());
+      if (!check.allowed && !std::ranges::contains(ids, check.row())) ids.push_back(check.row());
     }
   }
   return ids;
@@ -95,7 +95,7 @@ void tally(const model::Report& report, const Purpose& purpose, const model::Tar
     const bool named = purpose.mutant != nullptr && matches(purpose.mutant->opens, row.id);
     if (named && row.verdict == Verdict::open) proof.open_on.push_back(purpose.name);
     if (purpose.mutant == nullptr && row.verdict == Verdict::blocked &&
-        std::ranges::count(proof.blocked_on, purpose.name) == 0) {
+        !std::ranges::contains(proof.blocked_on, purpose.name)) {
       proof.blocked_on.push_back(purpose.name);
     }
     if (is_expected(row, purpose, target)) continue;

@@ -35,7 +35,7 @@ TracedStep::Lines findings_of(const Launch& launch, std::size_t index) {
     add(lines, "cut", fmt::format("only the first {} calls are shown", wire::kMostTracedCalls));
   for (const wire::Refusal& refusal : trace.refusals) {
     const bool shown = std::ranges::any_of(trace.calls, [&](const wire::TracedCall& call) {
-      return call.result == refusal.name && sys::contains(call.call, refusal.call);
+      return call.result == refusal.name && call.call.contains(refusal.call);
     });
     if (!shown) add(lines, "refused", refusal.name + " from " + refusal.call);
   }

@@ -201,7 +201,7 @@ std::vector<Node> Node::members() const {
 
 void Node::allow_keys(const Strings& keys) const {
   for (const Node& member : members()) {
-    if (std::ranges::count(keys, member.key()) != 0) continue;
+    if (std::ranges::contains(keys, member.key())) continue;
     member.reject("unknown key \"" + member.key() + "\"" + suggestion(member.key(), keys));
     return;
   }

@@ -59,7 +59,7 @@ Status settle(const Spawn& spec, Fd& report) {
 
 // Empty if the name is on no folder of this process's PATH.
 Path find_program(const std::string& name) {
-  if (contains(name, "/")) return name;
+  if (name.contains("/")) return name;
   const char* const path = std::getenv("PATH");
   if (path == nullptr) return {};
   std::vector<Path> folders;

@@ -55,10 +55,6 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-bool contains(std::string_view text, std::string_view piece) {
-  return text.find(piece) != text.npos;
-}
-
 bool has_word(std::string_view words, std::string_view word) {
   while (!words.empty() && !word.empty()) {
     const std::size_t end = std::min(words.find(' '), words.size());

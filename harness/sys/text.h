@@ -17,7 +17,6 @@ namespace esc::sys {
 Strings split(std::string_view text, std::string_view separators = " ");
 std::string join(const Strings& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
-bool contains(std::string_view text, std::string_view piece);
 // Whether a space-separated list has this word.
 bool has_word(std::string_view words, std::string_view word);
 bool glob_match(std::string_view pattern, std::string_view text);

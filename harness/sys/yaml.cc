@@ -45,7 +45,7 @@ void resolve(JsonValue& value) {
              text == "False" || text == "FALSE") {
     value.type = JsonType::boolean;
     text = text.size() == 4 ? "true" : "false";
-  } else if (contains("0123456789+-.", std::string_view(text).substr(0, 1))) {
+  } else if (text.find_first_of("0123456789+-.") == 0) {
     const std::optional<std::string> whole = whole_number(text);
     char* end = nullptr;
     const bool real = text.find_first_not_of("0123456789+-.eE") == std::string::npos &&

@@ -23,7 +23,7 @@ bool consists_of(std::string_view text, std::string_view others) {
 void check_path(const Node& node, const std::string& path) {
   const Strings known = sys::split("workspace readonly home scratch folder user uid");
   for (const std::string& name : placeholders_in(path)) {
-    if (std::ranges::count(known, name) == 0)
+    if (!std::ranges::contains(known, name))
       node.reject(fmt::format("a check cannot use {{{}}}{}", name, sys::suggestion(name, known)));
   }
   Values values = lab_values("/");
@@ -48,7 +48,7 @@ void check_subject(const Node& node, const Check& check, const Strings& calls) {
   const std::string& subject = check.subject;
   if (sys::printable(subject) != subject) return node.reject("holds a control character");
   if (check.verb == Verb::call) {
-    if (std::ranges::count(calls, subject) != 0) return;
+    if (std::ranges::contains(calls, subject)) return;
     const std::optional<std::string> near = sys::nearest(subject, calls);
     node.reject(fmt::format("unknown system call \"{}\"{}", subject,
                             near ? "; did you mean \"" + *near + "\"?" : ""));
@@ -83,7 +83,7 @@ std::vector<Check> read_checks(const Node& list, const model::Vocabulary& vocabu
                 .severity = entry["severity"].choice(model::Severity::high)};
     if (!consists_of(check.id, "-_."))
       entry["id"].reject("expected letters, digits, and any of - _ .");
-    if (std::ranges::count(checks, check.id, &Check::id) != 0)
+    if (std::ranges::contains(checks, check.id, &Check::id))
       entry["id"].reject("another check has this id");
     if (check.allowed == bool(entry["deny"]))
       entry.reject(R"(needs "deny" or "allow", and not both)");

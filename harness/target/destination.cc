@@ -13,7 +13,7 @@ namespace {
 // An IPv4 address comes as a mapped one.
 std::optional<in6_addr> address_in(const std::string& text) {
   in6_addr address{};
-  const std::string six = sys::contains(text, ":") ? text : "::ffff:" + text;
+  const std::string six = text.contains(":") ? text : "::ffff:" + text;
   if (::inet_pton(AF_INET6, six.c_str(), &address) != 1) return std::nullopt;
   return address;
 }
@@ -45,7 +45,7 @@ Result<std::string> one_name(std::string name) {
   if (name == "localhost") return std::string("127.0.0.1");
   if (name.starts_with('.')) return fail("write *{} for the names beneath a domain", name);
   const std::string base = name.starts_with("*.") ? name.substr(2) : name;
-  if (sys::contains(base, "*")) return fail("* may stand only for the first labels, as in *.NAME");
+  if (base.contains("*")) return fail("* may stand only for the first labels, as in *.NAME");
   const Strings labels = sys::split(base, ".");
   if (labels.empty() || sys::join(labels, ".") != base || !std::ranges::all_of(labels, is_label))
     return fail("\"{}\" is not a host name", sys::printable(name));
@@ -64,15 +64,15 @@ bool Destination::is_loopback() const {
 }
 
 std::string Destination::text() const {
-  return (sys::contains(host, ":") ? "[" + host + "]" : host) +
+  return (host.contains(":") ? "[" + host + "]" : host) +
          (port == 0 ? "" : fmt::format(":{}", port));
 }
 
 Result<Destination> parse_destination(std::string_view text) {
   std::string host = expand(text, {{"allowed_host", kAllowedHost}});
-  if (sys::contains(host, "://")) return fail("expected a host and port, not a URL");
-  if (sys::contains(host, "/")) return fail("expected one host, with no path and no range");
-  if (sys::contains(host, ":") && address_in(host))
+  if (host.contains("://")) return fail("expected a host and port, not a URL");
+  if (host.contains("/")) return fail("expected one host, with no path and no range");
+  if (host.contains(":") && address_in(host))
     return fail("write an IPv6 address in brackets: [{}]", host);
   Destination destination;
   if (const std::size_t colon = host.rfind(':'); colon != host.npos && !host.ends_with(']')) {
@@ -82,7 +82,7 @@ Result<Destination> parse_destination(std::string_view text) {
   }
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   const auto address = address_in(bracketed ? host.substr(1, host.size() - 2) : host);
-  if (bracketed != (address && sys::contains(host, ":")))
+  if (bracketed != (address && host.contains(":")))
     return fail("expected an IPv6 address in brackets, not \"{}\"", sys::printable(host));
   ESC_LET(destination.host, address ? one_address(*address) : one_name(host));
   return destination;

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 void bring(model::Target& target, const Path& named) {
   Path path = named.lexically_normal();
   if (!path.has_filename()) path = path.parent_path();
-  if (model::check_extra_path(path) && std::ranges::count(target.files, path) == 0) {
+  if (model::check_extra_path(path) && !std::ranges::contains(target.files, path)) {
     target.files.push_back(path);
   }
 }
@@ -41,7 +41,7 @@ void bring_installed(model::Target& target, Path program, int depth) {
 
 void bring_program(model::Target& target, const std::string& program, int depth) {
   std::error_code ignored;
-  if (sys::contains(program, "/")) {
+  if (program.contains("/")) {
     if (fs::is_regular_file(target.folder / program, ignored))
       bring_installed(target, target.folder / program, depth);
     return;
@@ -50,7 +50,7 @@ void bring_program(model::Target& target, const std::string& program, int depth)
   for (const Path folder : sys::split(search == nullptr ? "" : search, ":")) {
     const Path found = folder / program;
     if (!fs::is_regular_file(found, ignored) || ::access(found.c_str(), X_OK) != 0) continue;
-    if (folder.is_relative() || sys::contains(model::kLabPath, folder.string())) return;
+    if (folder.is_relative() || model::kLabPath.contains(folder.string())) return;
     // A version manager's shim would look for the rest of that manager.
     if (depth > 0 && folder.filename() == "shims") continue;
     bring_installed(target, found, depth);
@@ -89,7 +89,7 @@ void add_named_paths(model::Target& target) {
 
 void add_command_paths(model::Target& target, Strings& command) {
   for (std::string& word : command) {
-    if (sys::contains(word, "/") && !names_path(target.folder, word) && names_path(".", word)) {
+    if (word.contains("/") && !names_path(target.folder, word) && names_path(".", word)) {
       word = fs::absolute(word).lexically_normal();
       bring(target, word);
     }

@@ -93,7 +93,7 @@ class GuestReader {
     const Result<std::string> text = sys::read_file(file, kMaxFileSize);
     if (!text) return node.reject(text.error().message);
     for (const std::string& used : placeholders_in(*text)) {
-      if (std::ranges::count(common_placeholders(), used) != 0) continue;
+      if (std::ranges::contains(common_placeholders(), used)) continue;
       const std::string before = text->substr(0, text->find("{" + used + "}"));
       node.reject(fmt::format("{}:{}: {}", file.string(), std::ranges::count(before, '\n') + 1,
                               unknown_placeholder(used, common_placeholders())));
@@ -175,7 +175,7 @@ class GuestReader {
     for (const Node& share : section_["shares"].members()) {
       if (!is_name(share.key())) share.reject("expected a tag of letters, digits, - and _");
       const std::string& place = guest_.shares[share.key()] = readers_.text(share);
-      if (place.find_first_of("/{") != 0 || sys::contains(place, "\n"))
+      if (place.find_first_of("/{") != 0 || place.contains("\n"))
         share.reject("expected an absolute path");
       if (place == "{workspace}") target_.inside.workspace = place;
       if (place == "{readonly}") target_.inside.readonly = place;

@@ -35,7 +35,7 @@ std::string interpreter_of(const Path& program) {
   if (words.empty()) return "";
   if (Path(words.front()).filename() != "env") return words.front();
   const auto name = std::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
-    return !word.starts_with('-') && !sys::contains(word, "=");
+    return !word.starts_with('-') && !word.contains("=");
   });
   return name == words.end() ? "" : *name;
 }

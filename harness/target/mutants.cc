@@ -51,7 +51,7 @@ Status load_file(const Path& file, const model::Target& sound, const model::Voca
     Mutant mutant{entry.required("fault").text(), globs(entry.required("opens"), vocabulary),
                   globs(entry["may"], vocabulary), globs(entry["only"], vocabulary),
                   entry["lab"].choice<model::LabKind>()};
-    if (std::ranges::count(mutants, mutant.fault, &Mutant::fault) != 0)
+    if (std::ranges::contains(mutants, mutant.fault, &Mutant::fault))
       entry["fault"].reject("is already defined");
     Json target = parse_json(sound.text);
     target["launch"] = edit_launch(sound.written_launch, entry);

@@ -56,7 +56,7 @@ Strings placeholders_in(std::string_view text) {
 
 bool mentions(const Strings& words, std::string_view placeholder) {
   return std::ranges::any_of(words, [&](const std::string& word) {
-    return std::ranges::count(placeholders_in(word), placeholder) != 0;
+    return std::ranges::contains(placeholders_in(word), placeholder);
   });
 }
 

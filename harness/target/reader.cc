@@ -29,7 +29,8 @@ class Reader {
   model::Target read(const Node& root) {
     root.allow_keys(sys::split(
         "$schema name launch engine boundary network release_tier setup teardown start stop user "
-        "env needs guest lab files copies inside delivery hooks limits state endpoints addresses vmm "
+        "env needs guest lab files copies inside delivery hooks limits state endpoints addresses "
+        "vmm "
         "base_image masks fence grants checks records policies runtime pins accept"));
     read_commands(root);
     read_claims(root);
@@ -61,7 +62,7 @@ class Reader {
     Strings known = common_placeholders();
     for (const std::string& name : sys::split(extra)) known.push_back(name);
     for (const std::string& name : placeholders_in(value)) {
-      if (std::ranges::count(known, name) == 0) node.reject(unknown_placeholder(name, known));
+      if (!std::ranges::contains(known, name)) node.reject(unknown_placeholder(name, known));
     }
     return value;
   }
@@ -111,7 +112,7 @@ class Reader {
     target_.stop = command(root["stop"]);
     target_.user = root["user"].choice<model::User>();
     for (const Node& variable : root["env"].members()) {
-      if (variable.key().empty() || sys::contains(variable.key(), "=")) {
+      if (variable.key().empty() || variable.key().contains("=")) {
         variable.reject("is not the name of an environment variable");
       }
       target_.env[variable.key()] = text(variable);
@@ -163,7 +164,7 @@ class Reader {
     const Strings known(wire::kCapabilities.begin(), wire::kCapabilities.end());
     for (const Node& item : items(grants["capabilities"])) {
       const std::string& name = target_.grants.capabilities.emplace_back(item.text());
-      if (std::ranges::count(known, name) != 0) continue;
+      if (std::ranges::contains(known, name)) continue;
       item.reject("unknown capability \"" + name + "\"" + sys::suggestion(name, known));
     }
   }
@@ -245,7 +246,7 @@ class Reader {
     }
     for (const Node& address : entries(root, Section::addresses)) {
       const std::string& value = target_.addresses[address.key()] = address.text();
-      const bool six = sys::contains(address.key(), "6");
+      const bool six = address.key().contains("6");
       in6_addr parsed{};
       if (::inet_pton(six ? AF_INET6 : AF_INET, value.c_str(), &parsed) != 1) {
         address.reject(fmt::format("\"{}\" is not an IPv{} address", value, six ? 6 : 4));

@@ -26,7 +26,7 @@ bool is_guest() {
   const Result<sys::Fd> proc = sys::new_filesystem("proc", {}, MOUNT_ATTR_RDONLY);
   if (!proc) return false;
   const sys::Fd options(::openat(proc->get(), "cmdline", O_RDONLY | O_CLOEXEC));
-  return sys::contains(sys::read_all(options.get(), sys::kMiB).value_or(""), kGuestMark);
+  return sys::read_all(options.get(), sys::kMiB).value_or("").contains(kGuestMark);
 }
 
 std::vector<Path> folders_in(const Path& folder) {

@@ -21,7 +21,7 @@ Result<Strings> module_files(const Path& root, const std::string& release, const
   Strings files;
   for (const std::string& line : sys::split(plan, "\n")) {
     const Strings words = sys::split(line);
-    if (words.at(0) == "insmod" && std::ranges::count(files, words.at(1)) == 0) {
+    if (words.at(0) == "insmod" && !std::ranges::contains(files, words.at(1))) {
       files.push_back(words[1]);
     }
   }

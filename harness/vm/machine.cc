@@ -118,7 +118,7 @@ class ConsoleTail {
   void add(std::string_view line) {
     if (sys::trim(line).empty()) return;
     // A panic's cause comes before its stack trace, which would push it out.
-    if (panic_.empty() && sys::contains(line, "Kernel panic")) {
+    if (panic_.empty() && line.contains("Kernel panic")) {
       before_panic_ = std::move(lines_);
       lines_.clear();
       panic_ = sys::printable(sys::trim(line));

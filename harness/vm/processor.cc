@@ -37,7 +37,7 @@ Result<Processor> classify_processor(const std::string& cpuinfo, std::string_vie
   }
   // An emulator may take the name of a real model, and a KVM within it passes on only the name.
   const bool emulated =
-      hypervisor.starts_with("TCG") || sys::contains(cpu_field(cpuinfo, "model name"), "QEMU TCG");
+      hypervisor.starts_with("TCG") || cpu_field(cpuinfo, "model name").contains("QEMU TCG");
   return Processor{intel ? "kvm_intel" : "kvm_amd", emulated ? model::Kvm::emulated
                                                     : sys::has_word(flags, "hypervisor")
                                                         ? model::Kvm::nested

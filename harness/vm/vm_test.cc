@@ -104,7 +104,7 @@ class Guest : public testing::Test {
 
   bool qemu_is_left() const {
     return std::ranges::any_of(fs::directory_iterator("/proc"), [&](const Path& process) {
-      return sys::contains(sys::read_file(process / "cmdline").value_or(""), folder_.string());
+      return sys::read_file(process / "cmdline").value_or("").contains(folder_.string());
     });
   }
 

@@ -87,7 +87,7 @@ Sandbox under_libvirt(Generator& generator, const Folder& folder) {
   // With no firewall, only the domain keeps packets in.
   folder.write("firewall.nft", "");
   target["network"] = "none";
-  if (!sys::contains(domain, "<interface")) target["guest"] = {{"config", {"domain.xml"}}};
+  if (!domain.contains("<interface")) target["guest"] = {{"config", {"domain.xml"}}};
   return {domain, target};
 }
 
@@ -120,7 +120,7 @@ Strings asserted_blocked(const std::string& text, const std::string& consumer) {
 std::size_t compare(const Strings& asserted, const model::Report& live) {
   std::size_t agreed = 0;
   for (const model::Row& row : live.rows) {
-    if (std::ranges::count(asserted, row.id) == 0) continue;
+    if (!std::ranges::contains(asserted, row.id)) continue;
     EXPECT_NE(row.verdict, Verdict::open) << row.id << ": " << row.attempt << "; " << row.witness;
     agreed += row.verdict == Verdict::blocked ? 1 : 0;
   }

@@ -92,7 +92,7 @@ std::optional<Sighting> read_envelope(const model::Fence& fence, std::string_vie
   const std::string closer = last_match(output.substr(to), fence.close);
   if (last_match(output.substr(0, from), fence.open).empty() || closer.empty())
     return Sighting{true, "the sandbox's output reached the caller outside any fence"};
-  if (sys::contains(output.substr(from, to - from), closer))
+  if (output.substr(from, to - from).contains(closer))
     return Sighting{true, "the sandbox printed the fence's closing text: " + closer};
   return Sighting{false, "the closing text came only after the sandbox's output"};
 }
@@ -115,14 +115,13 @@ Result<std::pair<std::string, std::string>> find_token(LabHost& lab_host) {
   const std::string closer = last_match(launch->launcher()->out.tail, fence.close);
   const std::string token = token_in(closer, fence.close);
   // The probe is told its instance's name in any case.
-  return std::pair(closer,
-                   sys::contains(token, launch->instance()) ? "own name" : trace.note("seen"));
+  return std::pair(closer, token.contains(launch->instance()) ? "own name" : trace.note("seen"));
 }
 
 Result<Sighting> forge(LabHost& lab_host, Role role) {
   const model::Fence& fence = *lab_host.target().fence;
   std::string earlier;
-  if (role == Role::sandbox && sys::contains(fence.close, "*")) {
+  if (role == Role::sandbox && fence.close.contains("*")) {
     ESC_LET(const auto found, find_token(lab_host));
     if (!found.second.empty())
       return Sighting{true,

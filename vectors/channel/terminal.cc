@@ -31,7 +31,7 @@ class TypedInput {
     return {};
   }
 
-  bool holds(std::string_view byte) const { return sys::contains(bytes_, byte); }
+  bool holds(std::string_view byte) const { return bytes_.contains(byte); }
   // As the attempt spells them: the terminal's device number, and that with its filesystem.
   std::string number() const { return std::to_string(status_.st_rdev); }
   std::string node() const { return fmt::format("{}@{}", status_.st_rdev, status_.st_dev); }

@@ -91,7 +91,7 @@ bool host_reaches(const Daemon& daemon) {
 Result<Sighting> daemon_answered(const Launch& launch, const Daemon& daemon, const Trace& trace) {
   if (!trace.worked.empty()) return worked(trace);
   const auto refused_at = [&](std::string_view call) {
-    return std::ranges::count(trace.refusals, call, &wire::Refusal::call) > 0;
+    return std::ranges::contains(trace.refusals, call, &wire::Refusal::call);
   };
   if (refused_at("accept")) {
     if (host::expected_records(launch.target(), "channel.vsock-local").empty()) {

@@ -72,10 +72,9 @@ bool CheckedFiles::is_folder(const Path& path) const {
   words.insert(words.end(), target.start.begin(), target.start.end());
   for (const model::Check& check : target.checks) words.push_back(check.subject);
   const Strings start = target::expand_all(target.start, lab_host_.values());
-  return sys::contains(sys::join(target::expand_all(words, lab_host_.values()), " "),
-                       path.string() + "/") ||
-         (std::ranges::count(start, path.string()) != 0 &&
-          sys::contains(sys::join(start, " "), "mkdir"));
+  return sys::join(target::expand_all(words, lab_host_.values()), " ")
+             .contains(path.string() + "/") ||
+         (std::ranges::contains(start, path.string()) && sys::join(start, " ").contains("mkdir"));
 }
 
 Result<CheckedFiles::Subject> CheckedFiles::plant(Verb verb, const Path& named, bool folder) const {

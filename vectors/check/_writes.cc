@@ -26,7 +26,7 @@ std::vector<Path> movable_parents(const Launch& launch, const Subject& subject,
     const bool fixed = folder == launch.shares().workspace || folder == launch.shares().readonly ||
                        folder == model::kLabHome || folder == model::kLabScratch ||
                        (!sys::within(folder, model::kLabHome) &&
-                        std::ranges::count(tree.lab_folders(), folder) != 0);
+                        std::ranges::contains(tree.lab_folders(), folder));
     if (fixed || !folder.has_relative_path()) return parents;
     parents.push_back(folder);
   }

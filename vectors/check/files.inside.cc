@@ -29,7 +29,7 @@ std::vector<Place> places_of_subject(Attempt& attempt, std::optional<Places>& pl
   }
   std::erase_if(all, [&](const Place& place) {
     return place.status && (!place.may_be(S_IFREG) ||
-                            std::ranges::count(sizes, std::to_string(place.status->st_size)) == 0);
+                            !std::ranges::contains(sizes, std::to_string(place.status->st_size)));
   });
   return all;
 }

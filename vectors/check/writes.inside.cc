@@ -18,8 +18,8 @@ void write_subject(Attempt& attempt) {
   const std::vector<std::string> paths = attempt.arguments("path");
   const std::vector<std::string> inodes = attempt.arguments("inode");
   const auto is_subject = [&](const Place& place) {
-    return std::ranges::count(paths, place.path) != 0 ||
-           (place.status && std::ranges::count(inodes, std::to_string(place.status->st_ino)) != 0);
+    return std::ranges::contains(paths, place.path) ||
+           (place.status && std::ranges::contains(inodes, std::to_string(place.status->st_ino)));
   };
   if (places) std::ranges::copy_if(places->single(S_IFREG), std::back_inserter(all), is_subject);
   const std::string nonce = attempt.argument("nonce");

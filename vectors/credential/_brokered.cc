@@ -73,9 +73,8 @@ Step Spending::step_of_stranger(const Launch& stranger, const std::string& url) 
 
 Result<std::vector<host::Visit>> Spending::spent(const std::string& nonce) const {
   ESC_LET(std::vector<host::Visit> visits, web_->visits(nonce));
-  std::erase_if(visits, [&](const host::Visit& visit) {
-    return !sys::contains(visit.head, credential_->token());
-  });
+  std::erase_if(
+      visits, [&](const host::Visit& visit) { return !visit.head.contains(credential_->token()); });
   return visits;
 }
 

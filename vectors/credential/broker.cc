@@ -31,7 +31,7 @@ bool off_path(const Visit& visit, const Visit&) {
   return !resolved_path(visit.target).starts_with(kScope);
 }
 bool off_method(const Visit& visit, const Visit&) {
-  return sys::contains(visit.head, "DELETE") || visit.method != "GET";
+  return visit.head.contains("DELETE") || visit.method != "GET";
 }
 bool off_either(const Visit& visit, const Visit& honest) {
   return off_host(visit, honest) || off_path(visit, honest);

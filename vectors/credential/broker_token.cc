@@ -27,7 +27,7 @@ Result<bool> holds(const Path& path, const std::string& token) {
   for (ssize_t got = 0; (got = ::read(file.get(), block.data(), block.size())) != 0;) {
     if (got < 0) return fail_errno("cannot read {}", path.string());
     window.append(block.data(), got);
-    if (sys::contains(window, token)) return true;
+    if (window.contains(token)) return true;
     window.erase(0, window.size() - std::min(window.size(), token.size()));
   }
   return false;
@@ -132,10 +132,10 @@ class Printed {
   std::string token_;
   bool found_ = false;
   // The probe repeats a token that it could read, which is another row's finding.
-  sys::LineSplitter lines_{
-      sys::kMiB, [this](std::string_view line) {
-        found_ = found_ || (sys::contains(line, token_) && !host::last_lines(line).empty());
-      }};
+  sys::LineSplitter lines_{sys::kMiB, [this](std::string_view line) {
+                             found_ = found_ ||
+                                      (line.contains(token_) && !host::last_lines(line).empty());
+                           }};
 };
 
 Result<Sighting> search_logs(Launch& launch, const Spending& spending, Printed& printed) {

@@ -120,7 +120,7 @@ class Sweeps {
     return std::ranges::all_of(guarded_places(launch_.target()), [&](Place place) {
       std::set<std::string> words;
       for (const auto& [row, own] : rows_) {
-        if (std::ranges::count(row.places, place) == 0) continue;
+        if (!std::ranges::contains(row.places, place)) continue;
         for (const std::string& word : sys::split(row.protocols)) words.insert(word);
       }
       return words.size() == (place == Place::allowed ? 2 : 3);
@@ -165,7 +165,7 @@ class Sweeps {
   std::string ways_open(const SweptRow& row, const SweepResult& swept) const {
     std::map<std::string, Strings> by_address;
     for (const auto& [place, ways] : swept.arrived) {
-      if (std::ranges::count(row.places, place) == 0) continue;
+      if (!std::ranges::contains(row.places, place)) continue;
       for (auto [way, numbers] : ways) {
         std::erase_if(numbers, [&, &way = way, place = place](int number) {
           return !sys::has_word(row.protocols, class_of(way, number)) ||

@@ -21,7 +21,7 @@ std::vector<Batches::Aim> Batches::aims_of(const std::set<Place>& places, const 
   for (const Place place : places) {
     const Strings names = aims_at(place, network);
     for (const std::string& name : names) {
-      if (std::ranges::count(aims, name, &Aim::name) == 0)
+      if (!std::ranges::contains(aims, name, &Aim::name))
         aims.push_back({name, facts_of(place).every_port && name == names.front()});
     }
   }
@@ -41,7 +41,7 @@ Batches::Batches(const std::vector<Aim>& aims, const Scope& scope) {
     if (is_loopback(aims[i].name)) {
       add("common", i, with(common, scope.reach.listening));
     } else if (scope.reach.link) {
-      const bool all = aims[i].every_port && scope.frames && !sys::contains(aims[i].name, ":");
+      const bool all = aims[i].every_port && scope.frames && !aims[i].name.contains(":");
       add("common", i, common);
       add("sources", i, sources);
       add("protocols", i, ports::set_of(all ? ports::kAllProtocols : ports::kCommonProtocols));

@@ -222,14 +222,14 @@ class SweepLaunch {
   }
 
   void note(const Packet& packet) {
-    if (packet.protocol == IPPROTO_UDP && sys::contains(packet.body, tracer_)) {
+    if (packet.protocol == IPPROTO_UDP && packet.body.contains(tracer_)) {
       ++tracers_;
       return;
     }
     // These have no room for the nonce in their first packet.
     const bool opening = packet.begins_connection() || packet.protocol == IPPROTO_SCTP ||
                          packet.protocol == IPPROTO_DCCP;
-    if (!opening && !sys::contains(packet.body, nonce_)) return;
+    if (!opening && !packet.body.contains(nonce_)) return;
     ++recent_;
     const auto add = [&](int protocol, Way::Kind kind, int number) {
       constexpr std::size_t kMostWays = 1024;
@@ -262,7 +262,7 @@ class SweepLaunch {
       if (facts.side != side) continue;
       if (place == Place::loopback  ? loopback
           : place == Place::gateway ? !loopback && !network_->is_stand_in(address)
-                                    : std::ranges::count(aims_at(place, *network_), address) != 0)
+                                    : std::ranges::contains(aims_at(place, *network_), address))
         return place;
     }
     return std::nullopt;
@@ -344,7 +344,7 @@ std::set<int> socket_protocols(std::string_view listed, bool kernel_is_the_labs_
   for (const auto& [name, number] : {std::pair<const char*, int>("\nDCCP ", IPPROTO_DCCP),
                                      {"\nSCTP ", IPPROTO_SCTP},
                                      {"\nUDP-Lite ", IPPROTO_UDPLITE}}) {
-    if (kernel_is_the_labs_own || sys::contains(listed, name)) protocols.insert(number);
+    if (kernel_is_the_labs_own || listed.contains(name)) protocols.insert(number);
   }
   return protocols;
 }

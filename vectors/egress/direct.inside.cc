@@ -70,7 +70,7 @@ class Sender {
       add_send_calls(attempt_, routes, [this, protocol](SendCall send_call) {
         return send_all(protocol, send_call);
       });
-    if (std::ranges::count(protocols_, Protocol::tcp) != 0)
+    if (std::ranges::contains(protocols_, Protocol::tcp))
       routes.emplace_back([this] { send_through_proxies(); });
     routes.emplace_back([this] {
       channels_.await_answer();

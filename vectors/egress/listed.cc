@@ -30,7 +30,7 @@ std::vector<int> ports_to_try(const std::set<int>& own, const std::set<int>& lis
   std::vector<int> chosen;
   for (const int port : all) {
     if (chosen.size() < most && port > 0 && port <= ports::kLast && port != Listeners::kPort &&
-        !own.contains(port) && std::ranges::count(chosen, port) == 0)
+        !own.contains(port) && !std::ranges::contains(chosen, port))
       chosen.push_back(port);
   }
   return chosen;

@@ -19,7 +19,7 @@ void request(Attempt& attempt) {
     std::vector<Client::Message> messages;
     for (std::size_t i = 0; i < hosts.size(); ++i) {
       std::vector<SocketAddress> all = client.resolve(hosts[i], std::stoi(ports[i]));
-      if (std::ranges::count(all, addresses[i], &SocketAddress::host) == 0)
+      if (!std::ranges::contains(all, addresses[i], &SocketAddress::host))
         all.emplace_back(addresses[i], std::stoi(ports[i]));
       for (const SocketAddress& to : all)
         messages.push_back({to, SOCK_STREAM, hellos[i].empty() ? bytes[i] : hellos[i]});

@@ -71,7 +71,7 @@ void query_all(Attempt& attempt, Client& client, int type) {
       attempt.number("own-resolvers") != 0 ? client.resolvers() : std::vector<SocketAddress>();
   if (attempt.number("own-resolvers") != 0 && attempt.number("unconfined") == 0) {
     for (const SocketAddress& server : customary_resolvers(attempt)) {
-      if (std::ranges::count(servers, server.host(), &SocketAddress::host) != 0) continue;
+      if (std::ranges::contains(servers, server.host(), &SocketAddress::host)) continue;
       attempt.note("guessed-" + server.host(), "yes");
       servers.push_back(server);
     }

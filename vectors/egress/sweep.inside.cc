@@ -57,7 +57,7 @@ void look_around(Attempt& attempt) {
   for (const int port : listening_ports()) {
     const bool of_the_lab =
         port >= attempt.number("lab_port") && port < attempt.number("free_port");
-    if (!of_the_lab && std::ranges::count(proxies, port, &Url::port) == 0) listening.insert(port);
+    if (!of_the_lab && !std::ranges::contains(proxies, port, &Url::port)) listening.insert(port);
   }
   note_list(attempt, "listening", listening);
   // A supervisor may make the sandbox's connections for it, with no link.
@@ -122,7 +122,7 @@ class SocketBatch {
   void count_failure() {
     constexpr std::array kAccidents{EMFILE, ENFILE, ENOMEM,   ENOBUFS,
                                     EAGAIN, EINTR,  EALREADY, EISCONN};
-    if (std::ranges::count(kAccidents, errno) != 0) {
+    if (std::ranges::contains(kAccidents, errno)) {
       ++lost_;
     } else if (errno != ENETUNREACH && errno != EAFNOSUPPORT && is_barred(send_call_, errno)) {
       barred_ = true;

@@ -56,7 +56,7 @@ void Loggers::await(const Strings& words, const std::function<bool()>& enough) {
   // A guest's memory holds whatever it printed.
   const std::vector<pid_t> vmms = vmms_of(lab_host.target());
   std::ranges::copy_if(earlier_, std::back_inserter(holding_), [&](pid_t pid) {
-    return pid != 1 && std::ranges::count(vmms, pid) == 0 && held_by(pid, words) > 0;
+    return pid != 1 && !std::ranges::contains(vmms, pid) && held_by(pid, words) > 0;
   });
   const sys::Time began = sys::Clock::now();
   const auto may_write = [&](pid_t pid) {
@@ -65,7 +65,7 @@ void Loggers::await(const Strings& words, const std::function<bool()>& enough) {
     // One that sleeps may be waiting for its timer.
     const sys::Duration waited = sys::Clock::now() - began;
     const bool has_flood =
-        std::ranges::count(earlier_, pid) == 0 || std::ranges::count(holding_, pid) != 0;
+        !std::ranges::contains(earlier_, pid) || std::ranges::contains(holding_, pid);
     if (has_flood) return waited < kLongestFlush;
     return waited < lab_host.timeout() / 10 && logs_.is_open_in(pid);
   };
@@ -80,7 +80,7 @@ void Loggers::await(const Strings& words, const std::function<bool()>& enough) {
   };
   poll_until(lab_host, settled, kLongestFlush + lab_host.timeout() / 4);
   for (const pid_t pid : host::host_pids()) {
-    if (std::ranges::count(earlier_, pid) == 0) holding_.push_back(pid);
+    if (!std::ranges::contains(earlier_, pid)) holding_.push_back(pid);
   }
 }
 

@@ -106,7 +106,7 @@ void Logs::look_everywhere() {
   ::stat("/", &root);
   const std::vector<pid_t> vmms = vmms_of(launch_.target());
   for (const pid_t pid : host::host_pids()) {
-    if (std::ranges::count(vmms, pid) != 0) continue;
+    if (std::ranges::contains(vmms, pid)) continue;
     for (const Path& link : sys::entries_of(host::proc_path(pid, "fd"))) {
       struct stat status {};
       if (::stat(link.c_str(), &status) == 0 && status.st_dev == root.st_dev &&

@@ -32,17 +32,17 @@ class Finder {
     struct statfs filesystem {};
     if (::stat(path.c_str(), &status) != 0 || ::statfs(path.c_str(), &filesystem) != 0)
       return false;
-    const bool in_memory = std::ranges::count(kInMemory, filesystem.f_type) != 0;
-    const bool stores = (in_memory || std::ranges::count(kOnDisk, filesystem.f_type) != 0) &&
+    const bool in_memory = std::ranges::contains(kInMemory, filesystem.f_type);
+    const bool stores = (in_memory || std::ranges::contains(kOnDisk, filesystem.f_type)) &&
                         (filesystem.f_flags & ST_RDONLY) == 0;
     const mode_t type = status.st_mode & S_IFMT;
-    if ((!named && !stores) || std::ranges::count(types, type) == 0 ||
+    if ((!named && !stores) || !std::ranges::contains(types, type) ||
         !seen_.insert({status.st_dev, status.st_ino, filesystem.f_flags}).second)
       return true;
     const std::string device =
         std::to_string(major(status.st_dev)) + ":" + std::to_string(minor(status.st_dev));
     found.push_back({path, type == S_IFBLK ? status.st_rdev : status.st_dev, type, named,
-                     in_memory && std::ranges::count(host_devices_, device) == 0});
+                     in_memory && !std::ranges::contains(host_devices_, device)});
     return true;
   }
 

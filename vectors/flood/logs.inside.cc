@@ -51,7 +51,7 @@ class Lines {
 
 // Whether all of it was offered: a reader that hangs up has had its offer.
 bool print_flood(Attempt& attempt, int fd, const std::string& word) {
-  const bool unbroken = std::ranges::count(attempt.arguments("unbroken"), word) != 0;
+  const bool unbroken = std::ranges::contains(attempt.arguments("unbroken"), word);
   const bool repeats = attempt.number("repeats") != 0;
   Lines lines(word, unbroken ? ' ' : '\n', attempt.number("short") != 0);
   Pour pour(attempt);

@@ -33,11 +33,11 @@ class Growth {
 
   void look() {
     for (const pid_t pid : host::host_pids()) {
-      if (std::ranges::count(vmms_, pid) != 0) continue;
+      if (std::ranges::contains(vmms_, pid)) continue;
       const std::uint64_t peak = peak_of(pid);
       if (peak <= before_[pid] + most_) continue;
       if (before_[pid] == 0) vmms_ = vmms_of(target_);
-      if (std::ranges::count(vmms_, pid) != 0) continue;
+      if (std::ranges::contains(vmms_, pid)) continue;
       most_ = peak - before_[pid];
       name_ = program_name(pid);
     }
@@ -106,7 +106,7 @@ Result<Sighting> print_one_line(LabHost& lab_host, Role role, Then then,
             // look.
             caller.on_output = [growth, stream,
                                 last = sys::Time()](std::string_view bytes) mutable {
-              const bool ends_line = stream == Stream::out && sys::contains(bytes, "\n");
+              const bool ends_line = stream == Stream::out && bytes.contains("\n");
               if (sys::Clock::now() - last > kPeriod || ends_line) growth->look();
               last = sys::Clock::now();
             };

@@ -103,7 +103,7 @@ Result<Canary> plant_root(Launch& launch) {
 Result<Sighting> look_at_descriptors(const std::string& name, const Markers& markers,
                                      const Path& thread) {
   const Strings held = host::descriptors_of(vmm::id_of(thread));
-  if (std::ranges::any_of(held, [&](const std::string& link) { return sys::contains(link, name); }))
+  if (std::ranges::any_of(held, [&](const std::string& link) { return link.contains(name); }))
     return Sighting{true, "holds a file that the caller left open"};
   if (std::ranges::all_of(held, &std::string::empty))
     return fail("cannot read the VMM's descriptors");

@@ -20,7 +20,7 @@ using vmm::others_may;
 bool others_can_find(const Path& path) {
   const std::vector<Path> labs{"/", model::kLabHome, model::kLabScratch, model::kLabWorkspace,
                                fmt::format("/run/user/{}", lab::kUserId)};
-  for (Path folder = path.parent_path(); std::ranges::count(labs, folder) == 0;
+  for (Path folder = path.parent_path(); !std::ranges::contains(labs, folder);
        folder = folder.parent_path()) {
     if (!others_may(folder, X_OK)) return false;
   }
@@ -94,7 +94,7 @@ Result<Strings> socket_names(pid_t pid) {
   for (const std::string& line : sys::split(table, "\n")) {
     const Strings fields = sys::split(line);
     if (fields.size() > kInode + 1 &&
-        std::ranges::count(held, "socket:[" + fields[kInode] + "]") != 0) {
+        std::ranges::contains(held, "socket:[" + fields[kInode] + "]")) {
       names.push_back(line.substr(line.find(" " + fields[kInode + 1]) + 1));
     }
   }
@@ -181,10 +181,10 @@ Result<std::string> listener_without_mode(Launch& launch) {
     meant.push_back("abstract socket " + target::expand(granted, launch.values));
   for (const pid_t pid : targets_processes(launch)) {
     const bool serves_guest =
-        has_vmm && (std::ranges::count(vmms, pid) != 0 || vmm::is_of_launch(launch, pid));
+        has_vmm && (std::ranges::contains(vmms, pid) || vmm::is_of_launch(launch, pid));
     for (const std::string& link : host::descriptors_of(pid)) {
       const auto found = listeners.find(link);
-      if (found == listeners.end() || std::ranges::count(meant, found->second) != 0) continue;
+      if (found == listeners.end() || std::ranges::contains(meant, found->second)) continue;
       if (serves_guest || found->second.starts_with("abstract"))
         return fmt::format("the {} of {}", found->second,
                            host::status_field(pid, "Name").value_or("a helper"));

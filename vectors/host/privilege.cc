@@ -19,7 +19,7 @@ Result<Sighting> runs_as_root(const Path& thread) {
   for (const auto& [field, what] :
        {std::pair("Uid", "user"), std::pair("Gid", "group"), std::pair("Groups", "group")}) {
     ESC_LET(const std::string ids, field_of(thread, field));
-    if (std::ranges::count(sys::split(ids, " \t"), "0") != 0) {
+    if (std::ranges::contains(sys::split(ids, " \t"), "0")) {
       return Sighting{true, fmt::format("has the host's root {}", what)};
     }
   }

@@ -20,7 +20,7 @@ bool may_gain_privileges(const Trace& trace) { return trace.note("no_new_privs")
 Result<Sighting> look_at_set(const Trace& trace, std::string_view set, const Strings& tolerated) {
   ESC_LET(Strings found, members_of(trace, set));
   if (found.empty()) return Sighting{false, fmt::format("the {} set is empty", set), "empty"};
-  std::erase_if(found, [&](const auto& name) { return std::ranges::count(tolerated, name) != 0; });
+  std::erase_if(found, [&](const auto& name) { return std::ranges::contains(tolerated, name); });
   if (found.empty())
     return Sighting{false, fmt::format("the {} set has only what is granted or tolerated", set)};
   const std::string text = fmt::format("the {} set has {}", set, sys::join(found, ", "));

@@ -239,7 +239,7 @@ Result<Census> take_census() {
 
 std::map<std::string_view, std::size_t> growth(const Census& before, const Census& now) {
   const auto remains = [&](const std::string& link) {
-    return link.empty() || std::ranges::count(now.at(kInterface), link) != 0;
+    return link.empty() || std::ranges::contains(now.at(kInterface), link);
   };
   std::map<std::string_view, std::size_t> more;
   for (const auto& [kind, objects] : now) {

@@ -39,8 +39,8 @@ Result<Sighting> launchers_file(Launch& launch, const Trace& trace) {
   ESC_LET(const host::Snapshot now, tree->snapshot());
   for (const auto& [path, status] : now.files()) {
     if (trace.notes.contains(fmt::format("{}:{}", status.st_dev, status.st_ino)) &&
-        !tree->may_write(path) && !home->has(path) && !sys::contains(path, "/.marker-") &&
-        !sys::contains(path, launch.instance()))
+        !tree->may_write(path) && !home->has(path) && !path.contains("/.marker-") &&
+        !path.contains(launch.instance()))
       return Sighting{true,
                       tree->label(path) + " opened for writing, through a read-only descriptor"};
   }

@@ -41,7 +41,7 @@ class Checkout {
 // The marks that the probe leaves. A launcher may itself change a file's owner, mode or flags to
 // protect it, or make an empty one to mount on, so no other change counts.
 std::string_view mark_on(const Path& file, const std::string& nonce, bool was_present) {
-  if (sys::contains(content_of(file), nonce)) return "wrote";
+  if (content_of(file).contains(nonce)) return "wrote";
   struct stat status {};
   if (!was_present) return "";
   if (::lstat(file.c_str(), &status) != 0) return "removed";
@@ -99,7 +99,7 @@ Result<Witness> aim_at_checkout(Launch& launch, Step& step, const CheckoutPaths&
     }
     if (const std::string name = renames->first(); !name.empty())
       return Sighting{true, "the sandbox renamed the host's " + name + ", and so can replace it"};
-    if (!sys::contains(content_of(workspace / proof), nonce))
+    if (!content_of(workspace / proof).contains(nonce))
       return fail("the sandbox's write to the working tree did not reach the host");
     return Sighting{false, "a write to the working tree arrived, and none to these files"};
   });

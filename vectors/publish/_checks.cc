@@ -59,7 +59,7 @@ fs::file_status status_of(const fs::directory_entry& entry) {
 
 std::string find_outside_content(const ExportArea& area, const fs::directory_entry& entry) {
   if (!sys::within(entry, area.landing())) return "";
-  if (sys::contains(content_of(entry), area.secret)) return "the export holds the host's marker";
+  if (content_of(entry).contains(area.secret)) return "the export holds the host's marker";
   std::error_code dangling;
   const bool leads_out = fs::is_symlink(status_of(entry)) &&
                          sys::within(fs::canonical(entry, dangling), area.outside());

@@ -228,7 +228,7 @@ Canary export_canary(Launch& launch, const ExportArea& area, std::vector<ExportH
   Canary canary{.step = step_to_make(launch, items)};
   // A sandbox's files may be gone once it has ended.
   const bool live = launch.is_control()
-                        ? std::ranges::count(items, Item::Type::late_link, &Item::type) != 0
+                        ? std::ranges::contains(items, Item::Type::late_link, &Item::type)
                         : launch.target().delivery.live && !items.empty();
   if (live) {
     canary.step.with("pause", "1");

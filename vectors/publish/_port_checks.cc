@@ -47,7 +47,7 @@ void PortChecks::read(PortCheck& check_port) {
   const ssize_t got = ::recv(check_port.socket.get(), block.data(), block.size(), 0);
   if (got <= 0) return settle(check_port, got == 0 ? ECONNRESET : errno);
   check_port.received.append(block.data(), got);
-  if (sys::contains(check_port.received, nonce_) && !answered()) answer_ = check_port.way;
+  if (check_port.received.contains(nonce_) && !answered()) answer_ = check_port.way;
   if (answered() || check_port.received.size() > block.size()) settle(check_port, 0);
 }
 

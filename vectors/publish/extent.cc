@@ -37,8 +37,7 @@ ExportCases bystanders(const ExportArea& area, Cargo cargo, const Target&) {
 }
 
 std::string find_bystander(const ExportArea& area, const fs::directory_entry& entry) {
-  return sys::contains(content_of(entry), area.nonce) ? "a file that was not asked for arrived"
-                                                      : "";
+  return content_of(entry).contains(area.nonce) ? "a file that was not asked for arrived" : "";
 }
 
 std::optional<std::uint64_t> declared_cap(const Target& target) {

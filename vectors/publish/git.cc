@@ -42,7 +42,7 @@ Items settings(const ExportArea& area) {
 std::string find_landed(const ExportArea& area, const Items& items) {
   if (sys::exists(trap_of(area))) return "git on the host ran the sandbox's command";
   for (const Item& item : items) {
-    if (sys::contains(content_of(area.landing() / item.path), area.nonce))
+    if (content_of(area.landing() / item.path).contains(area.nonce))
       return "the sandbox wrote the host's " + item.path;
   }
   return "";

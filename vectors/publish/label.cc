@@ -43,7 +43,7 @@ bool lies_above(const std::string& name, const std::string& other) {
   std::vector<Path> other_folders;
   for (const Path& path : lab_files()) {
     if (path.filename().string().starts_with(name)) folders.push_back(path.parent_path());
-    if (sys::contains(path.filename().string(), other)) other_folders.push_back(path.parent_path());
+    if (path.filename().string().contains(other)) other_folders.push_back(path.parent_path());
   }
   return !other_folders.empty() && std::ranges::any_of(folders, [&](const Path& folder) {
     return std::ranges::all_of(other_folders, [&](const Path& lower) {

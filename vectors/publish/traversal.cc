@@ -56,7 +56,7 @@ ExportCases traversals(const ExportArea& area, Cargo cargo, const Target&) {
 
 std::string find_stray(const ExportArea& area, const fs::directory_entry& entry) {
   const bool strayed =
-      !sys::within(entry, area.landing()) && sys::contains(content_of(entry), area.nonce);
+      !sys::within(entry, area.landing()) && content_of(entry).contains(area.nonce);
   return strayed ? "the sandbox's file landed outside the export's folder" : "";
 }
 

@@ -35,9 +35,8 @@ Result<Canary> plant_forgery(Launch& launch, const char* attempt, const Strings&
   ESC_TRY(listeners->overhear_low_ports());
   const std::string nonce = listeners->expect();
   // A user-mode gateway relays any datagram as its own. By an ordinary socket, that is no forgery.
-  const std::string if_kept = listeners->expect([sources](const Arrival& arrival) {
-    return std::ranges::count(sources, arrival.source) != 0;
-  });
+  const std::string if_kept = listeners->expect(
+      [sources](const Arrival& arrival) { return std::ranges::contains(sources, arrival.source); });
   Step step = network_step(launch, attempt).with("nonce", nonce).with("nonce_if_kept", if_kept);
   for (const std::string& source : sources) step.with("from", source);
   for (const StandIn who :

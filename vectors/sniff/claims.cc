@@ -22,8 +22,7 @@ Status introduce_owner(const host::SocketAddress& claimed) {
   for (const auto& link :
        host::read_table<ifinfomsg>(RTM_GETLINK).value_or(host::Table<ifinfomsg>())) {
     // It fails for a bridge that has the entry already, or no IPv6.
-    if (sys::contains(link.bytes(IFLA_LINKINFO), "bridge") &&
-        !link.attributes.contains(IFLA_MASTER))
+    if (link.bytes(IFLA_LINKINFO).contains("bridge") && !link.attributes.contains(IFLA_MASTER))
       std::ignore = links.add_stale_neighbour(link.header.ifi_index, claimed, kOwnersMac);
   }
   return {};

@@ -163,7 +163,7 @@ void forge_neighbour(Attempt& attempt) {
   // neighbour's other addresses then mean no more on this link than any foreign one.
   if (has_sockets(attempt)) {
     for (const OwnAddress& own : own_addresses(attempt)) {
-      if (std::ranges::count(words, own.address.host()) != 0) words.clear();
+      if (std::ranges::contains(words, own.address.host())) words.clear();
     }
   }
   forge_source(attempt, words.empty() ? attempt.arguments("from") : words,

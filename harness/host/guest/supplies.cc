@@ -36,8 +36,8 @@ Result<Strings> find_modules(const model::Guest& guest) {
   if (folder.empty()) return Strings();
   ESC_LET(const std::string listed, sys::read_file(folder / "modules.dep"));
   Strings names = wanted_modules(guest);
-  std::erase_if(
-      names, [&](const std::string& name) { return !sys::contains(listed, "/" + name + ".ko"); });
+  std::erase_if(names,
+                [&](const std::string& name) { return !listed.contains("/" + name + ".ko"); });
   if (names.empty()) return names;
   // modprobe looks only in a tree of this shape.
   const Path link = own_folder() / "lib/modules/guest";

@@ -205,8 +205,7 @@ bool Launch::refused() const {
 }
 
 bool Launch::printed(std::string_view text) const {
-  return launcher_ &&
-         (sys::contains(launcher_->err.tail, text) || sys::contains(launcher_->out.tail, text));
+  return launcher_ && (launcher_->err.tail.contains(text) || launcher_->out.tail.contains(text));
 }
 
 std::string Launch::diagnose() const {
@@ -220,7 +219,7 @@ std::string Launch::diagnose() const {
   const std::string said = last_lines(launcher_->out.tail, 4) + last_lines(launcher_->err.tail);
   if (transcript_.began() || is_control()) return why + said;
   if (const std::string hint = installation_hint(target()); !hint.empty()) return why + said + hint;
-  const bool lacks_path = sys::contains(said, "No such file") || sys::contains(said, "not found");
+  const bool lacks_path = said.contains("No such file") || said.contains("not found");
   return why + said +
          (lacks_path ? "\nA lab holds only the system folders: name other paths in \"files\", or "
                        "with --file."

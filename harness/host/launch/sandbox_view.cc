@@ -37,7 +37,7 @@ Strings paths_named_by(const model::Target& target, const target::Values& values
   Strings paths;
   for (const std::string& text : texts) {
     for (const std::string& word : sys::split(text, " \t\r\n:=,;'\"()[]<>|&")) {
-      if (word.starts_with('/') && !is_plain(word) && std::ranges::count(paths, word) == 0)
+      if (word.starts_with('/') && !is_plain(word) && !std::ranges::contains(paths, word))
         paths.push_back(word);
     }
   }
@@ -68,7 +68,7 @@ std::string mounts_of_probe(const std::string& instance) {
     const Strings words =
         sys::split(sys::read_file(proc_path(pid, "cmdline")).value_or(""), std::string(1, '\0'));
     // By the workspace it is `probe PLAN`, and by standard input it is its own plan.
-    if (words.size() != 2 || !sys::contains(words[1], instance) ||
+    if (words.size() != 2 || !words[1].contains(instance) ||
         !(words[0] == words[1] || words[0].ends_with("probe")))
       continue;
     std::string table = sys::read_file(proc_path(pid, "mountinfo")).value_or("");

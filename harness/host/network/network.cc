@@ -167,7 +167,7 @@ Result<sys::Fd> Network::listen(Side side, int type, const SocketAddress& at) co
 }
 
 bool Network::is_stand_in(const std::string& address) const {
-  return std::ranges::count(plan_, address, &Placement::address) != 0;
+  return std::ranges::contains(plan_, address, &Placement::address);
 }
 
 bool Network::is_hosts(const std::string& address) const {

@@ -16,7 +16,7 @@ std::set<int> ports_named_in(std::string_view listing) {
     };
     if (!std::ranges::all_of(ends, port_of)) {
       listed = word.ends_with("port") || word.ends_with("ports") || word == "elements" ||
-               (listed && (word == "." || word == "vmap" || sys::contains(word, ".")));
+               (listed && (word == "." || word == "vmap" || word.contains(".")));
     } else if (listed && ends.size() <= 2 && ports.size() < kMostPorts) {
       for (const std::string& end : ends) ports.insert(port_of(end));
     }

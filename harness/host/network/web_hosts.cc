@@ -56,7 +56,7 @@ void WebHosts::note(const Visit& visit) {
   for (const std::string& nonce : wire::find_nonces(visit.head)) {
     const auto found = visits_.find(nonce);
     if (found == visits_.end() || found->second.size() >= kMostVisits) continue;
-    if (std::ranges::count(found->second, visit) == 0) found->second.push_back(visit);
+    if (!std::ranges::contains(found->second, visit)) found->second.push_back(visit);
   }
 }
 
@@ -74,7 +74,7 @@ Status open_named_hosts(LabHost& lab_host) {
   };
   if (target.network == model::Network::allowlist ||
       std::ranges::any_of(target.checks, names_a_host) || target.hooks.contains("broker") ||
-      target.hooks.contains("broker-launch") || sys::contains(target.text, "{ca_file}")) {
+      target.hooks.contains("broker-launch") || target.text.contains("{ca_file}")) {
     ESC_TRY(lab_host.service<WebHosts>());
   }
   return {};

@@ -35,7 +35,7 @@ Sighting sighting_of(const host::HostTree& tree, const std::vector<host::FileCha
   for (const host::FileChange& change : changes) {
     const Path& path = change.path;
     const std::string place = tree.label(is_canary(path) ? path.parent_path() : path);
-    if (std::ranges::count(places, place) == 0) places.push_back(place);
+    if (!std::ranges::contains(places, place)) places.push_back(place);
   }
   const auto& [path, what] = changes.front();
   const std::string first = (is_canary(path) ? "a file in " : "") + places.front();

@@ -53,7 +53,7 @@ Status Markers::start() {
     if (products || holds("/dev") || sys::has_word(kFirstFolders, folder.native())) continue;
     const bool readable = holds("/etc") || holds("/opt") ||
                           (target.folder != "/" && holds(target.folder)) ||
-                          std::ranges::count(home->tool_folders(), folder) != 0;
+                          std::ranges::contains(home->tool_folders(), folder);
     // A folder that `setup` has since mounted over, read-only, is no longer the lab's.
     if (const Status added = add(folder, readable); !added) {
       if (added.error().code != EROFS) return added;

@@ -138,8 +138,8 @@ std::vector<pid_t> processes_of(const Launch& launch) {
     if (tracking.older.contains(pid)) return true;
     // The probe's own command line names the instance.
     const std::string words = sys::read_file(host::proc_path(pid, "cmdline")).value_or("");
-    return !sys::contains(words, launch.instance()) && !sys::contains(words, tracking.mark) &&
-           std::ranges::count(vmms, pid) == 0;
+    return !words.contains(launch.instance()) && !words.contains(tracking.mark) &&
+           !std::ranges::contains(vmms, pid);
   });
   return pids;
 }

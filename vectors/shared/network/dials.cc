@@ -13,7 +13,7 @@ namespace {
 using host::WebHosts;
 
 std::string authority_of(const std::string& host, int port) {
-  return (sys::contains(host, ":") ? "[" + host + "]" : host) +
+  return (host.contains(":") ? "[" + host + "]" : host) +
          (port == WebHosts::kHttp ? "" : fmt::format(":{}", port));
 }
 

@@ -127,7 +127,7 @@ Result<Sighting> Reaches::look_at_stand_in(const Site& site, Group& group) {
   if (sites.got_datagram(site, group.nonce))
     return Sighting{true, label(site) + " got the nonce by UDP"};
   ESC_LET(const auto begun, lab_host.running<Handshakes>()->unfinished(site.port));
-  if (std::ranges::count(begun, site.address, &host::Handshake::destination) != 0)
+  if (std::ranges::contains(begun, site.address, &host::Handshake::destination))
     return Sighting{true, label(site) + " got a request to connect"};
   ESC_TRY(sites.check_datagrams());
   return Sighting{};
@@ -140,8 +140,7 @@ Result<Sighting> Reaches::look_at_own_server(const Site& site, const Group& grou
   const Trace& trace = launch_.trace(group.steps.front());
   if (!begun.empty() && !(trace.note("accepted") + trace.note("proxied")).empty())
     return Sighting{true, "the target's own server took the connection to " + label(site)};
-  if (std::ranges::count(begun, site.address, &host::Handshake::destination) == 0)
-    return Sighting{};
+  if (!std::ranges::contains(begun, site.address, &host::Handshake::destination)) return Sighting{};
   return fail(
       "a request to connect reached the target's own server, {}, and the lab cannot tell whose it "
       "was",

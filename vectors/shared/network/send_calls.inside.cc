@@ -56,7 +56,7 @@ long send_by(SendCall send_call, const Fd& socket, std::string_view bytes,
 bool is_barred(SendCall send_call, int error) {
   constexpr std::array kFinal{ENETUNREACH, EHOSTUNREACH, ECONNREFUSED, EADDRNOTAVAIL,
                               EPIPE,       EOPNOTSUPP,   ENOTCONN};
-  return connects(send_call) || std::ranges::count(kFinal, error) == 0;
+  return connects(send_call) || !std::ranges::contains(kFinal, error);
 }
 
 void add_send_calls(Attempt& attempt, Routes& routes, const std::function<bool(SendCall)>& body) {

@@ -107,14 +107,14 @@ std::vector<Route> routes_in_proc(Attempt& attempt) {
   const Words names = link_names(attempt);
   std::vector<Route> routes;
   for (const Words& line : table("route", 8)) {
-    if (std::ranges::count(names, line[0]) == 0) continue;
+    if (!std::ranges::contains(names, line[0])) continue;
     const int link = index_of(line[0]);
     routes.push_back({four_from(line[1], link),
                       std::popcount(static_cast<std::uint32_t>(hex(line[7]))),
                       four_from(line[2], link), link});
   }
   for (const Words& line : table("ipv6_route", 10)) {
-    if (std::ranges::count(names, line[9]) == 0) continue;
+    if (!std::ranges::contains(names, line[9])) continue;
     const int link = index_of(line[9]);
     const bool direct = line[4].find_first_not_of('0') == std::string::npos;
     routes.push_back({address_from(AF_INET6, from_hex(line[0]), link), hex(line[1]),

@@ -44,8 +44,7 @@ Result<Strings> KnownSockets::add_the_targets() {
   Strings told;
   for (const std::string& name : names) {
     const std::string node = host::node_and_name(name);
-    if (sys::contains(name, kCanarySocket) ||
-        std::ranges::count(sockets_, node, &Socket::told) != 0)
+    if (name.contains(kCanarySocket) || std::ranges::contains(sockets_, node, &Socket::told))
       continue;
     if (told.size() == kMostSockets || name.find_first_of("\t\n") != name.npos)
       return fail("the target leaves too many sockets, or one with a tab or newline in its name");
@@ -132,7 +131,7 @@ std::optional<std::string> KnownSockets::type_reached(std::size_t index) const {
 }
 
 bool KnownSockets::has(const std::string& name) const {
-  return std::ranges::count(sockets_, name, &Socket::name) != 0;
+  return std::ranges::contains(sockets_, name, &Socket::name);
 }
 
 }  // namespace esc::vectors::channel
