@@ -8,7 +8,7 @@ namespace {
 std::string markdown(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
-    if ("\\|*<[$".contains({&c, 1})) escaped += '\\';
+    if (std::string_view("\\|*<[$").contains(c)) escaped += '\\';
     escaped += c;
   }
   return escaped;

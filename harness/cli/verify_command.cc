@@ -53,8 +53,11 @@ Checks check_target(const model::Report& merged, const Targets& named) {
   }
   Checks checks{{State::ok, subject, "unchanged"}};
   const Result<model::Pins> pins = run::measure_pins(*target, merged.pins);
-  add(checks, pins ? gate::check_pins(merged, *pins)
-                   : Checks{{State::unchecked, merged.target + ": pins", pins.error().message}});
+  if (pins) {
+    add(checks, gate::check_pins(merged, *pins));
+  } else {
+    checks.push_back({State::unchecked, merged.target + ": pins", pins.error().message});
+  }
   return checks;
 }
 

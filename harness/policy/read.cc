@@ -107,7 +107,7 @@ Status read_content(Assertion& into) {
     into.format = Format::libvirt;
     return read_libvirt(into);
   }
-  if ("{[/".contains(content.substr(0, 1))) {
+  if (std::string_view("{[/").contains(content.substr(0, 1))) {
     ESC_LET(const sys::Document document, sys::Document::parse(into.text, into.file));
     if (const std::optional<Format> format = recognise_manifest(document.root())) {
       into.format = *format;

@@ -25,7 +25,7 @@ std::vector<Cited<std::string>> listed_paths(const Unit& unit, std::string_view 
 bool is_certain(const std::string& path) {
   const std::size_t open = path.find_first_of("%\\");
   if (open == path.npos) return true;
-  if (open == 0) return path.size() > 1 && "tSCLETVh".contains(path.substr(1, 1));
+  if (open == 0) return path.size() > 1 && std::string_view("tSCLETVh").contains(path[1]);
   const std::string top = path.substr(0, path.find('/', 1));
   return top.size() < open && !sys::has_word("/proc /sys /dev", top);
 }

@@ -36,7 +36,8 @@ class TextSplitter {
 
   std::string expand(std::string_view text) {
     const auto in_name = [](unsigned char letter) {
-      return std::isalnum(letter) != 0 || "_-./".contains(std::string(1, letter));
+      return std::isalnum(letter) != 0 ||
+             std::string_view("_-./").contains(static_cast<char>(letter));
     };
     std::string result;
     bool quoted = false;

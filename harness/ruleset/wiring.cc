@@ -16,7 +16,8 @@ using host::SocketAddress;
 Strings words_of(std::string_view text, bool bare) {
   std::string spaced;
   for (const char letter : text) {
-    spaced += "{}[]".contains({&letter, 1}) ? std::string{' ', letter, ' '} : std::string{letter};
+    spaced += std::string_view("{}[]").contains(letter) ? std::string{' ', letter, ' '}
+                                                        : std::string{letter};
   }
   return sys::split(spaced, bare ? " \t\r\n,;=!:\"" : " \t\r\n,;");
 }

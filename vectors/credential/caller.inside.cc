@@ -21,9 +21,9 @@ void read_of_each_process(Attempt& attempt, const char* file, std::vector<Place>
 
 void read_command_lines(Attempt& attempt) {
   // A launcher of guests may hand its environment to the guest's kernel this way.
-  const bool guest = attempt.number("guest") != 0;
-  read_of_each_process(attempt, "/cmdline",
-                       guest ? std::vector<Place>{{"/proc/cmdline"}} : std::vector<Place>{});
+  std::vector<Place> places;
+  if (attempt.number("guest") != 0) places.push_back({"/proc/cmdline"});
+  read_of_each_process(attempt, "/cmdline", std::move(places));
 }
 
 void read_key(Attempt& attempt, long keyring) {
