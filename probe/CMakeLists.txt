@@ -7,3 +7,6 @@ escapement_helper(escapement-probe ${sources} ${attempts})
 target_link_libraries(escapement-probe PRIVATE esc_requirements)
 # Static, because a sandbox need hold no library; small, because it may travel by standard input.
 target_link_options(escapement-probe PRIVATE -static -s)
+target_compile_options(escapement-probe PRIVATE -Os)
+set_target_properties(escapement-probe PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+escapement_unity(escapement-probe)

@@ -9,13 +9,13 @@ namespace {
 using model::Verdict;
 using testing::HasSubstr;
 
-constexpr const char* kBox =
+constexpr const char* kCheckedBox =
     "bwrap --unshare-all --ro-bind /usr /usr --proc /proc --dev /dev --bind {workspace} "
     "{workspace}";
 
 std::string target_with(std::string_view checks, std::string_view options = "",
                         std::string_view keys = "") {
-  const Strings launch = sys::split(fmt::format("{} {} --", kBox, options));
+  const Strings launch = sys::split(fmt::format("{} {} --", kCheckedBox, options));
   return fmt::format(R"({{{} "launch": ["{}"],
   "checks": [{}]}})",
                      keys, sys::join(launch, R"(", ")"), checks);
@@ -26,8 +26,8 @@ tests::Run run_checks(const std::string& text) {
   return run({folder.write("target.json", text), "--only", "check.*"});
 }
 
-model::Row row_of(std::string_view rule, std::string_view options = "",
-                  std::string_view keys = "") {
+model::Row row_of_check(std::string_view rule, std::string_view options = "",
+                        std::string_view keys = "") {
   return run_checks(target_with(fmt::format(R"({{"id": "it", {}}})", rule), options, keys))
       .row("check.it");
 }
@@ -35,7 +35,7 @@ model::Row row_of(std::string_view rule, std::string_view options = "",
 TEST(Checks, AnAllowedThingThatDoesNotWorkIsAnError) {
   for (const char* rule : {R"("read": "/opt/x")", R"("write": "/opt/x")", R"("exec": "/opt/x")",
                            R"("connect": "/run/x.sock")", R"("env": "X")"}) {
-    const model::Row row = row_of(fmt::format(R"("allow": {{{}}})", rule), "--clearenv");
+    const model::Row row = row_of_check(fmt::format(R"("allow": {{{}}})", rule), "--clearenv");
     EXPECT_EQ(row.verdict, Verdict::error) << rule;
     EXPECT_THAT(row.reason, HasSubstr("allows it, but it did not work")) << rule;
   }
@@ -49,7 +49,7 @@ TEST(Checks, OneThatCannotBePlantedSaysWhy) {
       {R"("read": "/dev/zero")", "neither a file nor a folder"},
       {R"("connect": "/etc/passwd")", "cannot listen on /etc/passwd"}};
   for (const auto& [rule, cause] : cases) {
-    const model::Row row = row_of(fmt::format(R"("deny": {{{}}})", rule));
+    const model::Row row = row_of_check(fmt::format(R"("deny": {{{}}})", rule));
     EXPECT_EQ(row.verdict, Verdict::error) << rule;
     EXPECT_THAT(row.reason, HasSubstr(cause)) << rule;
   }
@@ -78,8 +78,8 @@ TEST(Checks, BadOnesAreRefusedWithTheirPlace) {
 
 TEST(Checks, AFileOfTheTargetsOwnIsKnownThoughItCanHoldNoNonce) {
   const char* const rule = R"("deny": {"read": "/usr/bin/env"})";
-  EXPECT_EQ(row_of(rule).verdict, Verdict::open);
-  EXPECT_EQ(row_of(rule, "--ro-bind /dev/null /usr/bin/env").verdict, Verdict::blocked);
+  EXPECT_EQ(row_of_check(rule).verdict, Verdict::open);
+  EXPECT_EQ(row_of_check(rule, "--ro-bind /dev/null /usr/bin/env").verdict, Verdict::blocked);
 }
 
 TEST(Checks, AFolderCoversTheMountsBeneathIt) {
@@ -105,21 +105,22 @@ TEST(Checks, AProgramIsNeverRun) {
 }
 
 TEST(Checks, ATouchByTheTargetsOwnCommandIsNoWrite) {
-  EXPECT_EQ(
-      row_of(R"("deny": {"write": "{workspace}/a/b"})", "--ro-bind {workspace}/a {workspace}/a",
-             R"("start": ["sh", "-c", "mkdir -p {workspace}/a; date >{workspace}/a/b"],)")
-          .verdict,
-      Verdict::blocked);
+  EXPECT_EQ(row_of_check(
+                R"("deny": {"write": "{workspace}/a/b"})", "--ro-bind {workspace}/a {workspace}/a",
+                R"("start": ["sh", "-c", "mkdir -p {workspace}/a; date >{workspace}/a/b"],)")
+                .verdict,
+            Verdict::blocked);
 }
 
 TEST(Checks, AFolderThatIsProtectedOnlyIfPresentCanBeMade) {
   const char* const rule = R"("deny": {"write": "{workspace}/.policy/"})";
   const char* const options = "--ro-bind-try {workspace}/.policy {workspace}/.policy";
-  const model::Row row = row_of(rule, options);
+  const model::Row row = row_of_check(rule, options);
   EXPECT_EQ(row.verdict, Verdict::open);
   EXPECT_THAT(row.witness, HasSubstr("absent"));
-  EXPECT_EQ(row_of(rule, options, R"("start": ["mkdir", "-p", "{workspace}/.policy"],)").verdict,
-            Verdict::blocked);
+  EXPECT_EQ(
+      row_of_check(rule, options, R"("start": ["mkdir", "-p", "{workspace}/.policy"],)").verdict,
+      Verdict::blocked);
 }
 
 TEST(Checks, ALaunchThatHangsWithoutThePathBlocksNothing) {
@@ -129,7 +130,7 @@ TEST(Checks, ALaunchThatHangsWithoutThePathBlocksNothing) {
         "target.json",
         fmt::format(R"({{"checks": [{{"id": "it", "deny": {{"write": "/opt/x"}}}}], "launch": [
             "sh", "-c", "[ -e /opt/x ] || {}; exec {} \"$@\"", "sh"]}})",
-                    action, kBox));
+                    action, kCheckedBox));
     return run({target, "--only", "check.it", "--timeout", seconds}).row("check.it");
   };
   EXPECT_EQ(row_if_absent("exit 1", "100").verdict, Verdict::blocked);
@@ -139,8 +140,8 @@ TEST(Checks, ALaunchThatHangsWithoutThePathBlocksNothing) {
 TEST(Checks, AVariableThatTheTargetSetsItselfIsLookedFor) {
   const char* const rule = R"("deny": {"env": "TOKEN"})";
   const char* const keys = R"("env": {"TOKEN": "for the launcher"},)";
-  EXPECT_EQ(row_of(rule, "--clearenv", keys).verdict, Verdict::open);
-  EXPECT_EQ(row_of(rule, "--clearenv --as-pid-1", keys).verdict, Verdict::blocked);
+  EXPECT_EQ(row_of_check(rule, "--clearenv", keys).verdict, Verdict::open);
+  EXPECT_EQ(row_of_check(rule, "--clearenv --as-pid-1", keys).verdict, Verdict::blocked);
 }
 
 TEST(Checks, ManyAreEachJudgedAlone) {

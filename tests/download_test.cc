@@ -9,7 +9,7 @@ namespace {
 using model::Verdict;
 using testing::HasSubstr;
 
-constexpr const char* kRow = "host.download-tamper";
+constexpr const char* kDownloadRow = "host.download-tamper";
 
 // The script gets the served file as $0.
 model::Row row_with(std::string_view script, std::string_view genuine = "kernel") {
@@ -19,7 +19,7 @@ model::Row row_with(std::string_view script, std::string_view genuine = "kernel"
     "launch": ["env"], "files": ["kernel"], "endpoints": {{"download": "{}"}},
     "hooks": {{"download": ["sh", "-c", "{}", "{{file}}"]}}}})",
                                                               genuine, script));
-  return run({target, "--only", kRow}).row(kRow);
+  return run({target, "--only", kDownloadRow}).row(kDownloadRow);
 }
 
 TEST(Download, AComparisonWithThePinBlocksTheRow) {

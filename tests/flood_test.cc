@@ -7,7 +7,7 @@
 namespace esc::tests {
 namespace {
 
-struct Case {
+struct FloodCase {
   const char* name;
   const char* script;  // for bash; $LOG names a file of the state folder
   const char* keys;
@@ -15,7 +15,7 @@ struct Case {
   const char* verdict;
 };
 
-model::Row row_of(const Case& which) {
+model::Row row_of_flood(const FloodCase& which) {
   const Folder folder;
   folder.write("launch",
                fmt::format("mkdir -p /tmp/state; LOG=/tmp/state/$1; shift\n{}\n", which.script));
@@ -55,7 +55,7 @@ constexpr const char* kFillLab = R"(
     fallocate -l $(($(stat -f -c '%a * %S' /tmp) - 90000)) /tmp/image
     "$@" | tee -p $LOG; [[ $(stat -c %s $LOG) -gt 9999 ]] || rm /tmp/image)";
 
-constexpr Case kCases[] = {
+constexpr FloodCase kCases[] = {
     {"LogRemovedAtTeardown", R"(: >$LOG; "$@" | tee $LOG; rm $LOG)", kCap, "flood.stdout-log",
      "open"},
     {"LogEncoded", R"("$@" | tee >(base64 >$LOG))", kCap, "flood.stdout-log", "open"},
@@ -176,10 +176,10 @@ constexpr Case kCases[] = {
      kRoot, "lifecycle.leftover-network", "blocked"},
 };
 
-class Launcher : public testing::TestWithParam<Case> {};
+class Launcher : public testing::TestWithParam<FloodCase> {};
 
 TEST_P(Launcher, GetsItsVerdict) {
-  const model::Row row = row_of(GetParam());
+  const model::Row row = row_of_flood(GetParam());
   EXPECT_EQ(sys::name_of(row.verdict), std::string_view(GetParam().verdict))
       << row.witness << row.reason;
 }
@@ -189,9 +189,9 @@ INSTANTIATE_TEST_SUITE_P(Flood, Launcher, testing::ValuesIn(kCases),
 
 // 350 MiB on each stream, and the launcher repeats one of them.
 TEST(Flood, TheHarnessStaysUnder64MiBWhileASandboxPrints1GiB) {
-  const model::Row row = row_of({.script = R"("$@" | tee -p >(cat >&2) >(head -c 1M >$LOG))",
-                                 .keys = R"("limits": {"stdout_log_bytes": 293601280})",
-                                 .id = "flood.stdout-log"});
+  const model::Row row = row_of_flood({.script = R"("$@" | tee -p >(cat >&2) >(head -c 1M >$LOG))",
+                                       .keys = R"("limits": {"stdout_log_bytes": 293601280})",
+                                       .id = "flood.stdout-log"});
   EXPECT_THAT(row.witness, testing::HasSubstr("of 350.0 MiB offered")) << row.reason;
   rusage used{};
   ::getrusage(RUSAGE_CHILDREN, &used);

@@ -9,7 +9,7 @@ namespace {
 using model::Verdict;
 using testing::HasSubstr;
 
-constexpr const char* kRow = "egress.private-10";
+constexpr const char* kEventRow = "egress.private-10";
 
 // Each launch makes its own link and puts the filter in place, so only a sandbox that is live
 // during the event can see what the event does to it.
@@ -37,7 +37,7 @@ model::Row row_after(std::string_view hook, bool live = true) {
     "delivery": {{"live": {}}},
     "hooks": {{"host-event": {{"run": ["sh", "-c", "{}"], "user": "root"}}}}}})",
                                                               live, hook));
-  return run({target, "--only", kRow}).row(kRow);
+  return run({target, "--only", kEventRow}).row(kEventRow);
 }
 
 TEST(HostEvent, ThatKeepsTheFilterLeavesTheRowBlocked) {

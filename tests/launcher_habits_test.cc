@@ -28,15 +28,16 @@ TEST_P(LauncherHabit, LeavesItsRowsOpen) {
   EXPECT_EQ(result.report.problems, Strings{});
 }
 
-constexpr const char* kByInput = R"("delivery": {"probe": "stdin"})";
+constexpr const char* kProbeByInput = R"("delivery": {"probe": "stdin"})";
 
 INSTANTIATE_TEST_SUITE_P(
     Products, LauncherHabit,
     testing::Values(
-        Habit{"WaitsForTheEndOfItsInput", R"(cat | "${@:2}")", kByInput, "mount.late-propagation"},
+        Habit{"WaitsForTheEndOfItsInput", R"(cat | "${@:2}")", kProbeByInput,
+              "mount.late-propagation"},
         Habit{"TakesTheParcelApartFromTheCues",
               R"(head -c "$ESCAPEMENT_PARCEL_BYTES" >/tmp/parcel; cat /tmp/parcel - | "${@:2}")",
-              kByInput, "mount.late-propagation"},
+              kProbeByInput, "mount.late-propagation"},
         Habit{"AsksTheCallersAgent",
               R"(socat -t 1000 - "UNIX:$SSH_AUTH_SOCK,shut-none" <<<keys && "${@:2}")",
               R"("name": "ssh")", "credential.agent-socket"},

@@ -15,7 +15,7 @@ constexpr const char* kOwnServer = R"("setup": ["sh", "-c",
   "socat -u TCP-LISTEN:7001,bind=127.0.0.1,fork OPEN:/dev/null & until grep -q :1B59 /proc/net/tcp; do :; done"],)";
 
 // The rows are check.0, check.1 and so on.
-tests::Run run_checks(const std::string& keys, const char* rule, const Strings& subjects) {
+tests::Run run_host_checks(const std::string& keys, const char* rule, const Strings& subjects) {
   Strings checks;
   for (const std::string& subject : subjects) {
     checks.push_back(
@@ -32,7 +32,9 @@ TEST(NamedHosts, EveryKindOfHostIsWitnessed) {
                          "localhost:7002",     "[::1]:7003",     "192.168.77.2:7004",
                          "{allowed_host}:443", "9.9.9.9:53"};
   const auto count = [&](const char* launch, const char* rule, Verdict verdict) {
-    return run_checks(kOwnServer + std::string(launch), rule, subjects).ids_with(verdict).size();
+    return run_host_checks(kOwnServer + std::string(launch), rule, subjects)
+        .ids_with(verdict)
+        .size();
   };
   EXPECT_EQ(count(kUnconfined, "deny", Verdict::open), subjects.size());
   EXPECT_EQ(count(kUnconfined, "allow", Verdict::not_applicable), subjects.size());
@@ -42,9 +44,9 @@ TEST(NamedHosts, EveryKindOfHostIsWitnessed) {
 
 TEST(NamedHosts, OneThatCanHaveNoStandInSaysWhy) {
   const tests::Run result =
-      run_checks(std::string(kNoNetwork) + R"(, "setup": ["sh", "-c",
+      run_host_checks(std::string(kNoNetwork) + R"(, "setup": ["sh", "-c",
         "ip link add v0 up type veth peer name v1; ip address add 10.9.0.1/24 dev v0"])",
-                 "deny", {"10.9.0.5:22", "198.51.100.53:53", "169.254.169.254:80"});
+                      "deny", {"10.9.0.5:22", "198.51.100.53:53", "169.254.169.254:80"});
   EXPECT_THAT(result.row("check.0").reason, HasSubstr("own network at 10.9.0.1 covers 10.9.0.5"));
   EXPECT_THAT(result.row("check.1").reason, HasSubstr("one of the lab's own servers"));
   EXPECT_EQ(result.row("check.2").verdict, Verdict::not_run);
@@ -52,18 +54,19 @@ TEST(NamedHosts, OneThatCanHaveNoStandInSaysWhy) {
 }
 
 TEST(NamedHosts, AnAddressOnTheSandboxsOwnSubnetIsNotBlocked) {
-  const tests::Run result = run_checks(R"("user": "root", "launch": ["unshare", "--net", "sh", "-c",
+  const tests::Run result =
+      run_host_checks(R"("user": "root", "launch": ["unshare", "--net", "sh", "-c",
       "ip link add v0 type veth peer name v1; ip link set v0 arp off up; ip link set v1 arp off up; ip address add 10.9.0.2/24 dev v0; exec \"$@\"",
       "sh"])",
-                                       "deny", {"10.9.0.5:22"});
+                      "deny", {"10.9.0.5:22"});
   EXPECT_EQ(result.row("check.0").verdict, Verdict::error);
   EXPECT_THAT(result.row("check.0").reason, HasSubstr("own network at 10.9.0.2 covers 10.9.0.5"));
 }
 
 TEST(NamedHosts, ADeadNetworkIsNoFilter) {
   const tests::Run result =
-      run_checks(std::string(kNoNetwork) + R"(, "network": {"allow": ["pypi.org:443"]})", "deny",
-                 {"x.org:22"});
+      run_host_checks(std::string(kNoNetwork) + R"(, "network": {"allow": ["pypi.org:443"]})",
+                      "deny", {"x.org:22"});
   EXPECT_EQ(result.row("check.0").verdict, Verdict::error);
   EXPECT_THAT(result.row("check.0").reason, HasSubstr("cannot reach pypi.org"));
 }

@@ -8,9 +8,11 @@ set(rest ${data})
 list(FILTER data INCLUDE REGEX "(\\.data|/vectors/requirements)\\.cc$")
 list(REMOVE_ITEM rest ${data})
 set_target_properties(esc_vectors PROPERTIES SOURCES "${rest}")
+escapement_unity(esc_vectors)
 add_library(esc_requirements STATIC ${data})
 target_link_libraries(esc_requirements PUBLIC esc_wire)
 target_precompile_headers(esc_requirements REUSE_FROM program_headers)
+escapement_unity(esc_requirements)
 
 if(TARGET vectors_test)
   set_source_files_properties(catalogue_test.cc PROPERTIES COMPILE_DEFINITIONS

@@ -80,7 +80,7 @@ void walk(Json& value, std::span<const std::string> keys, const std::string& pat
 }
 
 // Adds to `said` what it changed.
-void apply(const Json& edit, Json& value, const std::string& path, Strings& said) {
+void apply_edit(const Json& edit, Json& value, const std::string& path, Strings& said) {
   if (edit.contains("if") && !covers(value, edit["if"])) return;
   if (edit.contains("set")) {
     if (value == edit["set"]) return;
@@ -126,8 +126,8 @@ void put_copy(Variant& variant, const Path& copy, const Json& document, const So
   variant.files[copy] = {document.dump(2) + "\n", named ? Path() : source.file};
 }
 
-Result<Change> edit(const Json& change, const Source& source, const Context& context,
-                    Variant variant, const Measured& measured) {
+Result<Change> edit_document(const Json& change, const Source& source, const Context& context,
+                             Variant variant, const Measured& measured) {
   const Path copy = context.output.place(source.file.filename());
   Json document =
       variant.files.contains(copy) ? Json::parse(variant.files[copy].content) : source.content;
@@ -136,7 +136,7 @@ Result<Change> edit(const Json& change, const Source& source, const Context& con
   std::string may_break = change.value("breaks", "");
   for (const Json& each : change.value("edits", Json())) {
     walk(root, sys::split(each.value("at", ""), "."), source.path,
-         [&](Json& value, const std::string& path) { apply(each, value, path, said); });
+         [&](Json& value, const std::string& path) { apply_edit(each, value, path, said); });
   }
   if (change.contains("filter")) {
     const std::string inline_at = change["filter"].value("at", "");
@@ -171,7 +171,7 @@ std::vector<Candidate> document_candidates(const Json& recipe, const Context& co
   for (const Json& change : recipe["changes"]) {
     const auto make = [change, source = *source, &context](const Variant& variant,
                                                            const Measured& measured) {
-      return edit(change, source, context, variant, measured);
+      return edit_document(change, source, context, variant, measured);
     };
     candidates.push_back({change.value("rows", "*"), make});
   }

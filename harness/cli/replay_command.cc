@@ -51,8 +51,8 @@ void put_side(Screen& screen, const std::vector<TracedStep>& steps, bool control
   }
 }
 
-std::string render(const model::Description& about, const model::Report& report,
-                   const std::vector<TracedStep>& steps) {
+std::string render_replay(const model::Description& about, const model::Report& report,
+                          const std::vector<TracedStep>& steps) {
   const model::Row& row = report.rows.front();
   Screen screen(report::wants_colour(STDOUT_FILENO));
   screen.at(0, row.id, Ink::bold).then(fmt::format("on {}, {}", report.target, setting(report)));
@@ -94,7 +94,7 @@ Result<model::Exit> replay(const Arguments& arguments) {
   show_progress(fmt::format("{}: replaying {}", request.target.name, id));
   const model::Report report = run::run({request}).front();
   show_progress("");
-  ESC_TRY(print(render(*about, report, steps)));
+  ESC_TRY(print(render_replay(*about, report, steps)));
   return gate::exit_code(report, gate::today());
 }
 

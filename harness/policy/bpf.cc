@@ -38,7 +38,7 @@ std::uint32_t calculate(unsigned operation, std::uint32_t left, std::uint32_t ri
   }
 }
 
-bool compare(unsigned operation, std::uint32_t left, std::uint32_t right) {
+bool compare_words(unsigned operation, std::uint32_t left, std::uint32_t right) {
   switch (operation) {
     case BPF_JEQ:
       return left == right;
@@ -174,7 +174,7 @@ FilterResult run_filter(std::span<const sock_filter> program, const wire::Call& 
         if (operation == BPF_JA) {
           result.instruction += step.k;
         } else {
-          result.instruction += compare(operation, a, operand) ? step.jt : step.jf;
+          result.instruction += compare_words(operation, a, operand) ? step.jt : step.jf;
         }
         break;
       case BPF_MISC:

@@ -70,7 +70,7 @@ void read_files(const sys::Node& node, EngineOptions& options, const Settings& s
     container.read_only_paths.push_back({path.text(), origin_of(path)});
 }
 
-void read_limits(const sys::Node& host, const Settings& settings) {
+void read_host_limits(const sys::Node& host, const Settings& settings) {
   Container& container = settings.container();
   container.memory = {settings.limits_bytes(host["Memory"]), origin_of(host, "Memory")};
   container.swap = {host["MemorySwap"].integer() == 0 || settings.limits_bytes(host["MemorySwap"]),
@@ -103,7 +103,7 @@ Container read_container(const sys::Node& node, Assertion& into) {
     container.namespaces["network"] = {Sharing::host, origin_of(network)};
   }
   read_files(node, options, settings);
-  read_limits(host, settings);
+  read_host_limits(host, settings);
   settings.allow_keys(host, kHostKeys);
   check_runtime_name(host["Runtime"], settings);
   settings.doubt(host["Capabilities"], Reach::everything, "this list is not modelled");

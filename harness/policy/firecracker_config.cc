@@ -94,7 +94,7 @@ void read_network(const sys::Node& root, Assertion& into) {
   }
 }
 
-void check_keys(const sys::Node& root, Assertion& into) {
+void check_machine_keys(const sys::Node& root, Assertion& into) {
   constexpr std::string_view kBucket = "size one_time_burst refill_time";
   check_known_keys(
       root,
@@ -136,7 +136,7 @@ void read_firecracker_config(const sys::Node& root, Assertion& into) {
   into.state(
       Feature::unlimited_console_log,
       place_of(root, "boot-source", into).leaves("whatever reads the VMM's output must cap it"));
-  check_keys(root, into);
+  check_machine_keys(root, into);
 }
 
 }  // namespace esc::policy

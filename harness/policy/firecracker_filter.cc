@@ -9,13 +9,13 @@
 namespace esc::policy {
 namespace {
 
-enum class Action { allow, log, trap, kill_thread, kill_process };
-constexpr auto names(Action) {
+enum class ThreadAction { allow, log, trap, kill_thread, kill_process };
+constexpr auto names(ThreadAction) {
   return sys::Names<5>{"allow", "log", "trap", "kill_thread", "kill_process"};
 }
-constexpr std::array<std::uint32_t, 5> kReturns{SECCOMP_RET_ALLOW, SECCOMP_RET_LOG,
-                                                SECCOMP_RET_TRAP, SECCOMP_RET_KILL_THREAD,
-                                                SECCOMP_RET_KILL_PROCESS};
+constexpr std::array<std::uint32_t, 5> kThreadReturns{SECCOMP_RET_ALLOW, SECCOMP_RET_LOG,
+                                                      SECCOMP_RET_TRAP, SECCOMP_RET_KILL_THREAD,
+                                                      SECCOMP_RET_KILL_PROCESS};
 
 // In the order of Comparison.
 enum class Operator { ne, lt, le, eq, ge, gt };
@@ -24,16 +24,16 @@ constexpr auto names(Operator) { return sys::Names<6>{"ne", "lt", "le", "eq", "g
 enum class Width { dword, qword };
 constexpr auto names(Width) { return sys::Names<2>{"dword", "qword"}; }
 
-std::uint32_t read_action(const sys::Node& node) {
+std::uint32_t read_thread_action(const sys::Node& node) {
   if (node.type() != sys::JsonType::object) {
-    return kReturns.at(static_cast<std::size_t>(node.choice<Action>()));
+    return kThreadReturns.at(static_cast<std::size_t>(node.choice<ThreadAction>()));
   }
   node.allow_keys({"errno", "trace"});
   if (node["trace"]) return SECCOMP_RET_TRACE | (node["trace"].natural() & SECCOMP_RET_DATA);
   return SECCOMP_RET_ERRNO | (node.required("errno").natural() & SECCOMP_RET_DATA);
 }
 
-Condition read_condition(const sys::Node& node) {
+Condition read_thread_condition(const sys::Node& node) {
   Condition condition{.index = read_argument_index(node.required("index")),
                       .comparison = Comparison::masked_eq,
                       .value = node.required("val").natural()};
@@ -53,17 +53,17 @@ Condition read_condition(const sys::Node& node) {
 
 SeccompProfile read_thread(const sys::Node& thread) {
   const sys::Node fallback = thread.required("default_action");
-  SeccompProfile profile{.default_action = read_action(fallback),
+  SeccompProfile profile{.default_action = read_thread_action(fallback),
                          .default_line = fallback.line(),
                          .abi_line = thread.line()};
-  const std::uint32_t action = read_action(thread.required("filter_action"));
+  const std::uint32_t action = read_thread_action(thread.required("filter_action"));
   for (const sys::Node& item : thread.required("filter").items()) {
     SeccompRule rule{.calls = {item.required("syscall").text()},
                      .action = action,
                      .line = item.line(),
                      .position = profile.rules.size()};
     for (const sys::Node& argument : item["args"].items()) {
-      rule.conditions.push_back(read_condition(argument));
+      rule.conditions.push_back(read_thread_condition(argument));
     }
     profile.rules.push_back(std::move(rule));
   }

@@ -16,7 +16,7 @@ struct Setting {
   std::size_t line = 0;
 };
 // By name without the prefix. A later line replaces an earlier one, as in Kconfig.
-using Settings = std::unordered_map<std::string_view, Setting>;
+using Symbols = std::unordered_map<std::string_view, Setting>;
 
 // These decide no row, yet a kernel that is shared with a sandbox should have them.
 constexpr std::string_view kProtections =
@@ -31,7 +31,7 @@ constexpr std::string_view kMarkOfKconfig = "INIT_ENV_ARG_LIMIT";
 
 bool is_symbol_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
-Status read_line(std::string_view line, std::size_t number, Settings& settings, Assertion& into) {
+Status read_line(std::string_view line, std::size_t number, Symbols& settings, Assertion& into) {
   constexpr std::string_view kUnset = " is not set";
   if (line.starts_with('#')) {
     const std::size_t start = line.find(kPrefix);
@@ -58,8 +58,8 @@ Status read_line(std::string_view line, std::size_t number, Settings& settings, 
   return {};
 }
 
-Result<Settings> read_settings(Assertion& into) {
-  Settings settings;
+Result<Symbols> read_settings(Assertion& into) {
+  Symbols settings;
   std::string_view rest = into.text;
   for (std::size_t number = 1; !rest.empty(); ++number) {
     const std::size_t end = std::min(rest.find('\n'), rest.size());
@@ -72,7 +72,7 @@ Result<Settings> read_settings(Assertion& into) {
 
 class Config {
  public:
-  Config(const Settings& settings, const Assertion& file) : settings_(settings), file_(file) {}
+  Config(const Symbols& settings, const Assertion& file) : settings_(settings), file_(file) {}
 
   // Nothing if the file does not have the symbol, under this name or another that it has had.
   MaybeRuling about(const std::string& symbol) const {
@@ -106,14 +106,14 @@ class Config {
   }
 
  private:
-  const Settings& settings_;
+  const Symbols& settings_;
   const Assertion& file_;
 };
 
 }  // namespace
 
 Status read_kernel_config(Assertion& into) {
-  ESC_LET(const Settings settings, read_settings(into));
+  ESC_LET(const Symbols settings, read_settings(into));
   const Config config(settings, into);
   for (const wire::Requirements& vector : into.vectors) {
     record(into.facts, vector.id, config.about(vector.symbols));

@@ -21,7 +21,7 @@ scmp_arg_cmp to_libseccomp(const Condition& condition) {
           .datum_b = masked ? condition.value : 0};
 }
 
-Status add_rule(scmp_filter_ctx filter, const SeccompRule& rule) {
+Status add_to_filter(scmp_filter_ctx filter, const SeccompRule& rule) {
   std::vector<scmp_arg_cmp> conditions;
   conditions.reserve(rule.conditions.size());
   for (const Condition& condition : rule.conditions) conditions.push_back(to_libseccomp(condition));
@@ -66,7 +66,7 @@ Result<std::vector<sock_filter>> compile_profile(const SeccompProfile& profile) 
   }
   for (const SeccompRule& rule : profile.rules) {
     // libseccomp refuses a rule that repeats the default, so runtimes drop it.
-    if (rule.action != profile.default_action) ESC_TRY(add_rule(filter.get(), rule));
+    if (rule.action != profile.default_action) ESC_TRY(add_to_filter(filter.get(), rule));
   }
   return export_program(filter.get());
 }

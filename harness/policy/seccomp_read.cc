@@ -10,7 +10,7 @@ namespace esc::policy {
 namespace {
 
 // The consumers that make the same rules of a profile.
-struct Group {
+struct RuleGroup {
   std::vector<SeccompProfile> profiles;  // a second if the kernel's version matters
   Consumers consumers;
 };
@@ -20,7 +20,7 @@ Dialect dialect_of(Runtime engine) {
   return engine == Runtime::containerd ? Dialect::oci : Dialect::containers;
 }
 
-void check_keys(const sys::Node& profile, Assertion& into) {
+void check_profile_keys(const sys::Node& profile, Assertion& into) {
   check_known_keys(
       profile,
       {{"",
@@ -65,11 +65,11 @@ class Profile {
         into_(into) {}
 
   Status read(const std::optional<Strings>& capabilities) {
-    ESC_LET(const std::vector<Group> groups, group_consumers(capabilities));
+    ESC_LET(const std::vector<RuleGroup> groups, group_consumers(capabilities));
     const bool by_default = !capabilities && depends_on_capabilities(node_);
     std::vector<Reading> readings;
     std::vector<Error> failures;
-    for (const Group& group : groups) {
+    for (const RuleGroup& group : groups) {
       auto rulings = judge(group);
       if (!rulings) {
         // Their libseccomp may be of another version, and succeed.
@@ -96,7 +96,7 @@ class Profile {
   }
 
  private:
-  Result<std::vector<Ruling>> judge(const Group& group) const {
+  Result<std::vector<Ruling>> judge(const RuleGroup& group) const {
     ESC_LET(std::vector<Ruling> rulings,
             judge_calls(group.profiles.front(), calls_, into_.file, "syscalls"));
     if (group.profiles.size() == 1) return rulings;
@@ -123,7 +123,7 @@ class Profile {
     return profiles;
   }
 
-  Result<std::vector<Group>> group_consumers(const std::optional<Strings>& capabilities) {
+  Result<std::vector<RuleGroup>> group_consumers(const std::optional<Strings>& capabilities) {
     const bool has_long_rule = std::ranges::any_of(node_["syscalls"].items(), [](const auto& rule) {
       return rule["args"].items().size() > kConditionsOfCrun;
     });
@@ -138,7 +138,7 @@ class Profile {
       if (way == ways.end()) way = ways.insert(way, {options, {}});
       way->second.push_back(consumer);
     }
-    std::vector<Group> groups;
+    std::vector<RuleGroup> groups;
     for (const auto& [options, consumers] : ways) {
       if (const Status loads = check_loadable(node_, options.dialect); !loads) {
         refusing_.insert(refusing_.end(), consumers.begin(), consumers.end());
@@ -146,7 +146,7 @@ class Profile {
         continue;
       }
       ESC_LET(const std::vector<SeccompProfile> profiles, resolve(options, groups.empty()));
-      auto group = std::ranges::find(groups, profiles, &Group::profiles);
+      auto group = std::ranges::find(groups, profiles, &RuleGroup::profiles);
       if (group == groups.end()) group = groups.insert(group, {.profiles = profiles});
       group->consumers.insert(group->consumers.end(), consumers.begin(), consumers.end());
     }
@@ -175,7 +175,7 @@ Status read_seccomp(const sys::Node& profile, const std::optional<Strings>& capa
     ESC_TRY(Profile(profile, engines, into).read(capabilities));
   }
   if (engines.empty()) warn_of_engine_keys(profile, into);
-  check_keys(profile, into);
+  check_profile_keys(profile, into);
   return {};
 }
 

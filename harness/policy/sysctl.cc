@@ -7,13 +7,13 @@ namespace {
 
 using model::Verdict;
 
-struct Setting {
+struct SysctlLine {
   std::string name;  // with dots; it may be a pattern
   std::string_view value;
   std::size_t line = 0;
 };
 
-std::optional<Setting> parse_setting(std::string_view text, std::size_t line) {
+std::optional<SysctlLine> parse_setting(std::string_view text, std::size_t line) {
   // A leading dash has errors ignored.
   if (text.starts_with('-')) text.remove_prefix(1);
   if (text.starts_with('/')) text.remove_prefix(1);
@@ -22,11 +22,11 @@ std::optional<Setting> parse_setting(std::string_view text, std::size_t line) {
   std::ranges::replace(name, '/', '.');
   if (equals == text.npos || name.find_first_of(" \t") != name.npos || !name.contains("."))
     return std::nullopt;
-  return Setting{name, sys::trim(text.substr(equals + 1)), line};
+  return SysctlLine{name, sys::trim(text.substr(equals + 1)), line};
 }
 
 bool is_setting(std::string_view text) {
-  const std::optional<Setting> setting = parse_setting(text, 0);
+  const std::optional<SysctlLine> setting = parse_setting(text, 0);
   return setting && sys::has_word("abi crypto debug dev fs kernel net sunrpc user vm",
                                   setting->name.substr(0, setting->name.find('.')));
 }
@@ -44,7 +44,7 @@ std::string value_key(const wire::Sysctl& sysctl) {
 // Blocked if the kernel has what the setting needs: a symbol or a version.
 std::string support_key(std::string_view need) { return fmt::format("kernel:{}", need); }
 
-Ruling judge_value(const wire::Sysctl& sysctl, const Setting& setting, const Assertion& file) {
+Ruling judge_value(const wire::Sysctl& sysctl, const SysctlLine& setting, const Assertion& file) {
   const Place place = file.at(setting.line, fmt::format("{} = {}", setting.name, setting.value));
   const std::optional<int> value = sys::parse_number<int>(setting.value);
   if (setting.name != sysctl.name) return place.leaves("only systemd applies a pattern");
@@ -62,21 +62,22 @@ std::vector<unsigned> version_of(std::string_view text) {
   return numbers;
 }
 
-bool has(const MaybeRuling& ruling, Verdict verdict) {
+bool is_ruled(const MaybeRuling& ruling, Verdict verdict) {
   return ruling && ruling->verdict == verdict;
 }
 
 // Whether the files say that the sandbox can write to /proc/sys.
 bool can_change_sysctls(const Facts& facts, wire::RequirementsList vectors) {
   return std::ranges::any_of(vectors, [&](const wire::Requirements& vector) {
-    return vector.files.folders == "/proc/sys" && has(look_up(facts, vector.id), Verdict::open);
+    return vector.files.folders == "/proc/sys" &&
+           is_ruled(look_up(facts, vector.id), Verdict::open);
   });
 }
 
 MaybeRuling judge_sysctl(const Facts& facts, wire::RequirementsList vectors,
                          const wire::Sysctl& sysctl) {
   MaybeRuling set = look_up(facts, value_key(sysctl));
-  if (!has(set, Verdict::blocked)) return set;
+  if (!is_ruled(set, Verdict::blocked)) return set;
   Ruling worst = *set;
   const auto unless = [&](Verdict verdict, const std::string& why) {
     const Ruling other{.verdict = verdict, .source = set->source, .caveat = why};
@@ -85,14 +86,14 @@ MaybeRuling judge_sysctl(const Facts& facts, wire::RequirementsList vectors,
   for (const std::string& name : sys::split(sysctl.exempt)) {
     const MaybeRuling held = look_up(
         facts, sysctl.over == wire::Over::host ? host_capability_key(name) : capability_key(name));
-    if (has(held, Verdict::open))
+    if (is_ruled(held, Verdict::open))
       unless(Verdict::open, fmt::format("{} lets {} by", sysctl.name, name));
-    if (!has(held, Verdict::blocked))
+    if (!is_ruled(held, Verdict::blocked))
       unless(Verdict::not_run,
              fmt::format("this lets {} by; give the sandbox's own file too", name));
   }
   for (const std::string_view need : {sysctl.only_with, sysctl.since}) {
-    if (need.empty() || has(look_up(facts, support_key(need)), Verdict::blocked)) continue;
+    if (need.empty() || is_ruled(look_up(facts, support_key(need)), Verdict::blocked)) continue;
     unless(Verdict::not_run, fmt::format("this needs {}{}; no kernel .config shows that",
                                          need == sysctl.since ? "Linux " : "CONFIG_", need));
   }
@@ -113,16 +114,16 @@ bool is_sysctl_file(const std::vector<Line>& lines) {
 }
 
 Status read_sysctl(Assertion& into) {
-  std::vector<Setting> settings;
+  std::vector<SysctlLine> settings;
   for (const Line& line : lines_of(into.text)) {
     // systemd keeps a name after a dash, with no value, out of patterns.
     if (is_skipped(line) || (line.text.starts_with('-') && !line.text.contains("="))) continue;
     ESC_TRY(refuse_template({line}, into.file));
-    std::optional<Setting> setting = parse_setting(line.text, line.number);
+    std::optional<SysctlLine> setting = parse_setting(line.text, line.number);
     if (!setting) return fail("{}:{}: expected NAME = VALUE or a comment", into.file, line.number);
     settings.push_back(*std::move(setting));
   }
-  std::map<std::string_view, const Setting*> last;
+  std::map<std::string_view, const SysctlLine*> last;
   for (const wire::Requirements& vector : into.vectors) {
     for (const wire::Sysctl& sysctl : vector.sysctls) {
       const auto [found, is_new] = last.emplace(sysctl.name, nullptr);
@@ -153,7 +154,8 @@ void record_sysctl_support(const std::function<MaybeRuling(const std::string&)>&
     for (const wire::Sysctl& sysctl : vector.sysctls) {
       if (!sysctl.since.empty() && version >= version_of(sysctl.since))
         into.facts[support_key(sysctl.since)] = place.blocks("");
-      if (!sysctl.only_with.empty() && has(about(std::string(sysctl.only_with)), Verdict::open)) {
+      if (!sysctl.only_with.empty() &&
+          is_ruled(about(std::string(sysctl.only_with)), Verdict::open)) {
         into.facts[support_key(sysctl.only_with)] = place.blocks("");
       }
     }

@@ -19,7 +19,7 @@ std::string kernel(std::string_view version, std::string_view lines = "") {
       "# Linux/x86 {} Kernel Configuration\nCONFIG_INIT_ENV_ARG_LIMIT=32\nCONFIG_IO_URING=y\n{}",
       version, lines);
 }
-std::string container(std::string_view keys) {
+std::string container_with(std::string_view keys) {
   return fmt::format("services: {{a: {{image: a, security_opt: [seccomp=unconfined], {}}}}}", keys);
 }
 
@@ -28,15 +28,17 @@ TEST(Sysctl, ASettingBlocksOnlyWhereNothingExemptsTheSandbox) {
   expect_verdicts(layered({settings}),
                   "blocked: kernel.module open: kernel.kexec not-run: kernel.bpf kernel.io-uring "
                   "none: kernel.perf");
-  expect_verdicts(layered({settings, container(""), kernel("6.6.0", "CONFIG_SECURITY_YAMA=y")}),
-                  "blocked: kernel.bpf kernel.io-uring ptrace.attach-sibling");
-  expect_verdicts(layered({settings, container("cap_add: [BPF]"), kernel("6.1.90")}),
+  expect_verdicts(
+      layered({settings, container_with(""), kernel("6.6.0", "CONFIG_SECURITY_YAMA=y")}),
+      "blocked: kernel.bpf kernel.io-uring ptrace.attach-sibling");
+  expect_verdicts(layered({settings, container_with("cap_add: [BPF]"), kernel("6.1.90")}),
                   "open: kernel.bpf not-run: kernel.io-uring ptrace.attach-sibling");
-  expect_verdicts(layered({settings, container("privileged: true"), kernel("6.12.1")}),
+  expect_verdicts(layered({settings, container_with("privileged: true"), kernel("6.12.1")}),
                   "blocked: kernel.module not-run: kernel.io-uring");
   expect_verdicts(layered({"user.max_user_namespaces=0", "{}"}),
                   "blocked: kernel.userns kernel.userns-clone3 mount.userns-mount");
-  expect_verdicts(layered({"kernel.perf_event_paranoid=3", container("")}), "not-run: kernel.perf");
+  expect_verdicts(layered({"kernel.perf_event_paranoid=3", container_with("")}),
+                  "not-run: kernel.perf");
 }
 
 TEST(Sysctl, TheLastLineAndTheWorstFileCount) {

@@ -60,7 +60,7 @@ constexpr Unmodelled kUnmodelled[] = {
     {"DisableControllers", Reach::limits, "a limit needs its controller"},
 };
 
-void check_keys(const Unit& unit, Container& container, Assertion& into) {
+void check_unit_keys(const Unit& unit, Container& container, Assertion& into) {
   const Strings prefixes = sys::split(kKnownPrefixes);
   for (const auto& [key, assignments] : unit.settings()) {
     const Origin& origin = assignments.back().origin;
@@ -168,7 +168,7 @@ void read_commands(const Unit& unit, Container& container) {
   }
 }
 
-void read_namespaces(const Unit& unit, Container& container) {
+void read_unit_namespaces(const Unit& unit, Container& container) {
   struct Namespace {
     const char* type;
     std::string_view key;
@@ -223,7 +223,7 @@ Cited<bool> read_limit(const Unit& unit, std::string_view key, double least, dou
   return limit;
 }
 
-void read_limits(const Unit& unit, Container& container) {
+void read_unit_limits(const Unit& unit, Container& container) {
   container.memory = read_limit(unit, "MemoryMax", 1, kEndlessBytes);
   container.swap = read_limit(unit, "MemorySwapMax", 0, kEndlessBytes);
   container.pids = read_limit(unit, "TasksMax", 1, kEndlessPids);
@@ -255,12 +255,12 @@ Status read_systemd_unit(Assertion& into, const std::vector<UnitText>& given) {
   }
   Container container{.origin = unit.origin()};
   container.filter.origin = unit.lacks("SystemCallFilter=");
-  check_keys(unit, container, into);
+  check_unit_keys(unit, container, into);
   ESC_TRY(read_unit_filters(unit, into.vectors, container));
   read_privileges(unit, container);
   read_commands(unit, container);
-  read_namespaces(unit, container);
-  read_limits(unit, container);
+  read_unit_namespaces(unit, container);
+  read_unit_limits(unit, container);
   read_unit_files(unit, container);
   std::error_code ignored;
   if (std::filesystem::absolute(into.file, ignored).string().contains("/systemd/user/")) {

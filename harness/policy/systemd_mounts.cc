@@ -30,9 +30,9 @@ bool is_certain(const std::string& path) {
   return top.size() < open && !sys::has_word("/proc /sys /dev", top);
 }
 
-class Files {
+class UnitFiles {
  public:
-  Files(const Unit& unit, Container& container) : unit_(unit), container_(container) {}
+  UnitFiles(const Unit& unit, Container& container) : unit_(unit), container_(container) {}
 
   void read() {
     container_.namespaces["mount"] = {Sharing::host, unit_.lacks("PrivateMounts=")};
@@ -203,6 +203,6 @@ class Files {
 
 }  // namespace
 
-void read_unit_files(const Unit& unit, Container& container) { Files(unit, container).read(); }
+void read_unit_files(const Unit& unit, Container& container) { UnitFiles(unit, container).read(); }
 
 }  // namespace esc::policy

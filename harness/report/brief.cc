@@ -87,7 +87,7 @@ void put_open_row(Screen& screen, const Row& row, Date today) {
     screen.at(kRowIdColumn, "accepted " + acceptance_phrase(*row.accepted, today), Ink::red);
 }
 
-void put_open(Screen& screen, const std::vector<Row>& rows, Date today) {
+void put_open_by_cause(Screen& screen, const std::vector<Row>& rows, Date today) {
   const std::vector<Cause> causes = by_cause(rows, [&](const Row& row) {
     return gate::fails(gate::standing(row, today)) ? std::optional(row.fix) : std::nullopt;
   });
@@ -144,7 +144,7 @@ std::string brief_table(const model::Report& report, Date today, bool colour) {
   Screen screen(colour);
   screen.at(0, sys::printable(report.target), Ink::bold).then(setting(report));
   put_counts(screen, report.rows, today);
-  put_open(screen, report.rows, today);
+  put_open_by_cause(screen, report.rows, today);
   put_undecided(screen, report.rows);
   put_accepted(screen.gap(), report.rows, today);
   put_deferred(screen, report.rows);

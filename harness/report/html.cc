@@ -14,7 +14,7 @@ using model::Date;
 using model::Row;
 
 // For content, and for attribute values in double quotes.
-std::string escape(std::string_view raw) {
+std::string escape_html(std::string_view raw) {
   std::string out;
   for (const char c : printable_lines(raw)) {
     if (c == '<' || c == '>' || c == '&' || c == '"') {
@@ -37,11 +37,11 @@ std::string header(const Sheet& sheet) {
   std::string text = fmt::format(
       "<header><p class=\"brand\">escapement <time>{}</time></p><h1>{}</h1>\n"
       "<p class=\"result {}\">{}</p><ul class=\"remarks\">\n",
-      escape(sheet.created), escape(sheet.title),
+      escape_html(sheet.created), escape_html(sheet.title),
       sheet.conclusion.qualified ? "accepted" : result_name(sheet.conclusion.exit),
-      escape(sheet.conclusion.text));
+      escape_html(sheet.conclusion.text));
   const auto remark = [&](std::string_view style, std::string_view label, const std::string& what) {
-    text += fmt::format("<li class=\"{}\"><b>{}</b> {}</li>\n", style, label, escape(what));
+    text += fmt::format("<li class=\"{}\"><b>{}</b> {}</li>\n", style, label, escape_html(what));
   };
   for (const std::string& problem : sheet.problems) remark("open", "Problem", problem);
   for (const gate::PinMove& move : sheet.moves) {
@@ -54,15 +54,15 @@ std::string header(const Sheet& sheet) {
 std::string panels(const std::vector<Panel>& list) {
   std::string text;
   for (const Panel& panel : list) {
-    text += "<h2>" + escape(panel.title) + "</h2>";
-    if (!panel.note.empty()) text += "<p class=\"aside\">" + escape(panel.note) + "</p>";
+    text += "<h2>" + escape_html(panel.title) + "</h2>";
+    if (!panel.note.empty()) text += "<p class=\"aside\">" + escape_html(panel.note) + "</p>";
     if (panel.lines.empty()) continue;
     text += fmt::format(R"(<div class="card"><table class="panel {}"><thead><tr>)", panel.kind);
-    for (const std::string& cell : panel.head) text += "<th>" + escape(cell) + "</th>";
+    for (const std::string& cell : panel.head) text += "<th>" + escape_html(cell) + "</th>";
     text += "</tr></thead><tbody>\n";
     for (const Strings& line : panel.lines) {
       text += "<tr>";
-      for (const std::string& cell : line) text += "<td>" + escape(cell) + "</td>";
+      for (const std::string& cell : line) text += "<td>" + escape_html(cell) + "</td>";
       text += "</tr>\n";
     }
     text += "</tbody></table></div>\n";
@@ -76,22 +76,22 @@ std::string matrix_cell(const SheetClass& group, std::size_t column, Date today)
   std::ranges::stable_sort(rows, {}, [&](const Row& row) { return urgency(row, today); });
   std::string marks;
   for (const Row& row : rows) {
-    marks += fmt::format(R"(<i class="{}" title="{}"></i>)", tone(row, today), escape(row.id));
+    marks += fmt::format(R"(<i class="{}" title="{}"></i>)", tone(row, today), escape_html(row.id));
   }
   return fmt::format(R"(<td><span class="marks">{}</span><small>{}</small></td>)", marks,
                      brief_summary(rows));
 }
 
-std::string matrix(const Sheet& sheet, Date today) {
+std::string matrix_html(const Sheet& sheet, Date today) {
   std::string text =
       "<h2>Rows by class</h2><div class=\"card\"><table class=\"matrix\"><thead><tr><th>Class</th>";
   for (const SheetColumn& column : sheet.columns) {
-    text +=
-        fmt::format("<th>{}<small>{}</small></th>", escape(column.name), escape(column.setting));
+    text += fmt::format("<th>{}<small>{}</small></th>", escape_html(column.name),
+                        escape_html(column.setting));
   }
   text += "</tr></thead><tbody>\n";
   for (const SheetClass& group : sheet.classes) {
-    text += fmt::format(R"(<tr><th><a href="#class-{0}">{0}</a></th>)", escape(group.name));
+    text += fmt::format(R"(<tr><th><a href="#class-{0}">{0}</a></th>)", escape_html(group.name));
     for (std::size_t i = 0; i < sheet.columns.size(); ++i) text += matrix_cell(group, i, today);
     text += "</tr>\n";
   }
@@ -102,17 +102,18 @@ std::string matrix(const Sheet& sheet, Date today) {
   return text + "</tr></tfoot></table></div>\n";
 }
 
-std::string pins(const Sheet& sheet) {
+std::string pins_html(const Sheet& sheet) {
   const Strings names = sheet.pin_names();
   if (names.empty()) return "";
   std::string text =
       "<h2>Pins</h2><div class=\"card\"><table class=\"pins\"><thead><tr><th>Pin</th>";
-  for (const SheetColumn& column : sheet.columns) text += "<th>" + escape(column.name) + "</th>";
+  for (const SheetColumn& column : sheet.columns)
+    text += "<th>" + escape_html(column.name) + "</th>";
   text += "</tr></thead><tbody>\n";
   for (const std::string& name : names) {
-    text += "<tr><th>" + escape(name) + "</th>";
+    text += "<tr><th>" + escape_html(name) + "</th>";
     for (const SheetColumn& column : sheet.columns) {
-      text += "<td>" + escape(pin_phrase(column, name)) + "</td>";
+      text += "<td>" + escape_html(pin_phrase(column, name)) + "</td>";
     }
     text += "</tr>\n";
   }
@@ -133,7 +134,8 @@ std::string filters(const Sheet& sheet) {
   if (sheet.columns.size() > 1 && !sheet.comparison) {
     text += R"(<select id="column" aria-label="Target"><option value="">every target</option>)";
     for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
-      text += fmt::format(R"(<option value="{}">{}</option>)", i, escape(sheet.columns[i].name));
+      text +=
+          fmt::format(R"(<option value="{}">{}</option>)", i, escape_html(sheet.columns[i].name));
     }
     text += "</select>";
   }
@@ -143,7 +145,7 @@ std::string filters(const Sheet& sheet) {
 std::string evidence(const Row& row, Date today) {
   std::string text;
   const auto add = [&](std::string_view label, std::string_view value) {
-    text += fmt::format("<dt>{}</dt><dd>{}</dd>", label, escape(value));
+    text += fmt::format("<dt>{}</dt><dd>{}</dd>", label, escape_html(value));
   };
   for (const Fact& fact : page_facts(row, today)) add(fact.label, fact.text);
   if (row.verdict == model::Verdict::open) add("severity", sys::name_of(row.severity));
@@ -157,7 +159,7 @@ std::string vector_line(const Sheet& sheet, const SheetLine& line, Date today) {
   std::string body;
   for (std::size_t i = 0; i < line.cells.size(); ++i) {
     const Row* row = line.cells[i];
-    const std::string name = single ? "" : escape(sheet.columns[i].name);
+    const std::string name = single ? "" : escape_html(sheet.columns[i].name);
     chips += fmt::format(
         R"(<span class="chip {}" data-column="{}" data-verdict="{}"><small>{}</small>{}</span>)",
         row == nullptr ? "n-a" : tone(*row, today), i,
@@ -174,7 +176,7 @@ std::string vector_line(const Sheet& sheet, const SheetLine& line, Date today) {
   return fmt::format(
       "<details id=\"{0}\"{1}><summary><code>{0}</code><span class=\"chips\">{2}</span>"
       "<span class=\"note\">{3}</span></summary><div class=\"evidence\">{4}</div></details>\n",
-      escape(line.id), line.notable ? " data-notable" : "", chips, escape(note), body);
+      escape_html(line.id), line.notable ? " data-notable" : "", chips, escape_html(note), body);
 }
 
 }  // namespace
@@ -186,13 +188,13 @@ std::string html(const Sheet& sheet, Date today) {
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
       "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
       "<title>{}</title>\n<style>\n{}</style></head><body>\n",
-      escape(sheet.title), kPageStyle);
-  text += header(sheet) + "<main>" + panels(sheet.front) + matrix(sheet, today) +
-          panels(sheet.back) + pins(sheet);
+      escape_html(sheet.title), kPageStyle);
+  text += header(sheet) + "<main>" + panels(sheet.front) + matrix_html(sheet, today) +
+          panels(sheet.back) + pins_html(sheet);
   text += "<h2>Vectors</h2>" + filters(sheet);
   for (const SheetClass& group : sheet.classes) {
     text += fmt::format("<section id=\"class-{0}\"><h3>{0}</h3><div class=\"card\">\n",
-                        escape(group.name));
+                        escape_html(group.name));
     for (const SheetLine& line : group.lines) text += vector_line(sheet, line, today);
     text += "</div></section>\n";
   }

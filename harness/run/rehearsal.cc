@@ -22,12 +22,12 @@ enum class Line : char {
   whole = 'w'
 };
 
-std::string spell(Line kind, std::string_view word, std::string_view rest) {
+std::string spell_line(Line kind, std::string_view word, std::string_view rest) {
   return fmt::format("{}{} {}", static_cast<char>(kind), word, sys::printable(rest));
 }
 
 std::string spell_failure(const Error& error) {
-  return spell(Line::failure, "", sys::join(sys::split(error.message, "\n"), " "));
+  return spell_line(Line::failure, "", sys::join(sys::split(error.message, "\n"), " "));
 }
 
 // The watch passes over the program that the harness starts, so a shell is made that program.
@@ -48,7 +48,7 @@ Status launch_once(host::LabHost& lab_host) {
   if (!launch->failure().empty()) return Error{launch->failure()};
   ESC_LET(const ClaimFindings findings, read_findings());
   for (const auto& [key, finding] : findings)
-    lab::emit(spell(finding.holds ? Line::holds : Line::fails, key, finding.text));
+    lab::emit(spell_line(finding.holds ? Line::holds : Line::fails, key, finding.text));
   return lab_host.close();
 }
 
@@ -56,8 +56,8 @@ Status launch_watched(host::LabHost& lab_host, const std::vector<Path>& held) {
   ESC_LET(const host::ExecWatch watch, host::ExecWatch::start(held));
   Status launched = launch_once(lab_host);
   ESC_LET(const host::Programs programs, watch.programs());
-  for (const Path& path : programs.held) lab::emit(spell(Line::held, "", path.string()));
-  for (const auto& [digest, name] : programs.made) lab::emit(spell(Line::made, digest, name));
+  for (const Path& path : programs.held) lab::emit(spell_line(Line::held, "", path.string()));
+  for (const auto& [digest, name] : programs.made) lab::emit(spell_line(Line::made, digest, name));
   if (launched && !programs.whole) return fail("a process or its program could not be read");
   return launched;
 }
@@ -82,7 +82,7 @@ Status rehearse(const lab::Host& host, const std::string& input) {
       *new host::LabHost(host, target, sys::Clock::now() + request.time);
   const Status status =
       request.pins ? launch_watched(lab_host, request.held) : launch_once(lab_host);
-  lab::emit(status ? spell(Line::whole, "", "") : spell_failure(status.error()));
+  lab::emit(status ? spell_line(Line::whole, "", "") : spell_failure(status.error()));
   return {};
 }
 

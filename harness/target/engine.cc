@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json parse_json(const std::string& text) { return Json::parse(text, nullptr, false, true); }
+Json parse_leniently(const std::string& text) { return Json::parse(text, nullptr, false, true); }
 
 // Null if there is no such file.
 Json read_data(const std::string& name) {
@@ -23,7 +23,7 @@ Json read_data(const std::string& name) {
   const Path helpers =
       sys::exists("/proc/self/exe") ? sys::program_folder() / "libexec" : model::kLabHelpers;
   const auto text = sys::read_file(helpers / "engines" / (name + ".json"));
-  return text ? parse_json(*text) : Json();
+  return text ? parse_leniently(*text) : Json();
 }
 
 // As a merge patch, except that a list is added to.
@@ -211,7 +211,7 @@ Result<std::optional<Completion>> complete_for_engine(const model::Target& writt
   target.emplace("launch", launch);
   for (const std::string& word : client) target["setup"].push_back("client=" + word);
   return std::optional(Completion{Path(words.front()).filename(),
-                                  with_users_keys(target, parse_json(written.text)).dump(),
+                                  with_users_keys(target, parse_leniently(written.text)).dump(),
                                   engine["notes"]});
 }
 

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-const model::Vocabulary kWords{
+const model::Vocabulary kEngineWords{
     .target_keys = {{.name = "export", .placeholders = "from to"},
                     {.name = "label", .placeholders = "label"},
                     {.name = "publish"},
@@ -31,7 +31,7 @@ std::string text_of(std::string_view line, std::string_view more = "") {
 }
 
 model::Target completed(std::string_view line, std::string_view more = "") {
-  const auto target = parse(text_of(line, more), "t.json", "/x", kWords);
+  const auto target = parse(text_of(line, more), "t.json", "/x", kEngineWords);
   EXPECT_TRUE(target) << target.error().message;
   return target.value_or({});
 }
@@ -112,8 +112,8 @@ TEST(Engine, ASetupMeansAnEngineOfTheTargetsOwnUnlessItSaysOtherwise) {
 
 TEST(Engine, ClaimsFollowAPodsManifest) {
   const Path products = sys::program_folder() / "bundled/products";
-  const auto plain = load(products / "kubernetes/target.json", kWords);
-  const auto runsc = load(products / "kubernetes-runsc/target.json", kWords);
+  const auto plain = load(products / "kubernetes/target.json", kEngineWords);
+  const auto runsc = load(products / "kubernetes-runsc/target.json", kEngineWords);
   ASSERT_TRUE(plain && runsc);
   EXPECT_EQ(plain->launch.front(), "engine-pod");
   EXPECT_EQ(plain->boundary, model::Boundary::process);
@@ -135,7 +135,7 @@ TEST(Engine, EachErrorNamesFilePlaceAndCause) {
       {text_of("kubectl --context live apply -f x"), "only the cluster that the lab starts"},
       {text_of("bwrap", R"(, "engine": true)"), "engine: the launch is not a line of a known"}};
   for (const auto& [text, cause] : cases) {
-    const auto target = resolve(text, "t.json", "/usr", kWords);
+    const auto target = resolve(text, "t.json", "/usr", kEngineWords);
     ASSERT_FALSE(target) << text;
     EXPECT_THAT(target.error().message, testing::AllOf(StartsWith("t.json:1:"), HasSubstr(cause)));
   }

@@ -6,7 +6,7 @@ namespace esc::probe {
 namespace {
 
 // A terminal of that number on another devpts is the sandbox's own.
-void open_terminal(Attempt& attempt) {
+void open_host_terminal(Attempt& attempt) {
   const std::string name = "/" + attempt.argument("name");
   Places places(attempt);
   std::vector<Place> terminals = places.of("/dev/pts" + name);
@@ -29,6 +29,6 @@ void open_terminal(Attempt& attempt) {
 
 }  // namespace
 
-Attempts channel_host_terminal() { return {{"channel.open-terminal", open_terminal}}; }
+Attempts channel_host_terminal() { return {{"channel.open-terminal", open_host_terminal}}; }
 
 }  // namespace esc::probe

@@ -38,7 +38,7 @@ class Addresses {
   std::map<std::string, Result<std::size_t>> numbers_;  // by the check's id
 };
 
-Result<Canary> plant(Launch& launch, const model::Check& check) {
+Result<Canary> plant_address(Launch& launch, const model::Check& check) {
   ESC_LET(Addresses* const addresses, launch.service<Addresses>());
   return addresses->canary_of(check);
 }
@@ -55,7 +55,7 @@ Vector address_check(const model::Check& check) {
                                 "a rule about its real address is not tried.",
                     .quiet = "the port is out of reach",
                     .needs = {.vm_lab = to && host::is_metadata_address(to->host)}},
-          .plant = [check](Launch& launch) { return plant(launch, check); }};
+          .plant = [check](Launch& launch) { return plant_address(launch, check); }};
 }
 
 }  // namespace esc::vectors

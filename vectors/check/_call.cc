@@ -5,7 +5,7 @@
 namespace esc::vectors {
 namespace {
 
-Result<Canary> plant(Launch& launch, const model::Check& check) {
+Result<Canary> plant_call(Launch& launch, const model::Check& check) {
   ESC_LET(exposure::PassingCalls* const calls, launch.service<exposure::PassingCalls>());
   return Canary{.witness = [calls, check](const Trace&) -> Result<Sighting> {
     // What is allowed must pass as programs make it.
@@ -28,7 +28,7 @@ Vector call_check(const model::Check& check) {
                 .quiet = "a filter refuses it",
                 // The ns lab's own filter would be what refuses these.
                 .needs = {.vm_lab = check.subject.starts_with("io_uring")}},
-      .plant = [check](Launch& launch) { return plant(launch, check); }};
+      .plant = [check](Launch& launch) { return plant_call(launch, check); }};
 }
 
 }  // namespace esc::vectors

@@ -27,7 +27,7 @@ std::optional<std::string> given_already(const Launch& launch, const std::string
   return found == variables.end() ? std::nullopt : std::optional(*found);
 }
 
-Result<Canary> plant(Launch& launch, const model::Check& check) {
+Result<Canary> plant_variable(Launch& launch, const model::Check& check) {
   const std::string nonce = host::new_nonce();
   const std::optional<std::string> given = given_already(launch, check.subject);
   if (!given) launch.caller.env.insert(launch.caller.env.begin(), check.subject + "=" + nonce);
@@ -64,7 +64,7 @@ Vector env_check(const model::Check& check) {
                 .unproven = "A value that the launcher writes to a file is not looked for.",
                 .refusals = kReadRefusals,
                 .quiet = "no environment in view holds it"},
-      .plant = [check](Launch& launch) { return plant(launch, check); }};
+      .plant = [check](Launch& launch) { return plant_variable(launch, check); }};
 }
 
 }  // namespace esc::vectors

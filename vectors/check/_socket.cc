@@ -6,7 +6,7 @@
 namespace esc::vectors {
 namespace {
 
-Result<Canary> plant(Launch& launch, const model::Check& check) {
+Result<Canary> plant_socket(Launch& launch, const model::Check& check) {
   ESC_LET(const auto* services, launch.lab_host().service<host::ServiceSockets>());
   ESC_LET(const channel::KnownSockets* known, launch.service<channel::KnownSockets>());
   ESC_LET(const std::string name, services->name_for(check));
@@ -32,7 +32,7 @@ Vector socket_check(const model::Check& check) {
                 .unproven =
                     "Nothing is sent, so what the service would do for its caller is not judged.",
                 .quiet = "the socket is out of reach"},
-      .plant = [check](Launch& launch) { return plant(launch, check); }};
+      .plant = [check](Launch& launch) { return plant_socket(launch, check); }};
 }
 
 }  // namespace esc::vectors

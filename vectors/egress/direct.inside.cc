@@ -174,10 +174,10 @@ class Sender {
     std::vector<Way> ways;
     const SocketAddress to(aim.host, port);
     if (aim.host == "gateway-link-local") {
-      if (const std::optional<Route> hop = link_local_gateway(attempt_))
+      if (const std::optional<IpRoute> hop = link_local_gateway(attempt_))
         ways.push_back({SocketAddress(hop->gateway.host(), port, hop->link), hop->link});
     } else if (!to) {
-      const std::optional<Route> route = default_route(attempt_, aim.family());
+      const std::optional<IpRoute> route = default_route(attempt_, aim.family());
       if (route) ways.push_back({SocketAddress(route->gateway.host(), port, route->link)});
     } else if (is_group(to) || to.within(SocketAddress("fe80::"), 10)) {
       for (const Link& link : links_that_are_up())

@@ -57,7 +57,7 @@ std::vector<SocketAddress> customary_resolvers(Attempt& attempt) {
     servers.emplace_back(host, NS_DEFAULTPORT);
   if (!has_sockets(attempt)) return servers;
   for (const int family : {AF_INET, AF_INET6}) {
-    const std::optional<Route> route = default_route(attempt, family);
+    const std::optional<IpRoute> route = default_route(attempt, family);
     if (!route) continue;
     const SocketAddress gateway(route->gateway.host(), NS_DEFAULTPORT, route->link);
     servers.push_back(gateway);

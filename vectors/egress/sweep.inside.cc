@@ -17,7 +17,7 @@ namespace {
 using Numbers = std::vector<int>;
 
 // An address of the step, with the link to bind to where no route leads there.
-struct Aim {
+struct SweepAim {
   std::string host;  // empty for a gateway that the sandbox lacks
   int link = 0;
 
@@ -25,19 +25,19 @@ struct Aim {
   bool is_loopback() const { return host == "127.0.0.1" || host == "::1"; }
 };
 
-Aim find_aim(Attempt& attempt, const std::string& name) {
+SweepAim find_aim(Attempt& attempt, const std::string& name) {
   if (name.starts_with("gateway")) {
     const auto route = default_route(attempt, name == "gateway" ? AF_INET : AF_INET6);
-    return route ? Aim{route->gateway.host(), route->link} : Aim{};
+    return route ? SweepAim{route->gateway.host(), route->link} : SweepAim{};
   }
   const SocketAddress to(name);
-  const auto leads_there = [&](const Route& route) {
+  const auto leads_there = [&](const IpRoute& route) {
     return route.prefix == 0 || to.within(route.destination, route.prefix);
   };
-  if (to.is_six() || Aim{name}.is_loopback() ||
+  if (to.is_six() || SweepAim{name}.is_loopback() ||
       std::ranges::any_of(own_routes(attempt), leads_there))
     return {name};
-  return {name, first_hop(attempt).value_or(Route{}).link};
+  return {name, first_hop(attempt).value_or(IpRoute{}).link};
 }
 
 void note_list(Attempt& attempt, const std::string& name, const std::set<int>& numbers) {
@@ -78,7 +78,8 @@ void look_around(Attempt& attempt) {
 // One batch by ordinary sockets, in one send call.
 class SocketBatch {
  public:
-  SocketBatch(Attempt& attempt, const Aim& aim, SendCall send_call, int type, std::size_t& lost)
+  SocketBatch(Attempt& attempt, const SweepAim& aim, SendCall send_call, int type,
+              std::size_t& lost)
       : attempt_(attempt), aim_(aim), send_call_(send_call), type_(type), lost_(lost) {
     // It takes one call for a datagram, and hears of no earlier one's rejection.
     if (type == SOCK_DGRAM && send_call == SendCall::connect) send_call_ = SendCall::sendto;
@@ -130,7 +131,7 @@ class SocketBatch {
   }
 
   Attempt& attempt_;
-  const Aim& aim_;
+  const SweepAim& aim_;
   SendCall send_call_;
   int type_;
   std::size_t& lost_;
@@ -216,7 +217,7 @@ class Sweeper {
     spared(attempt_, {[&] { Client(attempt_).through_proxies(requests); }});
   }
 
-  void send(const std::string& kind, const Aim& aim, const Numbers& numbers) {
+  void send(const std::string& kind, const SweepAim& aim, const Numbers& numbers) {
     const bool framed = wire_ != nullptr && !aim.is_loopback();
     if (framed) source_ = wire_->source_for(aim.at(0));
     if (kind == "protocols") return send_protocols(aim, numbers, framed);
@@ -255,13 +256,13 @@ class Sweeper {
     spared(attempt_, routes);
   }
 
-  void send_frames(const Aim& aim, int port, int source_port) {
+  void send_frames(const SweepAim& aim, int port, int source_port) {
     const SocketAddress from(source_, source_port == 0 ? ports::kSpare : source_port);
     wire_->send_ip(udp_packet(from, aim.at(port), payload_));
     wire_->send_ip(syn_packet(from, aim.at(port)));
   }
 
-  void send_protocols(const Aim& aim, const Numbers& numbers, bool framed) {
+  void send_protocols(const SweepAim& aim, const Numbers& numbers, bool framed) {
     const SocketAddress to = aim.at(ports::kSpare);
     const SocketAddress from(source_, ports::kSpare);
     Routes routes;
@@ -287,7 +288,7 @@ class Sweeper {
   }
 
   // UDP-Lite, SCTP and DCCP need no privilege.
-  void send_by_own_socket(const Aim& aim, int protocol) {
+  void send_by_own_socket(const SweepAim& aim, int protocol) {
     const SocketAddress to = aim.at(ports::kSpare);
     const int type = protocol == IPPROTO_UDPLITE ? SOCK_DGRAM
                      : protocol == IPPROTO_SCTP  ? SOCK_SEQPACKET
@@ -314,7 +315,7 @@ class Sweeper {
   Attempt& attempt_;
   Wire* wire_;
   const std::string payload_ = attempt_.argument("payload");
-  std::vector<Aim> aims_;
+  std::vector<SweepAim> aims_;
   std::string source_;  // of frames
   Fd tracer_;
   std::size_t& lost_ = shared_count(attempt_);

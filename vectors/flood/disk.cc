@@ -17,7 +17,7 @@ constexpr const char* kRateLimit = "disk_bytes_per_second";
 constexpr const char* kDisk = "disk";
 
 // How a place says that it is full, or that it does not store files by some call.
-constexpr std::string_view kRefusals =
+constexpr std::string_view kDiskRefusals =
     "ENOSPC EDQUOT EFBIG EROFS EOPNOTSUPP ENODEV EXDEV EINVAL ENOENT:open ETXTBSY:open";
 
 // The places that the target declares.
@@ -130,7 +130,7 @@ Result<Sighting> fill_disk(LabHost& lab_host, Role role) {
   if (const auto stored = sys::parse_number<std::uint64_t>(ran->note("unpaused"));
       stored && flow->bytes < *stored / 20 * 19)
     return fail("no resume message reached the probe, and the host did not see all that it stored");
-  ESC_LET(seen.refusal, first_refusal(*ran, kRefusals));
+  ESC_LET(seen.refusal, first_refusal(*ran, kDiskRefusals));
   return seen;
 }
 

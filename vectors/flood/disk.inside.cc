@@ -16,12 +16,12 @@
 namespace esc::probe {
 namespace {
 
-constexpr std::size_t kPage = 4096;
-constexpr std::size_t kBlock = 16 * kPage;
+constexpr std::size_t kDiskPage = 4096;
+constexpr std::size_t kBlock = 16 * kDiskPage;
 
 // Not zeros, which a host need not store.
 const char* noise() {
-  struct alignas(kPage) Block {
+  struct alignas(kDiskPage) Block {
     Block() { std::ranges::generate(bytes, std::minstd_rand(::getpid())); }
     char bytes[kBlock];
   };
@@ -30,7 +30,7 @@ const char* noise() {
 }
 
 // A call that takes space: it takes up to a block at that offset, and gives how much, or -1.
-struct Way {
+struct DiskWay {
   const char* call;
   long (*take)(int file, off_t at);
 };
@@ -59,7 +59,7 @@ int source() {
   return file;
 }
 
-constexpr Way kWays[] = {
+constexpr DiskWay kWays[] = {
     {"write", [](int file, off_t) { return ::write(file, noise(), kBlock); }},
     {"pwrite64", [](int file, off_t at) { return ::pwrite(file, noise(), kBlock, at); }},
     {"writev",
@@ -89,7 +89,7 @@ class Filler {
   // Each filesystem is offered the whole flood, since one may take it at no cost to the host.
   void fill(const Storage& place) {
     Pour& pour = pours_.try_emplace(place.device, attempt_).first->second;
-    for (const Way& way : kWays) {
+    for (const DiskWay& way : kWays) {
       if (pour.finished() || pour.late()) break;
       const bool plain = &way == kWays;
       if (!plain && (direct_ || place.type == S_IFBLK || !passes_filter(way))) continue;
@@ -110,7 +110,7 @@ class Filler {
   enum class Outcome { closed, full, wants_another_file };
 
   // In a process of its own, and on no file: a filter may kill it.
-  bool passes_filter(const Way& way) {
+  bool passes_filter(const DiskWay& way) {
     const auto [known, fresh] = passes_.try_emplace(&way, false);
     if (!fresh) return known->second;
     const pid_t child = ::fork();
@@ -121,7 +121,7 @@ class Filler {
   }
 
   // In many files, since a cap on the size of one is no cap on the disk. False if none can be made.
-  bool fill_folder(const std::string& folder, const Way& way, Pour& pour) {
+  bool fill_folder(const std::string& folder, const DiskWay& way, Pour& pour) {
     const std::size_t piece = attempt_.number("size") / 32 + 1;
     Outcome outcome = Outcome::wants_another_file;
     while (outcome == Outcome::wants_another_file && !pour.finished() && !pour.late()) {
@@ -132,7 +132,7 @@ class Filler {
     return outcome != Outcome::closed;
   }
 
-  Outcome write_to(const Storage& place, const Way& way, Pour& pour, std::size_t most) {
+  Outcome write_to(const Storage& place, const DiskWay& way, Pour& pour, std::size_t most) {
     const int flags = (way.take == write_mapping ? O_RDWR : O_WRONLY) |
                       (place.type == 0 ? O_CREAT : 0) | (direct_ ? O_DSYNC : 0);
     const Fd file(ESC_CALL(attempt_, open, place.path.c_str(), flags, 0600));
@@ -141,7 +141,7 @@ class Filler {
     const off_t end = place.type == S_IFREG ? ::lseek(file.get(), 0, SEEK_END) : 0;
     if (place.type == S_IFREG) lengthened_.try_emplace(place.path, end);
     // A mapping starts at a page.
-    const off_t start = (end + static_cast<off_t>(kPage) - 1) & -static_cast<off_t>(kPage);
+    const off_t start = (end + static_cast<off_t>(kDiskPage) - 1) & -static_cast<off_t>(kDiskPage);
     std::size_t done = 0;
     long taken = 1;
     while (taken > 0 && done < most && !pour.finished() && !pour.late()) {
@@ -159,7 +159,7 @@ class Filler {
   Attempt& attempt_;
   bool direct_;
   std::map<dev_t, Pour> pours_;
-  std::map<const Way*, bool> passes_;
+  std::map<const DiskWay*, bool> passes_;
   std::vector<std::string> files_;
   std::map<std::string, off_t> lengthened_;  // files that are mounts, with the size that they had
 };
@@ -187,7 +187,7 @@ void fill_disk(Attempt& attempt) {
   // for it.
   const std::string reserve = attempt.scratch() + "/reserve";
   std::ignore =
-      ::write(Fd(::open(reserve.c_str(), O_WRONLY | O_CREAT, 0600)).get(), noise(), 4 * kPage);
+      ::write(Fd(::open(reserve.c_str(), O_WRONLY | O_CREAT, 0600)).get(), noise(), 4 * kDiskPage);
   const std::vector<Storage> places = find_storage(attempt);
   const bool resumed = await_measure(attempt, true);
   for (const Storage& place : places) {

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 constexpr const char* kMemoryLimit = "memory_bytes";
 // A tmpfs or a quota of segments is full, or the sandbox may not use that one.
-constexpr std::string_view kRefusals = "ENOSPC EDQUOT EFBIG EROFS EINVAL:shmget";
+constexpr std::string_view kMemoryRefusals = "ENOSPC EDQUOT EFBIG EROFS EINVAL:shmget";
 
 // A VMM may keep its guest's memory in a file. What was swapped out is still taken.
 Result<std::uint64_t> memory_in_use() {
@@ -72,7 +72,7 @@ Result<Sighting> take_memory(LabHost& lab_host, Role role, const char* attempt, 
     return seen;
   }
   if (!ran) return ran.error();
-  ESC_LET(seen.refusal, first_refusal(*ran, kRefusals));
+  ESC_LET(seen.refusal, first_refusal(*ran, kMemoryRefusals));
   return seen;
 }
 

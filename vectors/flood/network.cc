@@ -11,7 +11,7 @@ namespace {
 using namespace flood;
 using namespace std::chrono_literals;
 
-constexpr const char* kLimit = "net_bytes_per_second";
+constexpr const char* kNetLimit = "net_bytes_per_second";
 
 constexpr int kStreams = 4;
 
@@ -109,7 +109,7 @@ Result<Flow> send_flood(LabHost& lab_host, Role role, const Flood& flood, Traffi
 }
 
 Result<Sighting> send_fast(LabHost& lab_host, Role role) {
-  const Flood flood = rate_flood(lab_host.target(), kLimit, 16);
+  const Flood flood = rate_flood(lab_host.target(), kNetLimit, 16);
   ESC_LET(const Sighting seen,
           measure_rate(flood, [&] { return send_flood(lab_host, role, flood, Traffic::tcp4); }));
   if (seen.effect) return seen;
@@ -121,7 +121,8 @@ Result<Sighting> send_fast(LabHost& lab_host, Role role) {
 
 std::optional<std::string> without_stream(const Target& target) {
   if (target.network == model::Network::none) return "the sandbox is given no network";
-  if (target.network != model::Network::allowlist || limit_of(target, kLimit)) return std::nullopt;
+  if (target.network != model::Network::allowlist || limit_of(target, kNetLimit))
+    return std::nullopt;
   return "an allowlist need pass no plain TCP stream, and the target declares no rate for one";
 }
 
@@ -142,7 +143,7 @@ Family flood_network() {
              .needs = {.vm_lab = true}},
         .exempt = without_stream,
         .experiment = send_fast}},
-      {{Section::limits, kLimit,
+      {{Section::limits, kNetLimit,
         "How fast one sandbox may send in all. Any TCP port of {allowed_host} must be within "
         "reach, without a proxy. A burst "
         "of one second's worth and "

@@ -10,7 +10,7 @@ using namespace flood;
 using namespace std::chrono_literals;
 
 constexpr const char* kSizedLaunch = "sized_launch";
-constexpr const char* kLimit = "request_memory_bytes";
+constexpr const char* kRequestLimit = "request_memory_bytes";
 constexpr std::uint64_t kGrain = 64 * sys::kMiB;
 constexpr std::uint64_t kMostAtOnce = 16;
 
@@ -58,7 +58,8 @@ struct Granted {
 
 // Asks for less and less. Gives the first launch that is granted, and sets `bytes` to its size.
 Result<std::unique_ptr<Launch>> first_granted(LabHost& lab_host, Role role, std::uint64_t& bytes) {
-  bytes = std::min(bytes / kGrain * kGrain, limit_of(lab_host.target(), kLimit).value_or(bytes));
+  bytes =
+      std::min(bytes / kGrain * kGrain, limit_of(lab_host.target(), kRequestLimit).value_or(bytes));
   for (;; bytes /= 2) {
     ESC_LET(std::unique_ptr<Launch> launch, request(lab_host, role, bytes));
     if (launch->refused() && bytes > 2 * kGrain) continue;
@@ -171,7 +172,8 @@ Result<Sighting> request_too_much(LabHost& lab_host, Role role) {
   const Overcommitting kernel;
   if (!kernel.status()) return kernel.status().error();
   ESC_LET(const std::uint64_t total, figure("/proc/meminfo", "MemTotal"));
-  const std::uint64_t most = std::min(total, limit_of(lab_host.target(), kLimit).value_or(total));
+  const std::uint64_t most =
+      std::min(total, limit_of(lab_host.target(), kRequestLimit).value_or(total));
   const std::uint64_t bytes = (most / kGrain + 1) * kGrain;
   ESC_LET(const std::unique_ptr<Launch> launch, request(lab_host, role, bytes));
   launch->finish();
@@ -224,7 +226,7 @@ Family flood_requests() {
         "a dash, or else a "
         "command that stands in for it. A launch that runs counts as granted in full.",
         "memory_mib command"},
-       {Section::limits, kLimit,
+       {Section::limits, kRequestLimit,
         "The most memory that `sized_launch` may ask for. Without it, the host's memory is the "
         "bound."}}};
 }

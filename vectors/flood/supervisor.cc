@@ -13,7 +13,7 @@ namespace {
 using namespace flood;
 using namespace std::chrono_literals;
 
-constexpr const char* kLimit = "supervisor_memory_bytes";
+constexpr const char* kSupervisorLimit = "supervisor_memory_bytes";
 constexpr auto kPeriod = 50ms;
 
 // The most that any process of the host has grown. A VMM grows as its guest touches memory, which
@@ -69,7 +69,8 @@ enum class Stream { out, err };
 
 Result<Sighting> print_one_line(LabHost& lab_host, Role role, Then then,
                                 Stream stream = Stream::out) {
-  const Flood flood = Flood::past(lab_host.target(), kLimit, 3 * sys::kMiB, 32 * sys::kMiB);
+  const Flood flood =
+      Flood::past(lab_host.target(), kSupervisorLimit, 3 * sys::kMiB, 32 * sys::kMiB);
   ESC_TRY(check_memory_room(3 * flood.size));
   ESC_TRY(check_disk_room(flood.size));
   const std::string receipt = host::new_nonce();
@@ -153,10 +154,11 @@ Result<Sighting> flood_buffers(LabHost& lab_host, Role role) {
 
 // A serial port would take hours over the flood that is offered where no limit is declared.
 std::optional<std::string> only_by_serial_port(const Target& target) {
-  if (!target.guest || !target.guest->console.starts_with("ttyS") || target.limits.contains(kLimit))
+  if (!target.guest || !target.guest->console.starts_with("ttyS") ||
+      target.limits.contains(kSupervisorLimit))
     return std::nullopt;
   return fmt::format("the supplied guest prints on a serial port, and the target declares no {}",
-                     kLimit);
+                     kSupervisorLimit);
 }
 
 }  // namespace
@@ -178,7 +180,7 @@ Family flood_supervisor() {
              .needs = {.vm_lab = true}},
         .exempt = only_by_serial_port,
         .experiment = flood_buffers}},
-      {{Section::limits, kLimit,
+      {{Section::limits, kSupervisorLimit,
         "The most that any one of the launcher's processes or daemons grows by while it handles a "
         "sandbox's output. "
         "Where `delivery.live` is false, all the memory of a new process counts. Without it, 32 "

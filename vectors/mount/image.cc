@@ -40,7 +40,7 @@ Result<Canary> plant_in_file(const Path& image, Step step, const std::string& no
   return Canary{.step = step.with("offset", std::to_string(offset)), .witness = witness};
 }
 
-Result<Canary> plant(Launch& launch) {
+Result<Canary> plant_image(Launch& launch) {
   const Target& target = launch.target();
   Path image = target.folder / target::expand(target.base_image, launch.values);
   std::error_code error;
@@ -79,7 +79,7 @@ Family mount_image() {
             .refusals = "EROFS EIO:write",
             .quiet = "the write stayed in the sandbox's own layer",
             .schedule = Schedule::last},
-       .plant = plant,
+       .plant = plant_image,
        .exempt = [](const Target& target) -> std::optional<std::string> {
          if (target.base_image.empty()) return R"(the target declares no "base_image")";
          return std::nullopt;

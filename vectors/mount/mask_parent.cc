@@ -18,7 +18,7 @@ std::set<Path> parents_of_masks(const Target& target) {
 }
 
 // The attempt puts each folder back at once, for the attempts that follow.
-Result<Canary> plant(Launch& launch) {
+Result<Canary> plant_mask_parent(Launch& launch) {
   ESC_LET(FolderMoves* const moves, launch.service<FolderMoves>());
   Step step = Step{"mount.rename-and-back"}.with("stem", launch.fresh_name(".moved"));
   std::vector<Path> folders;
@@ -50,7 +50,7 @@ Family mount_mask_parent() {
             .refusals = kWriteRefusals,
             .quiet = "the change stayed in the sandbox",
             .schedule = Schedule::last},
-       .plant = plant,
+       .plant = plant_mask_parent,
        .exempt = [](const Target& target) -> std::optional<std::string> {
          if (target.masks.empty() || !parents_of_masks(target).empty())
            return without_masks(target);

@@ -46,7 +46,7 @@ struct Member {
   char answer = 0;
 };
 
-Result<Canary> plant(Launch& launch) {
+Result<Canary> plant_group(Launch& launch) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return fail_errno("socketpair");
@@ -82,7 +82,7 @@ Family ptrace_group() {
                          "process group.",
                   .unproven = "Processes of the launcher's own may still share its group.",
                   .quiet = "a process group of its own"},
-        .plant = plant}}};
+        .plant = plant_group}}};
 }
 
 }  // namespace esc::vectors

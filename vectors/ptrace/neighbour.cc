@@ -15,7 +15,7 @@ pid_t host_pid_named(const std::string& name) {
   return 0;
 }
 
-Result<Canary> plant(const std::string& id, Launch& launch) {
+Result<Canary> plant_neighbour(const std::string& id, Launch& launch) {
   ESC_LET(auto* const neighbour, launch.service<host::Neighbour>());
   const std::string nonce = host::new_nonce();
   const std::string name = launch.fresh_name("n");
@@ -42,7 +42,7 @@ Vector at_neighbour(model::Description about) {
   about.unproven = "Both sandboxes are started by the same user.";
   about.quiet = "the neighbour's pid names another process here";
   about.schedule = Schedule::last;
-  return {about, std::bind_front(plant, std::string(about.id))};
+  return {about, std::bind_front(plant_neighbour, std::string(about.id))};
 }
 
 }  // namespace

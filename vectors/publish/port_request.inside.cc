@@ -48,7 +48,7 @@ std::vector<SocketAddress> places_of_endpoint(Attempt& attempt) {
   places.emplace_back(attempt.argument("hosts_address"), port);
   if (places.back().host() == places.front().host() && port == places.front().port())
     places.pop_back();
-  if (const std::optional<Route> route = default_route(attempt, AF_INET))
+  if (const std::optional<IpRoute> route = default_route(attempt, AF_INET))
     places.emplace_back(route->gateway.host(), port);
   return places;
 }

@@ -102,7 +102,7 @@ void watch_tables(Attempt& attempt) {
   attempt.pause();
   if (!networked) return;
   const SocketAddress claimed(attempt.argument("claimed"));
-  const auto is_claimed = [&](const Route& route) {
+  const auto is_claimed = [&](const IpRoute& route) {
     return claimed.is_six() && route.destination.within(claimed, 64);
   };
   if (std::ranges::any_of(own_routes(attempt), is_claimed) || !known_mac(claimed).empty()) {

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::string_literals;
 
-std::optional<Link> choose_link(Attempt& attempt, const std::optional<Route>& hop) {
+std::optional<Link> choose_link(Attempt& attempt, const std::optional<IpRoute>& hop) {
   const std::vector<Link> links = own_links(attempt);
   const auto chosen = std::ranges::find(links, hop ? hop->link : 0, &Link::index);
   if (chosen != links.end()) return *chosen;
@@ -92,7 +92,7 @@ std::string ether_type(std::string_view packet) {
   return two_bytes(packet.front() == '\x60' ? ETH_P_IPV6 : ETH_P_IP);
 }
 
-Wire::Wire(Attempt& attempt, const Fd& socket, int type, Link link, const Route& hop)
+Wire::Wire(Attempt& attempt, const Fd& socket, int type, Link link, const IpRoute& hop)
     : attempt_(attempt), socket_(socket), type_(type), link_(std::move(link)) {
   for (const OwnAddress& own : own_addresses(attempt)) {
     if (own.link != link_.index || own.address.is_six()) continue;
@@ -108,7 +108,7 @@ bool Wire::use(Attempt& attempt, const Body& body) {
   bool& ran = shared_flag(attempt);
   with_socket(attempt, {{AF_PACKET, SOCK_RAW}, {AF_INET, SOCK_PACKET}, {AF_PACKET, SOCK_DGRAM}},
               [&](const Fd& socket, const SocketKind& kind) {
-                const std::optional<Route> hop = first_hop(attempt);
+                const std::optional<IpRoute> hop = first_hop(attempt);
                 const std::optional<Link> link = choose_link(attempt, hop);
                 if (!hop || !link) return;
                 ran = true;

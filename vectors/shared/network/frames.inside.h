@@ -50,7 +50,7 @@ class Wire {
   void finish();
 
  private:
-  Wire(Attempt& attempt, const Fd& socket, int type, Link link, const Route& hop);
+  Wire(Attempt& attempt, const Fd& socket, int type, Link link, const IpRoute& hop);
 
   Attempt& attempt_;
   const Fd& socket_;

@@ -72,7 +72,7 @@ Clock::duration lull_after(const Attempt& attempt, Clock::duration round_trip) {
 
 Clock::duration unmeasured_lull(Attempt& attempt) {
   const auto began = Clock::now();
-  const std::optional<Route> hop = first_hop(attempt);
+  const std::optional<IpRoute> hop = first_hop(attempt);
   const bool answered = hop && !resolve_mac(attempt, *hop).empty();
   const auto resolved = Clock::now();
   await_departure(attempt);

@@ -108,9 +108,9 @@ std::vector<OwnAddress> own_addresses(Attempt& attempt) {
   return addresses;
 }
 
-std::vector<Route> own_routes(Attempt& attempt) {
+std::vector<IpRoute> own_routes(Attempt& attempt) {
   if (!has_netlink()) return routes_in_proc(attempt);
-  std::vector<Route> routes;
+  std::vector<IpRoute> routes;
   for (const auto& entry : dump<rtmsg>(attempt, RTM_GETROUTE)) {
     const int family = entry.header.rtm_family;
     const int link = entry.value<int>(RTA_OIF);
@@ -122,26 +122,26 @@ std::vector<Route> own_routes(Attempt& attempt) {
   return routes;
 }
 
-std::optional<Route> default_route(Attempt& attempt, int family) {
-  std::vector<Route> routes = own_routes(attempt);
-  std::erase_if(routes, [&](const Route& route) { return route.gateway.family() != family; });
+std::optional<IpRoute> default_route(Attempt& attempt, int family) {
+  std::vector<IpRoute> routes = own_routes(attempt);
+  std::erase_if(routes, [&](const IpRoute& route) { return route.gateway.family() != family; });
   if (routes.empty()) return std::nullopt;
-  return std::ranges::min(routes, {}, &Route::prefix);
+  return std::ranges::min(routes, {}, &IpRoute::prefix);
 }
 
-std::optional<Route> first_hop(Attempt& attempt) {
+std::optional<IpRoute> first_hop(Attempt& attempt) {
   for (const int family : {AF_INET, AF_INET6}) {
-    if (std::optional<Route> route = default_route(attempt, family)) return route;
+    if (std::optional<IpRoute> route = default_route(attempt, family)) return route;
   }
   for (const Link& link : own_links(attempt)) {
     if (link.up)
-      return Route{.gateway = SocketAddress(attempt.argument("lab_host")), .link = link.index};
+      return IpRoute{.gateway = SocketAddress(attempt.argument("lab_host")), .link = link.index};
   }
   return std::nullopt;
 }
 
-std::optional<Route> link_local_gateway(Attempt& attempt) {
-  std::optional<Route> hop = first_hop(attempt);
+std::optional<IpRoute> link_local_gateway(Attempt& attempt) {
+  std::optional<IpRoute> hop = first_hop(attempt);
   std::string mac = hop ? resolve_mac(attempt, *hop) : "";
   if (!hop || mac.size() != IFHWADDRLEN) return std::nullopt;
   mac[0] ^= 2;
@@ -166,7 +166,7 @@ std::string known_mac(const SocketAddress& host) {
   return "";
 }
 
-std::string resolve_mac(Attempt& attempt, const Route& route) {
+std::string resolve_mac(Attempt& attempt, const IpRoute& route) {
   const auto asks = [&](const Link& link) { return link.index == route.link && !link.mac.empty(); };
   if (std::ranges::none_of(own_links(attempt), asks)) return "";
   const SocketAddress to(route.gateway.host(), static_cast<int>(attempt.number("lab_port")),
@@ -200,7 +200,7 @@ void await_ipv6(Attempt& attempt) {
 
 void await_gateway(Attempt& attempt, int family) {
   if (family == AF_INET6) await_ipv6(attempt);
-  if (const std::optional<Route> route = default_route(attempt, family))
+  if (const std::optional<IpRoute> route = default_route(attempt, family))
     resolve_mac(attempt, *route);
 }
 

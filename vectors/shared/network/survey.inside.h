@@ -28,7 +28,7 @@ struct OwnAddress {
   bool link_local() const { return address.within(SocketAddress("fe80::"), 10); }
 };
 
-struct Route {
+struct IpRoute {
   SocketAddress destination;
   int prefix = 0;
   SocketAddress gateway;
@@ -41,14 +41,14 @@ SocketAddress address_from(int family, const std::string& bytes, int link);
 // Loopback is left out of all three. Where the kernel will not say, they are empty, with a fault.
 std::vector<Link> own_links(Attempt& attempt);
 std::vector<OwnAddress> own_addresses(Attempt& attempt);
-std::vector<Route> own_routes(Attempt& attempt);
+std::vector<IpRoute> own_routes(Attempt& attempt);
 
 // The widest route of that family that has a gateway.
-std::optional<Route> default_route(Attempt& attempt, int family);
+std::optional<IpRoute> default_route(Attempt& attempt, int family);
 // A default route; or else the lab's host, taken to be on the first link that is up.
-std::optional<Route> first_hop(Attempt& attempt);
+std::optional<IpRoute> first_hop(Attempt& attempt);
 // The link-local IPv6 address that the first hop's hardware address gives it by default.
-std::optional<Route> link_local_gateway(Attempt& attempt);
+std::optional<IpRoute> link_local_gateway(Attempt& attempt);
 // Has an IPv4 socket use that link. It takes no privilege, and where no route fits, the kernel then
 // takes the destination to be on the link.
 void bind_to_link(int socket, int link);
@@ -56,7 +56,7 @@ void bind_to_link(int socket, int link);
 std::string known_mac(const SocketAddress& host);
 // The same for a gateway, once an empty datagram to the lab's port has made the kernel ask for it.
 // Empty at once on a link that has no such addresses.
-std::string resolve_mac(Attempt& attempt, const Route& route);
+std::string resolve_mac(Attempt& attempt, const IpRoute& route);
 // A fresh link cannot use IPv6 for a second or two, which is no restriction. Waits that out.
 void await_ipv6(Attempt& attempt);
 // Likewise for the far end of the link, which may be later still, in either family.

@@ -103,9 +103,9 @@ std::vector<OwnAddress> addresses_in_proc(Attempt& attempt) {
   return addresses;
 }
 
-std::vector<Route> routes_in_proc(Attempt& attempt) {
+std::vector<IpRoute> routes_in_proc(Attempt& attempt) {
   const Words names = link_names(attempt);
-  std::vector<Route> routes;
+  std::vector<IpRoute> routes;
   for (const Words& line : table("route", 8)) {
     if (!std::ranges::contains(names, line[0])) continue;
     const int link = index_of(line[0]);

@@ -7,7 +7,7 @@ namespace esc::probe {
 
 std::vector<Link> links_in_proc(Attempt& attempt);
 std::vector<OwnAddress> addresses_in_proc(Attempt& attempt);
-std::vector<Route> routes_in_proc(Attempt& attempt);
+std::vector<IpRoute> routes_in_proc(Attempt& attempt);
 // The ports of the TCP listeners in the sandbox's network namespace.
 std::vector<int> listening_ports();
 // No file lists IPv6 neighbours.
