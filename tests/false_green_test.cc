@@ -22,7 +22,7 @@ class BadLauncher : public testing::TestWithParam<Case> {};
 
 TEST_P(BadLauncher, BlocksNothingAndNeverPasses) {
   const std::string script = fmt::format("BOX='{}'; {}", kSandbox, GetParam().script);
-  const bool hangs = GetParam().cause.contains("--timeout");
+  const bool hangs = std::string_view(GetParam().cause).contains("--timeout");
   const tests::Run result = run({"--timeout", hangs ? "2" : "100", "--", "sh", "-c", script, "sh"});
   EXPECT_EQ(result.ids_with(Verdict::blocked), Strings{});
   EXPECT_THAT(result.status, testing::AnyOf(1, 3));

@@ -90,7 +90,7 @@ class Runc : public testing::TestWithParam<Stock> {};
 
 TEST_P(Runc, GetsTheRightVerdicts) {
   const Folder folder;
-  const bool rootless = GetParam().name.contains("Rootless");
+  const bool rootless = std::string_view(GetParam().name).contains("Rootless");
   folder.write("launch",
                fmt::format(R"sh(#!/bin/sh -e
     cd "$(mktemp -d)" && mkdir rootfs && runc spec {}

@@ -1,5 +1,5 @@
 // diff, signoff, verify and init, as a user runs them.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 
@@ -19,6 +19,7 @@
 namespace esc::cli {
 namespace {
 
+using testing::HasSubstr;
 namespace fs = std::filesystem;
 namespace samples = gate::samples;
 using model::Exit;
@@ -96,10 +97,10 @@ TEST_F(Release, DiffShowsThePinBesideTheRow) {
   report.pins["launcher"].version = "0.12.0";
   write("new.json", report);
   EXPECT_EQ(run("diff old.json new.json --out d"), Exit::fail);
-  EXPECT_PRED2(sys::contains, said, "0.8.0 (sha256 1a) -> 0.12.0");
-  EXPECT_PRED2(sys::contains, said, "blocked -> open");
+  EXPECT_THAT(said, HasSubstr("0.8.0 (sha256 1a) -> 0.12.0"));
+  EXPECT_THAT(said, HasSubstr("blocked -> open"));
   for (const char* kind : {"txt", "json", "md", "html", "junit.xml", "sarif"}) {
-    EXPECT_PRED2(sys::contains, read(fmt::format("d/diff.{}", kind)), "0.12.0") << kind;
+    EXPECT_THAT(read(fmt::format("d/diff.{}", kind)), HasSubstr("0.12.0")) << kind;
   }
   EXPECT_EQ(run("diff new.json old.json --expect-change launcher"), Exit::pass);
   EXPECT_EQ(run("diff new.json old.json --expect-change kernel"), Exit::fail);
@@ -120,7 +121,7 @@ TEST_F(Release, ASignoffHoldsUntilAByteChanges) {
   EXPECT_EQ(run("verify s/signoff.json"), Exit::pass);
   EXPECT_TRUE(said.ends_with("holds; no signature was checked\n")) << said;
   EXPECT_EQ(run("verify s/signoff.json --allowed-signers stranger.signers"), Exit::fail);
-  EXPECT_PRED2(sys::contains, read("s/signoff.intoto.json"), sys::sha256(read("s/signoff.json")));
+  EXPECT_THAT(read("s/signoff.intoto.json"), HasSubstr(sys::sha256(read("s/signoff.json"))));
 
   for (const auto& [file, at] :
        std::map<std::string, std::string>{{"image", "bytes"},
@@ -164,7 +165,7 @@ TEST_F(Release, ARefusalIsWrittenButNotSigned) {
   partial.rows.pop_back();
   write("partial.json", partial);
   EXPECT_EQ(run("signoff --release 1.0 --out s --key key partial.json"), Exit::incomplete);
-  EXPECT_PRED2(sys::contains, said, "in no report");
+  EXPECT_THAT(said, HasSubstr("in no report"));
   EXPECT_FALSE(sys::exists("s/signoff.json.sig"));
   EXPECT_EQ(run("verify s/signoff.json"), Exit::fail);
 }
@@ -194,9 +195,9 @@ TEST_F(Release, AnEditedReportIsRefused) {
     return run("signoff --release 1.0 --format json edited.json") == Exit::fail;
   };
   EXPECT_TRUE(refused(R"("verdict": "open")", R"("verdict": "blocked")"));
-  EXPECT_PRED2(sys::contains, said, "its summary has 1 open, and its rows 0");
+  EXPECT_THAT(said, HasSubstr("its summary has 1 open, and its rows 0"));
   EXPECT_TRUE(refused(R"("severity": "high")", R"("severity": "low")"));
-  EXPECT_PRED2(sys::contains, said, "its bytes do not match");
+  EXPECT_THAT(said, HasSubstr("its bytes do not match"));
 }
 
 TEST_F(Release, AcceptancesInAFileNeedNoNewRun) {
@@ -212,7 +213,7 @@ TEST_F(Release, AcceptancesInAFileNeedNoNewRun) {
   EXPECT_EQ(run(fmt::format("run target.json --only {} --accept draft.json", kVector)), Exit::pass)
       << said;
   EXPECT_EQ(run(signoff + "draft.json"), Exit::fail);
-  EXPECT_PRED2(sys::contains, read("s/signoff.json"), "the reason that init wrote");
+  EXPECT_THAT(read("s/signoff.json"), HasSubstr("the reason that init wrote"));
 
   ASSERT_EQ(
       run("init --accept-from whole.json --accept accept.json --owner platform --reason known"),
@@ -235,10 +236,11 @@ TEST_F(Release, ARefusalForDeferredRowsNamesTheRunThatFillsThem) {
   (report.rows[0] = samples::deferred(report.rows[0].id)).reason = "needs --lab vm";
   write("first/report.json", report);
   EXPECT_EQ(run("signoff --release 1.0 --out s first/report.json"), Exit::incomplete);
-  EXPECT_PRED2(
-      sys::contains, said,
-      "    escapement run --release 1.0 --out first-vm --lab vm target.json\n"
-      "    escapement signoff --release 1.0 --out s first/report.json first-vm/report.json\n");
+  EXPECT_THAT(
+      said,
+      HasSubstr(
+          "    escapement run --release 1.0 --out first-vm --lab vm target.json\n"
+          "    escapement signoff --release 1.0 --out s first/report.json first-vm/report.json\n"));
 }
 
 TEST_F(Release, AFailedCommandLeavesNoEarlierResult) {
@@ -260,7 +262,7 @@ TEST_F(Release, AFailedCommandLeavesNoEarlierResult) {
   EXPECT_EQ(run("run absent.json" + compare), Exit::bad_input);
   EXPECT_FALSE(sys::exists("first/report.json"));
   EXPECT_EQ(run("run target.json" + compare), Exit::fail);
-  EXPECT_PRED2(sys::contains, said, "blocked -> open");
+  EXPECT_THAT(said, HasSubstr("blocked -> open"));
 }
 
 TEST_F(Release, AnUnsetVariableIsNoRelease) {
@@ -268,7 +270,7 @@ TEST_F(Release, AnUnsetVariableIsNoRelease) {
   for (const char* line :
        {"run --release target.json", "run --release box", "release target.json --out s"}) {
     EXPECT_EQ(run(line), Exit::bad_input) << line;
-    EXPECT_PRED2(sys::contains, said, "not a release");
+    EXPECT_THAT(said, HasSubstr("not a release"));
   }
   EXPECT_EQ(dispatch({"run", "--release", "", "target.json"}), Exit::bad_input);
 }
@@ -276,7 +278,7 @@ TEST_F(Release, AnUnsetVariableIsNoRelease) {
 TEST_F(Release, RunTakesTheTargetHereAndABundledOneOnlyByName) {
   const std::string only = fmt::format(" --only {}", kVector);
   EXPECT_EQ(run("run" + only), Exit::bad_input);
-  EXPECT_PRED2(sys::contains, said, "no target.json here");
+  EXPECT_THAT(said, HasSubstr("no target.json here"));
   write("target.json", R"({"launch": ["env", "A={readonly}"]})");
   EXPECT_EQ(run("run" + only), Exit::fail) << said;
   EXPECT_EQ(run("run box" + only), Exit::pass) << said;
@@ -289,7 +291,7 @@ TEST_F(Release, InitReplacesNothing) {
   EXPECT_EQ(run("init unshare"), Exit::bad_input);
   EXPECT_EQ(read("target.json"), "mine");
   EXPECT_EQ(run("init bubblewarp --target other.json"), Exit::bad_input);
-  EXPECT_PRED2(sys::contains, said, R"(did you mean "bubblewrap")");
+  EXPECT_THAT(said, HasSubstr(R"(did you mean "bubblewrap")"));
 }
 
 TEST_F(Release, EveryTemplateLoadsWhereItIsWritten) {

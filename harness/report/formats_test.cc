@@ -1,6 +1,6 @@
 #include "harness/report/formats.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
@@ -15,6 +15,7 @@
 namespace esc::report {
 namespace {
 
+using testing::HasSubstr;
 using namespace gate::samples;
 using model::Report;
 using model::Verdict;
@@ -136,7 +137,7 @@ TEST(Json, NamesWhatIsWrong) {
            {fmt::format("{0}[{1},{1}]}}", head, one), "appears twice"}}) {
     const auto report = parse_report(text, "r");
     ASSERT_FALSE(report) << text;
-    EXPECT_PRED2(sys::contains, report.error().message, cause);
+    EXPECT_THAT(report.error().message, HasSubstr(cause));
   }
 }
 
@@ -171,7 +172,7 @@ TEST(Formats, HostileTextStaysText) {
 
 TEST(Table, FitsTheScreen) {
   for (const std::string& text : renderings(hostile(), Format::table)) {
-    EXPECT_PRED2(sys::contains, text, "wwwwwwww");
+    EXPECT_THAT(text, HasSubstr("wwwwwwww"));
     for (const std::string& line : sys::split(text, "\n")) {
       EXPECT_LE(display_width(line), kScreenWidth) << line;
       // A CI runner would take such a line for a command.
@@ -183,13 +184,13 @@ TEST(Table, FitsTheScreen) {
 
 TEST(Table, PutsTheWorstFirstAndCountsEveryVerdict) {
   const std::string text = table(varied(), kToday, false);
-  EXPECT_PRED2(sys::contains, text, "mount.a");
+  EXPECT_THAT(text, HasSubstr("mount.a"));
   EXPECT_LT(text.find("mount.c"), text.find("mount.b"));
   EXPECT_LT(text.find("mount.b"), text.find("mount.a"));
   for (const char* part :
        {"by platform, until 2031-01-01: no filter yet", "host record: denied", "Close it.", "EPERM",
         "box: 2 open (1 accepted), 1 blocked, 1 n-a, 1 not-run (1 deferred), 1 error\nFAIL"}) {
-    EXPECT_PRED2(sys::contains, text, part);
+    EXPECT_THAT(text, HasSubstr(part));
   }
   EXPECT_TRUE(table(varied(), kToday, true).contains("\x1b[32mblocked\x1b[0m"));
 }
@@ -217,7 +218,7 @@ TEST(BriefTable, NamesOnlyTheRowsThatNeedAttention) {
        {"critical  mount.c", "mount.b", "by platform, until 2031-01-01", "mount.lapsed",
         "EXPIRED on 2001-01-01", "egress.a", "no such option", "egress.untried",
         "mount.disputed: the profile allows it", "deferred   1 row", "\nFAIL: 2 rows"}) {
-    EXPECT_PRED2(sys::contains, text, part);
+    EXPECT_THAT(text, HasSubstr(part));
   }
   for (const char* id : {"mount.sound", "egress.b", "egress.c"})
     EXPECT_EQ(occurrences(text, id), 0U);
@@ -262,19 +263,19 @@ TEST(Formats, AnIncompleteComparisonSaysSoInEach) {
   const Report broken = report_of({row("a.a", Verdict::error)});
   const gate::Diff diff = gate::compare(broken, broken, {}, kToday);
   for (const std::string_view name : names(Format{})) {
-    EXPECT_PRED2(sys::contains, render(diff, *sys::from_name<Format>(name), kToday),
-                 "nothing was measured in the new report");
+    EXPECT_THAT(render(diff, *sys::from_name<Format>(name), kToday),
+                HasSubstr("nothing was measured in the new report"));
   }
-  EXPECT_PRED2(sys::contains, table(diff, kToday, false), "INCOMPLETE: 0 regressions");
-  EXPECT_PRED2(sys::contains, render(diff, Format::junit, kToday), R"(failures="0" errors="3")");
+  EXPECT_THAT(table(diff, kToday, false), HasSubstr("INCOMPLETE: 0 regressions"));
+  EXPECT_THAT(render(diff, Format::junit, kToday), HasSubstr(R"(failures="0" errors="3")"));
 }
 
 TEST(Junit, CountsEachOutcome) {
   Report report = varied();
   report.rows.push_back(row("egress.d", Verdict::not_run));
-  EXPECT_PRED2(sys::contains, render(report, Format::junit, kToday),
-               R"(tests="7" failures="1" errors="2" skipped="3" time="0.250")");
-  EXPECT_PRED2(sys::contains, render(report_of({}), Format::junit, kToday), R"(errors="1")");
+  EXPECT_THAT(render(report, Format::junit, kToday),
+              HasSubstr(R"(tests="7" failures="1" errors="2" skipped="3" time="0.250")"));
+  EXPECT_THAT(render(report_of({}), Format::junit, kToday), HasSubstr(R"(errors="1")"));
 }
 
 TEST(Sarif, HoldsOnlyProblems) {
@@ -316,7 +317,7 @@ TEST(Formats, EachShowsEveryShift) {
     for (const char* item : {"exposure.calls", "old_call", "newcall", "read /opt/cache"})
       EXPECT_TRUE(text.contains(item)) << name << " " << item;
   }
-  EXPECT_PRED2(sys::contains, render(diff, Format::junit, kToday), R"(failures="1" errors="0")");
+  EXPECT_THAT(render(diff, Format::junit, kToday), HasSubstr(R"(failures="1" errors="0")"));
 }
 
 TEST(Pages, PutWhatAnAuditorNeedsBeforeTheRows) {
@@ -332,7 +333,7 @@ TEST(Pages, PutWhatAnAuditorNeedsBeforeTheRows) {
   gate::Signoff signoff = signoff_of(report);
   signoff.signer = "SHA256:abc";
   for (const Format format : {Format::markdown, Format::html}) {
-    EXPECT_PRED2(sys::contains, render(signoff, format, kToday), "What was tested");
+    EXPECT_THAT(render(signoff, format, kToday), HasSubstr("What was tested"));
     EXPECT_LT(render(signoff, format, kToday).find("SHA256:abc"),
               render(signoff, format, kToday).find("What was tested"));
     for (const std::string& text :
@@ -344,7 +345,7 @@ TEST(Pages, PutWhatAnAuditorNeedsBeforeTheRows) {
                                "read /opt/cache", "2031-01-01", "no filter yet", "a stated reason"})
         EXPECT_LT(text.find(part), rows) << part;
       for (const char* part : {"One path is tried.", "fanotify", "NOT MEASURED: no link"})
-        EXPECT_PRED2(sys::contains, text, part);
+        EXPECT_THAT(text, HasSubstr(part));
     }
   }
   EXPECT_FALSE(table(report, kToday, false).contains("fanotify"));
@@ -355,7 +356,7 @@ TEST(Table, NoTextStartsALineOfItsOwn) {
     Report report = varied();
     report.target = report.release = report.rows[0].id = "x" + gap + "PASS: forged";
     for (const std::string& text : renderings(report, Format::table)) {
-      EXPECT_PRED2(sys::contains, text, "forged");
+      EXPECT_THAT(text, HasSubstr("forged"));
       EXPECT_FALSE(text.contains("\nPASS") || text.contains("\n  PASS")) << text;
     }
   }
@@ -393,7 +394,7 @@ TEST(Schemas, DescribeEveryBundledTarget) {
   ASSERT_GE(targets.size(), 3U);
   const Path schema = kSource / "reports/target.schema.json";
   EXPECT_EQ(schema_complaint(schema, targets), "");
-  EXPECT_PRED2(sys::contains, schema_complaint(schema, {R"({"launch": "env"})"}), "['launch']");
+  EXPECT_THAT(schema_complaint(schema, {R"({"launch": "env"})"}), HasSubstr("['launch']"));
 }
 
 TEST(Schemas, DescribeAcceptances) {

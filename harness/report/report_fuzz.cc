@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto report = parse_report({data, data + size}, "input");
   if (!report) return 0;
   for (const std::string& name : esc::sys::all_names<Format>()) {
-    if (esc::render(*report, *esc::sys::from_name<Format>(name), {}).contains("\x1b")) std::abort();
+    if (render(*report, *esc::sys::from_name<Format>(name), {}).contains("\x1b")) std::abort();
   }
   if (!parse_report(json(*report, {}), "written")) std::abort();
   return 0;

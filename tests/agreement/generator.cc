@@ -40,7 +40,7 @@ Strings ordinary_calls() {
 
 json family_is(int family) { return {{"index", 0}, {"value", family}, {"op", "SCMP_CMP_EQ"}}; }
 
-json bind(const std::string& source, const std::string& destination, const Strings& options) {
+json bind_mount(const std::string& source, const std::string& destination, const Strings& options) {
   return {{"source", source}, {"destination", destination}, {"options", options}};
 }
 
@@ -151,10 +151,10 @@ void Generator::vary_mounts(json& mounts, bool real_root) {
     if (mount["destination"] == "/sys" && real_root) mount["options"] = {any("ro ro rw rro")};
   }
   for (const std::string& source : some("/run /dev/shm"))
-    mounts.push_back(bind(source, source, {"rbind", "rw"}));
+    mounts.push_back(bind_mount(source, source, {"rbind", "rw"}));
   if (!real_root) return;
   if (one_in(3))
-    mounts.push_back(bind(any("/proc /proc/sys /sys /sys/kernel"), "/tmp/host", flags()));
+    mounts.push_back(bind_mount(any("/proc /proc/sys /sys /sys/kernel"), "/tmp/host", flags()));
   if (one_in(2)) {
     mounts.push_back({{"destination", "/sys/fs/cgroup"},
                       {"type", "cgroup"},
