@@ -35,6 +35,17 @@ Path project_folder(const std::string& file) {
   return piped ? Path() : Path(file).parent_path();
 }
 
+// The file that `docker compose up` merges into this one unasked, if there is one.
+std::string override_beside(const Path& file) {
+  if (!sys::has_word("compose docker-compose", file.stem().string())) return "";
+  for (const std::string& name :
+       sys::split("compose.override.yaml compose.override.yml docker-compose.override.yaml "
+                  "docker-compose.override.yml")) {
+    if (sys::exists(file.parent_path() / name)) return name;
+  }
+  return "";
+}
+
 class Service {
  public:
   Service(const sys::Node& root, const sys::Node& node, Assertion& into)
@@ -205,6 +216,10 @@ class Service {
     check_runtime_name(node_["runtime"], settings_);
     settings_.doubt(root_["include"], Reach::everything,
                     fmt::format("other files add services; {}", kMerged));
+    if (const std::string beside = override_beside(settings_.file().file); !beside.empty()) {
+      container_.doubt(Reach::everything, origin_of(node_),
+                       fmt::format("Compose merges {} into this file; {}", beside, kMerged));
+    }
     settings_.doubt(node_["extends"], Reach::everything,
                     fmt::format("another service adds settings; {}", kMerged));
     if (!node_["image"] && !node_["build"]) {

@@ -9,6 +9,6 @@ namespace esc::policy {
 Workloads read_compose(const sys::Node& root, Assertion& into);
 Workloads read_docker_inspect(const sys::Node& root, Assertion& into);
 
-inline constexpr std::string_view kDockerImage = "/var/lib/docker/rootfs";
+inline constexpr std::string_view kDockerImage = "/var/lib/docker";
 
 }  // namespace esc::policy

@@ -52,6 +52,7 @@ Capabilities name_capabilities(const std::vector<sys::Node>& items, bool dropped
     } else {
       file.warn(item.line(),
                 fmt::format("\"{}\" is no capability, so it is skipped", item.scalar()));
+      if (!dropped) settings.doubt(item, Reach::everything, "an engine may refuse this capability");
     }
   }
   return names;
@@ -110,6 +111,9 @@ void apply_mounts(const EngineOptions& options, Container& container) {
 
 void read_security_option(const sys::Node& item, EngineOptions& options, const Settings& settings) {
   Container& container = settings.container();
+  if (item.type() == sys::JsonType::object)
+    return item.reject(
+        "expected text such as no-new-privileges:true, with no space after the colon");
   const std::string option = item.scalar();
   const std::size_t end = std::min(option.find_first_of("=:"), option.size());
   const std::string key = option.substr(0, end);
@@ -213,7 +217,7 @@ void add_bind(const sys::Node& entry, const std::string& source, const std::stri
   Container& container = settings.container();
   const Path path = normal(source);
   // An engine follows the host's mounts in a bind that holds its own.
-  const Path store = Path(container.image).parent_path();
+  const Path store = container.image;
   const bool follows = sys::within(store, path) || sys::within(path, store);
   options.insert(options.begin(), follows ? "rslave" : "rprivate");
   if (!std::ranges::contains(options, "bind")) options.emplace_back("rbind");

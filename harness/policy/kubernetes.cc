@@ -58,6 +58,9 @@ class Manifest {
     if (workloads_.containers.empty() && workloads_.profiles.empty()) {
       into_.warn(1, "no Pod, Pod template or SeccompProfile is in this file, so it decides no row");
     }
+    for (Container& container : workloads_.containers) {
+      if (unread_) container.doubts.emplace(Reach::everything, *unread_);
+    }
     return std::move(workloads_);
   }
 
@@ -76,11 +79,18 @@ class Manifest {
       if (spec.type() == JsonType::object && spec["containers"].type() == JsonType::array) {
         return read_pod(node, doubt, workloads_, into_);
       }
+      if (node["image"].type() == JsonType::string && node["securityContext"] && !unread_) {
+        unread_ = place_of(node, "securityContext", into_)
+                      .leaves("this container is in no Pod, and was not read");
+        into_.warn(node.line(),
+                   "this container is in no Pod or Pod template, so no row is blocked");
+      }
       for (const sys::Node& member : node.members()) find_pods(member, doubt);
     }
   }
 
   Assertion& into_;
+  std::optional<Ruling> unread_;  // why a container of another kind's resource was not judged
   Workloads workloads_{.engines = {Runtime::containerd, Runtime::cri_o}};
 };
 

@@ -41,7 +41,7 @@ class PodContainer {
 
   Container read() && {
     container_.origin = origin_of(node_);
-    container_.image = "/var/lib/containerd/rootfs";
+    container_.image = "/var/lib/containerd";
     container_.terminal = settings_.flag(node_, "tty", true);
     read_namespaces();
     read_security();

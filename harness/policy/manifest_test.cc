@@ -216,5 +216,27 @@ TEST(Manifest, BadInputIsNamed) {
   }
 }
 
+TEST(Manifest, WhatElseWouldRunLeavesRowsUndecided) {
+  expect_cases({{pod(""), "blocked: kernel.module"},
+                {pod("") + "\n---\n{apiVersion: a/v1, kind: Task, steps: [{image: a, "
+                           "securityContext: {privileged: true}}]}",
+                 "not-run: kernel.module"},
+                {service("cap_add: ['NET_ADMIN,SYS_MODULE']"), "not-run: kernel.module"},
+                {service("read_only: true, volumes: ['/var/lib/docker/overlay2:/o']"),
+                 "not-run: mount.base-image-write"}});
+  EXPECT_THAT(error_of(secured("privileged: 'false'")), HasSubstr("without quotes"));
+}
+
+TEST(Manifest, AnOverrideBesideAComposeFileIsNotPassedOver) {
+  const Path folder =
+      std::filesystem::temp_directory_path() / fmt::format("escapement-compose-{}", ::getpid());
+  ASSERT_TRUE(sys::make_folders(folder) && sys::write_file(folder / "compose.override.yml", ""));
+  expect_verdicts(must_read(service(""), folder / "compose.yaml").findings,
+                  "not-run: kernel.module");
+  expect_verdicts(must_read(service(""), folder / "merged.yaml").findings,
+                  "blocked: kernel.module");
+  std::filesystem::remove_all(folder);
+}
+
 }  // namespace
 }  // namespace esc::policy

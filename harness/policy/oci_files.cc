@@ -204,7 +204,8 @@ class Files {
       if (!mount.bind || mount.read_only_throughout) return false;
       // A relative path lies in the bundle, wherever that is.
       if (!image.starts_with('/')) return mount.origin == "/";
-      return !mount.origin.empty() && sys::within(normal(image), mount.origin);
+      return !mount.origin.empty() &&
+             (sys::within(normal(image), mount.origin) || sys::within(mount.origin, normal(image)));
     });
     if (!root_["root"]["readonly"].boolean()) {
       rule(Feature::writable_image, place.allows("the root could still be an overlay or a copy"));

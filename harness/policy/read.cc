@@ -69,10 +69,10 @@ std::optional<Format> recognise_lines(const std::vector<Line>& lines) {
   return first.find_first_of("{[/<") == 0 ? std::nullopt : recognise_yaml(lines);
 }
 
-Status read_lines(Assertion& into) {
+Status read_lines(Assertion& into, bool after_byte_order_mark) {
   if (into.format == Format::kernel_config) return read_kernel_config(into);
   if (into.format == Format::systemd_unit) return read_systemd_unit(into);
-  if (into.format == Format::sysctl) return read_sysctl(into);
+  if (into.format == Format::sysctl) return read_sysctl(into, after_byte_order_mark);
   if (into.format == Format::iptables) return refuse_template(lines_of(into.text), into.file);
   return into.format == Format::nftables ? Status() : read_yaml_manifest(into);
 }
@@ -94,13 +94,14 @@ Status read_content(Assertion& into) {
     into.format = Format::bpf;
     return in_file(read_bpf(into), into);
   }
-  if (into.text.starts_with(kByteOrderMark)) into.text.erase(0, kByteOrderMark.size());
+  const bool marked = into.text.starts_with(kByteOrderMark);
+  if (marked) into.text.erase(0, kByteOrderMark.size());
   const std::string_view content = sys::trim(into.text);
   if (content.empty()) return fail("{}: the file is empty", into.file);
   const std::vector<Line> lines = lines_of(into.text);
   if (const std::optional<Format> format = recognise_lines(lines)) {
     into.format = *format;
-    return read_lines(into);
+    return read_lines(into, marked);
   }
   if (has_template_mark(content.substr(0, 2))) return refuse_template(lines, into.file);
   if (content.front() == '<') {

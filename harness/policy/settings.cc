@@ -61,6 +61,9 @@ std::string Settings::text(const sys::Node& node, Reach reach) const {
 bool Settings::flag(const sys::Node& node, bool confining, Reach reach) const {
   if (varies(node, reach)) return confining;
   if (node.type() != sys::JsonType::string) return node.boolean();
+  // The words that YAML 1.2 has were quoted, and the API server takes no text for them.
+  if (file_.format == Format::kubernetes && sys::has_word("true false", node.text()))
+    node.reject("expected true or false, without quotes");
   if (sys::has_word("true True TRUE yes Yes YES y Y on On ON", node.text())) return true;
   if (!sys::has_word("false False FALSE no No NO n N off Off OFF", node.text())) {
     node.reject("expected true or false, found \"" + node.text() + "\"");

@@ -113,7 +113,7 @@ bool is_sysctl_file(const std::vector<Line>& lines) {
   });
 }
 
-Status read_sysctl(Assertion& into) {
+Status read_sysctl(Assertion& into, bool after_byte_order_mark) {
   std::vector<SysctlLine> settings;
   for (const Line& line : lines_of(into.text)) {
     // systemd keeps a name after a dash, with no value, out of patterns.
@@ -133,8 +133,12 @@ Status read_sysctl(Assertion& into) {
         if (is_pattern ? sys::glob_match(name, sysctl.name) : name == sysctl.name)
           found->second = &settings[i];
       }
-      if (found->second != nullptr)
-        into.facts[value_key(sysctl)] = judge_value(sysctl, *found->second, into);
+      if (found->second == nullptr) continue;
+      into.facts[value_key(sysctl)] =
+          after_byte_order_mark && found->second->line == 1
+              ? into.at(1, sysctl.name)
+                    .leaves("sysctl takes the byte order mark for part of the name")
+              : judge_value(sysctl, *found->second, into);
     }
   }
   return {};

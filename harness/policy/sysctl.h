@@ -11,7 +11,7 @@ namespace esc::policy {
 // Also a file in which every setting is commented out.
 bool is_sysctl_file(const std::vector<Line>& lines);
 
-Status read_sysctl(Assertion& into);
+Status read_sysctl(Assertion& into, bool after_byte_order_mark);
 
 // Records which settings the kernel of a .config has. `about` gives what it says of a symbol.
 void record_sysctl_support(const std::function<MaybeRuling(const std::string&)>& about,

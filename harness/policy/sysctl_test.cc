@@ -23,6 +23,12 @@ std::string container_with(std::string_view keys) {
   return fmt::format("services: {{a: {{image: a, security_opt: [seccomp=unconfined], {}}}}}", keys);
 }
 
+TEST(Sysctl, AByteOrderMarkSpoilsOnlyTheFirstLine) {
+  expect_verdicts(
+      layered({"\xef\xbb\xbfkernel.modules_disabled = 1\nkernel.kexec_load_disabled = 1\n"}),
+      "not-run: kernel.module blocked: kernel.kexec");
+}
+
 TEST(Sysctl, ASettingBlocksOnlyWhereNothingExemptsTheSandbox) {
   const std::string settings = *sys::read_file(seed("sysctl/hardening.conf"));
   expect_verdicts(layered({settings}),

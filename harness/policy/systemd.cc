@@ -206,8 +206,16 @@ void read_unit_namespaces(const Unit& unit, Container& container) {
 Cited<bool> read_limit(const Unit& unit, std::string_view key, double least, double endless) {
   Cited<bool> limit{false, unit.lacks(fmt::format("{}=", key))};
   for (const Assignment& line : unit.all(key)) {
-    const std::optional<double> size = parse_size(line.value, key == "TasksMax" ? "" : "BKMGTPE");
-    const bool is_share = line.value.ends_with('%');
+    // systemd reads fewer spellings of a number than the C library does.
+    const bool plain = line.value.find_first_of("0123456789") == 0 &&
+                       line.value.find_first_of("exXp") == std::string::npos &&
+                       !sys::glob_match("*E[0-9+-]*", line.value) &&
+                       !sys::glob_match("*.[!0-9]*", line.value + " ");
+    const bool is_share = plain && line.value.ends_with('%');
+    const bool counts = key == "TasksMax";
+    const std::optional<double> size = plain && !(counts && line.value.contains('.'))
+                                           ? parse_size(line.value, counts ? "" : "BKMGTPE")
+                                           : std::nullopt;
     const double share =
         is_share ? parse_size(line.value.substr(0, line.value.size() - 1), "").value_or(-1) : -1;
     if (line.value.empty() || line.value == "infinity" || share == 100) {

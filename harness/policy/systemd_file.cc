@@ -27,11 +27,28 @@ Strings drop_in_names(const std::string& unit) {
   return names;
 }
 
+// `systemctl cat` prints this before each file.
+bool begins_file(std::string_view line) {
+  return line.starts_with("# /") && line.ends_with(".conf");
+}
+
+bool is_hardening(const std::string& key) {
+  return std::ranges::any_of(sys::split("Protect Private Restrict SystemCall Capability NoNew"),
+                             [&](const std::string& start) { return key.starts_with(start); });
+}
+
+std::string current_name(std::string key) {
+  if (sys::has_word("ReadOnlyDirectories ReadWriteDirectories InaccessibleDirectories", key))
+    key.replace(key.find("Directories"), key.npos, "Paths");
+  return key;
+}
+
 // A line that ends in a backslash goes on, past any comments.
 std::vector<std::pair<std::size_t, std::string>> join_lines(std::string_view text) {
   std::vector<std::pair<std::size_t, std::string>> joined;
   bool goes_on = false;
   for (const Line& line : lines_of(text)) {
+    if (!goes_on && begins_file(line.text)) joined.emplace_back(line.number, line.text);
     if (line.is_comment()) continue;
     if (!goes_on) joined.emplace_back(line.number, "");
     std::string& whole = joined.back().second;
@@ -46,6 +63,23 @@ std::vector<std::pair<std::size_t, std::string>> join_lines(std::string_view tex
 }
 
 }  // namespace
+
+Strings Assignment::words() const {
+  Strings found(1);
+  char quote = 0;
+  for (const char letter : value) {
+    if (quote == 0 && (letter == ' ' || letter == '\t')) {
+      found.emplace_back();
+    } else if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
+      quote = quote == 0 ? letter : '\0';
+    } else {
+      found.back() += letter;
+    }
+  }
+  if (quote != 0) found.pop_back();  // systemd stops at a quote that never ends
+  std::erase(found, "");
+  return found;
+}
 
 Result<std::vector<UnitText>> find_drop_ins(const Path& unit, const std::vector<UnitText>& given) {
   std::map<std::string, UnitText> by_name;
@@ -92,7 +126,8 @@ Status Unit::read(const UnitText& file) {
   std::size_t count = 0;
   for (const auto& [number, whole] : join_lines(text)) {
     const std::string_view line = sys::trim(whole);
-    if (line.empty()) continue;
+    if (begins_file(line)) section.clear();
+    if (line.empty() || begins_file(line)) continue;
     const std::size_t equals = line.find('=');
     const std::string key(sys::trim(line.substr(0, equals)));
     // A command may hold the same marks for a program of its own.
@@ -112,8 +147,13 @@ Status Unit::read(const UnitText& file) {
         return fail("{}:{}: more than {} settings", file.file, number, kMostAssignments);
       constexpr std::size_t kLongestCited = 100;
       const std::string value(sys::trim(line.substr(equals + 1)));
-      settings_[key].push_back(
+      settings_[current_name(key)].push_back(
           {value, {file.file, number, (key + "=" + value).substr(0, kLongestCited)}});
+    } else if (section.empty()) {
+      into_->warn(file.file, number, "systemd skips this line, which is in no section");
+    } else if (is_hardening(key)) {
+      into_->warn(file.file, number,
+                  fmt::format("{}= counts only under [Service], not {}", key, section));
     }
   }
   return {};

@@ -15,7 +15,8 @@ struct Assignment {
   std::string value;
   Origin origin;  // its path is "KEY=VALUE"
 
-  Strings words() const { return sys::split(value, " \t\"'"); }
+  // What stands in quotes is part of one word, without them.
+  Strings words() const;
 };
 
 // The drop-ins that systemd would find: beside the unit, and for one that lies in a folder of

@@ -31,9 +31,13 @@ using MaybeFilter = std::optional<Filter>;
 
 // A value that begins with "~" lists what is refused.
 struct WordList {
-  explicit WordList(const Assignment& assignment)
-      : inverted(assignment.value.starts_with('~')),
-        words(Assignment{assignment.value.substr(inverted ? 1 : 0)}.words()) {}
+  explicit WordList(const Assignment& assignment) : inverted(assignment.value.starts_with('~')) {
+    const Assignment rest{assignment.value.substr(inverted ? 1 : 0)};
+    // Of these settings, systemd removes quotes from one alone.
+    words = assignment.origin.path.starts_with("RestrictAddressFamilies")
+                ? rest.words()
+                : sys::split(rest.value, " \t");
+  }
   bool inverted;
   Strings words;
 };
@@ -74,7 +78,7 @@ MaybeFilter call_filter(const Unit& unit, const std::vector<wire::Call>& calls,
       // An errno that systemd cannot read makes it skip the word.
       const bool readable =
           error.empty() || error == "EPERM" || error == "1" || action_for(error) != refusal(EPERM);
-      if (list.inverted && !readable) {
+      if ((list.inverted && !readable) || word.find_first_of("~\"',") != word.npos) {
         unit.warn_of_invalid(line, word);
         continue;
       }

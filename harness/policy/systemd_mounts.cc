@@ -12,9 +12,15 @@ std::vector<Cited<std::string>> listed_paths(const Unit& unit, std::string_view 
   std::vector<Cited<std::string>> paths;
   for (const std::string& key : sys::split(keys)) {
     for (const Assignment& line : unit.list(key)) {
-      for (const std::string& word : line.words()) {
-        paths.push_back(
-            {word.substr(std::min(word.find_first_not_of("-+"), word.size())), line.origin});
+      for (std::string word : line.words()) {
+        for (const char sign : {'-', '+'}) {
+          if (word.starts_with(sign)) word.erase(0, 1);
+        }
+        if (word.find_first_of("/%") == 0) {
+          paths.push_back({word, line.origin});
+        } else {
+          unit.warn_of_invalid(line, word);
+        }
       }
     }
   }
@@ -73,8 +79,7 @@ class UnitFiles {
       return;
     }
     const Place place = place_of(system.origin);
-    const auto hidden =
-        listed_paths(unit_, "TemporaryFileSystem InaccessiblePaths InaccessibleDirectories");
+    const auto hidden = listed_paths(unit_, "TemporaryFileSystem InaccessiblePaths");
     const auto hides = [&](const Path& path) {
       return std::ranges::any_of(hidden, [&](const auto& each) {
         return sys::within(path, normal(each.value.substr(0, each.value.find(':'))));
@@ -142,15 +147,14 @@ class UnitFiles {
 
   void read_paths() {
     // Beneath a root of its own, a path is the host's unless it begins with "+".
-    for (const auto& [keys, paths] :
-         {std::pair{"InaccessiblePaths InaccessibleDirectories", &container_.masked_paths},
-          {"ReadOnlyPaths ReadOnlyDirectories", &container_.read_only_paths}}) {
+    for (const auto& [keys, paths] : {std::pair{"InaccessiblePaths", &container_.masked_paths},
+                                      {"ReadOnlyPaths", &container_.read_only_paths}}) {
       for (const Cited<std::string>& path : listed_paths(unit_, keys)) {
         confine(path.origin);
         if (!own_root_) paths->push_back(path);
       }
     }
-    for (const auto& [path, origin] : listed_paths(unit_, "ReadWritePaths ReadWriteDirectories")) {
+    for (const auto& [path, origin] : listed_paths(unit_, "ReadWritePaths")) {
       add_bind(origin, path, path, {"rbind"});
     }
     for (const auto& [key, access] : {std::pair{"BindPaths", "rw"}, {"BindReadOnlyPaths", "rro"}}) {

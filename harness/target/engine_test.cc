@@ -131,7 +131,7 @@ TEST(Engine, EachErrorNamesFilePlaceAndCause) {
       {text_of("docker run -v " + std::string(5000, 'a') + " x"), "-v: its value is too long"},
       {text_of("kubectl apply"), "launch: needs one manifest"},
       {text_of("kubectl apply -f gone.yaml"), "launch: /usr/gone.yaml: no such file"},
-      {text_of("kubectl apply -f /dev/null"), "/dev/null: has 0 Pods"},
+      {text_of("kubectl apply -f /dev/null"), "/dev/null:1:1: the file is empty"},
       {text_of("kubectl --context live apply -f x"), "only the cluster that the lab starts"},
       {text_of("bwrap", R"(, "engine": true)"), "engine: the launch is not a line of a known"}};
   for (const auto& [text, cause] : cases) {

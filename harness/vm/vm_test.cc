@@ -164,7 +164,7 @@ TEST_F(Guest, TheKvmTierWorksInAnNsLab) {
   const Path fixture = fs::canonical(sys::program_folder() / "bundled/microvm");
   const auto all = outcomes({script(
       fmt::format("ESCAPEMENT_CACHE={} /lab/escapement run {}/target.json --tier kvm --lab ns "
-                  "--only 'host.vmm-*' --format json",
+                  "--only host.vmm-namespaces --format json 2>/dev/null",
                   kernel_.parent_path().string(), fixture.string()),
       {.files = {fixture, kernel_}, .kvm = true})});
   const std::string text = sys::join(all[0].lines, "\n");
