@@ -22,7 +22,7 @@ TEST(Iptables, EachFamilysRulesDecideItsRows) {
       {"assert", folder.write("rules.v4", rules),
        folder.write("rules.v6", "*filter\n:FORWARD DROP [0:0]\nCOMMIT\n"), "--link", "tap0",
        "--address", "172.16.0.2", "--uplink", "eth0", "--only", "egress.private-10", "--only",
-       "egress.private-192", "--only", "egress.ipv6-private"});
+       "egress.private-192", "--only", "egress.ipv6-private", "--verbose"});
   EXPECT_EQ(finished.status, 1) << finished.err;
   EXPECT_THAT(finished.out, ContainsRegex("egress.private-10 +blocked"));
   EXPECT_THAT(finished.out, ContainsRegex("egress.private-192 +open"));
