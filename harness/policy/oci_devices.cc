@@ -47,7 +47,8 @@ std::optional<sys::Node> find_denial(const std::vector<sys::Node>& rules,
     }
     // Under cgroup v2, crun applies a rule only to a request that asks for nothing more.
     const bool whole = access.contains("r") && access.contains("w");
-    if (!surely_has_number(rule, device) || !(whole || (access.empty() && !allowed))) continue;
+    const bool decides = whole || (access.empty() && !allowed);
+    if (!surely_has_number(rule, device) || !decides) continue;
     by_exception &= !all_types;
     if (!by_exception) denial = rule;
   }

@@ -148,7 +148,7 @@ Status Unit::read(const UnitText& file) {
       constexpr std::size_t kLongestCited = 100;
       const std::string value(sys::trim(line.substr(equals + 1)));
       settings_[current_name(key)].push_back(
-          {value, {file.file, number, (key + "=" + value).substr(0, kLongestCited)}});
+          {value, {file.file, number, fmt::format("{}={}", key, value).substr(0, kLongestCited)}});
     } else if (section.empty()) {
       into_->warn(file.file, number, "systemd skips this line, which is in no section");
     } else if (is_hardening(key)) {

@@ -46,7 +46,8 @@ class TextSplitter {
       const std::string_view rest = text.substr(at + 1, text[at] == '$' ? kLongestName : 0);
       const std::string name(rest.begin(), std::ranges::find_if_not(rest, in_name));
       const auto found = name.empty() ? variables_.end() : variables_.find(name);
-      if (found == variables_.end() || (expanded_ += found->second.size()) > kMostExpanded) {
+      if (found != variables_.end()) expanded_ += found->second.size();
+      if (found == variables_.end() || expanded_ > kMostExpanded) {
         result += text[at];
         continue;
       }
@@ -109,7 +110,7 @@ class TextSplitter {
       const std::optional<Braces> list = find_braces(text);
       if (kind == "chain" &&
           !sys::has_word("type policy flags comment devices", first_word(text))) {
-        add_rule(name + " " + text);
+        add_rule(fmt::format("{} {}", name, text));
       } else if (list && first_word(text) == "elements") {
         add_elements(name, list->body);
       } else {

@@ -16,7 +16,7 @@ std::optional<Path> package_folder(const Path& program) {
     if (part == "node_modules") return above;
   }
   if (program.parent_path().filename() != "bin") return std::nullopt;
-  const Path prefix = program.parent_path().parent_path();
+  Path prefix = program.parent_path().parent_path();
   if (sys::exists(prefix / "pyvenv.cfg")) return prefix;
   std::error_code ignored;
   if (program.filename().string().starts_with("python") &&
