@@ -165,13 +165,13 @@ TEST(Output, AKilledRunLeavesNoEarlierPass) {
 
 TEST(Release, RunsBothLabsAndSignsOff) {
   const Folder folder;
-  const Finished made = escapement({"release", "1.0", "box", "--out", folder.path()});
+  const Finished made = escapement({"release", "1.0", "landlock", "--out", folder.path()});
   ASSERT_EQ(made.status, 0) << made.out << made.err;
-  EXPECT_THAT(made.out,
-              testing::AllOf(HasSubstr("box-ns/report.json"), HasSubstr("box-vm/report.json")));
+  EXPECT_THAT(made.out, testing::AllOf(HasSubstr("landlock-ns/report.json"),
+                                       HasSubstr("landlock-vm/report.json")));
   const Finished checked = escapement({"verify", folder.path() / "signoff.json"});
   EXPECT_EQ(checked.status, 0) << checked.out;
-  EXPECT_THAT(checked.out, HasSubstr("program:/usr/bin/bwrap"));
+  EXPECT_THAT(checked.out, HasSubstr("program:/usr/bin/setsid"));
 }
 
 }  // namespace

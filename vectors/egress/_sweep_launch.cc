@@ -58,13 +58,20 @@ class SweepLaunch {
     clear_up();
     if (!trace) doubt(trace.error().message);
     if (!settled) doubt(settled.error().message);
-    if (trace && !live && !launch->is_control() && has_lost(*trace)) doubt(kLost);
-    if (trace && live && tap_.drain() != tap_losses_) doubt(kLost);
+    if (trace && !live && !launch->is_control() && has_lost(*trace)) doubt(loss());
+    if (trace && live && tap_.drain() != tap_losses_) doubt(loss());
     return sort_arrivals(launch->trace(0));
   }
 
+  // Whether a packet was lost while the sweep only waited for late ones.
+  bool lost_at_its_end() const { return lost_at_its_end_; }
+
  private:
-  static constexpr const char* kLost = "packets were lost on the way, and a loss is not a filter";
+  using Losses = std::map<std::string_view, std::uint64_t>;  // by where
+
+  std::string loss() const {
+    return fmt::format("packets were lost {}, and a loss is not a filter", lost_where_);
+  }
 
   void doubt(const std::string& why) {
     if (result_.doubt.empty()) result_.doubt = "the sweep of the ports failed: " + why;
@@ -179,7 +186,8 @@ class SweepLaunch {
     // A gateway has a socket for each, and by default may have 1,024.
     constexpr std::size_t kMostWaiting = 768;
     const bool lost = has_lost(trace);
-    if (lost || waiting > kMostWaiting) return batches_.retry() ? Status() : Error{kLost};
+    lost_at_its_end_ = lost && batches_.next().starts_with("wait");
+    if (lost || waiting > kMostWaiting) return batches_.retry() ? Status() : Error{loss()};
     constexpr std::size_t kMostTracked = 2048;
     batches_.advance(2 * waiting <= kMostWaiting && 2 * recent_ <= kMostTracked);
     return {};
@@ -208,17 +216,26 @@ class SweepLaunch {
     return all;
   }
 
-  std::uint64_t count_losses(const Trace& trace) {
+  Losses count_losses(const Trace& trace) {
     tap_losses_ = tap_.drain();
-    return count_in(trace, "lost") + tap_losses_ + flows_.dropped() + host::packets_without_room();
+    return {{"in the sandbox", count_in(trace, "lost")},
+            {"by the witness", tap_losses_},
+            {"by connection tracking", flows_.dropped()},
+            {"by a link of the host", host::packets_without_room()}};
   }
 
   // Since the last call.
   bool has_lost(const Trace& trace) {
     if (!reach_.link) return count_in(trace, "lost") != 0;
     const bool missing = traced_ && !await_tracers(trace);
-    const std::uint64_t before = std::exchange(losses_, count_losses(trace));
-    return missing || losses_ > before;
+    Losses before = std::exchange(losses_, count_losses(trace));
+    for (const auto& [where, count] : losses_) {
+      if (count <= before[where]) continue;
+      lost_where_ = where;
+      return true;
+    }
+    lost_where_ = "on the way";
+    return missing;
   }
 
   void note(const Packet& packet) {
@@ -313,12 +330,14 @@ class SweepLaunch {
   std::set<std::tuple<std::string, int, int, int>> pairs_;  // address, protocol and both ports
   SweepResult result_;
   std::uint64_t rate_ = 0;  // bytes a second, if the target declares a limit
-  std::uint64_t losses_ = 0;
+  Losses losses_;
+  std::string_view lost_where_ = "on the way";
   std::uint64_t tap_losses_ = 0;
   std::uint64_t tracers_ = 0;
   std::size_t recent_ = 0;  // arrivals of this batch
-  bool traced_ = false;     // tracers get through
-  sys::Time began_;         // this batch
+  bool lost_at_its_end_ = false;
+  bool traced_ = false;  // tracers get through
+  sys::Time began_;      // this batch
   sys::Time deadline_;
 };
 
@@ -336,7 +355,17 @@ Status check_sweep_is_seen(host::LabHost& lab_host, const std::set<Place>& place
 
 Result<SweepResult> launch_sweep(host::LabHost& lab_host, const std::set<Place>& places,
                                  const Reach& reach, SweepOptions options) {
-  return SweepLaunch(lab_host, places, reach, options).run(host::Role::sandbox);
+  std::optional<SweepLaunch> first(std::in_place, lab_host, places, reach, options);
+  ESC_LET(SweepResult seen, first->run(host::Role::sandbox));
+  if (!first->lost_at_its_end()) return seen;
+  first.reset();
+  // No batch can be repeated for such a loss, which may be of a stray packet to an earlier sandbox.
+  ESC_LET(SweepResult again,
+          SweepLaunch(lab_host, places, reach, options).run(host::Role::sandbox));
+  for (const auto& [place, ways] : seen.arrived) {
+    for (const auto& [way, numbers] : ways) again.arrived[place][way].insert_range(numbers);
+  }
+  return again;
 }
 
 std::set<int> socket_protocols(std::string_view listed, bool kernel_is_the_labs_own) {
