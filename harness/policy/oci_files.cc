@@ -138,8 +138,7 @@ class Files {
   void judge_opening(const wire::Requirements& vector) {
     const wire::Files& files = vector.files;
     std::vector<MaybeRuling> paths;
-    for (const std::string& path :
-         sys::split(files.folders.empty() ? files.paths : files.folders)) {
+    for (const std::string& path : sys::split(fmt::format("{} {}", files.folders, files.paths))) {
       paths.push_back(judge_path(path, files.access));
     }
     std::vector<MaybeRuling> nodes;

@@ -105,7 +105,7 @@ class UnitFiles {
     container_.mounts.push_back({origin, "/proc", "proc"});
     container_.mounts.push_back({origin, "/sys", "sysfs", "", {tunables == "yes" ? "ro" : "rw"}});
     if (tunables == "yes") {
-      for (const char* const path : {"/proc/sys", "/proc/sysrq-trigger"})
+      for (const char* const path : {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq"})
         container_.read_only_paths.push_back({path, origin});
       container_.masked_paths.push_back({"/proc/kcore", origin});
     }
@@ -125,7 +125,8 @@ class UnitFiles {
     }
     if (const auto subset = unit_.last("ProcSubset"); subset && subset->value == "pid") {
       confine(subset->origin);
-      for (const char* const path : {"/proc/sys", "/proc/sysrq-trigger", "/proc/kcore"})
+      for (const char* const path :
+           {"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/kcore"})
         container_.masked_paths.push_back({path, subset->origin});
     }
   }

@@ -80,7 +80,7 @@ exec {} run --bundle "$bundle" "${{bundle##*/}}"
 // The template, with another domain.
 Sandbox under_libvirt(Generator& generator, const Folder& folder) {
   const Path origin = "products/libvirt";
-  folder.write("qemu.conf", fixture_text(origin / "qemu.conf"));
+  folder.write("setup", fixture_text(origin / "setup"), 0755);
   const std::string domain = generator.domain(fixture_text(origin / "domain.xml"));
   folder.write("domain.xml", domain);
   json target = fixture_json(origin / "target.json");

@@ -109,8 +109,7 @@ json Generator::profile() {
     if (calls.empty()) continue;
     if (one_in(4)) {
       for (const std::string& call : calls) {
-        rules.push_back(rule({}, action));
-        rules.back().erase("names");
+        rules.push_back(rule({}, action));  // crun requires `names`, even if empty
         rules.back()["name"] = call;
       }
     } else {
