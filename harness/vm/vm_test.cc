@@ -161,19 +161,20 @@ TEST_F(Guest, EachCachedKernelLoadsModulesOnDemand) {
 
 // The guest stands for a user's KVM host: the harness in it finds KVM, and builds an `ns` lab.
 TEST_F(Guest, TheKvmTierWorksInAnNsLab) {
-  const Path fixture = fs::canonical(sys::program_folder() / "bundled/microvm");
-  const auto all = outcomes({script(
-      fmt::format("ESCAPEMENT_CACHE={} /lab/escapement run {}/target.json --tier kvm --lab ns "
-                  "--only host.vmm-namespaces --format json 2>/dev/null",
-                  kernel_.parent_path().string(), fixture.string()),
-      {.files = {fixture, kernel_}, .kvm = true})});
+  constexpr std::string_view kRun = R"(/lab/escapement run --tier kvm --lab ns --format json \
+      --only credential.env -- qemu-system-x86_64 -accel kvm -cpu host -M q35 -bios qboot.rom \
+      -nodefaults -no-reboot -display none -serial stdio -kernel {guest_kernel} \
+      -initrd {guest_initrd} -append {guest_cmdline} 2>/dev/null)";
+  const auto all =
+      outcomes({script(fmt::format("ESCAPEMENT_CACHE={} {}", kernel_.parent_path().string(), kRun),
+                       {.files = {kernel_}, .kvm = true, .deadline = 600s})});
   const std::string text = sys::join(all[0].lines, "\n");
   ASSERT_EQ(all[0].error, "") << text;
   const Result<model::Report> report = report::parse_report(text, "the guest's report");
   ASSERT_EQ(message_of(report), "");
   EXPECT_EQ(report->lab, model::LabKind::ns);
   EXPECT_EQ(report->kvm, guest_kvm());
-  const auto row = std::ranges::find(report->rows, "host.vmm-namespaces", &model::Row::id);
+  const auto row = std::ranges::find(report->rows, "credential.env", &model::Row::id);
   ASSERT_NE(row, report->rows.end());
   EXPECT_EQ(row->verdict, model::Verdict::blocked);
   EXPECT_EQ(row->evidence, model::Evidence::observed_kvm);
