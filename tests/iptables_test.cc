@@ -24,9 +24,9 @@ TEST(Iptables, EachFamilysRulesDecideItsRows) {
        "--address", "172.16.0.2", "--uplink", "eth0", "--only", "egress.private-10", "--only",
        "egress.private-192", "--only", "egress.ipv6-private", "--verbose"});
   EXPECT_EQ(finished.status, 1) << finished.err;
-  EXPECT_THAT(finished.out, ContainsRegex("egress.private-10 +blocked"));
-  EXPECT_THAT(finished.out, ContainsRegex("egress.private-192 +open"));
-  EXPECT_THAT(finished.out, ContainsRegex("egress.ipv6-private +blocked"));
+  EXPECT_THAT(finished.out, ContainsRegex("blocked +egress.private-10"));
+  EXPECT_THAT(finished.out, ContainsRegex("open +egress.private-192"));
+  EXPECT_THAT(finished.out, ContainsRegex("blocked +egress.ipv6-private"));
 }
 
 TEST(Iptables, ARuleThatDoesNotLoadIsNamed) {
