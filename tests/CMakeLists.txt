@@ -15,6 +15,6 @@ if(BUILD_TESTING)
 
   foreach(lab vm ns)
     add_test(NAME selftest.${lab} COMMAND escapement selftest --lab ${lab})
-    set_tests_properties(selftest.${lab} PROPERTIES TIMEOUT 2400 COST 1000)
+    set_tests_properties(selftest.${lab} PROPERTIES TIMEOUT 2400 COST 1000 PROCESSORS 2)
   endforeach()
 endif()
