@@ -13,8 +13,8 @@ if(BUILD_TESTING)
   set_target_properties(deny-call one-route PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(system_test deny-call one-route)
 
-  foreach(lab vm ns)
-    add_test(NAME selftest.${lab} COMMAND escapement selftest --lab ${lab})
-    set_tests_properties(selftest.${lab} PROPERTIES TIMEOUT 2400 COST 1000 PROCESSORS 2)
-  endforeach()
+  # Every fault but `isopod`, which is slow and joins others. ci/guest-mutants runs it.
+  add_test(NAME selftest.vm COMMAND escapement selftest --lab vm --fault "[!i]*" --fault "i[!s]*")
+  add_test(NAME selftest.ns COMMAND escapement selftest --lab ns)
+  set_tests_properties(selftest.vm selftest.ns PROPERTIES TIMEOUT 1800 COST 1000 PROCESSORS 2)
 endif()

@@ -62,7 +62,7 @@ enum class Access { read, write };
 struct Files {
   std::string_view paths;  // any one will do
   Access access = Access::read;
-  // If set, a policy file is judged on these instead: it speaks of mounts, not of single knobs.
+  // A policy file is judged on these too, so that masks of single knobs block nothing.
   std::string_view folders;
   std::string_view capabilities;  // opening needs one of these, over the host
 };
