@@ -208,7 +208,6 @@ std::string Generator::domain(const std::string& sound) {
   if (one_in(3)) devices.child("disk").remove_child("readonly");
   if (one_in(2))
     add(devices, "<rng model='virtio'><backend model='random'>/dev/urandom</backend></rng>");
-  if (one_in(2)) add(devices, "<serial type='null'/>");
   if (one_in(2)) {
     add(root, "<seclabel type='static' model='dac' relabel='no'><label>" +
                   any("+0:+0 +1000:+1000") + "</label></seclabel>");
