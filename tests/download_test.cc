@@ -39,6 +39,12 @@ TEST(Download, AFirstTryThatFailsBeforeItReadsIsAnError) {
   EXPECT_THAT(row.reason, HasSubstr("never read {file}"));
 }
 
+TEST(Download, AHookThatIsKilledHasRefusedNothing) {
+  const model::Row row = row_with("cmp $0 kernel || kill -9 $$");
+  EXPECT_EQ(row.verdict, Verdict::error);
+  EXPECT_THAT(row.reason, HasSubstr("no refusal"));
+}
+
 TEST(Download, AMissingGenuineFileIsNamed) {
   const model::Row row = row_with("cmp $0 kernel", "absent");
   EXPECT_EQ(row.verdict, Verdict::error);

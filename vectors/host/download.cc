@@ -44,6 +44,8 @@ Result<Sighting> serve_changed(Launch& launch, const Path& served) {
   if (inotify_event event{}; ::read(reads.get(), &event, sizeof event) <= 0)
     return fail("the {} hook never read {{file}}{}", kDownload, host::last_lines(changed.err));
   if (changed.ending.success()) return Sighting{true, name + " was accepted with a changed byte"};
+  if (changed.ending.signalled)
+    return fail("the {} hook {}, which is no refusal", kDownload, changed.ending.text());
 
   ESC_TRY(tamper::flip_last_byte(served));
   ESC_LET(const host::Outcome genuine, download(launch, served));
