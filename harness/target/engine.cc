@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <climits>
-#include <nlohmann/json.hpp>
 #include <regex>
 
 #include "harness/model/lab_paths.h"
+#include "harness/target/editable_json.h"
 #include "harness/target/engine_line.h"
 #include "harness/target/engine_manifest.h"
 #include "harness/target/placeholders.h"
@@ -13,17 +13,13 @@
 namespace esc::target {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-Json parse_leniently(const std::string& text) { return Json::parse(text, nullptr, false, true); }
-
 // Null if there is no such file.
 Json read_data(const std::string& name) {
   // A lab's judge is not in the lab's /proc.
   const Path helpers =
       sys::exists("/proc/self/exe") ? sys::program_folder() / "libexec" : model::kLabHelpers;
   const auto text = sys::read_file(helpers / "engines" / (name + ".json"));
-  return text ? parse_leniently(*text) : Json();
+  return text ? parse_json(*text) : Json();
 }
 
 // As a merge patch, except that a list is added to.
@@ -211,7 +207,7 @@ Result<std::optional<Completion>> complete_for_engine(const model::Target& writt
   target.emplace("launch", launch);
   for (const std::string& word : client) target["setup"].push_back("client=" + word);
   return std::optional(Completion{Path(words.front()).filename(),
-                                  with_users_keys(target, parse_leniently(written.text)).dump(),
+                                  with_users_keys(target, parse_json(written.text)).dump(),
                                   engine["notes"]});
 }
 

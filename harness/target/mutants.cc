@@ -1,20 +1,15 @@
 #include "harness/target/mutants.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "harness/sys/document.h"
 #include "harness/target/checks.h"
+#include "harness/target/editable_json.h"
 #include "harness/target/load.h"
 
 namespace esc::target {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Both have already passed sys::Document.
-Json parse_json(const std::string& text) { return Json::parse(text, nullptr, false, true); }
 
 Strings globs(const sys::Node& list, const model::Vocabulary& vocabulary) {
   for (const sys::Node& item : list.items()) {
