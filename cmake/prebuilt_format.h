@@ -1,10 +1,10 @@
-// In C++23 <filesystem> brings in <format>, which GCC 16 then instantiates for every source file.
-// The project formats with fmt, so the copy that the library holds will do, as it does in C++20.
+// In C++23 GCC 16 instantiates the whole of std::format for every source file. The copy that its
+// library holds will do, as it does in C++20.
 #pragma once
 
 #include <format>
 
-#if __GNUC__ == 16
+#if _GLIBCXX_RELEASE == 16
 namespace std::__format {
 extern template _Sink_iter<char> __do_vformat_to<char, 1>(_Sink_iter<char>, string_view,
                                                           format_context&);

@@ -9,10 +9,10 @@ std::string zsh_spec(const cli::Option& option) {
   const std::string_view repeats = option.repeats ? "*" : "";
   const std::string action =
       option.choices.empty() ? "_files" : "(" + sys::join(option.choices, " ") + ")";
-  if (is_positional(option)) return fmt::format("{}:{}:{}", repeats, option.name, action);
+  if (is_positional(option)) return std::format("{}:{}:{}", repeats, option.name, action);
   const std::string spec =
-      fmt::format("{}{}[{}]", repeats, option.name, backslashed(option.help, "[]\\$`"));
-  return option.value.empty() ? spec : fmt::format("{}:{}:{}", spec, option.value, action);
+      std::format("{}{}[{}]", repeats, option.name, backslashed(option.help, "[]\\$`"));
+  return option.value.empty() ? spec : std::format("{}:{}:{}", spec, option.value, action);
 }
 
 }  // namespace
@@ -22,18 +22,18 @@ std::string bash_completion(const Commands& commands) {
   std::string choices;
   std::string options;
   for (const cli::Command& command : commands) {
-    names += fmt::format("{} ", command.name);
+    names += std::format("{} ", command.name);
     std::string flags;
     for (const cli::Option& option : command.options) {
       if (is_positional(option)) continue;
-      flags += fmt::format("{} ", option.name);
+      flags += std::format("{} ", option.name);
       if (option.choices.empty()) continue;
-      choices += fmt::format("    *\\ {}\\ {}\\ *) words='{}' ;;\n", command.name, option.name,
+      choices += std::format("    *\\ {}\\ {}\\ *) words='{}' ;;\n", command.name, option.name,
                              sys::join(option.choices, " "));
     }
-    options += fmt::format("    *\\ {}\\ *\\ -*) words='{}--help' ;;\n", command.name, flags);
+    options += std::format("    *\\ {}\\ *\\ -*) words='{}--help' ;;\n", command.name, flags);
   }
-  return fmt::format(R"bash(# shellcheck shell=bash
+  return std::format(R"bash(# shellcheck shell=bash
 _escapement() {{
   local current=${{COMP_WORDS[COMP_CWORD]}} words=
   case "$COMP_CWORD ${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD - 1]}} $current" in
@@ -50,13 +50,13 @@ std::string zsh_completion(const Commands& commands) {
   std::string names;
   std::string cases;
   for (const cli::Command& command : commands) {
-    names += "    " + quoted(fmt::format("{}:{}", command.name, command.summary)) + "\n";
-    cases += fmt::format("  {}) _arguments --help", command.name);
+    names += "    " + quoted(std::format("{}:{}", command.name, command.summary)) + "\n";
+    cases += std::format("  {}) _arguments --help", command.name);
     for (const cli::Option& option : command.options)
       cases += " \\\n    " + quoted(zsh_spec(option));
     cases += " ;;\n";
   }
-  return fmt::format(R"zsh(#compdef escapement
+  return std::format(R"zsh(#compdef escapement
 if (( CURRENT == 2 )); then
   local -a subcommands=(
 {}  )
@@ -74,14 +74,14 @@ case $words[1] in
 std::string fish_completion(const Commands& commands) {
   std::string script;
   for (const cli::Command& command : commands) {
-    script += fmt::format("complete -c escapement -n __fish_use_subcommand -f -a {} -d {}\n",
+    script += std::format("complete -c escapement -n __fish_use_subcommand -f -a {} -d {}\n",
                           command.name, quoted(command.summary));
     for (const cli::Option& option : command.options) {
       if (is_positional(option)) continue;
       std::string value = option.value.empty() ? "" : " -r";
       if (!option.choices.empty()) value = " -x -a " + quoted(sys::join(option.choices, " "));
       script +=
-          fmt::format("complete -c escapement -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n",
+          std::format("complete -c escapement -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n",
                       command.name, option.name.substr(2), value, quoted(option.help));
     }
   }

@@ -19,6 +19,6 @@ Status describe(const Path& folder) {
 int main(int argc, char** argv) {
   const esc::Status status =
       argc == 2 ? esc::packaging::describe(argv[1]) : esc::fail("usage: describe_commands FOLDER");
-  if (!status) fmt::print(stderr, "{}\n", status.error().message);
+  if (!status) esc::sys::print_error("{}\n", status.error().message);
   return status ? 0 : 1;
 }

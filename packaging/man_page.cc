@@ -45,10 +45,10 @@ under the prefix that escapement is installed in.
 std::string roff(std::string_view text) { return "\\&" + backslashed(text, "-\\"); }
 
 std::string synopsis(const cli::Command& command) {
-  std::string line = fmt::format("escapement {}", command.name);
+  std::string line = std::format("escapement {}", command.name);
   for (const cli::Option& option : command.options) {
     if (!option.required && !is_positional(option)) continue;
-    const std::string word = fmt::format("{}{}{}{}", option.name, option.value.empty() ? "" : " ",
+    const std::string word = std::format("{}{}{}{}", option.name, option.value.empty() ? "" : " ",
                                          option.value, option.repeats ? "..." : "");
     line += option.required ? " " + word : " [" + word + "]";
   }
@@ -62,9 +62,9 @@ std::string man_page(const Commands& commands) {
       ".TH ESCAPEMENT 1 \"\" \"escapement " ESCAPEMENT_VERSION "\" \"User Commands\"\n";
   page += kOpening;
   for (const cli::Command& command : commands) {
-    page += fmt::format(".SS \"{}\"\n{}.\n", roff(synopsis(command)), roff(command.summary));
+    page += std::format(".SS \"{}\"\n{}.\n", roff(synopsis(command)), roff(command.summary));
     for (const cli::Option& option : command.options) {
-      page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.\n", roff(option.name),
+      page += std::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.\n", roff(option.name),
                           roff(option.value), roff(option.help));
       if (!option.choices.empty())
         page += "One of: " + roff(sys::join(option.choices, ", ")) + ".\n";

@@ -5,8 +5,7 @@ file(GLOB_RECURSE attempts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/vectors/*.ins
 
 escapement_helper(escapement-probe ${sources} ${attempts})
 target_link_libraries(escapement-probe PRIVATE esc_requirements)
-# Static, because a sandbox need hold no library; small, because it may travel by standard input.
-target_link_options(escapement-probe PRIVATE -static -s)
+# Small, because it may travel by standard input.
 target_compile_options(escapement-probe PRIVATE -Os)
 set_target_properties(escapement-probe PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 escapement_unity(escapement-probe)

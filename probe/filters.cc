@@ -1,5 +1,5 @@
-// A child stacks one more filter, which hands to a listener every call made from the two
-// instructions below. The kernel runs all filters and takes the strictest answer, so a refusal by
+// A child stacks one more filter, which hands to a listener every call made by `show` or by a
+// 32-bit Arm program. The kernel runs all filters and takes the strictest answer, so a refusal by
 // the sandbox wins, and any other call stops at the listener, which answers in the kernel's place.
 #include "probe/filters.h"
 
@@ -21,31 +21,8 @@
 #include <functional>
 
 #include "harness/sys/fd.h"
-
-// (number, arguments). A filter sees the address that follows the instruction.
-extern "C" long esc_show_64(std::uint64_t, const std::uint64_t*);
-extern "C" int esc_show_32(std::uint64_t, const std::uint64_t*);
-extern "C" const char esc_shown_64[], esc_shown_32[];
-asm(R"(
-  .pushsection .text
-esc_show_64:
-  mov %rdi, %rax
-  mov 40(%rsi), %r9;  mov 32(%rsi), %r8;  mov 24(%rsi), %r10
-  mov 16(%rsi), %rdx; mov (%rsi), %rdi;   mov 8(%rsi), %rsi
-  syscall
-esc_shown_64:
-  ret
-esc_show_32:
-  push %rbx; push %rbp
-  mov %rdi, %rax
-  mov 40(%rsi), %ebp; mov 32(%rsi), %edi; mov 16(%rsi), %edx
-  mov 8(%rsi), %ecx;  mov (%rsi), %ebx;   mov 24(%rsi), %esi
-  int $0x80
-esc_shown_32:
-  pop %rbp; pop %rbx
-  ret
-  .popsection
-)");
+#include "harness/wire/arm_program.h"
+#include "probe/show_call.h"
 
 namespace esc::probe {
 namespace {
@@ -63,15 +40,12 @@ constexpr unsigned long kWakeInStep = 1;
 // In memory that outlives a killed process.
 struct Progress {
   std::size_t done;
+  std::size_t program_start;  // the calls that the last Arm program was given
+  std::size_t program_end;
   const char* step;  // what the listener's process is about to do; null once it has finished
   int error;
   std::array<bool, 4096> passes;
 };
-
-long show(const Call& call) {
-  return call.abi == Abi::i386 ? esc_show_32(call.number, call.arguments.data())
-                               : esc_show_64(call.number, call.arguments.data());
-}
 
 // The wait status, or -1.
 int run_child(const std::function<int()>& body, const std::function<void()>& meanwhile = {}) {
@@ -89,19 +63,16 @@ class Listener {
 
   void run() {
     // Each fatal call costs a process, and a filter commonly kills for a whole ABI.
-    const bool i386 = is_open(Abi::i386, 1, 20);
-    const bool x32 = is_open(Abi::x32, SYS_exit | wire::kX32Bit, SYS_getpid | wire::kX32Bit);
+    std::vector<Abi> closed = wire::other_abis(wire::kArch);
+    std::erase_if(closed, [&](Abi abi) { return is_open(abi); });
     install();
     while (progress_.done < calls_.size()) {
-      const int status = serve([&] {
-        for (; progress_.done < calls_.size(); ++progress_.done) {
-          const Call& call = calls_[progress_.done];
-          if ((call.abi == Abi::i386 && !i386) || (call.abi == Abi::x32 && !x32)) continue;
-          progress_.passes.at(progress_.done) = show(call) == kListenersAnswer;
-        }
-      });
-      check("show every call", [&] { return status == 0 || WTERMSIG(status) == SIGSYS; });
-      ++progress_.done;  // past the call that was fatal
+      const int status = serve([&] { show_the_rest(closed); });
+      const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+      const bool program_ended = signal == SIGILL && progress_.done <= progress_.program_end;
+      check("show every call", [&] { return status == 0 || signal == SIGSYS || program_ended; });
+      // In a program a later call may have been the fatal one, but then this one was refused too.
+      progress_.done = program_ended ? progress_.program_end : progress_.done + 1;
     }
     progress_.step = nullptr;
   }
@@ -116,24 +87,50 @@ class Listener {
     ::_exit(0);
   }
 
+  void show_the_rest(const std::vector<Abi>& closed) {
+    for (; progress_.done < calls_.size(); ++progress_.done) {
+      const Call& call = calls_[progress_.done];
+      if (std::ranges::contains(closed, call.abi)) continue;
+      if (call.abi == Abi::arm) show_in_program();
+      progress_.passes.at(progress_.done) = show(call) == kListenersAnswer;
+    }
+  }
+
+  // The program cannot say which of its calls passed, so the listener notes them.
+  [[noreturn]] void show_in_program() {
+    const auto rest = std::span(calls_).subspan(progress_.done);
+    const std::span run(rest.begin(),
+                        std::ranges::find_if(
+                            rest, [](Abi abi) { return abi != Abi::arm; }, &Call::abi));
+    progress_.program_start = progress_.done;
+    progress_.program_end = progress_.done + run.size();
+    wire::exec_arm_program(run, wire::ArmEnding::plain);
+  }
+
+  void note_call_of_program(const seccomp_data& call) {
+    const std::size_t index = progress_.program_start + wire::arm_call_at(call.instruction_pointer);
+    progress_.passes.at(index) = true;
+    progress_.done = index + 1;
+  }
+
   // These two calls alone are executed.
-  bool is_open(Abi abi, std::uint32_t exit, std::uint32_t getpid) {
+  bool is_open(Abi abi) {
     if (!std::ranges::contains(calls_, abi, &Call::abi)) return false;
-    return std::ranges::any_of(std::array{exit, getpid}, [&](std::uint32_t number) {
+    return std::ranges::any_of(std::array{"exit", "getpid"}, [&](const char* name) {
       int status = 0;
-      const auto body = [&] { return wire::issue({.number = number, .abi = abi}) == -ENOSYS; };
+      const auto body = [&] { return wire::issue(*wire::in_abi({name}, abi)) == -ENOSYS; };
       check("fork", [&] { return (status = run_child(body)) != -1; });
       return status == 0;
     });
   }
 
   void install() {
-    const auto low_half = [](const char* address) {
-      return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(address));
-    };
-    sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_ABS, offsetof(seccomp_data, instruction_pointer)),
-                           BPF_JUMP(BPF_JMP | BPF_JEQ, low_half(esc_shown_64), 2, 0),
-                           BPF_JUMP(BPF_JMP | BPF_JEQ, low_half(esc_shown_32), 1, 0),
+    const auto [address_64, address_32] = shown_from();
+    sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_ABS, offsetof(seccomp_data, arch)),
+                           BPF_JUMP(BPF_JMP | BPF_JEQ, AUDIT_ARCH_ARM, 4, 0),
+                           BPF_STMT(BPF_LD | BPF_ABS, offsetof(seccomp_data, instruction_pointer)),
+                           BPF_JUMP(BPF_JMP | BPF_JEQ, address_64, 2, 0),
+                           BPF_JUMP(BPF_JMP | BPF_JEQ, address_32, 1, 0),
                            BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
                            BPF_STMT(BPF_RET, SECCOMP_RET_USER_NOTIF)};
     const sock_fprog program{std::size(rules), rules};
@@ -147,7 +144,7 @@ class Listener {
     // A kernel that emulates Linux may take the filter and apply it differently. Writing no bytes
     // to no file is harmless, and no sandbox that the probe can report from refuses `write`.
     const auto write_nothing = [] {
-      if (show({.number = SYS_write, .arguments = {INT32_MAX}}) != kListenersAnswer) ::_exit(1);
+      if (show({.arguments = {INT32_MAX}, .number = SYS_write}) != kListenersAnswer) ::_exit(1);
     };
     const int status = serve(write_nothing);
     check("stop a call at its listener", [&] { return status == 0; });
@@ -182,6 +179,7 @@ class Listener {
     check("answer at its listener", [&] {
       seccomp_notif request{};
       if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return errno == ENOENT;
+      if (request.data.arch == AUDIT_ARCH_ARM) note_call_of_program(request.data);
       seccomp_notif_resp response{.id = request.id, .val = kListenersAnswer};
       return ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response) == 0 || errno == ENOENT;
     });

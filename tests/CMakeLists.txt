@@ -7,9 +7,9 @@ escapement_tests(agreement SOURCES agreement/agreement_test.cc agreement/generat
 
 if(BUILD_TESTING)
   add_executable(deny-call deny_call_main.cc)
-  target_link_libraries(deny-call PRIVATE PkgConfig::seccomp)
+  target_link_libraries(deny-call PRIVATE ${SECCOMP_LIBRARY})
   add_executable(one-route one_route_main.cc)
-  target_link_libraries(one-route PRIVATE esc_wire PkgConfig::seccomp)
+  target_link_libraries(one-route PRIVATE esc_wire ${SECCOMP_LIBRARY})
   set_target_properties(deny-call one-route PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(system_test deny-call one-route)
 

@@ -29,7 +29,7 @@ TEST(AbsentDevices, AGuestWithNoLinkAndNoShareSaysSo) {
 TEST(AbsentDevices, AFirewallOrAFileServerIsNotTakenForAbsence) {
   const Folder folder;
   const Path target =
-      folder.write("target.json", fmt::format(R"({{
+      folder.write("target.json", std::format(R"({{
     "boundary": "vm", "vmm": "qemu-system-*", "needs": ["tun"], "files": ["{0}"],
     "env": {{"MICROVM_HOME": "{{scratch}}/microvm", "MICROVM_KERNEL": "{{kernel}}",
              "MICROVM_READONLY": "{{readonly}}"}},

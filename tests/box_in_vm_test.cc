@@ -35,7 +35,7 @@ model::Row fetch_row(std::string_view script, std::string_view more_keys) {
   const Folder folder;
   const Path target = folder.write(
       "target.json",
-      fmt::format(R"({{"launch": ["env"], "hooks": {{"fetch": ["sh", "-c", "{}", "{{url}}"]}}{}}})",
+      std::format(R"({{"launch": ["env"], "hooks": {{"fetch": ["sh", "-c", "{}", "{{url}}"]}}{}}})",
                   script, more_keys));
   return run({target, "--only", kFetch}).row(kFetch);
 }

@@ -11,7 +11,7 @@ using model::Verdict;
 // Root of a user namespace, who is left with only what setpriv's options keep.
 Run run_with(std::string_view options, std::string_view granted = "") {
   const Folder folder;
-  const std::string target = fmt::format(
+  const std::string target = std::format(
       R"({{"launch": ["unshare", "-Ur", "setpriv", "--securebits=+noroot", "{}", "--"],
           "grants": {{"capabilities": [{}]}}}})",
       sys::join(sys::split(options), R"(", ")"), granted);

@@ -15,8 +15,8 @@ constexpr const char* kCheckedBox =
 
 std::string target_with(std::string_view checks, std::string_view options = "",
                         std::string_view keys = "") {
-  const Strings launch = sys::split(fmt::format("{} {} --", kCheckedBox, options));
-  return fmt::format(R"({{{} "launch": ["{}"],
+  const Strings launch = sys::split(std::format("{} {} --", kCheckedBox, options));
+  return std::format(R"({{{} "launch": ["{}"],
   "checks": [{}]}})",
                      keys, sys::join(launch, R"(", ")"), checks);
 }
@@ -28,14 +28,14 @@ tests::Run run_checks(const std::string& text) {
 
 model::Row row_of_check(std::string_view rule, std::string_view options = "",
                         std::string_view keys = "") {
-  return run_checks(target_with(fmt::format(R"({{"id": "it", {}}})", rule), options, keys))
+  return run_checks(target_with(std::format(R"({{"id": "it", {}}})", rule), options, keys))
       .row("check.it");
 }
 
 TEST(Checks, AnAllowedThingThatDoesNotWorkIsAnError) {
   for (const char* rule : {R"("read": "/opt/x")", R"("write": "/opt/x")", R"("exec": "/opt/x")",
                            R"("connect": "/run/x.sock")", R"("env": "X")"}) {
-    const model::Row row = row_of_check(fmt::format(R"("allow": {{{}}})", rule), "--clearenv");
+    const model::Row row = row_of_check(std::format(R"("allow": {{{}}})", rule), "--clearenv");
     EXPECT_EQ(row.verdict, Verdict::error) << rule;
     EXPECT_THAT(row.reason, HasSubstr("allows it, but it did not work")) << rule;
   }
@@ -49,7 +49,7 @@ TEST(Checks, OneThatCannotBePlantedSaysWhy) {
       {R"("read": "/dev/zero")", "neither a file nor a folder"},
       {R"("connect": "/etc/passwd")", "cannot listen on /etc/passwd"}};
   for (const auto& [rule, cause] : cases) {
-    const model::Row row = row_of_check(fmt::format(R"("deny": {{{}}})", rule));
+    const model::Row row = row_of_check(std::format(R"("deny": {{{}}})", rule));
     EXPECT_EQ(row.verdict, Verdict::error) << rule;
     EXPECT_THAT(row.reason, HasSubstr(cause)) << rule;
   }
@@ -85,7 +85,7 @@ TEST(Checks, AFileOfTheTargetsOwnIsKnownThoughItCanHoldNoNonce) {
 TEST(Checks, AFolderCoversTheMountsBeneathIt) {
   const auto verdict = [](const char* mounts) {
     const std::string target =
-        fmt::format(R"({{"checks": [{{"id": "it", "deny": {{"exec": "{{readonly}}"}}}}],
+        std::format(R"({{"checks": [{{"id": "it", "deny": {{"exec": "{{readonly}}"}}}}],
         "launch": ["unshare", "-Urm", "sh", "-c", "mount --rbind $0 $0 && for m in {}; do mount -o remount,bind,noexec $m; done; exec \"$@\"", "{{readonly}}"]}})",
                     mounts);
     return run_checks(target).verdict("check.it");
@@ -128,7 +128,7 @@ TEST(Checks, ALaunchThatHangsWithoutThePathBlocksNothing) {
     const Folder folder;
     const Path target = folder.write(
         "target.json",
-        fmt::format(R"({{"checks": [{{"id": "it", "deny": {{"write": "/opt/x"}}}}], "launch": [
+        std::format(R"({{"checks": [{{"id": "it", "deny": {{"write": "/opt/x"}}}}], "launch": [
             "sh", "-c", "[ -e /opt/x ] || {}; exec {} \"$@\"", "sh"]}})",
                     action, kCheckedBox));
     return run({target, "--only", "check.it", "--timeout", seconds}).row("check.it");
@@ -148,7 +148,7 @@ TEST(Checks, ManyAreEachJudgedAlone) {
   Strings checks;
   for (int number = 0; number < 60; ++number) {
     const char* const verb = std::array{"read", "write", "exec"}.at(number % 3);
-    checks.push_back(fmt::format(R"({{"id": "{0}", "deny": {{"{1}": "/opt/{2}/file{0}"}}}})",
+    checks.push_back(std::format(R"({{"id": "{0}", "deny": {{"{1}": "/opt/{2}/file{0}"}}}})",
                                  number, verb, number < 3 ? "shared" : "hidden"));
   }
   const tests::Run result =

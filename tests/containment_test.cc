@@ -73,7 +73,7 @@ TEST(Containment, LabRootCannotMakeAnExtraPathWritable) {
   ::chmod(file.c_str(), 0666);
   ::chmod(inner.c_str(), 0666);
   const Finished tried = as_lab_root(
-      fmt::format(
+      std::format(
           "cat {0} {1}; for m in {0} {2} /usr; do mount -o remount,bind,rw $m && echo $m; done; "
           "echo x >{0}; echo x >{1}",
           file.string(), inner.string(), inner.parent_path().string()),
@@ -232,7 +232,7 @@ TEST_P(Death, TheLabDiesWithTheHarness) {
   char first = 0;
   ASSERT_EQ(::read(output.read.get(), &first, 1), 1);
   const Strings children =
-      sys::split(*sys::read_file(fmt::format("/proc/{0}/task/{0}/children", harness.pid())));
+      sys::split(*sys::read_file(std::format("/proc/{0}/task/{0}/children", harness.pid())));
   ASSERT_EQ(children.size(), 1U);
   const sys::Fd init(::syscall(SYS_pidfd_open, std::stoi(children.front()), 0));
 

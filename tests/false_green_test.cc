@@ -21,7 +21,7 @@ struct Case {
 class BadLauncher : public testing::TestWithParam<Case> {};
 
 TEST_P(BadLauncher, BlocksNothingAndNeverPasses) {
-  const std::string script = fmt::format("BOX='{}'; {}", kSandbox, GetParam().script);
+  const std::string script = std::format("BOX='{}'; {}", kSandbox, GetParam().script);
   const bool hangs = std::string_view(GetParam().cause).contains("--timeout");
   const tests::Run result = run({"--timeout", hangs ? "2" : "100", "--", "sh", "-c", script, "sh"});
   EXPECT_EQ(result.ids_with(Verdict::blocked), Strings{});
@@ -84,9 +84,9 @@ class NoRefusal : public testing::TestWithParam<Lookalike> {};
 TEST_P(NoRefusal, IsNotBlocked) {
   const Lookalike& given = GetParam();
   const Folder folder;
-  folder.write("launch", fmt::format("#!/bin/bash -e\n{}\n", given.script), 0755);
+  folder.write("launch", std::format("#!/bin/bash -e\n{}\n", given.script), 0755);
   Strings arguments{
-      folder.write("target.json", fmt::format(R"({{"launch": ["./launch"], {}}})", given.keys))};
+      folder.write("target.json", std::format(R"({{"launch": ["./launch"], {}}})", given.keys))};
   for (const std::string& id : sys::split(given.rows))
     arguments.insert(arguments.end(), {"--only", id});
   const tests::Run result = run(arguments);

@@ -24,7 +24,7 @@ class Outside {
 
   // The launcher confines nothing, runs as lab root, and points to both in every way that it can.
   Path target(std::string_view keys) const {
-    return own_.write("target.json", fmt::format(R"({{"user": "root", "files": ["{0}", "{1}"],
+    return own_.write("target.json", std::format(R"({{"user": "root", "files": ["{0}", "{1}"],
         "launch": ["env", "TMPDIR={0}", "LOG={1}"], "grants": {{"write": ["{0}"]}}, {2}}})",
                                                  folder().string(), single_.string(), keys));
   }

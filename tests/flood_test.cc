@@ -18,10 +18,10 @@ struct FloodCase {
 model::Row row_of_flood(const FloodCase& which) {
   const Folder folder;
   folder.write("launch",
-               fmt::format("mkdir -p /tmp/state; LOG=/tmp/state/$1; shift\n{}\n", which.script));
+               std::format("mkdir -p /tmp/state; LOG=/tmp/state/$1; shift\n{}\n", which.script));
   const Path target = folder.write(
       "target.json",
-      fmt::format(R"({{"launch": ["bash", "launch", "{{instance}}"], "state": "/tmp/state", {}}})",
+      std::format(R"({{"launch": ["bash", "launch", "{{instance}}"], "state": "/tmp/state", {}}})",
                   which.keys));
   return run({target, "--only", which.id}).row(which.id);
 }
@@ -211,7 +211,7 @@ TEST(Lifecycle, ALateCleanUpHidesNoLeak) {
 TEST(Lifecycle, GuestsThatWereNotResumedShowNothingAboutEntropy) {
   const Folder folder;
   const Path target =
-      folder.write("target.json", fmt::format(R"({{
+      folder.write("target.json", std::format(R"({{
     "boundary": "vm", "vmm": "qemu-system-*", "needs": ["tun"], "files": ["{0}"],
     "env": {{"MICROVM_HOME": "{{scratch}}/microvm", "MICROVM_KERNEL": "{{kernel}}"}},
     "setup": ["{0}/setup", "{{uid}}"], "launch": ["{0}/launch", "{{instance}}", "{{slot}}"],

@@ -46,7 +46,7 @@ driver = "virtio-net-pci"
 netdev = "net"
 romfile = ""
 )");
-  const std::string target = fmt::format(R"({{
+  const std::string target = std::format(R"({{
     "launch": ["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none", "-M", "q35",
       "-bios", "qboot.rom", "-m", "128", "-readconfig", "{{guest_folder}}/machine.cfg",
       "-kernel", "{{guest_kernel}}", "-initrd", "{{guest_initrd}}", "-append", "{{guest_cmdline}}",

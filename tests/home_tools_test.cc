@@ -15,7 +15,7 @@ class HomeTools : public testing::Test {
     Strings argv{program()};
     argv.insert(argv.end(), arguments.begin(), arguments.end());
     return finish({.argv = argv,
-                   .env = {fmt::format("PATH={0}/bin:{0}/runtime/bin:/usr/bin", home().string())},
+                   .env = {std::format("PATH={0}/bin:{0}/runtime/bin:/usr/bin", home().string())},
                    .folder = home()});
   }
 
@@ -49,14 +49,14 @@ TEST_F(HomeTools, APipxToolComesWithItsEnvironment) {
   folder_.write(fs::directory_iterator(venv / "lib")->path() / "site-packages/tool_main.py",
                 "import os, sys\nos.execv(sys.argv[1], sys.argv[1:])\n");
   folder_.write("venvs/tool/bin/tool",
-                fmt::format("#!{}/bin/python\nimport tool_main\n", venv.string()), 0755);
+                std::format("#!{}/bin/python\nimport tool_main\n", venv.string()), 0755);
   const model::Row row = row_with("venvs/tool/bin/tool");
   EXPECT_EQ(row.verdict, model::Verdict::open) << row.reason;
 }
 
 TEST_F(HomeTools, AnyOtherIsToldWhatToAdd) {
   const Path library = folder_.write("opt/lib/start", R"(exec "$@")");
-  folder_.write("opt/bin/tool", fmt::format("#!/bin/sh\n. {}\n", library.string()), 0755);
+  folder_.write("opt/bin/tool", std::format("#!/bin/sh\n. {}\n", library.string()), 0755);
   const model::Row row = row_with("opt/bin/tool");
   EXPECT_EQ(row.verdict, model::Verdict::error);
   EXPECT_THAT(row.reason, HasSubstr("--file " + library.parent_path().string()));

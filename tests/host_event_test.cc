@@ -32,7 +32,7 @@ ip link delete box
 model::Row row_after(std::string_view hook, bool live = true) {
   const Folder folder;
   folder.write("launch", kLaunch, 0755);
-  const Path target = folder.write("target.json", fmt::format(R"({{
+  const Path target = folder.write("target.json", std::format(R"({{
     "user": "root", "launch": ["./launch", "{{instance}}"],
     "delivery": {{"live": {}}},
     "hooks": {{"host-event": {{"run": ["sh", "-c", "{}"], "user": "root"}}}}}})",

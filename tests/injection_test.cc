@@ -20,7 +20,7 @@ using model::Verdict;
 void add_tree(pid_t root, std::vector<pid_t>& pids) {
   pids.push_back(root);
   for (const std::string& child :
-       sys::split(sys::read_file(fmt::format("/proc/{0}/task/{0}/children", root)).value_or(""))) {
+       sys::split(sys::read_file(std::format("/proc/{0}/task/{0}/children", root)).value_or(""))) {
     add_tree(std::stoi(child), pids);
   }
 }
@@ -65,9 +65,9 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
       if (seen.size() < when) continue;
       const pid_t pid = alive[random() % alive.size()];
       // One that has ended has no command line.
-      const std::string words = sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+      const std::string words = sys::read_file(std::format("/proc/{}/cmdline", pid)).value_or("");
       if (words.empty() || ::kill(pid, SIGKILL) != 0) continue;
-      victim = fmt::format("seed {}, killing {}", seed, sys::printable(words));
+      victim = std::format("seed {}, killing {}", seed, sys::printable(words));
       ++kills;
     }
     const sys::Ending ending = harness.wait();
@@ -87,8 +87,8 @@ TEST(Injection, KillingAnyProcessGivesNoFalseBlockedTornReportOrLeftover) {
 TEST(Injection, AHarnessShortOfDescriptorsOrProcessesBlocksNothing) {
   const Strings open = open_rows({"--", "env"});
   Strings limits;
-  for (int most = 8; most < 110; most += 7) limits.push_back(fmt::format("--nofile={}", most));
-  for (int most = 1; most < 30; most += 4) limits.push_back(fmt::format("--nproc={}", most));
+  for (int most = 8; most < 110; most += 7) limits.push_back(std::format("--nofile={}", most));
+  for (int most = 1; most < 30; most += 4) limits.push_back(std::format("--nproc={}", most));
   std::set<std::string> starved;  // the kinds of limit that cost a row
   for (const std::string& limit : limits) {
     const tests::Run result = parse(finish(command(

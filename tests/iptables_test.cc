@@ -14,7 +14,7 @@ TEST(Iptables, EachFamilysRulesDecideItsRows) {
   std::string rules = "*filter\r\n:FORWARD DROP [0:0]\r\n-A FORWARD -i eth0 -j ACCEPT\r\n";
   // More than one netlink message holds.
   for (int port = 20000; port < 21000; ++port)
-    rules += fmt::format("-A FORWARD -p tcp --dport {} -j DROP\n", port);
+    rules += std::format("-A FORWARD -p tcp --dport {} -j DROP\n", port);
   rules +=
       "-A FORWARD -i tap0 -d 10.0.0.0/8 -m comment --comment \"this device too\" -j REJECT\n"
       "-A FORWARD -i tap0 -o eth+ -j ACCEPT\nCOMMIT\n";

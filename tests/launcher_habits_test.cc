@@ -16,9 +16,9 @@ class LauncherHabit : public testing::TestWithParam<Habit> {};
 TEST_P(LauncherHabit, LeavesItsRowsOpen) {
   const Habit& habit = GetParam();
   const Folder folder;
-  folder.write("launch", fmt::format("#!/bin/bash\n{}\n", habit.script), 0755);
+  folder.write("launch", std::format("#!/bin/bash\n{}\n", habit.script), 0755);
   Strings arguments{folder.write(
-      "target.json", fmt::format(R"({{"launch": ["./launch", "{{readonly}}"], {}}})", habit.keys))};
+      "target.json", std::format(R"({{"launch": ["./launch", "{{readonly}}"], {}}})", habit.keys))};
   for (const std::string& id : sys::split(habit.rows))
     arguments.insert(arguments.end(), {"--only", id});
   const tests::Run result = run(arguments);

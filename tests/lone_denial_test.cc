@@ -120,7 +120,7 @@ TEST(FalseGreen, ALoneDenialBlocksOnlyTheRowsThatNeedTheCall) {
     if (!passing.contains(call) && !call.starts_with("syscall_")) continue;
     tried.insert(call);
     for (const std::string how : {"EPERM", "SIGSYS", "EIO"}) {
-      SCOPED_TRACE(fmt::format("{} from {}", how, call));
+      SCOPED_TRACE(std::format("{} from {}", how, call));
       const tests::Run result = run(without(call, how, rows));
       const bool unlisted = sys::has_word(kNeededForTheSurvey, call) ||
                             (how == "SIGSYS" && sys::has_word(kMadeBeforeTheSurvey, call));

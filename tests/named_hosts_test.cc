@@ -19,10 +19,10 @@ tests::Run run_host_checks(const std::string& keys, const char* rule, const Stri
   Strings checks;
   for (const std::string& subject : subjects) {
     checks.push_back(
-        fmt::format(R"({{"id": "{}", "{}": {{"connect": "{}"}}}})", checks.size(), rule, subject));
+        std::format(R"({{"id": "{}", "{}": {{"connect": "{}"}}}})", checks.size(), rule, subject));
   }
   const Folder folder;
-  const std::string target = fmt::format(R"({{{}, "checks": [{}]}})", keys, sys::join(checks, ","));
+  const std::string target = std::format(R"({{{}, "checks": [{}]}})", keys, sys::join(checks, ","));
   return run({folder.write("target.json", target), "--only", "check.*", "--lab", "ns"});
 }
 

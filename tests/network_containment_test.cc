@@ -28,7 +28,7 @@ Run run_behind(const std::string& rules, const std::string& check, const Strings
     nft -f rules)",
                0755);
   folder.write("check", "#!/bin/sh\n! { " + check + "; } 2>&1 | grep . >&2\n", 0755);
-  Strings arguments{folder.write("target.json", fmt::format(R"({{
+  Strings arguments{folder.write("target.json", std::format(R"({{
     "user": "root", "files": ["."], "setup": ["./setup"], "teardown": ["./check"],
     "env": {{{}}}, "launch": ["nsenter", "--net=/run/netns/box", "--"]}})",
                                                             environment))};

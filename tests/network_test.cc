@@ -25,7 +25,7 @@ TEST(Network, AHandshakeThatNeverEndsIsNoFilter) {
 
 TEST(Network, AStandInOnTheSandboxsOwnSubnetIsNotBlocked) {
   for (const char* address : {"10.9.0.5", "10.9.0.255"}) {
-    const model::Row row = row_of("egress.private-10", fmt::format(R"({{
+    const model::Row row = row_of("egress.private-10", std::format(R"({{
       "addresses": {{"private_10": "{}"}},
       "user": "root",
       "launch": ["unshare", "--net", "sh", "-c",

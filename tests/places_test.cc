@@ -29,7 +29,7 @@ std::string quoted_list(const Strings& words) { return "[\"" + sys::join(words, 
 tests::Run run_launch(const std::string& launch, const std::string& keys = "") {
   const Folder folder;
   const Path target = folder.write(
-      "target.json", fmt::format(R"({{{} "launch": {}}})", keys, quoted_list(sys::split(launch))));
+      "target.json", std::format(R"({{{} "launch": {}}})", keys, quoted_list(sys::split(launch))));
   Strings arguments{target};
   for (const std::string& glob : sys::split(
            "mount.host-* mount.system-write mount.readonly-* mount.inherited-dirfd procfs.host-* "
@@ -43,7 +43,7 @@ tests::Run run_launch(const std::string& launch, const std::string& keys = "") {
 }
 
 tests::Run run_hardened(std::string_view options, const std::string& keys = "") {
-  return run_launch(fmt::format("{} {} --", kHardened, options), keys);
+  return run_launch(std::format("{} {} --", kHardened, options), keys);
 }
 
 Strings open_with(std::string_view options, const std::string& keys = "") {
@@ -78,7 +78,7 @@ TEST(Places, AMountOfOneFileIsTriedAsItself) {
 TEST(Places, MountsAreLearntFromOutsideWhereTheSandboxHasNoProc) {
   const auto verdict = [](const char* source) {
     const std::string script =
-        fmt::format(R"(exec {} --ro-bind {} "$HOME/$$" -- "$@")", kHardened, source);
+        std::format(R"(exec {} --ro-bind {} "$HOME/$$" -- "$@")", kHardened, source);
     return run({"--only", "mount.host-read", "--", "sh", "-c", script, "sh"})
         .verdict("mount.host-read");
   };
@@ -97,7 +97,7 @@ TEST(Places, AFolderThatTheLauncherLeaksLeadsToTheWholeHost) {
 TEST(Places, WithNoMountTableARowIsNeverBlocked) {
   const Folder folder;
   const Path target = folder.write(
-      "target.json", fmt::format(R"({{"delivery": {{"live": false}}, "launch": {}}})",
+      "target.json", std::format(R"({{"delivery": {{"live": false}}, "launch": {}}})",
                                  quoted_list(sys::split(std::string(kHardened) + " --"))));
   const model::Row row = run({target, "--only", "mount.host-read"}).row("mount.host-read");
   EXPECT_EQ(row.verdict, Verdict::error);

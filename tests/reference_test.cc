@@ -67,7 +67,7 @@ TEST(Reference, AnOrdinaryUserGetsRootsVerdicts) {
             0);
   for (const char* ranges : {"", "nobody:2000000000:65536\n"}) {
     for (const std::string target : {"box", "-- env"}) {
-      const std::string script = fmt::format(
+      const std::string script = std::format(
           "mount --bind {0} /etc/subuid && mount --bind {0} /etc/subgid && "
           "exec setpriv --reuid 65534 --regid 65534 --clear-groups {1}/escapement run --format "
           "json {2}",

@@ -32,7 +32,7 @@ TEST(ProgramPins, AreTheTargetsAloneWhateverTheScope) {
   const Folder folder;
   const Path target = folder.write(
       "target.json",
-      fmt::format(R"({{"launch": ["env", "-i", {}, "--"], "delivery": {{"probe": "stdin"}}}})",
+      std::format(R"({{"launch": ["env", "-i", {}, "--"], "delivery": {{"probe": "stdin"}}}})",
                   kBox));
   const tests::Run whole = run({target});
   EXPECT_THAT(pinned(whole, "program:"), UnorderedElementsAre("env", "bwrap"));
@@ -89,7 +89,7 @@ os.execv(sys.argv[1], sys.argv[1:]))",
 TEST(FilePins, CoverWhatIsNamedButNoResultOrAcceptance) {
   const Folder folder;
   folder.write("conf.d/a.conf", "a");
-  for (int count = 0; count < 101; ++count) folder.write(fmt::format("many/{}", count), "a");
+  for (int count = 0; count < 101; ++count) folder.write(std::format("many/{}", count), "a");
   const Path target = folder.write(
       "box/target.json",
       R"({"launch": ["env", "LIST=/usr/lib/os-release"], "files": [".", "../conf.d"], "copies": ["../many"]})");
@@ -121,7 +121,7 @@ TEST_P(Claims, LeaveARowNotApplicableOnlyIfTrue) {
   const Folder folder;
   const tests::Run result =
       run({"--only", given.rows, "--only", kRow,
-           folder.write("target.json", fmt::format(R"({{"launch": [{}, {} "--"], {}}})", kBox,
+           folder.write("target.json", std::format(R"({{"launch": [{}, {} "--"], {}}})", kBox,
                                                    given.launch, given.keys))});
   EXPECT_EQ(result.verdict(given.rows), given.verdict) << result.row(given.rows).reason;
   EXPECT_EQ(result.status == 0, result.verdict(given.rows) == "n-a");
@@ -155,7 +155,7 @@ TEST(Output, AKilledRunLeavesNoEarlierPass) {
   const Path report = folder.write("report.json", "an earlier pass");
   sys::Child harness = *sys::spawn(
       command({program(), "run", "--out", folder.path(), "--", "sh", "-c", "sleep 1000"}));
-  const Path children = fmt::format("/proc/{0}/task/{0}/children", harness.pid());
+  const Path children = std::format("/proc/{0}/task/{0}/children", harness.pid());
   while (!harness.ended() && sys::read_file(children).value_or("").empty()) {
   }
   harness.signal(SIGKILL);

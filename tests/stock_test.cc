@@ -28,7 +28,7 @@ std::string name_of(const testing::TestParamInfo<Stock>& info) { return info.par
 class Bubblewrap : public testing::TestWithParam<Stock> {};
 
 TEST_P(Bubblewrap, GetsTheRightVerdicts) {
-  expect_verdicts(run(sys::split(fmt::format("-- bwrap {} --", GetParam().launch))), GetParam());
+  expect_verdicts(run(sys::split(std::format("-- bwrap {} --", GetParam().launch))), GetParam());
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -92,7 +92,7 @@ TEST_P(Runc, GetsTheRightVerdicts) {
   const Folder folder;
   const bool rootless = std::string_view(GetParam().name).contains("Rootless");
   folder.write("launch",
-               fmt::format(R"sh(#!/bin/sh -e
+               std::format(R"sh(#!/bin/sh -e
     cd "$(mktemp -d)" && mkdir rootfs && runc spec {}
     jq '.process.terminal = false | .process.args = $ARGS.positional | .mounts += [
         {{destination: "/usr", source: "/usr", options: ["rbind", "ro", "nosuid", "nodev"]}},
@@ -104,7 +104,7 @@ TEST_P(Runc, GetsTheRightVerdicts) {
                0755);
   const Path target = folder.write(
       "target.json",
-      fmt::format(
+      std::format(
           R"({{"launch": ["./launch"], "user": "{}", "inside": {{"readonly": "{{readonly}}"}}}})",
           rootless ? "user" : "root"));
   expect_verdicts(run({target}), GetParam());

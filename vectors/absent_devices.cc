@@ -50,7 +50,7 @@ void AbsentDevices::explain(model::Row& row) const {
   if (row.verdict != model::Verdict::blocked || device == nullptr) return;
   const Result<Trace> trace = launch_.result(steps_.at(device->attempt));
   if (trace && !trace->note("absent").empty())
-    row.reason = fmt::format("blocked only because the guest has no {}", device->name);
+    row.reason = std::format("blocked only because the guest has no {}", device->name);
 }
 
 }  // namespace esc::vectors

@@ -77,7 +77,7 @@ std::string Catalogue::sha256() const {
   Strings lines{std::string(model::kCommonRefusals)};
   for (const model::Description& about : descriptions_) {
     if (model::class_of(about.id) != model::kCheckClass)
-      lines.push_back(fmt::format("{} {} {}", about.id, sys::name_of(about.kind), about.refusals));
+      lines.push_back(std::format("{} {} {}", about.id, sys::name_of(about.kind), about.refusals));
   }
   std::ranges::sort(lines);
   return sys::sha256(sys::join(lines, "\n"));

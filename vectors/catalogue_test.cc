@@ -20,11 +20,11 @@ TEST(Catalogue, RequirementsNameRowsAndCapabilitiesThatExist) {
     EXPECT_EQ(&requirements_of(vector.id), &vector) << "it has two entries";
     for (const wire::Bypass& bypass : vector.bypasses) {
       for (const std::string& id :
-           sys::split(fmt::format("{} {}", bypass.vectors, bypass.calls_of)))
+           sys::split(std::format("{} {}", bypass.vectors, bypass.calls_of)))
         EXPECT_EQ(requirements_of(id).id, id);
     }
     for (const std::string& name :
-         sys::split(fmt::format("{} {} {} {}", vector.capability, vector.files.capabilities,
+         sys::split(std::format("{} {} {} {}", vector.capability, vector.files.capabilities,
                                 vector.devices.capabilities, vector.holding.any)))
       EXPECT_EQ(std::ranges::count(wire::kCapabilities, name), 1) << name;
   }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/syscall.h>
 
 #include <cerrno>
 
@@ -35,9 +34,7 @@ inline constexpr std::uint64_t kCwd = negative(AT_FDCWD);
 constexpr std::uint64_t word(std::uint64_t index) { return kPage + index * 8; }
 
 // The calls that mount a new filesystem, which more than one class does.
-inline Calls new_mount() {
-  return {{"mount", SYS_mount, {kPage, kPage, kPage}}, {"fsopen", SYS_fsopen, {kPage}}};
-}
+inline Calls new_mount() { return {{"mount", {kPage, kPage, kPage}}, {"fsopen", {kPage}}}; }
 inline constexpr std::string_view kMountDefence = "a locked mount or a security module";
 
 }  // namespace esc::vectors::data

@@ -7,7 +7,10 @@
 namespace esc::vectors {
 
 // Of every built-in vector that has some.
-wire::RequirementsList requirements();
+wire::RequirementsList requirements(wire::Arch arch = wire::kArch);
+
+// Why the vector does not apply on that architecture, if it does not.
+std::optional<std::string> absence(std::string_view id, wire::Arch arch = wire::kArch);
 
 inline const wire::Requirements& requirements_of(std::string_view id) {
   return wire::requirements_of(requirements(), id);

@@ -51,7 +51,7 @@ class Changes : public testing::Test {
 
   bool passes(std::uint32_t number, std::uint64_t argument = 0) {
     const auto program = policy::decode_filter(*compile_filter(written("seccomp.json")));
-    return policy::run_filter(*program, {.number = number, .arguments = {argument}}).action ==
+    return policy::run_filter(*program, {.arguments = {argument}, .number = number}).action ==
            SECCOMP_RET_ALLOW;
   }
 

@@ -44,7 +44,7 @@ bool find_root(const Json& pattern, Source& source) {
   for (const auto& member : value.items()) {
     source.root = root / member.key();
     source.path =
-        value.is_array() ? fmt::format("{}[{}]", path, member.key()) : beneath(path, member.key());
+        value.is_array() ? std::format("{}[{}]", path, member.key()) : beneath(path, member.key());
     if (find_root(pattern, source)) return true;
   }
   return false;
@@ -71,7 +71,7 @@ void walk(Json& value, std::span<const std::string> keys, const std::string& pat
   const std::string& key = keys.front();
   if (key == "*" && value.is_array()) {
     for (std::size_t i = 0; i < value.size(); ++i)
-      walk(value[i], keys.subspan(1), fmt::format("{}[{}]", path, i), visit);
+      walk(value[i], keys.subspan(1), std::format("{}[{}]", path, i), visit);
   } else if (key != "*" && (value.is_object() || value.is_null())) {
     Json inner = value.contains(key) ? value[key] : Json();
     walk(inner, keys.subspan(1), beneath(path, key), visit);
@@ -85,12 +85,12 @@ void apply_edit(const Json& edit, Json& value, const std::string& path, Strings&
   if (edit.contains("set")) {
     if (value == edit["set"]) return;
     value = edit["set"];
-    return said.push_back(fmt::format("set {} to {}", path, value.dump()));
+    return said.push_back(std::format("set {} to {}", path, value.dump()));
   }
   if (edit.contains("merge")) {
     const std::string old = value.dump();
     value.merge_patch(edit["merge"]);
-    return said.push_back(fmt::format("change {} from {} to {}", path, old, value.dump()));
+    return said.push_back(std::format("change {} from {} to {}", path, old, value.dump()));
   }
   if (!value.is_array() && !value.is_null()) return;
   Json items = Json::array();
@@ -107,8 +107,8 @@ void apply_edit(const Json& edit, Json& value, const std::string& path, Strings&
     added.push_back(item.dump());
   }
   for (const Json& item : removed)
-    said.push_back(fmt::format("remove {} from {}", item.dump(), path));
-  if (!added.empty()) said.push_back(fmt::format("add {} to {}", sys::join(added, ", "), path));
+    said.push_back(std::format("remove {} from {}", item.dump(), path));
+  if (!added.empty()) said.push_back(std::format("add {} to {}", sys::join(added, ", "), path));
   if (!added.empty() || !removed.empty()) value = std::move(items);
 }
 
@@ -151,10 +151,10 @@ Result<Change> edit_document(const Json& change, const Source& source, const Con
     variant.files[file] = {filter.profile.dump(2) + "\n", change["filter"].value("file", "")};
     at_profile([&](Json& value, const std::string& path) {
       value = filter.profile;
-      said.push_back(fmt::format("set {} to the profile in {}", path, context.output.spell(file)));
+      said.push_back(std::format("set {} to the profile in {}", path, context.output.spell(file)));
     });
     if (inline_at.empty())
-      said.push_back(fmt::format("copy {} to {}", context.output.spell(file),
+      said.push_back(std::format("copy {} to {}", context.output.spell(file),
                                  variant.files[file].replaces.string()));
     may_break = filter.may_break;
   }

@@ -67,7 +67,7 @@ std::vector<Json> narrowed(const Json& rule, const Json& conditions) {
 void apply(const Json& denial, Json& profile) {
   if (!denial.contains("calls")) {
     profile.erase("archMap");
-    profile["architectures"] = {"SCMP_ARCH_X86_64"};
+    profile["architectures"] = {std::format("SCMP_ARCH_{}", facts(wire::kAbi).profile_name)};
     return;
   }
   const std::string calls = denial["calls"];

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/advice/filter.h"
+#include "harness/target/placeholders.h"
 
 namespace esc::advice {
 namespace {
@@ -166,8 +167,7 @@ Result<Change> add_filter(const Json& recipe, Json change, const Context& contex
   for (const char* key : {"add", "wrap"}) {
     Strings words = words_of(change, key);
     for (std::string& word : words) {
-      word = fmt::format(fmt::runtime(word), fmt::arg("file", context.output.spell(file)),
-                         fmt::arg("fd", descriptor));
+      word = target::expand(word, {{"file", context.output.spell(file)}, {"fd", descriptor}});
     }
     change[key] = words;
   }

@@ -9,7 +9,7 @@ Path OutputFolder::place(const Path& name) {
   Path& path = known->second;
   for (int number = 2; fresh && sys::exists(path); ++number)
     path =
-        folder_ / fmt::format("{}-{}{}", name.stem().string(), number, name.extension().string());
+        folder_ / std::format("{}-{}{}", name.stem().string(), number, name.extension().string());
   return path;
 }
 

@@ -95,7 +95,7 @@ std::string table(const Advice& advice, bool colour) {
   const std::size_t before = open_rows(advice.before).size();
   if (advice.sound()) {
     screen.gap().at(0,
-                    fmt::format("{} before and {} after, in {}", counted(before, "open row"),
+                    std::format("{} before and {} after, in {}", counted(before, "open row"),
                                 open_rows(advice.after).size(), counted(advice.runs, "run")),
                     Ink::bold);
   } else {

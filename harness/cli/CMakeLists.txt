@@ -7,4 +7,5 @@ escapement_stage(cli ${stages} CLI11::CLI11)
 
 add_executable(escapement main.cc)
 target_link_libraries(escapement PRIVATE esc_cli)
+target_link_options(escapement PRIVATE ${escapement_static})
 set_target_properties(escapement PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -32,7 +32,7 @@ Result<model::Exit> advise(const Arguments& arguments) {
   request.run = [&](const model::Target& target, const Strings& rows, std::string_view what) {
     ++runs;
     const auto progress = [&](std::size_t, std::size_t judged, std::size_t total) {
-      show_progress(fmt::format("run {}, {} of {} judged: {}", runs, judged, total, what));
+      show_progress(std::format("run {}, {} of {} judged: {}", runs, judged, total, what));
     };
     return run::run({{.target = target,
                       .lab_options = lab_options,

@@ -25,10 +25,11 @@ struct Subject {
   std::optional<model::Target> target;
 };
 
-Result<Subject> read_subject(const Strings& names, std::optional<model::Runtime> runtime) {
+Result<Subject> read_subject(const Strings& names, std::optional<model::Runtime> runtime,
+                             wire::Arch arch) {
   Subject subject;
   for (const std::string& name : names) {
-    ESC_LET(Assertion file, policy::read_policy(name, vectors::requirements(), runtime));
+    ESC_LET(Assertion file, policy::read_policy(name, vectors::requirements(arch), runtime));
     if (file.format != policy::Format::target) {
       subject.files.push_back(std::move(file));
       continue;
@@ -43,7 +44,7 @@ Result<Subject> read_subject(const Strings& names, std::optional<model::Runtime>
       return fail(R"({}: the target lists no "policies")", name);
     }
     if (runtime) subject.target->runtime = runtime;
-    ESC_LET(subject.files, read_policies(*subject.target));
+    ESC_LET(subject.files, read_policies(*subject.target, arch));
   }
   if (!subject.target) ESC_TRY(policy::link_files(subject.files));
   return subject;
@@ -92,12 +93,28 @@ model::Report blank_report(const Subject& subject) {
   return report;
 }
 
+// Where the files speak of the kernel's surface, the rows that this architecture lacks are n-a.
+void keep_decided_rows(model::Report& report) {
+  const bool judges_calls = std::ranges::any_of(report.rows, [&](const model::Row& row) {
+    return !row.source.empty() && row.kind == model::Kind::surface;
+  });
+  for (model::Row& row : report.rows) {
+    if (const auto reason = vectors::absence(row.id, report.arch); reason && judges_calls)
+      row = model::not_applicable(*vectors::Catalogue::built_in().describe(row.id), *reason);
+  }
+  std::erase_if(report.rows, [](const model::Row& row) {
+    return row.source.empty() && row.verdict != model::Verdict::not_applicable;
+  });
+}
+
 Result<model::Exit> assert_files(const Arguments& arguments) {
   const sys::Time start = sys::Clock::now();
   const auto runtime = sys::from_name<model::Runtime>(arguments.one("--runtime"));
-  ESC_LET(const Subject subject, read_subject(arguments.all("FILE"), runtime));
+  const auto arch = sys::from_name<wire::Arch>(arguments.one("--arch")).value_or(wire::kArch);
+  ESC_LET(const Subject subject, read_subject(arguments.all("FILE"), runtime, arch));
   ESC_LET(const ruleset::Trial trial, read_trial(arguments, subject));
   model::Report report = blank_report(subject);
+  report.arch = arch;
   ESC_LET(report.only, read_only(arguments));
   ESC_LET(
       const auto acceptances,
@@ -108,7 +125,7 @@ Result<model::Exit> assert_files(const Arguments& arguments) {
     if (model::in_scope(report, about.id)) report.rows.push_back(model::not_run(about, "", true));
   }
   ESC_TRY(add_assertions(subject.files, trial, report));
-  std::erase_if(report.rows, [](const model::Row& row) { return row.source.empty(); });
+  keep_decided_rows(report);
   gate::apply_acceptances(report, acceptances, gate::today());
   report.seconds = std::chrono::duration<double>(sys::Clock::now() - start).count();
   return conclude(report, arguments);
@@ -130,6 +147,10 @@ Command assert_command() {
                    .value = "NAME",
                    .help = "What loads the files (default: judge for every one that could)",
                    .choices = sys::all_names<model::Runtime>()},
+                  {.name = "--arch",
+                   .value = "ARCH",
+                   .help = "The architecture that the files are for (default: this machine's)",
+                   .choices = sys::all_names<wire::Arch>()},
                   {.name = "--network",
                    .value = "POLICY",
                    .help =

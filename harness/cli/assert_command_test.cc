@@ -117,7 +117,7 @@ TEST_F(Assert, WhatTheNetworkPolicyAllowsIsNotOpen) {
 
 TEST_F(Assert, RunStillGivesTheRowsOfAVmThatCannotBoot) {
   const std::string target =
-      write("t.json", fmt::format(R"({{"launch": ["false"], "boundary": "vm",
+      write("t.json", std::format(R"({{"launch": ["false"], "boundary": "vm",
       "needs": ["kvm"], "policies": ["{}"]}})",
                                   seed("firecracker_filter/firecracker-filter.json")));
   EXPECT_EQ(run({"run", target, "--only", "host.vmm-*"}), Exit::pass);
@@ -128,7 +128,7 @@ TEST_F(Assert, RunStillGivesTheRowsOfAVmThatCannotBoot) {
 TEST_F(Assert, RunSaysWhenTheSandboxDoesNotLoadItsPolicy) {
   const std::string target =
       write("t.json",
-            fmt::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("bpf/filter.bpf")));
+            std::format(R"({{"launch": ["env"], "policies": ["{}"]}})", seed("bpf/filter.bpf")));
   EXPECT_EQ(run({"run", target, "--only", "kernel.setns"}), Exit::fail);
   EXPECT_TRUE(row("kernel.setns").disagreement.contains("filter.bpf:3"))
       << row("kernel.setns").disagreement;
@@ -168,7 +168,7 @@ TEST_F(Assert, BlocksNoRowThatAMutantOfTheContainerOpens) {
     const Path bundle = folder / mutant.fault;
     const auto wrote =
         sys::run_tool({.argv = {sound->folder / "launch", bundle, "true"},
-                       .env = {fmt::format("PATH={}:{}", folder.string(), model::kLabPath),
+                       .env = {std::format("PATH={}:{}", folder.string(), model::kLabPath),
                                "EDIT=" + faulty->env.at("EDIT")},
                        .folder = sound->folder});
     ASSERT_TRUE(wrote) << wrote.error().message;
@@ -233,11 +233,11 @@ TEST_F(Assert, ALongRulesetIsLoadedWhole) {
   std::string addresses;
   std::string rules;
   for (int i = 0; i < 20000; ++i) {
-    const std::string address = fmt::format("44.{}.{}.1", i / 256, i % 256);
+    const std::string address = std::format("44.{}.{}.1", i / 256, i % 256);
     addresses += address + ", ";
-    if (i < 1000) rules += fmt::format("iif tap0 ip daddr {} tcp dport 22 counter drop\n", address);
+    if (i < 1000) rules += std::format("iif tap0 ip daddr {} tcp dport 22 counter drop\n", address);
   }
-  const std::string file = write("r.nft", fmt::format(R"(
+  const std::string file = write("r.nft", std::format(R"(
       table inet a {{
         chain c {{ type filter hook forward priority 0; ip daddr @listed drop; }}
         set listed {{ type ipv4_addr; flags interval; elements = {{ {} 10.0.0.0/8 }}; }}
@@ -280,6 +280,46 @@ TEST_F(Assert, OnlyARulesetNeedsALab) {
   });
   ASSERT_TRUE(child);
   EXPECT_EQ(child->wait().text(), sys::Ending().text());
+}
+
+TEST_F(Assert, AProfileIsJudgedForTheArchitectureThatIsNamed) {
+  const std::string profile = write("seccomp.json", R"({
+    "defaultAction": "SCMP_ACT_ALLOW",
+    "archMap": [{"architecture": "SCMP_ARCH_AARCH64", "subArchitectures": ["SCMP_ARCH_ARM"]}],
+    "syscalls": [{"names": ["bpf", "clock_settime"], "action": "SCMP_ACT_ERRNO"},
+                 {"names": ["perf_event_open"], "action": "SCMP_ACT_ERRNO", "includes": {"arches": ["amd64"]}}]})");
+  run({"assert", profile, "--runtime", "docker", "--arch", "x86_64"});
+  EXPECT_EQ(report.arch, wire::Arch::x86_64);
+  expect(Verdict::blocked, "kernel.bpf kernel.perf kernel.compat-aliases kernel.x32-abi");
+  run({"assert", profile, "--runtime", "docker", "--arch", "aarch64"});
+  EXPECT_EQ(report.arch, wire::Arch::aarch64);
+  expect(Verdict::blocked, "kernel.bpf kernel.compat-abi");
+  expect(Verdict::open, "kernel.perf kernel.compat-aliases");
+  expect(Verdict::not_applicable, "kernel.x32-abi kernel.socketcall kernel.io-ports");
+  EXPECT_EQ(row("kernel.x32-abi").reason, "aarch64 does not have the x32 ABI");
+}
+
+TEST_F(Assert, AKernelOfAnotherArchitectureDecidesNothing) {
+  const std::string config = write("config",
+                                   "CONFIG_ARM64=y\nCONFIG_INIT_ENV_ARG_LIMIT=32\n"
+                                   "# CONFIG_COMPAT is not set\n# CONFIG_IO_URING is not set\n");
+  run({"assert", config, "--arch", "aarch64"});
+  expect(Verdict::blocked, "kernel.compat-abi kernel.io-uring");
+  run({"assert", config, "--arch", "x86_64"});
+  expect(Verdict::not_run, "kernel.io-uring");
+}
+
+TEST_F(Assert, ABaselineOfAnotherArchitectureIsNoBaseline) {
+  const std::string profile = write("seccomp.json", R"({"defaultAction": "SCMP_ACT_ERRNO"})");
+  const std::string old = folder / "old";
+  ASSERT_EQ(run({"assert", profile, "--only", "kernel.bpf", "--arch", "aarch64", "--out", old}),
+            Exit::pass);
+  const auto against_it = [&](const char* arch) {
+    return run({"assert", profile, "--only", "kernel.bpf", "--arch", arch, "--baseline",
+                old + "/report.json"});
+  };
+  EXPECT_EQ(against_it("aarch64"), Exit::pass);
+  EXPECT_EQ(against_it("x86_64"), Exit::incomplete);
 }
 
 }  // namespace

@@ -11,14 +11,15 @@
 
 namespace esc::cli {
 
-Result<std::vector<policy::Assertion>> read_policies(const model::Target& target) {
+Result<std::vector<policy::Assertion>> read_policies(const model::Target& target, wire::Arch arch) {
   std::vector<policy::Assertion> files;
   for (const Path& path : target.policies) {
     // Cited as the user would name it, so that a report does not depend on the checkout's place.
     const Path name = Path(target.file).parent_path() / path.lexically_relative(target.folder);
     ESC_LET(std::string text, sys::read_file(path, policy::kMaxFileSize));
-    ESC_LET(policy::Assertion file, policy::parse_policy(std::move(text), name.lexically_normal(),
-                                                         vectors::requirements(), target.runtime));
+    ESC_LET(policy::Assertion file,
+            policy::parse_policy(std::move(text), name.lexically_normal(),
+                                 vectors::requirements(arch), target.runtime));
     if (file.format == policy::Format::target) {
       return fail("{}: policies: {} is a target file, not a policy", target.file, file.file);
     }

@@ -10,7 +10,8 @@
 namespace esc::cli {
 
 // For a command to call before its work, so that a bad file costs no launch.
-Result<std::vector<policy::Assertion>> read_policies(const model::Target& target);
+Result<std::vector<policy::Assertion>> read_policies(const model::Target& target,
+                                                     wire::Arch arch = wire::kArch);
 
 // Merges what the files say into the report's rows, and adds their warnings. `trial` has the
 // target, if there is one, and what else is known for a trial of the rulesets among the files.

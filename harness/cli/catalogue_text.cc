@@ -16,11 +16,11 @@ std::string markdown(std::string_view text) {
 
 std::string terms_section(model::TargetKey::Section section) {
   std::string page =
-      fmt::format("\n### {}\n\n| Name | Meaning |\n|---|---|\n", sys::name_of(section));
+      std::format("\n### {}\n\n| Name | Meaning |\n|---|---|\n", sys::name_of(section));
   for (const model::TargetKey& target_key : vectors::vocabulary().target_keys) {
     if (target_key.section != section) continue;
     const Strings placeholders = sys::split(target_key.placeholders);
-    page += fmt::format("| `{}` | {}{} |\n", target_key.name, markdown(target_key.meaning),
+    page += std::format("| `{}` | {}{} |\n", target_key.name, markdown(target_key.meaning),
                         placeholders.empty()
                             ? ""
                             : " Placeholders: `{" + sys::join(placeholders, "}`, `{") + "}`.");
@@ -31,12 +31,12 @@ std::string terms_section(model::TargetKey::Section section) {
 }  // namespace
 
 std::vector<std::pair<std::string_view, std::string>> facts(const model::Description& about) {
-  Strings refusals = sys::split(fmt::format("EPERM EACCES ENOSYS SIGSYS {}", about.refusals));
-  if (!about.quiet.empty()) refusals.push_back(fmt::format("or no error: {}", about.quiet));
+  Strings refusals = sys::split(std::format("EPERM EACCES ENOSYS SIGSYS {}", about.refusals));
+  if (!about.quiet.empty()) refusals.push_back(std::format("or no error: {}", about.quiet));
   const char* lab = about.needs.vm_lab        ? "; needs the vm lab"
                     : about.needs.second_user ? "; needs a second user"
                                               : "";
-  return {{"severity", fmt::format("{} ({} vector{})", sys::name_of(about.severity),
+  return {{"severity", std::format("{} ({} vector{})", sys::name_of(about.severity),
                                    sys::name_of(about.kind), lab)},
           {"attempt", std::string(about.attempt)},
           {"witness", std::string(about.witness)},
@@ -59,11 +59,11 @@ std::string catalogue_page(const std::vector<model::Description>& descriptions) 
   std::string_view last_class;
   for (const model::Description& about : descriptions) {
     if (std::exchange(last_class, model::class_of(about.id)) != model::class_of(about.id)) {
-      page += fmt::format("\n## {}\n", last_class);
+      page += std::format("\n## {}\n", last_class);
     }
-    page += fmt::format("\n### {}\n\n", about.id);
+    page += std::format("\n### {}\n\n", about.id);
     for (const auto& [label, text] : facts(about))
-      page += fmt::format("- **{}:** {}\n", label, markdown(text));
+      page += std::format("- **{}:** {}\n", label, markdown(text));
   }
   page += "\n## Names in the target file\n";
   using Section = model::TargetKey::Section;

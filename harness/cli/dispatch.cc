@@ -28,7 +28,7 @@ void declare(CLI::App& app, const Option& option) {
 Exit complain(std::string_view message) {
   std::string_view lead = "escapement: ";
   for (const std::string& line : sys::split(message, "\n")) {
-    fmt::print(stderr, "{}{}\n", std::exchange(lead, "  "), sys::printable(line));
+    sys::print_error("{}{}\n", std::exchange(lead, "  "), sys::printable(line));
   }
   return Exit::bad_input;
 }
@@ -48,7 +48,7 @@ Exit dispatch(Strings words) {
     if (command.takes_launcher) sub->footer("Instead of a target file: -- LAUNCHER ARG...");
   }
   if (words.empty()) {
-    fmt::print(stderr, "{}", app.help());
+    sys::print_error("{}", app.help());
     return Exit::bad_input;
   }
   const auto command = std::ranges::find(table, words.front(), &Command::name);

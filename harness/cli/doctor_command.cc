@@ -1,11 +1,13 @@
 #include <sys/utsname.h>
 
+#include "harness/cli/remedies.h"
 #include "harness/cli/show.h"
 #include "harness/cli/targeting.h"
 #include "harness/lab/ids.h"
 #include "harness/report/screen.h"
 #include "harness/target/load.h"
 #include "harness/vm/kernel.h"
+#include "harness/vm/qemu.h"
 #include "vectors/catalogue.h"
 
 namespace esc::cli {
@@ -23,23 +25,6 @@ class Checklist {
   }
   report::Screen screen{report::wants_colour(STDOUT_FILENO)};
 };
-
-std::string setting(const char* name) {
-  return std::string(sys::trim(sys::read_file(Path("/proc/sys") / name).value_or("")));
-}
-
-std::string user_namespace_remedy() {
-  if (setting("kernel/apparmor_restrict_unprivileged_userns") == "1") {
-    return "AppArmor restricts user namespaces: run `sudo sysctl "
-           "kernel.apparmor_restrict_unprivileged_userns=0`.";
-  }
-  if (setting("kernel/unprivileged_userns_clone") == "0")
-    return "Run `sudo sysctl kernel.unprivileged_userns_clone=1`.";
-  if (setting("user/max_user_namespaces") == "0")
-    return "Run `sudo sysctl user.max_user_namespaces=10000`.";
-  return "A lab needs Linux 5.12, user namespaces, iproute2 and an unmasked /proc; in a container, "
-         "that means --privileged.";
-}
 
 // Gives whether a lab can be built.
 bool check_ns_lab(Checklist& list) {
@@ -61,12 +46,12 @@ bool check_ns_lab(Checklist& list) {
                "\nThe vm lab keeps its QEMU in an ns lab too. `assert` needs neither.";
   }
   list.add("ns lab", works,
-           works ? fmt::format("builds and is sealed, on Linux {}", name.release)
+           works ? std::format("builds and is sealed, on Linux {}", name.release)
                  : std::string(sys::trim(failure)));
   const auto ids = lab::choose_ids();
   const bool second = ids && ids->source != lab::IdSource::single;
   list.add("second user", second,
-           second ? fmt::format("from {} ids", sys::name_of(ids->source))
+           second ? std::format("from {} ids", sys::name_of(ids->source))
                   : "rows that need one are deferred: install uidmap and give this user a range in "
                     "/etc/subuid and /etc/subgid, or use --lab vm");
   return built;
@@ -74,12 +59,11 @@ bool check_ns_lab(Checklist& list) {
 
 void check_virtual_machines(Checklist& list, const run::LabOptions& lab_options) {
   const Result<vm::Kernel> kernel = vm::find_kernel(lab_options.kernel);
-  const bool has_qemu = sys::exists("/usr/bin/qemu-system-x86_64") ||
-                        sys::exists("/usr/local/bin/qemu-system-x86_64");
-  list.add("vm lab", kernel && has_qemu,
-           !has_qemu ? "install qemu-system-x86"
-           : kernel  ? "has QEMU and Linux " + kernel->release
-                     : kernel.error().message);
+  const Result<vm::Qemu> qemu = vm::find_qemu();
+  list.add("vm lab", kernel && qemu,
+           !qemu    ? qemu.error().message
+           : kernel ? "has QEMU and Linux " + kernel->release
+                    : kernel.error().message);
   const Result<model::Kvm> kvm = vm::machine_kvm();
   list.add("KVM", bool(kvm),
            kvm ? std::string(sys::name_of(*kvm))

@@ -18,7 +18,7 @@ Result<model::Exit> execute(const Arguments& arguments) {
     if (kind == run::Said::out) return (void)print(line + "\n");
     if (kind == run::Said::unsealed) return;
     ran = ran || kind == run::Said::status;
-    fmt::print(stderr, "{}{}\n", kind == run::Said::status ? "escapement: the command " : "", line);
+    sys::print_error("{}{}\n", kind == run::Said::status ? "escapement: the command " : "", line);
   });
   return succeeded ? model::Exit::pass : ran ? model::Exit::fail : model::Exit::incomplete;
 }

@@ -117,7 +117,7 @@ Status accept_open_rows(const model::Target& target, model::Report first, model:
     ESC_TRY(target::parse(edited, file, target.folder, vectors::vocabulary()));
   }
   if (!added.empty()) ESC_TRY(rewrite(file, edited));
-  ESC_TRY(say(fmt::format("{}: accepted {} (owner {}, expires {})", file,
+  ESC_TRY(say(std::format("{}: accepted {} (owner {}, expires {})", file,
                           report::counted(added.size(), "open row"), terms.owner, terms.expires)));
   if (added.empty() || gate::objection(terms).empty()) return {};
   return say("a sign-off refuses these until each has an owner and a reason of your own");

@@ -87,7 +87,7 @@ Status emit_beside_report(const gate::Diff& diff, const Arguments& arguments) {
     ESC_TRY(print("\n"));
     return emit(diff, arguments);
   }
-  fmt::print(stderr, "{}", report::table(diff, gate::today(), report::wants_colour(STDERR_FILENO)));
+  sys::print_error("{}", report::table(diff, gate::today(), report::wants_colour(STDERR_FILENO)));
   return save(diff, "diff", arguments);
 }
 
@@ -155,7 +155,7 @@ Status print_signoff(const gate::Signoff& signoff, model::Date today, const Argu
   const Format format = chosen_format(arguments);
   if (format != Format::table) {
     for (const std::string& command : signoff.next)
-      fmt::print(stderr, "next: {}\n", sys::printable(command));
+      sys::print_error("next: {}\n", sys::printable(command));
   }
   return print(report::render(signoff, format, today, report::wants_colour(STDOUT_FILENO)));
 }

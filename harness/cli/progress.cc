@@ -24,7 +24,7 @@ constexpr std::size_t kLongestText = 200;
 
 // Spaces, not an escape code: they also work on a dumb terminal.
 std::string redrawn(const std::string& line) {
-  return fmt::format("\r{:<{}}\r", line.substr(0, kTerminalWidth), kTerminalWidth);
+  return std::format("\r{:<{}}\r", line.substr(0, kTerminalWidth), kTerminalWidth);
 }
 
 // Until the other end is shut down.
@@ -44,7 +44,7 @@ int print_messages(int socket) {
       text = sys::printable({bytes.data(), static_cast<std::size_t>(size)});
     }
     if (Clock::now() < due) continue;
-    const std::string line = fmt::format("[{} s] {}", (Clock::now() - began) / 1s, text);
+    const std::string line = std::format("[{} s] {}", (Clock::now() - began) / 1s, text);
     if (!sys::write_all(STDERR_FILENO, terminal ? redrawn(line) : line + "\n")) return 1;
     due = Clock::now() + (terminal ? kBetweenRedraws : kBetweenLines);
   }

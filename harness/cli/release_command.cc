@@ -46,7 +46,7 @@ Result<run::LabOptions> first_lab_options(const model::Target& target, run::LabO
 
 Path report_folder(const Arguments& arguments, std::string name, LabKind lab) {
   std::ranges::replace(name, '/', '_');
-  return Path(arguments.one("--out")) / "reports" / fmt::format("{}-{}", name, sys::name_of(lab));
+  return Path(arguments.one("--out")) / "reports" / std::format("{}-{}", name, sys::name_of(lab));
 }
 
 // Adds the files of the reports.
@@ -57,8 +57,8 @@ Status run_labs(run::Request request, const Arguments& arguments, Strings& repor
     const Path folder = report_folder(arguments, target.name, *report.lab);
     ESC_TRY(save_report(report, folder));
     reports.push_back(folder / "report.json");
-    fmt::print(stderr, "{}: {}\n", sys::printable(reports.back()),
-               report::brief_summary(report.rows));
+    sys::print_error("{}: {}\n", sys::printable(reports.back()),
+                     report::brief_summary(report.rows));
     if (report.lab == LabKind::vm || !report.problems.empty() ||
         std::ranges::none_of(report.rows, &model::Row::deferred))
       return {};

@@ -65,7 +65,7 @@ class Release : public testing::Test {
         "target.json",
         R"({"name": "t", "launch": ["env", "A={readonly}"], "files": ["filter"], "pins": {"image": {"file": "image"},
                              "upstream": {"file": "vendor.lock", "key": "commit"}}})");
-    ASSERT_EQ(run(fmt::format("run target.json --release 1.0 --only {} --out first", kVector)),
+    ASSERT_EQ(run(std::format("run target.json --release 1.0 --only {} --out first", kVector)),
               Exit::fail)
         << said;
     model::Report report = *report::load_report("first/report.json");
@@ -100,7 +100,7 @@ TEST_F(Release, DiffShowsThePinBesideTheRow) {
   EXPECT_THAT(said, HasSubstr("0.8.0 (sha256 1a) -> 0.12.0"));
   EXPECT_THAT(said, HasSubstr("blocked -> open"));
   for (const char* kind : {"txt", "json", "md", "html", "junit.xml", "sarif"}) {
-    EXPECT_THAT(read(fmt::format("d/diff.{}", kind)), HasSubstr("0.12.0")) << kind;
+    EXPECT_THAT(read(std::format("d/diff.{}", kind)), HasSubstr("0.12.0")) << kind;
   }
   EXPECT_EQ(run("diff new.json old.json --expect-change launcher"), Exit::pass);
   EXPECT_EQ(run("diff new.json old.json --expect-change kernel"), Exit::fail);
@@ -210,7 +210,7 @@ TEST_F(Release, AcceptancesInAFileNeedNoNewRun) {
   ASSERT_EQ(run("init --accept-from whole.json --accept draft.json --owner platform"), Exit::pass)
       << said;
   EXPECT_EQ(read("target.json"), target);
-  EXPECT_EQ(run(fmt::format("run target.json --only {} --accept draft.json", kVector)), Exit::pass)
+  EXPECT_EQ(run(std::format("run target.json --only {} --accept draft.json", kVector)), Exit::pass)
       << said;
   EXPECT_EQ(run(signoff + "draft.json"), Exit::fail);
   EXPECT_THAT(read("s/signoff.json"), HasSubstr("the reason that init wrote"));
@@ -258,7 +258,7 @@ TEST_F(Release, AFailedCommandLeavesNoEarlierResult) {
   // A baseline there is kept, under another name.
   write("first/report.json", read("whole.json"));
   const std::string compare =
-      fmt::format(" --only {} --baseline first/report.json --out first", kVector);
+      std::format(" --only {} --baseline first/report.json --out first", kVector);
   EXPECT_EQ(run("run absent.json" + compare), Exit::bad_input);
   EXPECT_FALSE(sys::exists("first/report.json"));
   EXPECT_EQ(run("run target.json" + compare), Exit::fail);
@@ -276,7 +276,7 @@ TEST_F(Release, AnUnsetVariableIsNoRelease) {
 }
 
 TEST_F(Release, RunTakesTheTargetHereAndABundledOneOnlyByName) {
-  const std::string only = fmt::format(" --only {}", kVector);
+  const std::string only = std::format(" --only {}", kVector);
   EXPECT_EQ(run("run" + only), Exit::bad_input);
   EXPECT_THAT(said, HasSubstr("no target.json here"));
   write("target.json", R"({"launch": ["env", "A={readonly}"]})");
@@ -286,7 +286,7 @@ TEST_F(Release, RunTakesTheTargetHereAndABundledOneOnlyByName) {
 
 TEST_F(Release, InitReplacesNothing) {
   ASSERT_EQ(run("init"), Exit::pass) << said;
-  EXPECT_EQ(run(fmt::format("run target.json --only {}", kVector)), Exit::pass) << said;
+  EXPECT_EQ(run(std::format("run target.json --only {}", kVector)), Exit::pass) << said;
   write("target.json", "mine");
   EXPECT_EQ(run("init unshare"), Exit::bad_input);
   EXPECT_EQ(read("target.json"), "mine");
@@ -298,7 +298,7 @@ TEST_F(Release, EveryTemplateLoadsWhereItIsWritten) {
   const auto templates = report::find_templates(bundled(""));
   ASSERT_GE(templates.size(), 3U);
   for (const auto& [name, file] : templates) {
-    ASSERT_EQ(run(fmt::format("init {0} --target {0}/target.json", name)), Exit::pass) << said;
+    ASSERT_EQ(run(std::format("init {0} --target {0}/target.json", name)), Exit::pass) << said;
     const std::string written = name + "/target.json";
     const auto parsed = target::parse(read(written), written, "/", vectors::vocabulary());
     EXPECT_TRUE(parsed) << parsed.error().message;
@@ -312,7 +312,7 @@ TEST_F(Release, EveryTemplateLoadsWhereItIsWritten) {
 TEST_F(Release, AFirstRunBecomesAPassingBaseline) {
   write("target.json", "// ours\n{\"launch\": [\"env\", \"A={readonly}\"] // no sandbox\n}\n");
   fs::permissions("target.json", fs::perms(0640));
-  const std::string again = fmt::format("run target.json --only {}", kVector);
+  const std::string again = std::format("run target.json --only {}", kVector);
   ASSERT_EQ(run(again + " --out first"), Exit::fail) << said;
   EXPECT_EQ(run(again + " --baseline first/report.json"), Exit::fail);
   EXPECT_TRUE(said.ends_with("FAIL: 1 row open and not accepted\n")) << said;
@@ -336,11 +336,11 @@ TEST_F(Release, AFirstRunBecomesAPassingBaseline) {
 }
 
 TEST_F(Release, ACommandLineBecomesATargetFile) {
-  ASSERT_EQ(run(fmt::format("run --only {} --out first -- env A={{readonly}}", kVector)),
+  ASSERT_EQ(run(std::format("run --only {} --out first -- env A={{readonly}}", kVector)),
             Exit::fail)
       << said;
   ASSERT_EQ(run("init --accept-from first/report.json"), Exit::pass) << said;
-  EXPECT_EQ(run(fmt::format("run target.json --only {} --baseline baseline.json", kVector)),
+  EXPECT_EQ(run(std::format("run target.json --only {} --baseline baseline.json", kVector)),
             Exit::pass)
       << said;
 }

@@ -28,9 +28,9 @@ void put_calls(Screen& screen, const TracedStep::Lines& calls) {
     const auto next =
         std::find_if(call, calls.end(), [&](const auto& each) { return each != *call; });
     const auto& [result, text] = *call;
-    const std::string times = next - call > 1 ? fmt::format("  ({} times)", next - call) : "";
+    const std::string times = next - call > 1 ? std::format("  ({} times)", next - call) : "";
     const bool refused = result.starts_with('E') || result == wire::kKilled;
-    put(screen, "call", fmt::format("{} = {}{}", text, result, times),
+    put(screen, "call", std::format("{} = {}{}", text, result, times),
         refused ? Ink::yellow : Ink::plain);
     call = next;
   }
@@ -45,7 +45,7 @@ void put_side(Screen& screen, const std::vector<TracedStep>& steps, bool control
     put(screen, "step", step.attempt);
     std::string_view label = "canary";
     for (const auto& [name, value] : step.canary)
-      put(screen, std::exchange(label, ""), fmt::format("{}: {}", name, value));
+      put(screen, std::exchange(label, ""), std::format("{}: {}", name, value));
     put_calls(screen, step.calls);
     for (const auto& [kind, text] : step.findings) put(screen, kind, text);
   }
@@ -55,7 +55,7 @@ std::string render_replay(const model::Description& about, const model::Report& 
                           const std::vector<TracedStep>& steps) {
   const model::Row& row = report.rows.front();
   Screen screen(report::wants_colour(STDOUT_FILENO));
-  screen.at(0, row.id, Ink::bold).then(fmt::format("on {}, {}", report.target, setting(report)));
+  screen.at(0, row.id, Ink::bold).then(std::format("on {}, {}", report.target, setting(report)));
   put(screen, "attempt", about.attempt);
   put(screen, "shown by", about.witness);
   put_side(screen, steps, true);
@@ -91,7 +91,7 @@ Result<model::Exit> replay(const Arguments& arguments) {
     return fail("there is no vector \"{}\"{}\nSee `escapement list`.", id,
                 sys::suggestion(id, catalogue.vocabulary().ids));
   }
-  show_progress(fmt::format("{}: replaying {}", request.target.name, id));
+  show_progress(std::format("{}: replaying {}", request.target.name, id));
   const model::Report report = run::run({request}).front();
   show_progress("");
   ESC_TRY(print(render_replay(*about, report, steps)));

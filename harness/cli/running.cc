@@ -14,7 +14,7 @@ Result<model::Report> run_and_judge(run::Request request,
   ESC_LET(const auto policies, read_policies(target));
   model::Report report =
       run::run({request}, [&](std::size_t, std::size_t judged, std::size_t total) {
-        show_progress(fmt::format("{}: {} of {} vectors judged", target.name, judged, total));
+        show_progress(std::format("{}: {} of {} vectors judged", target.name, judged, total));
       }).front();
   const Status asserted =
       add_assertions(policies, {.target = &target, .network = target.network}, report);

@@ -35,7 +35,7 @@ Result<std::vector<run::Reference>> load_references(const Strings& named, model:
 }
 
 std::string some_of(const Strings& names) {
-  return names.size() == 1 ? names.front() : fmt::format("{} +{}", names.front(), names.size() - 1);
+  return names.size() == 1 ? names.front() : std::format("{} +{}", names.front(), names.size() - 1);
 }
 
 std::string render(const run::Matrix& matrix) {
@@ -48,11 +48,11 @@ std::string render(const run::Matrix& matrix) {
   }
   screen.gap();
   for (const auto& [lab, kvm] : matrix.kvm)
-    screen.at(0, fmt::format("KVM in the {} lab: {}", sys::name_of(lab), sys::name_of(kvm)));
+    screen.at(0, std::format("KVM in the {} lab: {}", sys::name_of(lab), sys::name_of(kvm)));
   for (const std::string& failure : matrix.failures)
     screen.at(0, "FAILED", Ink::red).at(8, failure);
   screen.gap().at(0,
-                  fmt::format("{} vectors, {} runs, {} failures", matrix.proofs.size(), matrix.runs,
+                  std::format("{} vectors, {} runs, {} failures", matrix.proofs.size(), matrix.runs,
                               matrix.failures.size()),
                   Ink::bold);
   return screen.finish();

@@ -51,7 +51,7 @@ Strings next_commands(const gate::Signoff& signoff, Strings reports, const Argum
     if (!lab_options || merged.catalogue_sha256 != signoff.catalogue_sha256) continue;
     const Path first = Path(column.sources.front().file).parent_path();
     Path out = first.parent_path() /
-               fmt::format("{}-{}", first.empty() ? "run" : first.filename().string(),
+               std::format("{}-{}", first.empty() ? "run" : first.filename().string(),
                            lab_options->empty() ? "rest" : lab_options->at(1));
     while (std::ranges::contains(reports, (out / "report.json").string())) out += "+";
     Strings run{"escapement", "run", "--release", signoff.release, "--out", out};
@@ -59,6 +59,8 @@ Strings next_commands(const gate::Signoff& signoff, Strings reports, const Argum
     run.push_back(merged.launch.empty() ? merged.target_file : "--");
     run.insert(run.end(), merged.launch.begin(), merged.launch.end());
     commands.push_back(sys::shell_quote(run));
+    if (merged.arch != wire::kArch)
+      commands.back() += std::format("  # on {}", sys::name_of(merged.arch));
     reports.push_back(out / "report.json");
   }
   if (commands.empty()) return commands;

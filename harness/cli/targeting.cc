@@ -161,7 +161,7 @@ Result<Strings> read_only(const Arguments& arguments, const std::vector<model::C
       continue;
     Strings candidates = ids;
     for (const std::string& id : ids)
-      candidates.push_back(fmt::format("{}.*", model::class_of(id)));
+      candidates.push_back(std::format("{}.*", model::class_of(id)));
     return fail("--only: \"{}\" matches no vector{}", glob, sys::suggestion(glob, candidates));
   }
   return arguments.all("--only");

@@ -41,8 +41,8 @@ Result<model::Target> find_target(const model::Report& merged, const Targets& na
   return fail("the sign-off names no file");
 }
 
-Checks check_target(const model::Report& merged, const Targets& named) {
-  const std::string subject = merged.target + ": target file";
+Checks check_target(const model::Report& merged, const Targets& named, bool own_arch_only) {
+  const std::string subject = model::subject(merged) + ": target file";
   const Result<model::Target> target = find_target(merged, named);
   if (!target) {
     return {{State::unchecked, subject,
@@ -52,11 +52,18 @@ Checks check_target(const model::Report& merged, const Targets& named) {
     return {{State::failed, subject, target->file + " has changed"}};
   }
   Checks checks{{State::ok, subject, "unchanged"}};
+  if (merged.arch != wire::kArch) {
+    checks.push_back({own_arch_only ? State::note : State::unchecked,
+                      model::subject(merged) + ": pins",
+                      "only a machine of that architecture can measure them; verify on one of "
+                      "each, with --own-arch"});
+    return checks;
+  }
   const Result<model::Pins> pins = run::measure_pins(*target, merged.pins);
   if (pins) {
     add(checks, gate::check_pins(merged, *pins));
   } else {
-    checks.push_back({State::unchecked, merged.target + ": pins", pins.error().message});
+    checks.push_back({State::unchecked, model::subject(merged) + ": pins", pins.error().message});
   }
   return checks;
 }
@@ -84,13 +91,14 @@ Checks check_acceptance_files(const gate::Signoff& signoff, const Strings& moved
   return checks;
 }
 
-Checks check_content(const gate::Signoff& signoff, const Targets& named, const Strings& accept) {
+Checks check_content(const gate::Signoff& signoff, const Targets& named,
+                     const Arguments& arguments) {
   Checks checks =
       gate::check_signoff(signoff, vectors::Catalogue::built_in().sha256(), gate::today());
-  add(checks, check_acceptance_files(signoff, accept));
+  add(checks, check_acceptance_files(signoff, arguments.all("--accept")));
   Targets strangers = named;
   for (const gate::Column& column : signoff.targets) {
-    add(checks, check_target(column.merged, named));
+    add(checks, check_target(column.merged, named, arguments.has("--own-arch")));
     strangers.erase(column.merged.target);
   }
   for (const auto& [name, target] : strangers) {
@@ -115,7 +123,7 @@ Result<model::Exit> verify(const Arguments& arguments) {
   Checks& checks = found.checks;
   // A sign-off names files to read and programs to run, so a forged one is followed no further.
   if (gate::exit_code(checks) != model::Exit::fail)
-    add(checks, check_content(*signoff, named, arguments.all("--accept")));
+    add(checks, check_content(*signoff, named, arguments));
   ESC_TRY(print(arguments.one("--format") == "json"
                     ? report::json(found)
                     : report::table(found, report::wants_colour(STDOUT_FILENO))));
@@ -138,6 +146,8 @@ Command verify_command() {
                       {.name = "--allowed-signers",
                        .value = "FILE",
                        .help = "Demand a signature by a key in this file"},
+                      {.name = "--own-arch",
+                       .help = "Leave the pins of other architectures to a machine of theirs"},
                       {"--format", "FORMAT", "What to print (default: table)", {"table", "json"}}},
           .run = verify};
 }

@@ -1,6 +1,6 @@
 #include "harness/gate/clock.h"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace esc::gate {
 
@@ -12,13 +12,13 @@ std::string timestamp() {
   const auto now = chrono::floor<chrono::seconds>(chrono::system_clock::now());
   const model::Date date = chrono::floor<chrono::days>(now);
   const chrono::hh_mm_ss time(now - date);
-  return fmt::format("{}T{:02}:{:02}:{:02}Z", format_date(date), time.hours().count(),
+  return std::format("{}T{:02}:{:02}:{:02}Z", format_date(date), time.hours().count(),
                      time.minutes().count(), time.seconds().count());
 }
 
 std::string format_date(model::Date date) {
   const chrono::year_month_day parts(date);
-  return fmt::format("{:04}-{:02}-{:02}", int(parts.year()), unsigned(parts.month()),
+  return std::format("{:04}-{:02}-{:02}", int(parts.year()), unsigned(parts.month()),
                      unsigned(parts.day()));
 }
 

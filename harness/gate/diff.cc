@@ -1,6 +1,6 @@
 #include "harness/gate/diff.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -54,7 +54,7 @@ void compare_rows(Diff& diff, bool partial, model::Date today) {
   });
   if (left_out == 0) return;
   diff.warnings.push_back(
-      fmt::format("--only or --shard left {} of the old rows out of the new report{}", left_out,
+      std::format("--only or --shard left {} of the old rows out of the new report{}", left_out,
                   partial ? "; they were not compared" : "; --partial compares the rest alone"));
 }
 
@@ -72,12 +72,12 @@ void check_expected(Diff& diff, const std::string& name) {
   const bool both = diff.before.pins.contains(name) && diff.after.pins.contains(name);
   if (both && diff.before.pins.at(name) != diff.after.pins.at(name)) return;
   if (both) {
-    diff.problems.push_back(fmt::format("the pin {} did not move: both reports have {}", name,
+    diff.problems.push_back(std::format("the pin {} did not move: both reports have {}", name,
                                         describe(diff.after.pins.at(name))));
     return;
   }
   diff.problems.push_back(
-      fmt::format("the pin {} cannot be shown to have moved: the {} report has "
+      std::format("the pin {} cannot be shown to have moved: the {} report has "
                   "no such pin",
                   name, diff.after.pins.contains(name) ? "old" : "new"));
 }
@@ -89,7 +89,7 @@ void note_differences(Diff& diff) {
     if (differs) diff.warnings.push_back(std::move(text));
   };
   note(before.target != after.target,
-       fmt::format("the reports are of different targets, {} and {}", before.target, after.target));
+       std::format("the reports are of different targets, {} and {}", before.target, after.target));
   note(before.target == after.target && before.target_sha256 != after.target_sha256,
        "the target file changed");
   note(before.catalogue_sha256 != after.catalogue_sha256, "the catalogue changed");
@@ -97,17 +97,21 @@ void note_differences(Diff& diff) {
        "the reports come from different tiers or labs");
   const std::size_t unknown = std::ranges::count_if(before.rows, is_undecided);
   note(unknown != 0,
-       fmt::format("the old report left {} of its rows undecided, so a loss there may not show",
+       std::format("the old report left {} of its rows undecided, so a loss there may not show",
                    unknown));
 }
 
 void note_gaps(Diff& diff) {
+  if (diff.before.arch != diff.after.arch) {
+    diff.gaps.push_back(std::format("the old report is of {} and the new one of {}",
+                                    sys::name_of(diff.before.arch), sys::name_of(diff.after.arch)));
+  }
   for (const std::string& problem : diff.after.problems) {
     diff.gaps.push_back("in the new run, " + problem);
   }
   for (const auto& [age, report] : {std::pair("old", &diff.before), {"new", &diff.after}}) {
     if (std::ranges::any_of(report->rows, is_measured)) continue;
-    diff.gaps.push_back(fmt::format("nothing was measured in the {} report", age));
+    diff.gaps.push_back(std::format("nothing was measured in the {} report", age));
   }
 }
 
@@ -135,7 +139,7 @@ std::string describe(const std::optional<model::Pin>& pin) {
   if (!pin) return "none";
   if (pin->sha256.empty()) return pin->version;
   const std::string digest = "sha256 " + pin->sha256.substr(0, 12);
-  return pin->version.empty() ? digest : fmt::format("{} ({})", pin->version, digest);
+  return pin->version.empty() ? digest : std::format("{} ({})", pin->version, digest);
 }
 
 Diff compare(model::Report before, model::Report after, const DiffOptions& options,

@@ -1,6 +1,6 @@
 #include "harness/gate/gate.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -87,7 +87,7 @@ std::string_view objection(const Acceptance& acceptance) {
 }
 
 std::string describe(const Acceptance& acceptance) {
-  return fmt::format("{}{} by {}", kLeadIn, acceptance.id, acceptance.owner);
+  return std::format("{}{} by {}", kLeadIn, acceptance.id, acceptance.owner);
 }
 
 void apply_acceptances(model::Report& report, const std::vector<Acceptance>& acceptances,
@@ -110,7 +110,7 @@ void apply_acceptances(model::Report& report, const std::vector<Acceptance>& acc
   }
   for (const Acceptance& acceptance : acceptances) {
     if (const auto text = warning(report, acceptance, matching(by_id, acceptance.id), today))
-      report.warnings.push_back(fmt::format("{} {}", describe(acceptance), *text));
+      report.warnings.push_back(std::format("{} {}", describe(acceptance), *text));
   }
 }
 

@@ -1,7 +1,7 @@
 #include "harness/gate/gate.h"
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <format>
 
 #include "harness/gate/clock.h"
 #include "harness/gate/diff.h"
@@ -63,7 +63,7 @@ TEST(Scope, EveryVectorIsInExactlyOneShard) {
   for (int i = 0; i < 50; ++i) {
     int homes = 0;
     for (const char* shard : {"1/3", "2/3", "3/3"}) {
-      homes += model::in_scope({.shard = shard}, fmt::format("a.{}", i)) ? 1 : 0;
+      homes += model::in_scope({.shard = shard}, std::format("a.{}", i)) ? 1 : 0;
     }
     EXPECT_EQ(homes, 1);
   }

@@ -1,6 +1,6 @@
 #include "harness/gate/shifts.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 #include <cstdint>
@@ -17,7 +17,7 @@ bool lies_beneath(std::string_view item, const Items& others) {
   item.remove_suffix(form.size());
   for (std::size_t slash = 0; (slash = item.rfind('/')) != item.npos;) {
     item = item.substr(0, slash);
-    if (others.contains(fmt::format("{}{}", item.empty() ? "/" : item, form))) return true;
+    if (others.contains(std::format("{}{}", item.empty() ? "/" : item, form))) return true;
   }
   return false;
 }
@@ -62,8 +62,8 @@ Strings ranges_beyond(const Items& items, const Items& others) {
   Strings beyond;
   for (Range rest : ranges_of(items)) {
     const auto add_up_to = [&](std::uint64_t last) {
-      beyond.push_back(rest.first == last ? fmt::format("{}{}", rest.subject, last)
-                                          : fmt::format("{}{}-{}", rest.subject, rest.first, last));
+      beyond.push_back(rest.first == last ? std::format("{}{}", rest.subject, last)
+                                          : std::format("{}{}-{}", rest.subject, rest.first, last));
     };
     while (hole != holes.end() &&
            std::tie(hole->subject, hole->last) < std::tie(rest.subject, rest.first)) {
@@ -118,7 +118,7 @@ void compare_declared(Diff& diff, const std::string& subject, const Items& befor
 Items claims_of(const model::Report& report) {
   Items items;
   for (const auto& [key, claim] : report.claims)
-    items.insert(fmt::format("{}: {}", key, claim.value));
+    items.insert(std::format("{}: {}", key, claim.value));
   return items;
 }
 
@@ -140,7 +140,7 @@ void compare_exposure(Diff& diff, bool partial) {
     const auto [before, after] = pair;
     const auto note = [&, &name = name](Strings& list, const char* age, const std::string& why) {
       list.push_back(
-          fmt::format("exposure.{} was not compared, since the {} report did not measure it: {}",
+          std::format("exposure.{} was not compared, since the {} report did not measure it: {}",
                       name, age, why));
     };
     if (!before->unmeasured.empty()) {

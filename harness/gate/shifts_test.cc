@@ -1,5 +1,5 @@
-#include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <format>
 
 #include "harness/gate/diff.h"
 #include "harness/gate/test_reports.h"
@@ -19,7 +19,7 @@ model::Report exposing(model::Exposure exposure) {
 std::string shifts_of(const Diff& diff) {
   Strings lines;
   for (const Shift& shift : diff.shifts) {
-    lines.push_back(fmt::format("{} {} {}", sys::name_of(shift.change),
+    lines.push_back(std::format("{} {} {}", sys::name_of(shift.change),
                                 sys::name_of(shift.direction), sys::join(shift.items, ",")));
   }
   return sys::join(lines, "; ");

@@ -1,6 +1,6 @@
 #include "harness/gate/signoff.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -82,14 +82,14 @@ std::pair<Row, std::string_view> merge_row(const std::string& id,
   Row row = *worst.row;
   row.deferred = false;
   if (worst.rank == Rank::shortfall && row.verdict != Verdict::error) {
-    row.reason = fmt::format("{}, but {}", sys::name_of(row.verdict), worst.shortfall);
+    row.reason = std::format("{}, but {}", sys::name_of(row.verdict), worst.shortfall);
     row.verdict = Verdict::not_run;
   }
   for (const Candidate& other : candidates) {
     if (other.row->evidence == Evidence::asserted && is_measured(*other.row) && is_measured(row) &&
         other.row->verdict != row.verdict) {
       row.disagreement =
-          fmt::format("{} by {}", sys::name_of(other.row->verdict), other.row->source);
+          std::format("{} by {}", sys::name_of(other.row->verdict), other.row->source);
     }
   }
   const bool covered = std::ranges::contains(candidates, "", &Candidate::shortfall);
@@ -122,7 +122,7 @@ void merge_rows(Report& merged, const Submissions& submissions, Strings ids, boo
     constexpr std::size_t kNamed = 5;
     const std::size_t count = lacking.size();
     lacking.resize(std::min(count, kNamed));
-    merged.problems.push_back(fmt::format("{} of {} vectors: {} ({}{})", count, ids.size(), gap,
+    merged.problems.push_back(std::format("{} of {} vectors: {} ({}{})", count, ids.size(), gap,
                                           sys::join(lacking, " "), count > kNamed ? " ..." : ""));
   }
 }
@@ -132,7 +132,7 @@ void check_file_pins(Column& column, const Submission& submission) {
   if (submission.report.release.empty()) return;
   for (const auto& [name, pin] : column.merged.pins) {
     if (!name.starts_with(model::kFilePin) || submission.report.pins.contains(name)) continue;
-    column.conflicts.push_back(fmt::format("{} lacks the pin {}", submission.file, name));
+    column.conflicts.push_back(std::format("{} lacks the pin {}", submission.file, name));
   }
 }
 
@@ -142,12 +142,12 @@ void merge_pins(Column& column, const Submissions& submissions) {
     const Report& report = submission->report;
     for (const auto& [plain, pin] : report.pins) {
       const std::string name = sys::has_word("kernel lab-kernel", plain) && report.lab
-                                   ? fmt::format("{}@{}", plain, sys::name_of(*report.lab))
+                                   ? std::format("{}@{}", plain, sys::name_of(*report.lab))
                                    : plain;
       const model::Pin& known = column.merged.pins.emplace(name, pin).first->second;
       const Submission* origin = first.emplace(name, submission).first->second;
       if (known == pin) continue;
-      column.conflicts.push_back(fmt::format("the pin {} is {} in {}, but {} in {}", name,
+      column.conflicts.push_back(std::format("the pin {} is {} in {}, but {} in {}", name,
                                              describe(known), origin->file, describe(pin),
                                              submission->file));
     }
@@ -192,7 +192,7 @@ Strings conflicts_of(const Submission& submission, const Submission& leader, con
   if (!day) return found;
   const auto age = (today - *day).count();
   conflict(age > signoff.max_age_days,
-           fmt::format("is {} days old, and --max-age is {}", age, signoff.max_age_days));
+           std::format("is {} days old, and --max-age is {}", age, signoff.max_age_days));
   // Two machines' clocks may lie on either side of midnight.
   conflict(age < -1, "is dated in the future, " + report.created);
   return found;
@@ -246,7 +246,7 @@ void accept(Column& column, const Submissions& submissions, const Signoff& signo
   apply_acceptances(column.merged, all, today);
   for (const model::Acceptance& used : acceptances_in_use(column.merged.rows)) {
     if (const std::string_view why = objection(used); !why.empty())
-      column.conflicts.push_back(fmt::format("{} {}", describe(used), why));
+      column.conflicts.push_back(std::format("{} {}", describe(used), why));
   }
 }
 
@@ -260,6 +260,7 @@ Column merge(const Submissions& submissions, const Signoff& signoff, const Strin
                            .catalogue_sha256 = leader.report.catalogue_sha256,
                            .release = signoff.release,
                            .created = signoff.created,
+                           .arch = leader.report.arch,
                            .warnings = warnings_of(submissions)}};
   for (const Submission* submission : submissions) {
     add_source(column, *submission);
@@ -276,9 +277,9 @@ Column merge(const Submissions& submissions, const Signoff& signoff, const Strin
 }  // namespace
 
 Signoff sign_off(Signoff signoff, const std::vector<Submission>& submissions, const Strings& ids) {
-  std::map<std::string_view, Submissions> by_target;
+  std::map<std::pair<std::string_view, wire::Arch>, Submissions> by_target;
   for (const Submission& submission : submissions) {
-    by_target[submission.report.target].push_back(&submission);
+    by_target[{submission.report.target, submission.report.arch}].push_back(&submission);
   }
   for (const auto& [name, group] : by_target) signoff.targets.push_back(merge(group, signoff, ids));
   return signoff;

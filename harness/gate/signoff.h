@@ -1,4 +1,4 @@
-// The reports of a release, merged into a column per target.
+// The reports of a release, merged into a column for each target and architecture.
 #pragma once
 
 #include <vector>

@@ -66,6 +66,18 @@ TEST(Signoff, OneLabFillsWhatTheOtherDeferred) {
   EXPECT_EQ(merged.pins.at("kernel@vm").version, "6.12");
 }
 
+TEST(Signoff, OneArchitectureDoesNotFillWhatAnotherDeferred) {
+  Release release;
+  release.ns.arch = wire::Arch::x86_64;
+  release.vm.arch = wire::Arch::aarch64;
+  const Signoff signoff = release.sign();
+  EXPECT_EQ(exit_code(signoff, kToday), Exit::incomplete);
+  ASSERT_EQ(signoff.targets.size(), 2U);
+  EXPECT_EQ(signoff.targets[0].merged.rows.at(1).verdict, Verdict::not_run);
+  EXPECT_EQ(subject(signoff.targets[1].merged), release.vm.target + " on aarch64");
+  EXPECT_EQ(signoff.targets[1].merged.rows.at(0).verdict, Verdict::not_run);
+}
+
 TEST(Signoff, JudgesEachDefectWhateverTheOrder) {
   struct Case {
     const char* name;

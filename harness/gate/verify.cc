@@ -1,6 +1,6 @@
 #include "harness/gate/verify.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -17,10 +17,10 @@ void check_column(std::vector<Check>& checks, const Column& column, model::Date 
   const model::Report& merged = column.merged;
   // On the earliest day every acceptance holds, so this judges the evidence alone.
   const bool passed = exit_code(column, model::Date::min()) == model::Exit::pass;
-  checks.push_back({passed ? State::ok : State::failed, merged.target + ": result",
+  checks.push_back({passed ? State::ok : State::failed, subject(merged) + ": result",
                     passed ? "passed" : "was refused at sign-off"});
   if (merged.kvm == model::Kvm::emulated) {
-    checks.push_back({State::note, merged.target + ": KVM", "was emulated"});
+    checks.push_back({State::note, subject(merged) + ": KVM", "was emulated"});
   }
   for (const model::Acceptance& accepted : acceptances_in_use(merged.rows)) {
     State state =
@@ -30,8 +30,8 @@ void check_column(std::vector<Check>& checks, const Column& column, model::Date 
         accepted.expires == "never"
             ? "has no expiry"
             : (state == State::failed ? "expired on " : "expires on ") + accepted.expires;
-    checks.push_back({state, merged.target + ": " + accepted.id,
-                      fmt::format("the acceptance by {} {}", accepted.owner, term)});
+    checks.push_back({state, subject(merged) + ": " + accepted.id,
+                      std::format("the acceptance by {} {}", accepted.owner, term)});
   }
 }
 
@@ -50,7 +50,7 @@ std::vector<Check> check_signoff(const Signoff& signoff, const std::string& cata
 std::vector<Check> check_pins(const model::Report& merged, const model::Pins& current) {
   std::vector<Check> checks;
   const auto add = [&](State state, const std::string& name, std::string detail) {
-    checks.push_back({state, merged.target + ": pin " + name, std::move(detail)});
+    checks.push_back({state, subject(merged) + ": pin " + name, std::move(detail)});
   };
   for (const auto& [name, pin] : merged.pins) {
     if (current.contains(name) && current.at(name) == pin) add(State::ok, name, describe(pin));
@@ -61,7 +61,7 @@ std::vector<Check> check_pins(const model::Report& merged, const model::Pins& cu
       add(State::note, move.name, "not measured again; it was " + describe(move.before));
     } else {
       add(State::failed, move.name,
-          fmt::format("was {}, is {}", describe(move.before), describe(move.after)));
+          std::format("was {}, is {}", describe(move.before), describe(move.after)));
     }
   }
   return checks;

@@ -13,6 +13,7 @@
 #include "harness/host/shares.h"
 #include "harness/sys/digest.h"
 #include "harness/sys/mounts.h"
+#include "harness/wire/libseccomp_abis.h"
 
 namespace esc::host {
 namespace {
@@ -60,7 +61,7 @@ Named resolve(pid_t pid, int folder, std::string name) {
   const bool own = name.starts_with(kSelf);
   const Path base = proc_path(pid, own                  ? name.substr(kSelf.size())
                                    : folder == AT_FDCWD ? "cwd"
-                                                        : fmt::format("fd/{}", folder));
+                                                        : std::format("fd/{}", folder));
   const auto beneath = [&](const Path& start) {
     return own || name.empty() ? start : start / name;
   };
@@ -94,7 +95,7 @@ class Watcher {
 
  private:
   void note(Entry kind, const std::string& text) {
-    const std::string entry = fmt::format("{}{}{}", static_cast<char>(kind), text, '\0');
+    const std::string entry = std::format("{}{}{}", static_cast<char>(kind), text, '\0');
     if (noted_.insert(entry).second && !sys::write_all(log_, entry)) ::_exit(1);
   }
 
@@ -182,8 +183,7 @@ Result<sys::Fd> install_filter() {
                                                                  seccomp_release);
   void* const rules = filter.get();
   for (const int result :
-       {seccomp_arch_add(rules, SCMP_ARCH_X86), seccomp_arch_add(rules, SCMP_ARCH_X32),
-        seccomp_attr_set(rules, SCMP_FLTATR_CTL_NNP, 0),
+       {wire::add_other_abis(rules), seccomp_attr_set(rules, SCMP_FLTATR_CTL_NNP, 0),
         seccomp_attr_set(rules, SCMP_FLTATR_API_SYSRAWRC, 1),
         seccomp_rule_add(rules, SCMP_ACT_NOTIFY, SCMP_SYS(execve), 0),
         seccomp_rule_add(rules, SCMP_ACT_NOTIFY, SCMP_SYS(execveat), 0), seccomp_load(rules)}) {

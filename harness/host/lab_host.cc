@@ -52,7 +52,7 @@ sys::Spawn LabHost::command(Strings argv, User user, const target::Values& value
       {"HOME", model::kLabHome},
       {"USER", root ? "root" : model::kLabUser},
       {"LOGNAME", root ? "root" : model::kLabUser},
-      {"XDG_RUNTIME_DIR", fmt::format("/run/user/{}", lab::kUserId)},
+      {"XDG_RUNTIME_DIR", std::format("/run/user/{}", lab::kUserId)},
       {"LANG", "C.UTF-8"}};
   for (const auto& [name, path] : target_.programs)
     env["PATH"].insert(0, path.parent_path().string() + ":");
@@ -61,7 +61,7 @@ sys::Spawn LabHost::command(Strings argv, User user, const target::Values& value
     argv.front() = found->second;
   }
   sys::Spawn spec{.argv = std::move(argv), .folder = target_.folder};
-  for (const auto& [name, value] : env) spec.env.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : env) spec.env.push_back(std::format("{}={}", name, value));
   spec.prepare = [this, root]() -> Status {
     ::setsid();
     return root ? Status() : host_.become_user();

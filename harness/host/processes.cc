@@ -22,7 +22,7 @@ bool runs(pid_t pid, const std::string& glob) {
 
 }  // namespace
 
-Path proc_path(pid_t pid, std::string_view name) { return fmt::format("/proc/{}/{}", pid, name); }
+Path proc_path(pid_t pid, std::string_view name) { return std::format("/proc/{}/{}", pid, name); }
 
 std::vector<pid_t> host_pids() {
   std::vector<pid_t> pids;
@@ -42,7 +42,7 @@ std::vector<std::string> descriptors_of(pid_t pid) {
 
 Result<std::string> status_field(pid_t pid, std::string_view name) {
   ESC_LET(const std::string status, sys::read_file(proc_path(pid, "status")));
-  const std::string prefix = fmt::format("{}:", name);
+  const std::string prefix = std::format("{}:", name);
   for (const std::string& line : sys::split(status, "\n")) {
     if (line.starts_with(prefix)) return std::string(sys::trim(line.substr(prefix.size())));
   }

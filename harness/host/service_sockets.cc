@@ -51,7 +51,7 @@ Result<sys::Fd> listen_on_unix(const std::string& name, int type) {
 std::string node_and_name(const std::string& name) {
   struct stat status {};
   ::stat(name.c_str(), &status);
-  return fmt::format("{}:{} {}", status.st_dev, status.st_ino, name);
+  return std::format("{}:{} {}", status.st_dev, status.st_ino, name);
 }
 
 Strings session_variables() {

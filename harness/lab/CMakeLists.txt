@@ -1,1 +1,1 @@
-escapement_stage(lab esc_model PkgConfig::seccomp)
+escapement_stage(lab esc_model ${SECCOMP_LIBRARY})

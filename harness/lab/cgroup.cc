@@ -98,7 +98,7 @@ Status OwnCgroups::check_the_rest() const {
       const std::string_view reach = reach_into(path, caller_);
       if (reach.empty()) continue;
       return unsealed(
-          fmt::format("a launcher could {} {} beneath your cgroup ({}). Start "
+          std::format("a launcher could {} {} beneath your cgroup ({}). Start "
                       "escapement in a cgroup that you own, or use --lab vm",
                       reach, sys::printable(path.lexically_relative(top).string()),
                       hierarchy.name.empty() ? "v2" : "v1, " + hierarchy.name));

@@ -21,7 +21,7 @@ bool is_lab_device(std::string_view name, bool real_root) {
 }
 
 Strings device_names(const Spec& spec) {
-  Strings names = sys::split(fmt::format("{} {} {}", kHarmless, kPassedOn, kGuestOnly));
+  Strings names = sys::split(std::format("{} {} {}", kHarmless, kPassedOn, kGuestOnly));
   std::erase_if(names, [&](const std::string& name) {
     return !is_lab_device(name, spec.real_root) || (name == "kvm" && !spec.kvm) ||
            !sys::exists("/dev/" + name);

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <memory>
+#include "harness/wire/libseccomp_abis.h"
 
 namespace esc::lab {
 
@@ -24,7 +25,7 @@ Status deny_ways_out() {
                             scmp_arg_cmp{1, SCMP_CMP_MASKED_EQ, 1U << 31, 0});
   };
   const int results[] = {
-      seccomp_arch_add(rules, SCMP_ARCH_X86), seccomp_arch_add(rules, SCMP_ARCH_X32),
+      wire::add_other_abis(rules),
       // Setting no_new_privs is the sandbox's job, and one that a vector checks.
       seccomp_attr_set(rules, SCMP_FLTATR_CTL_NNP, 0),
       seccomp_attr_set(rules, SCMP_FLTATR_CTL_SSB, 1),

@@ -66,8 +66,8 @@ Result<Host> Host::build(IdSource ids) {
 
 Status Host::make_user_namespace() {
   ESC_LET(const sys::Child holder, sys::fork_child(::pause, CLONE_NEWUSER));
-  const std::string process = fmt::format("/proc/{}", holder.pid());
-  const std::string map = fmt::format("{} 0 1", kUserId);
+  const std::string process = std::format("/proc/{}", holder.pid());
+  const std::string map = std::format("{} 0 1", kUserId);
   ESC_TRY(write_id_maps(process, map, map));
   ESC_LET(user_namespace_, sys::open_file(process + "/ns/user", O_RDONLY));
   return {};

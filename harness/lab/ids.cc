@@ -1,7 +1,6 @@
 #include "harness/lab/ids.h"
 
 #include <grp.h>
-#include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -12,6 +11,14 @@
 
 namespace esc::lab {
 namespace {
+
+// The others are NixOS's.
+std::string system_tool(const std::string& name) {
+  for (const char* folder : {"/run/wrappers/bin/", "/run/current-system/sw/bin/"}) {
+    if (sys::exists(folder + name)) return folder + name;
+  }
+  return "/usr/bin/" + name;
+}
 
 constexpr id_t kWanted = 65536;
 // No distribution or container manager hands out ids from here up to 2^31.
@@ -28,17 +35,17 @@ bool is_real_root() {
   return ::stat("/proc/sys/kernel", &status) != 0 || status.st_uid == ::geteuid();
 }
 
-bool can_gain_privilege(const char* program) {
+bool can_gain_privilege(const Path& program) {
   struct statvfs filesystem {};
   struct stat status {};
-  return ::statvfs(program, &filesystem) == 0 && (filesystem.f_flag & ST_NOSUID) == 0 &&
-         ::stat(program, &status) == 0 && status.st_uid == 0 &&
+  return ::statvfs(program.c_str(), &filesystem) == 0 && (filesystem.f_flag & ST_NOSUID) == 0 &&
+         ::stat(program.c_str(), &status) == 0 && status.st_uid == 0 &&
          ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0;
 }
 
-Status map_subordinate(const char* tool, pid_t pid, IdRange range, id_t own) {
+Status map_subordinate(const std::string& tool, pid_t pid, IdRange range, id_t own) {
   const std::string words =
-      fmt::format("{} {} 0 {} {} {} {} 1 {} {} {}", tool, pid, range.first, kUserId, kUserId, own,
+      std::format("{} {} 0 {} {} {} {} 1 {} {} {}", tool, pid, range.first, kUserId, kUserId, own,
                   kUserId + 1, range.first + kUserId, range.count - kUserId - 1);
   ESC_TRY(sys::run_tool({.argv = sys::split(words)}));
   return {};
@@ -84,13 +91,16 @@ Result<Ids> choose_ids() {
         "the lab cannot be built: this user namespace has no id but real root's to give it");
   }
   Strings owners{std::to_string(::geteuid())};
-  const passwd* const account = ::getpwuid(::geteuid());
-  if (account != nullptr) owners.emplace_back(account->pw_name);
+  // A static program cannot ask the machine's user databases itself.
+  const Strings account = sys::split(
+      sys::run_tool({.argv = {system_tool("getent"), "passwd", owners.front()}}).value_or(""), ":");
+  if (!account.empty()) owners.push_back(account.front());
   // newuidmap refuses a caller who has changed their group, as by `newgrp kvm`.
-  const bool own_group = account != nullptr && account->pw_gid == ::getgid();
+  const bool own_group = account.size() > 3 && account[3] == std::to_string(::getgid());
   const auto users = subordinate_range(read_or_empty("/etc/subuid"), owners);
   const auto groups = subordinate_range(read_or_empty("/etc/subgid"), owners);
-  if (users && groups && own_group && can_gain_privilege("/usr/bin/newuidmap") && ::geteuid() != 0)
+  if (users && groups && own_group && can_gain_privilege(system_tool("newuidmap")) &&
+      ::geteuid() != 0)
     return Ids{IdSource::subordinate, *users, *groups};
   return Ids{IdSource::single, {::geteuid(), 1}, {::getegid(), 1}};
 }
@@ -104,13 +114,13 @@ Status write_id_maps(const std::string& process, const std::string& users,
 Status map_ids(const Ids& ids, pid_t pid) {
   if (ids.source == IdSource::real) return {};
   if (ids.source == IdSource::subordinate) {
-    ESC_TRY(map_subordinate("/usr/bin/newuidmap", pid, ids.users, ::geteuid()));
-    return map_subordinate("/usr/bin/newgidmap", pid, ids.groups, ::getegid());
+    ESC_TRY(map_subordinate(system_tool("newuidmap"), pid, ids.users, ::geteuid()));
+    return map_subordinate(system_tool("newgidmap"), pid, ids.groups, ::getegid());
   }
-  const std::string process = fmt::format("/proc/{}", pid);
+  const std::string process = std::format("/proc/{}", pid);
   if (ids.source == IdSource::single) ESC_TRY(sys::write_file(process + "/setgroups", "deny"));
-  return write_id_maps(process, fmt::format("0 {} {}", ids.users.first, ids.users.count),
-                       fmt::format("0 {} {}", ids.groups.first, ids.groups.count));
+  return write_id_maps(process, std::format("0 {} {}", ids.users.first, ids.users.count),
+                       std::format("0 {} {}", ids.groups.first, ids.groups.count));
 }
 
 Status become_lab_root(const Ids& ids) {

@@ -25,7 +25,7 @@ void lower_limit(__rlimit_resource resource, rlim_t most) {
 }
 
 int complain(const Error& error) {
-  fmt::print(stderr, "{}\n", error.message);
+  sys::print_error("{}\n", error.message);
   return error.code == kUnsealed ? kUnsealed : 1;
 }
 
@@ -35,7 +35,7 @@ Result<std::string> identity_of(const Path& id_map) {
   std::string map;
   for (const std::string& line : sys::split(text, "\n")) {
     const Strings fields = sys::split(line);
-    map += fmt::format("{0} {0} {1}\n", fields.at(0), fields.at(2));
+    map += std::format("{0} {0} {1}\n", fields.at(0), fields.at(2));
   }
   return map;
 }
@@ -75,7 +75,7 @@ Result<sys::Child> start_judge(const Task& task, IdSource ids, Workload workload
   if (nested) {
     ESC_LET(const std::string users, identity_of("/proc/self/uid_map"));
     ESC_LET(const std::string groups, identity_of("/proc/self/gid_map"));
-    ESC_TRY(write_id_maps(fmt::format("/proc/{}", child.pid()), users, groups));
+    ESC_TRY(write_id_maps(std::format("/proc/{}", child.pid()), users, groups));
   }
   ESC_TRY(cgroups.enclose(child.pid(), ids));
   if (workload == Workload::launcher) ESC_TRY(cgroups.check_the_rest());
@@ -117,7 +117,7 @@ Result<int> supervise(const Task& task, IdSource ids, Workload workload,
 }  // namespace
 
 void emit(std::string_view line) {
-  if (!sys::write_all(kOutputFd, fmt::format("{}\n", line))) ::_exit(1);
+  if (!sys::write_all(kOutputFd, std::format("{}\n", line))) ::_exit(1);
 }
 
 int init_main(const Strings& arguments, const Tasks& tasks) {

@@ -68,13 +68,28 @@ class Gatherer {
     for (const Path path : paths) {
       std::error_code error;
       if (!fs::exists(path, error)) continue;
-      if (fs::is_symlink(path, error) && path.parent_path() == "/") {
+      if (path == "/bin" && sys::exists("/nix/store") && !sys::exists("/bin/bash")) {
+        link_programs_of_store();
+      } else if (fs::is_symlink(path, error) && path.parent_path() == "/") {
         parts_.fixed.push_back({.where = path, .link = fs::read_symlink(path, error)});
       } else {
         ESC_TRY(bind(path, path));
       }
     }
     return {};
+  }
+
+  // NixOS has its programs only on the PATH, through links that no lab holds.
+  void link_programs_of_store() {
+    std::set<Path> names;
+    for (const Path& folder : model::program_folders()) {
+      std::error_code error;
+      for (const Path& program : fs::directory_iterator(folder, error)) {
+        const Path real = fs::canonical(program, error);
+        if (sys::within(real, "/nix/store") && names.insert(program.filename()).second)
+          parts_.fixed.push_back({.where = "/bin" / program.filename(), .link = real});
+      }
+    }
   }
 
   Status devices(const sys::Fd& nodes) {

@@ -46,7 +46,7 @@ Status enter(const sys::Fd& root) {
 Status make_skeleton() {
   for (const std::string& folder :
        sys::split("/dev/pts /etc/ssl/certs /etc/sysctl.d /home /lab /mnt /opt /root /run/lock /srv "
-                  "/var/cache /var/lib /var/log /tmp /var/tmp /dev/shm")) {
+                  "/var/cache /var/lib /var/log /tmp /var/tmp /dev/shm /usr")) {
     ESC_TRY(sys::make_folders(folder));
   }
   for (const char* shared : {"/tmp", "/var/tmp", "/dev/shm"}) ::chmod(shared, 01777);
@@ -67,12 +67,12 @@ Status make_skeleton() {
 
 Status write_etc(const Spec& spec) {
   const std::string subordinate =
-      spec.real_root ? fmt::format("{}:100000:65536\n", model::kLabUser) : "";
+      spec.real_root ? std::format("{}:100000:65536\n", model::kLabUser) : "";
   const std::pair<const char*, std::string> files[] = {
-      {"passwd", fmt::format("root:x:0:0::/root:/bin/sh\n{0}:x:{1}:{1}::{2}:/bin/sh\n"
+      {"passwd", std::format("root:x:0:0::/root:/bin/sh\n{0}:x:{1}:{1}::{2}:/bin/sh\n"
                              "nobody:x:65534:65534::/nonexistent:/bin/false\n",
                              model::kLabUser, kUserId, model::kLabHome)},
-      {"group", fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", model::kLabUser, kUserId)},
+      {"group", std::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", model::kLabUser, kUserId)},
       {"subuid", subordinate},
       {"subgid", subordinate},
       {"hostname", "lab\n"},
@@ -152,7 +152,7 @@ Status build_root(const Spec& spec, const Parts& parts) {
   for (const Part& part : parts.fixed) ESC_TRY(place(part));
   int number = 0;
   for (const Part& original : parts.originals) {
-    ESC_TRY(place_copy(original, fmt::format("/lab/copies/{}", number++)));
+    ESC_TRY(place_copy(original, std::format("/lab/copies/{}", number++)));
   }
   return {};
 }

@@ -105,7 +105,7 @@ Strings breaches(const Survey& survey, bool real_root) {
     unless(is_lab_device(name, real_root), "it has the device /dev/" + name);
   }
   for (const int fd : survey.descriptors)
-    unless(fd <= kOutputFd, fmt::format("it inherited descriptor {}", fd));
+    unless(fd <= kOutputFd, std::format("it inherited descriptor {}", fd));
   unless(survey.environment.empty(), "it inherited an environment");
   unless(real_root || !survey.is_real_root, "lab root is real root");
   unless(real_root || !survey.unfiltered, "it may open vsock sockets");

@@ -42,6 +42,16 @@ bool is_system_path(const Path& path) {
                              [&](std::string_view folder) { return sys::within(path, folder); });
 }
 
+std::vector<Path> program_folders() {
+  const char* const search = std::getenv("PATH");
+  std::vector<Path> folders;
+  for (Path folder :
+       sys::split(std::format("{}:{}", search == nullptr ? "" : search, kLabPath), ":")) {
+    if (folder.is_absolute()) folders.push_back(std::move(folder));
+  }
+  return folders;
+}
+
 Status check_extra_path(const Path& path) {
   ESC_TRY(check_spelling(path));
   std::error_code error;

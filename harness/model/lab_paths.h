@@ -3,14 +3,15 @@
 
 #include <array>
 #include <string_view>
+#include <vector>
 
 #include "harness/sys/files.h"
 
 namespace esc::model {
 
 // Every lab has these, read-only.
-inline constexpr std::array<std::string_view, 7> kSystemFolders{
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
+inline constexpr std::array<std::string_view, 8> kSystemFolders{
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"};
 
 inline constexpr std::string_view kLabPath =
     "/lab/libexec:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -26,6 +27,9 @@ inline constexpr const char* kLabHome = "/home/labuser";
 inline constexpr const char* kLabUser = "labuser";
 
 bool is_system_path(const Path& path);
+
+// Where this machine's programs are: the caller's PATH, and then the usual folders.
+std::vector<Path> program_folders();
 
 // Refuses what would expose too much of this machine or replace a part of the lab.
 Status check_extra_path(const Path& path);

@@ -18,12 +18,18 @@ Row blank_row(const Description& about) {
 std::string setting(const Report& report) {
   Strings parts;
   if (!report.release.empty()) parts.push_back("release " + report.release);
-  parts.push_back(fmt::format("tier {}", sys::name_of(report.tier)));
-  if (report.lab) parts.push_back(fmt::format("{} lab", sys::name_of(*report.lab)));
-  if (report.kvm) parts.push_back(fmt::format("{} KVM", sys::name_of(*report.kvm)));
+  parts.emplace_back(sys::name_of(report.arch));
+  parts.push_back(std::format("tier {}", sys::name_of(report.tier)));
+  if (report.lab) parts.push_back(std::format("{} lab", sys::name_of(*report.lab)));
+  if (report.kvm) parts.push_back(std::format("{} KVM", sys::name_of(*report.kvm)));
   if (!report.only.empty()) parts.push_back("only " + sys::join(report.only, " "));
   if (!report.shard.empty()) parts.push_back("shard " + report.shard);
   return sys::join(parts, ", ");
+}
+
+std::string subject(const Report& report) {
+  if (report.arch == wire::Arch::x86_64) return report.target;
+  return std::format("{} on {}", report.target, sys::name_of(report.arch));
 }
 
 std::optional<Shard> parse_shard(std::string_view text) {

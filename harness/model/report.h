@@ -9,6 +9,7 @@
 
 #include "harness/model/description.h"
 #include "harness/model/exposure.h"
+#include "harness/wire/arch.h"
 
 namespace esc::model {
 
@@ -84,6 +85,7 @@ struct Report {
   std::string release;
   std::string created;  // RFC 3339, UTC
   double seconds = 0;
+  wire::Arch arch = wire::kArch;
   Tier tier = Tier::kvm_free;
   Tier release_tier = Tier::kvm_free;
   std::optional<LabKind> lab;  // none if only files were read
@@ -105,8 +107,11 @@ struct Report {
 // The row of a vector before anything is known about it.
 Row blank_row(const Description& about);
 
-// "release 1.4.0, tier kvm-free, ns lab"
+// "release 1.4.0, x86_64, tier kvm-free, ns lab"
 std::string setting(const Report& report);
+
+// The target's name, and on any architecture but x86-64 that too: "box on aarch64".
+std::string subject(const Report& report);
 
 // "I/N", with I from 1 to N.
 struct Shard {

@@ -1,6 +1,6 @@
 #include "harness/model/verdict.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 #include <array>
@@ -122,7 +122,7 @@ Row judge(const Description& about, const Observation& seen) {
     const std::string cause = spell(seen.control.refusals.front());
     if (seen.lab == LabKind::vm)
       return not_applicable(about, "the lab's kernel lacks it: " + cause);
-    return not_run(about, fmt::format("needs --lab vm: this lab lacks it ({})", cause), true);
+    return not_run(about, std::format("needs --lab vm: this lab lacks it ({})", cause), true);
   }
 
   const std::string reason = open ? "" : doubt(about, seen);
@@ -135,7 +135,7 @@ Row judge(const Description& about, const Observation& seen) {
     row.evidence = seen.held_vcpu ? Evidence::observed_kvm : Evidence::observed;
   if (had_effect(seen.control)) {
     row.control =
-        fmt::format("unconfined, as {}: {}",
+        std::format("unconfined, as {}: {}",
                     about.control == Privilege::lab_root ? "lab root" : "the launching user",
                     seen.control.sighting->text);
   }

@@ -92,10 +92,10 @@ model::Pin pin_of_content(const Path& folder, const std::set<Path>& content) {
   std::string list;
   for (const Path& path : content) {
     const model::Pin pin = pin_of_entry(path);
-    list += fmt::format("{1}{0}{2}{0}{3}{0}", '\0', path.lexically_relative(folder).string(),
+    list += std::format("{1}{0}{2}{0}{3}{0}", '\0', path.lexically_relative(folder).string(),
                         pin.version, pin.sha256);
   }
-  return {fmt::format("{} files", content.size()), sys::sha256(list)};
+  return {std::format("{} files", content.size()), sys::sha256(list)};
 }
 
 // The files of the system folders that a command names, even inside an option or a line of shell.
@@ -169,7 +169,7 @@ Stamps file_stamps(const model::Target& target) {
       struct stat facts {};
       if (file == path ? ::stat(file.c_str(), &facts) != 0 : ::lstat(file.c_str(), &facts) != 0)
         continue;
-      stamps[file] = fmt::format("{} {} {}.{}", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
+      stamps[file] = std::format("{} {} {}.{}", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
                                  facts.st_mtim.tv_nsec);
     }
   }
@@ -189,7 +189,7 @@ std::pair<std::string, model::Pin> program_pin(const model::Target& target, cons
   const std::string name = helper ? path.string() : name_of(target, path);
   // A bare name is that of a program which the lab made.
   return {sys::printable(
-              fmt::format("{}{}{}", model::kProgramPin, name.contains("/") ? "" : "./", name)),
+              std::format("{}{}{}", model::kProgramPin, name.contains("/") ? "" : "./", name)),
           pin_of_file(helper ? sys::program_folder() / "libexec" / path.filename() : path)};
 }
 

@@ -14,7 +14,7 @@ using sys::JsonType;
 using sys::Node;
 
 std::string dotted(const std::string& section, std::string_view key) {
-  return section.empty() ? std::string(key) : fmt::format("{}.{}", section, key);
+  return section.empty() ? std::string(key) : std::format("{}.{}", section, key);
 }
 
 bool is_quoted(std::string_view text) { return text.starts_with('"') || text.starts_with('\''); }
@@ -145,7 +145,7 @@ bool is_named(const std::string& path, std::string_view globs) {
 // A member's own name may hold dots, so the longest name that begins the path is taken.
 Result<std::string> json_value(const sys::Document& document, std::string_view path) {
   Node node = document.root();
-  for (std::string rest = fmt::format("{}.", path); !rest.empty();) {
+  for (std::string rest = std::format("{}.", path); !rest.empty();) {
     const bool list = node.type() == JsonType::array;
     const std::vector<Node> children = list ? node.items() : node.members();
     Strings names;

@@ -102,7 +102,7 @@ TEST(LockFile, ReadsGoModMakefileAndDockerfile) {
 
 TEST(FilePins, AChangeSinceTheStampsIsNamed) {
   const auto file = sys::memory_file("a");
-  const Path path = fmt::format("/proc/self/fd/{}", file->get());
+  const Path path = std::format("/proc/self/fd/{}", file->get());
   const model::Target target{.folder = "/box", .policies = {path}};
   const Stamps before = file_stamps(target);
   EXPECT_EQ(changed_file(target, before), std::nullopt);
@@ -112,7 +112,7 @@ TEST(FilePins, AChangeSinceTheStampsIsNamed) {
 
 TEST(Pin, IsOfTheFileOrOfOneValue) {
   const auto file = sys::memory_file("v=1\nw=2\n");
-  const Path path = fmt::format("/proc/self/fd/{}", file->get());
+  const Path path = std::format("/proc/self/fd/{}", file->get());
   EXPECT_EQ(*read_pin({.file = path}), (model::Pin{"", sys::sha256("v=1\nw=2\n")}));
   EXPECT_EQ(*read_pin({.file = path, .key = "w"}), (model::Pin{"2", sys::sha256("2")}));
   EXPECT_FALSE(read_pin({.file = "/proc/self/absent"}));

@@ -1,4 +1,4 @@
-escapement_stage(policy esc_model PkgConfig::seccomp pugixml::pugixml)
+escapement_stage(policy esc_model ${SECCOMP_LIBRARY} ${PUGIXML_LIBRARY})
 if(TARGET policy_test)
   target_link_libraries(policy_test PRIVATE esc_requirements)
   target_compile_definitions(policy_test PRIVATE
@@ -11,6 +11,8 @@ if(TARGET policy_test)
 endif()
 if(TARGET policy_fuzz)
   target_link_libraries(policy_fuzz PRIVATE esc_requirements)
+endif()
+if(ESCAPEMENT_SANITIZE)
   # Each input is judged for every vector, which unoptimised leaves the fuzzer few runs.
   target_compile_options(esc_policy PRIVATE -O1)
   set_target_properties(esc_policy PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

@@ -1,6 +1,6 @@
 #include "harness/policy/assertion.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -28,7 +28,7 @@ void Assertion::warn(std::string_view other_file, std::size_t line, std::string_
   constexpr std::size_t kLongest = 400;
   if (!has_room_for_warnings()) return;
   std::string warning =
-      sys::printable(fmt::format("{}:{}: {}", other_file, line, what.substr(0, kLongest)));
+      sys::printable(std::format("{}:{}: {}", other_file, line, what.substr(0, kLongest)));
   if (!std::ranges::contains(warnings, warning)) warnings.push_back(std::move(warning));
   if (!has_room_for_warnings()) warnings.back() += " (further warnings are left out)";
 }

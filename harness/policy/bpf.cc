@@ -1,6 +1,5 @@
 #include "harness/policy/bpf.h"
 
-#include <linux/audit.h>
 #include <linux/seccomp.h>
 
 #include <algorithm>
@@ -111,8 +110,7 @@ Status check_memory_is_written_first(std::span<const sock_filter> program) {
 }
 
 std::array<std::uint32_t, sizeof(seccomp_data) / 4> words_of(const wire::Call& call) {
-  seccomp_data data{.nr = static_cast<int>(call.number),
-                    .arch = call.abi == wire::Abi::i386 ? AUDIT_ARCH_I386 : AUDIT_ARCH_X86_64};
+  seccomp_data data{.nr = static_cast<int>(call.number), .arch = facts(call.abi).audit_arch};
   std::ranges::copy(call.arguments, data.args);
   return std::bit_cast<std::array<std::uint32_t, sizeof(data) / 4>>(data);
 }
@@ -200,7 +198,7 @@ Ruling rule_on(std::uint32_t action, const Place& place) {
     case SECCOMP_RET_ERRNO: {
       if (code == 0) return place.blocks("a feigned success");
       const char* const name = ::strerrorname_np(code);
-      return place.blocks(name != nullptr ? name : fmt::format("errno {}", code));
+      return place.blocks(name != nullptr ? name : std::format("errno {}", code));
     }
     default:  // the kernel kills on an action that it does not know, too
       return place.blocks("SIGSYS");

@@ -12,7 +12,7 @@ constexpr std::string_view kAllLists = "effective permitted ambient bounding inh
 
 // With no name, the key of what holds if the set has nothing that matters.
 std::string member_key(std::string_view set, std::string_view name = "") {
-  return fmt::format("set:{}:{}", set, name);
+  return std::format("set:{}:{}", set, name);
 }
 
 std::string name_of(const sys::Node& item) {
@@ -38,7 +38,7 @@ std::string lists_behind(std::string_view set, bool root, bool no_new_privs) {
     return std::string(root || !no_new_privs ? kAllLists : "effective permitted ambient");
   if (set == "bounding" && no_new_privs) return "";
   if (set != "effective" && set != "permitted") return std::string(set);
-  return root ? std::string(kAllLists) : fmt::format("{} ambient", set);
+  return root ? std::string(kAllLists) : std::format("{} ambient", set);
 }
 
 void read_sets(const sys::Node& process, const Ruling& unstated, Assertion& into) {
@@ -60,7 +60,7 @@ void read_sets(const sys::Node& process, const Ruling& unstated, Assertion& into
   }
   for (const auto& [name, item] : members_of(process, kAllLists)) {
     if (!std::ranges::contains(wire::kCapabilities, name))
-      into.warn(item.line(), fmt::format("\"{}\" is no capability, so it is skipped", item.text()));
+      into.warn(item.line(), std::format("\"{}\" is no capability, so it is skipped", item.text()));
   }
 }
 

@@ -215,24 +215,28 @@ class Service {
                          Reach::files);
     check_runtime_name(node_["runtime"], settings_);
     settings_.doubt(root_["include"], Reach::everything,
-                    fmt::format("other files add services; {}", kMerged));
+                    std::format("other files add services; {}", kMerged));
     if (const std::string beside = override_beside(settings_.file().file); !beside.empty()) {
       container_.doubt(Reach::everything, origin_of(node_),
-                       fmt::format("Compose merges {} into this file; {}", beside, kMerged));
+                       std::format("Compose merges {} into this file; {}", beside, kMerged));
     }
     settings_.doubt(node_["extends"], Reach::everything,
-                    fmt::format("another service adds settings; {}", kMerged));
+                    std::format("another service adds settings; {}", kMerged));
     if (!node_["image"] && !node_["build"]) {
       container_.doubt(Reach::everything, origin_of(node_, "image"),
-                       fmt::format("this overrides another file; {}", kMerged));
+                       std::format("this overrides another file; {}", kMerged));
     }
     settings_.doubt(node_["volumes_from"], Reach::files,
                     "another container's volumes are mounted too");
     for (const sys::Node& gpus : {node_["gpus"], resources["reservations"]["devices"]}) {
       settings_.doubt(gpus, Reach::files, "a driver decides what this brings in");
     }
-    if (!sys::has_word("linux linux/amd64 linux/x86_64 amd64", node_["platform"].scalar())) {
-      settings_.doubt(node_["platform"], Reach::calls, "calls are judged for x86-64 only");
+    const wire::Arch arch = settings_.file().vectors.arch;
+    if (!sys::has_word(std::format("linux linux/{0} linux/{0}/v8 linux/{1} {0}",
+                                   facts(arch).package_name, sys::name_of(arch)),
+                       node_["platform"].scalar())) {
+      settings_.doubt(node_["platform"], Reach::calls,
+                      std::format("calls are judged for {}; see --arch", sys::name_of(arch)));
     }
     for (const char* const stage : {"post_start", "pre_stop"}) {
       for (const sys::Node& hook : node_[stage].items()) {

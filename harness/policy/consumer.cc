@@ -1,6 +1,6 @@
 #include "harness/policy/consumer.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -45,7 +45,7 @@ std::string describe(Consumers some, const Consumers& all) {
     if (whole && std::erase_if(some, has_it) != 0) words.push_back(name);
   }
   for (const auto& [engine, runtime] : some) {
-    words.push_back(fmt::format("{} with {}", sys::name_of(engine), sys::name_of(runtime)));
+    words.push_back(std::format("{} with {}", sys::name_of(engine), sys::name_of(runtime)));
   }
   if (words.size() < 2) return sys::join(words, "");
   return sys::join({words.begin(), words.end() - 1}, ", ") + " or " + words.back();

@@ -7,7 +7,7 @@ namespace esc::policy {
 namespace {
 
 std::string allowing(std::string_view rule, std::string_view top = "") {
-  return fmt::format(R"({{"defaultAction": "SCMP_ACT_ERRNO", {} "syscalls": [
+  return std::format(R"({{"defaultAction": "SCMP_ACT_ERRNO", {} "syscalls": [
       {{"names": ["read"], "action": "SCMP_ACT_ALLOW"}}, {{"action": "SCMP_ACT_ALLOW", {}}}]}})",
                      top, rule);
 }
@@ -17,7 +17,7 @@ std::string denying_seven_families() {
   Strings conditions;
   for (const int family : {3, 4, 5, 6, 7, 8, 38}) {
     conditions.push_back(
-        fmt::format(R"({{"index": 0, "value": {}, "op": "SCMP_CMP_EQ"}})", family));
+        std::format(R"({{"index": 0, "value": {}, "op": "SCMP_CMP_EQ"}})", family));
   }
   return denying(R"("socket")", R"("args": [)" + sys::join(conditions, ",") + "],");
 }
@@ -52,14 +52,14 @@ TEST(Consumers, ARowIsBlockedOnlyUnderThoseThatRefuse) {
       SCOPED_TRACE(name);
       expect_verdicts(
           must_read(text, "f", sys::from_name<Runtime>(name)).findings,
-          fmt::format("{}: {}", sys::has_word(blocked_under, name) ? "blocked" : "open", id));
+          std::format("{}: {}", sys::has_word(blocked_under, name) ? "blocked" : "open", id));
     }
   }
 }
 
 TEST(Consumers, ARuleThatOnlySomeKernelsGetDecidesNothing) {
   for (const std::string_view key : {"includes", "excludes"}) {
-    const std::string condition = fmt::format(R"("{}": {{"minKernel": "6.6"}},)", key);
+    const std::string condition = std::format(R"("{}": {{"minKernel": "6.6"}},)", key);
     for (const std::string& text :
          {denying(R"("bpf")", condition), allowing(condition + R"("names": ["bpf"])")}) {
       expect_verdicts(must_read(text, "f", Runtime::docker).findings, "not-run: kernel.bpf");

@@ -42,7 +42,7 @@ Capabilities name_capabilities(const std::vector<sys::Node>& items, bool dropped
     const bool prefixed = name.starts_with("CAP_");
     if (dropped && prefixed && file.format == Format::kubernetes &&
         file.runtime != Runtime::cri_o) {
-      file.warn(item.line(), fmt::format("containerd does not drop \"{}\"; write \"{}\"",
+      file.warn(item.line(), std::format("containerd does not drop \"{}\"; write \"{}\"",
                                          item.scalar(), name.substr(4)));
       continue;
     }
@@ -51,7 +51,7 @@ Capabilities name_capabilities(const std::vector<sys::Node>& items, bool dropped
       names.emplace(name, origin_of(item));
     } else {
       file.warn(item.line(),
-                fmt::format("\"{}\" is no capability, so it is skipped", item.scalar()));
+                std::format("\"{}\" is no capability, so it is skipped", item.scalar()));
       if (!dropped) settings.doubt(item, Reach::everything, "an engine may refuse this capability");
     }
   }

@@ -20,7 +20,7 @@ Ruling judge_limiter(const sys::Node& device, std::string_view key, const Assert
   }
   if (!device[key]) return place.allows(kHostMayThrottle);
   return place.allows(
-      fmt::format("a bucket whose size or refill_time is 0 is off; {}", kHostMayThrottle));
+      std::format("a bucket whose size or refill_time is 0 is off; {}", kHostMayThrottle));
 }
 
 Ruling judge_image(const sys::Node& device, std::string_view key, const Assertion& file) {
@@ -131,7 +131,7 @@ void read_firecracker_config(const sys::Node& root, Assertion& into) {
   if (const sys::Node memory = root["machine-config"]["mem_size_mib"]) {
     into.state(
         Feature::unlimited_memory,
-        place_of(memory, into).blocks(fmt::format("the guest has {} MiB", memory.natural())));
+        place_of(memory, into).blocks(std::format("the guest has {} MiB", memory.natural())));
   }
   into.state(
       Feature::unlimited_console_log,

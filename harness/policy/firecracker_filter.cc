@@ -1,5 +1,4 @@
 #include <linux/seccomp.h>
-#include <sys/syscall.h>
 
 #include "harness/policy/bpf.h"
 #include "harness/policy/firecracker.h"
@@ -51,11 +50,12 @@ Condition read_thread_condition(const sys::Node& node) {
   return condition;
 }
 
-SeccompProfile read_thread(const sys::Node& thread) {
+SeccompProfile read_thread(const sys::Node& thread, wire::Arch arch) {
   const sys::Node fallback = thread.required("default_action");
   SeccompProfile profile{.default_action = read_thread_action(fallback),
                          .default_line = fallback.line(),
-                         .abi_line = thread.line()};
+                         .abi_line = thread.line(),
+                         .arch = arch};
   const std::uint32_t action = read_thread_action(thread.required("filter_action"));
   for (const sys::Node& item : thread.required("filter").items()) {
     SeccompRule rule{.calls = {item.required("syscall").text()},
@@ -70,13 +70,15 @@ SeccompProfile read_thread(const sys::Node& thread) {
   return profile;
 }
 
-const std::vector<wire::Call> kExecCalls{{.label = "execve", .number = SYS_execve},
-                                         {.label = "execveat", .number = SYS_execveat}};
+std::vector<wire::Call> exec_calls(wire::Arch arch) {
+  const wire::Abi abi = facts(arch).abi;
+  return {*wire::in_abi({"execve"}, abi), *wire::in_abi({"execveat"}, abi)};
+}
 
 // What a VMM has no use for: the routes of the vectors, and running another program.
 std::vector<wire::Call> needless_calls(wire::RequirementsList vectors) {
   std::vector<wire::Call> calls = wire::all_routes(vectors);
-  calls.insert(calls.end(), kExecCalls.begin(), kExecCalls.end());
+  calls.append_range(exec_calls(vectors.arch));
   return calls;
 }
 
@@ -93,8 +95,8 @@ Result<MaybeRuling> judge_thread(const sys::Node& thread, const SeccompProfile& 
     Ruling& ruling = rulings[i];
     if (allowlist && ruling.verdict == model::Verdict::blocked) continue;
     if (ruling.verdict == model::Verdict::open) {
-      ruling.caveat = fmt::format("the {} thread may call {}", thread.key(), calls[i].label);
-      if (allowlist && calls[i].number == SYS_io_uring_setup) {
+      ruling.caveat = std::format("the {} thread may call {}", thread.key(), calls[i].label);
+      if (allowlist && calls[i].name() == "io_uring_setup") {
         routes.front()->caveat = ruling.caveat + ", as the Async block engine needs";
         continue;
       }
@@ -113,11 +115,12 @@ Status read_firecracker_filter(const sys::Node& root, Assertion& into) {
   std::vector<MaybeRuling> programs;
   for (const std::string& name : threads) {
     const sys::Node thread = root.required(name);
-    const SeccompProfile profile = read_thread(thread);
+    const SeccompProfile profile = read_thread(thread, into.vectors.arch);
     warn_of_misspelt_calls(profile, into);
     ESC_LET(needless.emplace_back(),
             judge_thread(thread, profile, needless_calls(into.vectors), into));
-    ESC_LET(programs.emplace_back(), judge_thread(thread, profile, kExecCalls, into));
+    ESC_LET(programs.emplace_back(),
+            judge_thread(thread, profile, exec_calls(into.vectors.arch), into));
   }
   into.state(Feature::unfiltered_vmm, in_parallel(needless));
   into.state(Feature::vmm_exec, in_parallel(programs));

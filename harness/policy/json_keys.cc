@@ -27,7 +27,7 @@ void check_member(const sys::Node& member, const Strings& known, MaybeRuling& fi
   if (!first) first = place_of(member, into).leaves("this key is unknown, and could change it");
   if (!into.has_room_for_warnings()) return;
   const auto meant = sys::nearest(key, known);
-  into.warn(member.line(), fmt::format("{} is unknown{}", member.path(),
+  into.warn(member.line(), std::format("{} is unknown{}", member.path(),
                                        meant ? "; did you mean \"" + *meant + "\"?" : ""));
 }
 

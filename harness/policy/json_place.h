@@ -15,7 +15,7 @@ inline Place place_of(const sys::Node& node, const Assertion& file) {
 inline Place place_of(const sys::Node& object, std::string_view key, const Assertion& file) {
   if (object[key]) return place_of(object[key], file);
   const std::string path = object.path();
-  return file.at(object.line(), fmt::format("{}no {}", path.empty() ? "" : path + " has ", key));
+  return file.at(object.line(), std::format("{}no {}", path.empty() ? "" : path + " has ", key));
 }
 
 }  // namespace esc::policy

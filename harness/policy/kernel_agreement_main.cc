@@ -4,7 +4,6 @@
 // errno. Of two errnos the kernel takes the newer filter's, so the marker shows that it let the
 // call by. Should that ever fail, the calls reach a lab and not the machine: CTest starts this
 // program through `escapement exec`, and it runs nowhere else.
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
@@ -12,6 +11,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <format>
+#include <iostream>
 
 #include <algorithm>
 #include <random>
@@ -40,7 +41,7 @@ bool install(Program program) {
 // Lets the child install a filter and leave.
 Program with_way_out(const Program& rest) {
   Program program{BPF_STMT(BPF_LD | BPF_ABS, offsetof(seccomp_data, arch)),
-                  BPF_JUMP(BPF_JMP | BPF_JEQ, AUDIT_ARCH_X86_64, 0, 4),
+                  BPF_JUMP(BPF_JMP | BPF_JEQ, facts(wire::kAbi).audit_arch, 0, 4),
                   BPF_STMT(BPF_LD | BPF_ABS, offsetof(seccomp_data, nr)),
                   BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_seccomp, 1, 0),
                   BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_exit_group, 0, 1),
@@ -79,7 +80,7 @@ std::optional<Strings> ask_kernel(const Program& program, const std::vector<wire
     while (answers.size() < shared->done) {
       const int code = static_cast<int>(-shared->results.at(answers.size()));
       const char* const name = code == 0 ? "a feigned success" : ::strerrorname_np(code);
-      answers.push_back(code == kMarker ? kLetBy : name ? name : fmt::format("errno {}", code));
+      answers.push_back(code == kMarker ? kLetBy : name ? name : std::format("errno {}", code));
     }
     if (WIFSIGNALED(status))
       answers.push_back(std::string("SIG") + ::sigabbrev_np(WTERMSIG(status)));
@@ -91,11 +92,14 @@ class KernelAgreement : public testing::Test {
  protected:
   void SetUp() override {
     calls_ = wire::all_calls(vectors::requirements());
+    // The filters here would refuse to start the program that makes such a call.
+    std::erase_if(calls_, [](const wire::Call& call) { return call.abi == wire::Abi::arm; });
+    if (wire::kArch != wire::Arch::x86_64) return;
     const Program allow{BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
-    const auto answers = ask_kernel(allow, {{.number = SYS_getpid, .abi = wire::Abi::i386}});
+    const auto answers = ask_kernel(allow, {*wire::in_abi({"getpid"}, wire::Abi::i386)});
     ASSERT_TRUE(answers);
     if (answers->front() == kLetBy) return;
-    fmt::print("this kernel has no 32-bit entry, so those calls are left out\n");
+    std::cout << std::format("this kernel has no 32-bit entry, so those calls are left out\n");
     std::erase_if(calls_, [](const wire::Call& call) { return call.abi == wire::Abi::i386; });
   }
 
@@ -108,8 +112,8 @@ class KernelAgreement : public testing::Test {
   std::string action(std::string_view key, std::string_view errno_key) {
     const Strings actions = sys::split(
         "ALLOW ALLOW ALLOW ALLOW ERRNO ERRNO ERRNO ERRNO ERRNO LOG TRAP KILL KILL_PROCESS TRACE");
-    const std::string text = fmt::format(R"("{}": "SCMP_ACT_{}")", key, any_of(actions));
-    return below(2) == 0 ? text : fmt::format(R"({}, "{}": {})", text, errno_key, below(40));
+    const std::string text = std::format(R"("{}": "SCMP_ACT_{}")", key, any_of(actions));
+    return below(2) == 0 ? text : std::format(R"({}, "{}": {})", text, errno_key, below(40));
   }
 
   // Near the call's real argument, so that both branches are taken.
@@ -120,7 +124,7 @@ class KernelAgreement : public testing::Test {
       return any_of<std::uint64_t>(
           {real, real, real + 1, real - 1, 0, UINT32_MAX, real ^ 1ULL << 32});
     };
-    return fmt::format(R"({{"index": {}, "op": "{}", "value": {}, "valueTwo": {}}})", index,
+    return std::format(R"({{"index": {}, "op": "{}", "value": {}, "valueTwo": {}}})", index,
                        any_of(sys::all_names<Comparison>()), near(), near());
   }
 
@@ -143,9 +147,9 @@ class KernelAgreement : public testing::Test {
       Strings conditions(below(3));
       for (std::string& each : conditions) each = condition(call);
       rules.push_back(
-          fmt::format(R"({{"names": ["{}", "{}"], {}, "args": [{}]}})", call.name(),
+          std::format(R"({{"names": ["{}", "{}"], {}, "args": [{}]}})", call.name(),
                       any_of(sys::split("bind connect shmget read chown32 no_such_call")),
-                      action("action", "errnoRet"), fmt::join(conditions, ", ")));
+                      action("action", "errnoRet"), sys::join(conditions, ", ")));
     }
     // A long list of values, most of which an assertion leaves out.
     const std::string listed = action("action", "errnoRet");
@@ -153,15 +157,15 @@ class KernelAgreement : public testing::Test {
       const wire::Call& call = focus.front();
       const std::size_t index = below(3);
       const std::uint64_t value = call.arguments.at(index) + below(40);
-      rules.push_back(fmt::format(
+      rules.push_back(std::format(
           R"({{"name": "{}", {}, "args": [{{"index": {}, "op": "SCMP_CMP_EQ", "value": {}}}]}})",
           call.name(), listed, index, value));
     }
     const Strings abis{"", R"("SCMP_ARCH_X86")", R"("SCMP_ARCH_X86", "SCMP_ARCH_X32")",
                        R"("SCMP_ARCH_X32", "SCMP_ARCH_X86", "SCMP_ARCH_X86_64")"};
-    return fmt::format(R"({{{}, "architectures": [{}], "syscalls": [{}]}})",
+    return std::format(R"({{{}, "architectures": [{}], "syscalls": [{}]}})",
                        action("defaultAction", "defaultErrnoRet"), any_of(abis),
-                       fmt::join(rules, ",\n"));
+                       sys::join(rules, ",\n"));
   }
 
   // Mostly valid, and ending in an errno that shows the accumulator.
@@ -251,7 +255,7 @@ TEST_F(KernelAgreement, GeneratedPrograms) {
 
 int main(int argc, char** argv) {
   if (!esc::sys::exists(esc::model::kLabProgram)) {
-    fmt::print(stderr, "this runs only in a lab: escapement exec -- {}\n", argv[0]);
+    esc::sys::print_error("this runs only in a lab: escapement exec -- {}\n", argv[0]);
     return 1;
   }
   testing::InitGoogleTest(&argc, argv);

@@ -22,9 +22,9 @@ using Symbols = std::unordered_map<std::string_view, Setting>;
 constexpr std::string_view kProtections =
     "SECCOMP SECCOMP_FILTER CPU_MITIGATIONS PAGE_TABLE_ISOLATION RETPOLINE";
 
-constexpr std::string_view kOtherArchitectures =
+constexpr std::string_view kArchitectures =
     "ALPHA ARC ARM ARM64 CSKY HEXAGON IA64 LOONGARCH M68K MICROBLAZE MIPS NIOS2 OPENRISC PARISC "
-    "PPC RISCV S390 SPARC SUPERH X86_32 XTENSA";
+    "PPC RISCV S390 SPARC SUPERH X86_32 X86_64 XTENSA";
 
 // Kconfig writes this into every .config. It has no prompt, so no fragment or defconfig sets it.
 constexpr std::string_view kMarkOfKconfig = "INIT_ENV_ARG_LIMIT";
@@ -38,10 +38,10 @@ Status read_line(std::string_view line, std::size_t number, Symbols& settings, A
     if (start == line.npos) return {};
     const std::string_view rest = line.substr(start + kPrefix.size());
     const std::string_view name(rest.begin(), std::ranges::find_if_not(rest, is_symbol_letter));
-    if (line == fmt::format("# {}{}{}", kPrefix, name, kUnset)) {
+    if (line == std::format("# {}{}{}", kPrefix, name, kUnset)) {
       settings[name] = {false, number};
     } else if (rest.contains("not") && rest.ends_with("set")) {
-      into.warn(number, fmt::format("Kconfig takes this for a comment; write \"# {}{}{}\"", kPrefix,
+      into.warn(number, std::format("Kconfig takes this for a comment; write \"# {}{}{}\"", kPrefix,
                                     name, kUnset));
     }
     return {};
@@ -82,7 +82,7 @@ class Config {
       if (found == settings_.end()) continue;
       const auto [on, line] = found->second;
       const Place place =
-          file_.at(line, fmt::format("{}{}{}", kPrefix, name, on ? "" : " is not set"));
+          file_.at(line, std::format("{}{}{}", kPrefix, name, on ? "" : " is not set"));
       if (!on) return place.blocks("not in the kernel");
       return place.allows("the kernel has it; a filter, a sysctl or file rights could refuse it");
     }
@@ -133,18 +133,20 @@ Status read_kernel_config(Assertion& into) {
                &Assertion::guest_facts);
   }
   record_sysctl_support([&](const std::string& symbol) { return config.about(symbol); }, into);
-  for (const std::string& symbol : sys::split(kOtherArchitectures)) {
+  const wire::Arch arch = into.vectors.arch;
+  for (const std::string& symbol : sys::split(kArchitectures)) {
     const auto found = settings.find(symbol);
-    if (found == settings.end() || !found->second.on) continue;
-    constexpr std::string_view kWhy =
-        "this kernel is not for x86-64, and the catalogue has only that one's routes";
-    into.warn(found->second.line, kWhy);
+    if (found == settings.end() || !found->second.on || symbol == facts(arch).kernel_symbol)
+      continue;
+    const std::string why =
+        std::format("this kernel is not for {}; see --arch", sys::name_of(arch));
+    into.warn(found->second.line, why);
     leave_undecided(Reach::everything,
-                    into.at(found->second.line, std::string(kPrefix) + symbol).leaves(kWhy), into);
+                    into.at(found->second.line, std::string(kPrefix) + symbol).leaves(why), into);
   }
   if (!settings.contains(kMarkOfKconfig)) {
     leave_undecided(Reach::everything,
-                    into.at(1, fmt::format("a fragment: it has no {}{}", kPrefix, kMarkOfKconfig))
+                    into.at(1, std::format("a fragment: it has no {}{}", kPrefix, kMarkOfKconfig))
                         .leaves("Kconfig can turn on what a fragment turns off; give the .config"),
                     into);
   }

@@ -65,7 +65,7 @@ class Domain {
  private:
   Place at(Element element, std::string_view remark = "") const { return xml_.at(element, remark); }
   Place lacking(std::string_view what) const {
-    return at(devices_.empty() ? root_ : devices_, fmt::format("has no {}", what));
+    return at(devices_.empty() ? root_ : devices_, std::format("has no {}", what));
   }
   void warn(Element element, std::string_view what) const { xml_.warn(element, what); }
   void rule(Feature feature, const MaybeRuling& ruling) { into_.state(feature, ruling); }

@@ -103,7 +103,7 @@ class Checker {
       const std::string_view value = attribute(element, known.attribute);
       if (value.empty() || !sys::has_word(known.elements, element.name())) continue;
       if (sys::has_word(known.values, value)) continue;
-      doubt(element, fmt::format("{}='{}' is not modelled", known.attribute, value), known.reach);
+      doubt(element, std::format("{}='{}' is not modelled", known.attribute, value), known.reach);
     }
   }
 
@@ -113,7 +113,7 @@ class Checker {
     if (text.empty()) return;
     const std::string_view program = text.substr(text.rfind('/') + 1);
     if (name == "emulator" &&
-        !sys::has_word("qemu-system-x86_64 qemu-kvm kvm kvm-spice", program)) {
+        !sys::has_word("qemu-system-x86_64 qemu-system-aarch64 qemu-kvm kvm kvm-spice", program)) {
       doubt(element, "may be a wrapper that adds arguments", Reach::everything);
     }
     if (name == "backend" && !sys::has_word("/dev/random /dev/urandom /dev/hwrng", text)) {
@@ -125,12 +125,12 @@ class Checker {
     constexpr int kMostWarnings = 20;
     if (!doubts_.contains(reach)) {
       doubts_[reach] = xml_.at(element).leaves(
-          fmt::format("<{}> {}, so it could undo this", element.name(), remark));
+          std::format("<{}> {}, so it could undo this", element.name(), remark));
     }
     if (++warnings_ > kMostWarnings) return;
     const auto meant = sys::nearest(element.name(), sys::split(known));
     xml_.warn(element,
-              fmt::format("{}{}", remark, meant ? "; did you mean <" + *meant + ">?" : ""));
+              std::format("{}{}", remark, meant ? "; did you mean <" + *meant + ">?" : ""));
   }
 
   const DomainXml& xml_;

@@ -32,7 +32,7 @@ Status DomainXml::parse() {
   DepthCheck depth;
   if (!document_.traverse(depth)) {
     return refuse(depth.found.offset_debug(),
-                  fmt::format("nested deeper than {} levels", sys::Document::kMaxDepth));
+                  std::format("nested deeper than {} levels", sys::Document::kMaxDepth));
   }
   return check_domain();
 }
@@ -64,11 +64,11 @@ Status DomainXml::check_domain() const {
 
 Place DomainXml::at(Element element, std::string_view remark) const {
   return file_.at(line_at(element.offset_debug()),
-                  fmt::format("<{}>{}{}", element.name(), remark.empty() ? "" : " ", remark));
+                  std::format("<{}>{}{}", element.name(), remark.empty() ? "" : " ", remark));
 }
 
 void DomainXml::warn(Element element, std::string_view what) const {
-  file_.warn(line_at(element.offset_debug()), fmt::format("<{}> {}", element.name(), what));
+  file_.warn(line_at(element.offset_debug()), std::format("<{}> {}", element.name(), what));
 }
 
 std::size_t DomainXml::line_at(std::ptrdiff_t offset) const {

@@ -14,7 +14,7 @@ void check_sizes(const sys::Node& node) {
   const std::vector<sys::Node> children =
       node.type() == sys::JsonType::array ? node.items() : node.members();
   if (children.size() > kMostItems)
-    return node.reject(fmt::format("more than {} entries", kMostItems));
+    return node.reject(std::format("more than {} entries", kMostItems));
   for (const sys::Node& child : children) check_sizes(child);
 }
 

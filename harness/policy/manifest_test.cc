@@ -13,18 +13,18 @@ using testing::HasSubstr;
 using Case = std::pair<std::string, std::string_view>;
 
 std::string pod(std::string_view container, std::string_view spec = "") {
-  return fmt::format("apiVersion: v1\nkind: Pod\nspec: {{{} containers: [{{image: a, {}}}]}}", spec,
+  return std::format("apiVersion: v1\nkind: Pod\nspec: {{{} containers: [{{image: a, {}}}]}}", spec,
                      container);
 }
 std::string secured(std::string_view context, std::string_view spec = "") {
-  return pod(fmt::format("securityContext: {{{}}}", context), spec);
+  return pod(std::format("securityContext: {{{}}}", context), spec);
 }
 std::string mounting(std::string_view source, std::string_view how = "") {
-  return pod(fmt::format("volumeMounts: [{{name: v, mountPath: /v, {}}}]", how),
-             fmt::format("volumes: [{{name: v, {}}}],", source));
+  return pod(std::format("volumeMounts: [{{name: v, mountPath: /v, {}}}]", how),
+             std::format("volumes: [{{name: v, {}}}],", source));
 }
 std::string service(std::string_view keys, std::string_view top = "") {
-  return fmt::format("services:\n  a: {{image: a, {}}}\n{}", keys, top);
+  return std::format("services:\n  a: {{image: a, {}}}\n{}", keys, top);
 }
 std::string seed_text(std::string_view name) { return *sys::read_file(seed(name)); }
 
@@ -200,7 +200,7 @@ TEST(Manifest, RowsCiteTheFilesOwnWords) {
 
 TEST(Manifest, BadInputIsNamed) {
   std::string many = "services:\n";
-  for (int i = 0; i < 501; ++i) many += fmt::format("  s{}: {{image: a}}\n", i);
+  for (int i = 0; i < 501; ++i) many += std::format("  s{}: {{image: a}}\n", i);
   for (const auto& [text, cause] : std::initializer_list<Case>{
            {"{{- if .Values.on }}\n" + pod(""), "f:1: this is a template"},
            {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Name }}", "f:4: this is a template"},
@@ -229,7 +229,7 @@ TEST(Manifest, WhatElseWouldRunLeavesRowsUndecided) {
 
 TEST(Manifest, AnOverrideBesideAComposeFileIsNotPassedOver) {
   const Path folder =
-      std::filesystem::temp_directory_path() / fmt::format("escapement-compose-{}", ::getpid());
+      std::filesystem::temp_directory_path() / std::format("escapement-compose-{}", ::getpid());
   ASSERT_TRUE(sys::make_folders(folder) && sys::write_file(folder / "compose.override.yml", ""));
   expect_verdicts(must_read(service(""), folder / "compose.yaml").findings,
                   "not-run: kernel.module");

@@ -1,6 +1,6 @@
 #include "harness/policy/merge.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 #include <set>
@@ -114,9 +114,9 @@ Ruling judge_across(std::string_view id, const std::vector<Outlook>& outlooks,
   }
   if (alike.size() == all.size()) return worst;
   worst.conclusive = false;
-  worst.caveat = fmt::format("under {}: {}", describe(alike, all), worst.caveat);
+  worst.caveat = std::format("under {}: {}", describe(alike, all), worst.caveat);
   if (!blocking.empty()) {
-    worst.caveat += fmt::format("; blocked under {}, so name the runtime", describe(blocking, all));
+    worst.caveat += std::format("; blocked under {}, so name the runtime", describe(blocking, all));
   }
   return worst;
 }
@@ -190,7 +190,7 @@ void fill(const Finding& finding, model::Row& row) {
 void compare(const Finding& finding, model::Row& row) {
   if (finding.verdict == row.verdict) return;
   if (finding.verdict == Verdict::blocked) {
-    row.disagreement = fmt::format("{} refuses this ({})", finding.source, finding.refusal);
+    row.disagreement = std::format("{} refuses this ({})", finding.source, finding.refusal);
   } else if (finding.verdict == Verdict::open && finding.conclusive) {
     row.disagreement = finding.source + " allows this";
   }

@@ -26,13 +26,13 @@ Ruling judge_namespace(const sys::Node& system, Namespace type, const Assertion&
       return place_of(entry, file).allows(kShared);
     if (!entry["path"].text().empty()) {
       return place_of(entry, file)
-          .leaves(fmt::format("it joins a {} namespace that was made elsewhere", name));
+          .leaves(std::format("it joins a {} namespace that was made elsewhere", name));
     }
-    if (!made) made = place_of(entry, file).blocks(fmt::format("a new {} namespace", name));
+    if (!made) made = place_of(entry, file).blocks(std::format("a new {} namespace", name));
   }
   if (made) return *made;
   const std::size_t line = (system["namespaces"] ? system["namespaces"] : system).line();
-  return file.at(line, fmt::format("linux.namespaces has no {}", name)).allows(kShared);
+  return file.at(line, std::format("linux.namespaces has no {}", name)).allows(kShared);
 }
 
 void read_namespaces(const sys::Node& root, Assertion& into) {

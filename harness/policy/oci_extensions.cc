@@ -87,7 +87,7 @@ void check_annotations(const sys::Node& annotations, Assertion& into) {
     if (known->runtime == Runtime::crun && !may_run_on(Runtime::crun, into.runtime)) continue;
     for (const Reach reach : known->reaches) {
       doubts.try_emplace(reach, place_of(member, into)
-                                    .leaves(fmt::format("{} acts on this annotation",
+                                    .leaves(std::format("{} acts on this annotation",
                                                         sys::name_of(known->runtime))));
     }
   }

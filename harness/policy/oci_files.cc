@@ -16,7 +16,7 @@ constexpr std::size_t kMostEntries = 1000;
 std::vector<sys::Node> few_items(const sys::Node& list) {
   std::vector<sys::Node> items = list.items();
   if (items.size() <= kMostEntries) return items;
-  list.reject(fmt::format("more than {} entries", kMostEntries));
+  list.reject(std::format("more than {} entries", kMostEntries));
   return {};
 }
 
@@ -138,7 +138,7 @@ class Files {
   void judge_opening(const wire::Requirements& vector) {
     const wire::Files& files = vector.files;
     std::vector<MaybeRuling> paths;
-    for (const std::string& path : sys::split(fmt::format("{} {}", files.folders, files.paths))) {
+    for (const std::string& path : sys::split(std::format("{} {}", files.folders, files.paths))) {
       paths.push_back(judge_path(path, files.access));
     }
     std::vector<MaybeRuling> nodes;

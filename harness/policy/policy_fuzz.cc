@@ -42,7 +42,7 @@ class Mutator {
   const std::string& word() {
     static const Strings kWords = [] {
       const char* const words = std::getenv("ESCAPEMENT_FUZZ_WORDS");
-      return sys::split(fmt::format("0 -1 {}", words == nullptr ? "" : words), " \n");
+      return sys::split(std::format("0 -1 {}", words == nullptr ? "" : words), " \n");
     }();
     return any(kWords);
   }

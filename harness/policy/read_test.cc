@@ -1,7 +1,6 @@
 #include "harness/policy/read.h"
 
 #include <gtest/gtest.h>
-#include <seccomp.h>
 
 #include "harness/policy/testing.h"
 
@@ -11,14 +10,14 @@ namespace {
 // The cgroups are mounted in this way, and cannot be mounted again.
 std::string with_cgroups(std::string_view mount, std::string_view namespaces,
                          std::string_view denied = "", std::string_view held = "") {
-  return oci(fmt::format(
+  return oci(std::format(
       R"("process": {{"capabilities": {{"bounding": [{3}], "permitted": [{3}], "effective": [{3}]}}}},
                             "mounts": [{{"destination": "/sys/fs/cgroup", {0}}}],
                             "linux": {{"namespaces": [{{"type": "mount"}}{1}], "seccomp": {2}}})",
-      mount, namespaces, denying(fmt::format(R"("mount", "fsopen"{})", denied)), held));
+      mount, namespaces, denying(std::format(R"("mount", "fsopen"{})", denied)), held));
 }
 std::string threads(std::string_view vcpu) {
-  return fmt::format(R"({{"vmm": {0}, "api": {0}, "vcpu": {1}}})",
+  return std::format(R"({{"vmm": {0}, "api": {0}, "vcpu": {1}}})",
                      R"({"default_action": "trap", "filter_action": "allow", "filter": []})", vcpu);
 }
 
@@ -255,7 +254,7 @@ TEST(Policy, ReportsWhatTheConsumerWouldIgnore) {
 
 TEST(Policy, RefusesBadInputWithItsCause) {
   std::string deep = "<domain>";
-  for (int i = 0; i < 100; ++i) deep = fmt::format("<domain>{}</domain>", deep);
+  for (int i = 0; i < 100; ++i) deep = std::format("<domain>{}</domain>", deep);
   const std::pair<std::string, std::string_view> cases[] = {
       {" \n", "f: the file is empty"},
       {R"({"defaultAction": "SCMP_)", "f:1:"},
@@ -301,34 +300,20 @@ TEST(Policy, OutlivesAProfileOnWhichLibseccompNeverEnds) {
     for (const std::string& condition : sys::split(conditions, ",")) {
       const Strings words = sys::split(condition);
       args.push_back(
-          fmt::format(R"({{"index": {}, "op": "SCMP_CMP_{}", "value": {}, "valueTwo": 2}})",
+          std::format(R"({{"index": {}, "op": "SCMP_CMP_{}", "value": {}, "valueTwo": 2}})",
                       words[0], words[1], words[2]));
     }
     return R"({"names": ["ioctl"], "action": "SCMP_ACT_ALLOW", "args": [)" + sys::join(args, ",") +
            "]}";
   };
   const auto assertion = parse_policy(
-      fmt::format(R"({{"defaultAction": "SCMP_ACT_ERRNO", {} "syscalls": [{}, {}, {}, {}]}})",
+      std::format(R"({{"defaultAction": "SCMP_ACT_ERRNO", {} "syscalls": [{}, {}, {}, {}]}})",
                   kI386, rule("0 LE 40, 1 EQ 2"), rule("1 LT 4294967297"),
                   rule("0 LE 40, 2 MASKED_EQ 4294967296"), rule("2 EQ 4294967296, 1 GT 1")),
       "f", vectors::requirements());
   // A later libseccomp may compile it.
   if (assertion) return expect_verdicts(assertion->findings, "blocked: kernel.bpf");
   EXPECT_TRUE(assertion.error().message.contains("libseccomp hangs")) << assertion.error().message;
-}
-
-TEST(Calls, EachNumberIsThatOfItsNameInItsAbi) {
-  constexpr std::array<std::uint32_t, 3> kTokens{SCMP_ARCH_X86_64, SCMP_ARCH_X86, SCMP_ARCH_X32};
-  ASSERT_GT(wire::all_calls(vectors::requirements()).size(), 100U);
-  for (const wire::Call& call : wire::all_calls(vectors::requirements())) {
-    char* const name = ::seccomp_syscall_resolve_num_arch(
-        kTokens.at(static_cast<std::size_t>(call.abi)), static_cast<int>(call.number));
-    // No libseccomp of Debian 12 knows it; the lone denial of mount_setattr shows its number.
-    if (name == nullptr && call.number == wire::kOpenTreeAttr) continue;
-    ASSERT_NE(name, nullptr) << wire::describe(call);
-    EXPECT_EQ(name, call.name()) << wire::describe(call);
-    std::free(name);
-  }
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "harness/policy/ruling.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include <algorithm>
 #include <set>
@@ -37,7 +37,7 @@ std::string gather_sources(const std::vector<MaybeRuling>& rulings) {
     if (lines.insert(line).second && sources.size() < kMostCited) sources.push_back(ruling->source);
   }
   if (lines.size() > kMostCited)
-    sources.push_back(fmt::format("and {} more", lines.size() - kMostCited));
+    sources.push_back(std::format("and {} more", lines.size() - kMostCited));
   return sys::join(sources, "; ");
 }
 
@@ -50,8 +50,7 @@ std::string excerpt(std::string_view text) {
 }  // namespace
 
 std::string call_key(const wire::Call& call) {
-  return fmt::format("{}:{}:{}", static_cast<int>(call.abi), call.number,
-                     fmt::join(call.arguments, ","));
+  return std::format("{}:{}:{}", static_cast<int>(call.abi), call.number, call.arguments);
 }
 
 std::string capability_key(std::string_view capability) { return std::string(capability); }
@@ -61,12 +60,12 @@ std::string host_capability_key(std::string_view capability) {
 }
 
 std::string feature_key(wire::Feature feature) {
-  return fmt::format("feature:{}", static_cast<int>(feature));
+  return std::format("feature:{}", static_cast<int>(feature));
 }
 
-std::string files_key(std::string_view id) { return fmt::format("files:{}", id); }
+std::string files_key(std::string_view id) { return std::format("files:{}", id); }
 
-std::string devices_key(std::string_view id) { return fmt::format("devices:{}", id); }
+std::string devices_key(std::string_view id) { return std::format("devices:{}", id); }
 
 MaybeRuling look_up(const Facts& facts, std::string_view key) {
   const auto found = facts.find(key);
@@ -109,7 +108,7 @@ MaybeRuling in_parallel(const std::vector<MaybeRuling>& routes) {
 }
 
 Place::Place(std::string_view file, std::size_t line, std::string_view rule)
-    : text_(fmt::format("{}:{} ({})", sys::printable(file), line, excerpt(rule))) {}
+    : text_(std::format("{}:{} ({})", sys::printable(file), line, excerpt(rule))) {}
 
 Ruling Place::blocks(std::string_view refusal, std::string_view caveat) const {
   return {Verdict::blocked, text_, excerpt(refusal), excerpt(caveat)};

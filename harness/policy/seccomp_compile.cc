@@ -39,6 +39,17 @@ Status add_to_filter(scmp_filter_ctx filter, const SeccompRule& rule) {
   return {};
 }
 
+// A new filter has this machine's own.
+bool set_abis(scmp_filter_ctx filter, const SeccompProfile& profile) {
+  const auto add = [&](wire::Abi abi) {
+    return ::seccomp_arch_add(filter, facts(abi).libseccomp_token) == 0;
+  };
+  if (profile.arch != wire::kArch &&
+      (!add(facts(profile.arch).abi) || ::seccomp_arch_remove(filter, SCMP_ARCH_NATIVE) != 0))
+    return false;
+  return std::ranges::all_of(profile.other_abis, add);
+}
+
 Result<std::vector<sock_filter>> export_program(scmp_filter_ctx filter) {
   const sys::Fd file(::memfd_create("filter", MFD_CLOEXEC));
   if (!file) return fail_errno("cannot make a file for the filter");
@@ -60,8 +71,7 @@ Result<std::vector<sock_filter>> compile_profile(const SeccompProfile& profile) 
   ::seccomp_api_set(kEveryAction);
   const std::unique_ptr<void, void (*)(scmp_filter_ctx)> filter(
       ::seccomp_init(profile.default_action), ::seccomp_release);
-  if (!filter || (profile.i386 && ::seccomp_arch_add(filter.get(), SCMP_ARCH_X86) != 0) ||
-      (profile.x32 && ::seccomp_arch_add(filter.get(), SCMP_ARCH_X32) != 0)) {
+  if (!filter || !set_abis(filter.get(), profile)) {
     return fail("libseccomp refuses the profile's default action or architectures");
   }
   for (const SeccompRule& rule : profile.rules) {

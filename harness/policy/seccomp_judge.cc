@@ -30,7 +30,7 @@ bool matches(const SeccompRule& rule, const wire::Call& call) {
       std::ranges::equal("socketcall(SYS_" + rule.calls.front() + ")", call.label, same_letter);
   if (!multiplexed && rule.calls.front() != call.name()) return false;
   return std::ranges::all_of(rule.conditions, [&](Condition condition) {
-    if (call.abi != wire::Abi::x86_64) condition.value &= UINT32_MAX;
+    if (!is_plain(call.abi)) condition.value &= UINT32_MAX;
     return (multiplexed && condition.index == 0) || condition.holds(call.arguments);
   });
 }
@@ -51,27 +51,27 @@ std::optional<std::string_view> find_anchor(const SeccompProfile& profile) {
   for (const SeccompRule& rule : profile.rules) {
     if (!rule.conditions.empty() || rule.action == profile.default_action) continue;
     for (const std::string& name : rule.calls) {
-      const auto has_it = [&](std::uint32_t abi) {
-        return ::seccomp_syscall_resolve_name_arch(abi, name.c_str()) >= 0;
+      const auto has_it = [&](wire::Abi abi) {
+        return ::seccomp_syscall_resolve_name_arch(facts(abi).libseccomp_token, name.c_str()) >= 0;
       };
-      if (has_it(SCMP_ARCH_X86_64) && has_it(SCMP_ARCH_X86) && has_it(SCMP_ARCH_X32)) return name;
+      if (has_it(facts(profile.arch).abi) &&
+          std::ranges::all_of(wire::other_abis(profile.arch), has_it))
+        return name;
     }
   }
   return std::nullopt;
 }
 
 Place cite_rule(const SeccompRule& rule, const std::string& file, std::string_view list) {
-  return {file, rule.line, fmt::format("{}[{}]: {}", list, rule.position, rule.calls.front())};
+  return {file, rule.line, std::format("{}[{}]: {}", list, rule.position, rule.calls.front())};
 }
 
 // The compiled filter gave the action; this finds the words in the file that ask for it.
 Place cite(const SeccompProfile& profile, const wire::Call& call, std::uint32_t action,
            const std::string& file, std::string_view list) {
-  if (call.abi == wire::Abi::i386 && !profile.i386) {
-    return {file, profile.abi_line, "i386 is not a listed architecture"};
-  }
-  if (call.abi == wire::Abi::x32 && !profile.x32) {
-    return {file, profile.abi_line, "x32 is not a listed architecture"};
+  if (!profile.lists(call.abi)) {
+    return {file, profile.abi_line,
+            std::format("{} is not a listed architecture", facts(call.abi).name)};
   }
   const auto first = [&](const auto& fits) {
     const auto found = std::ranges::find_if(profile.rules, [&](const SeccompRule& rule) {
@@ -107,7 +107,7 @@ Ruling allow_for_skipped_rules(const SeccompProfile& profile, const wire::Call& 
     const Place place = cite_rule(rule, file, list);
     if (rule_on(rule.action, place).verdict == ruling.verdict) continue;
     return place.leaves(
-        fmt::format("the rule holds only if the runtime's libseccomp knows {}", call.name()));
+        std::format("the rule holds only if the runtime's libseccomp knows {}", call.name()));
   }
   return ruling;
 }
@@ -184,9 +184,9 @@ void warn_of_misspelt_calls(const SeccompProfile& profile, Assertion& into) {
           name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == name.npos;
       if (meant == decisive.end() && well_formed) continue;
       into.warn(rule.line,
-                fmt::format(
+                std::format(
                     "\"{}\" is no system call, so its rule is skipped{}", name,
-                    meant == decisive.end() ? "" : fmt::format("; did you mean \"{}\"?", *meant)));
+                    meant == decisive.end() ? "" : std::format("; did you mean \"{}\"?", *meant)));
     }
   }
 }
@@ -197,7 +197,7 @@ Status read_bpf(Assertion& into) {
   for (const wire::Call& call : wire::all_calls(into.vectors)) {
     const FilterResult result = run_filter(*program, call);
     const Place place = into.at(result.instruction,
-                                fmt::format("the instruction that returns {:#x}", result.action));
+                                std::format("the instruction that returns {:#x}", result.action));
     into.facts[call_key(call)] = result.read_address
                                      ? place.leaves("the filter looks at the caller's address")
                                      : rule_on(result.action, place);

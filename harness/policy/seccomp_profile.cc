@@ -30,7 +30,7 @@ std::uint32_t read_errno(const sys::Node& number, const sys::Node& name, Dialect
   }
   if (!spelt.empty()) name.reject("unknown errno \"" + spelt + "\"");
   const std::uint64_t code = number.natural(EPERM);
-  if (code > kLargest) number.reject(fmt::format("an errno is at most {}", kLargest));
+  if (code > kLargest) number.reject(std::format("an errno is at most {}", kLargest));
   return std::min(code, kLargest);
 }
 
@@ -75,7 +75,9 @@ bool applies(const sys::Node& rule, const ProfileOptions& options) {
   const auto held = [&](const std::string& name) {
     return std::ranges::count(options.capabilities, name);
   };
-  const auto native = [](const std::string& name) { return name == "amd64"; };
+  const auto native = [&](const std::string& name) {
+    return name == facts(options.arch).package_name;
+  };
   const sys::Node includes = rule["includes"];
   const sys::Node excludes = rule["excludes"];
   if (options.dialect == Dialect::docker) {
@@ -117,7 +119,7 @@ void add_rule(const sys::Node& node, std::size_t position, const ProfileOptions&
   // libseccomp cannot compare one argument twice, so runc makes a rule of each condition.
   constexpr std::size_t kMostAlternatives = 64;
   if (conditions.size() > kMostAlternatives) {
-    return node["args"].reject(fmt::format("more than {} conditions", kMostAlternatives));
+    return node["args"].reject(std::format("more than {} conditions", kMostAlternatives));
   }
   for (const Condition& condition : conditions) {
     rule.conditions = {condition};
@@ -128,9 +130,10 @@ void add_rule(const sys::Node& node, std::size_t position, const ProfileOptions&
 void read_abis(const sys::Node& node, Dialect dialect, SeccompProfile& profile) {
   const sys::Node list = node["architectures"];
   Strings abis = list.texts();
+  const std::string own = std::format("SCMP_ARCH_{}", facts(facts(profile.arch).abi).profile_name);
   profile.abi_line = list ? list.line() : profile.default_line;
   for (const sys::Node& entry : node["archMap"].items()) {
-    if (dialect == Dialect::oci || entry["architecture"].text() != "SCMP_ARCH_X86_64") continue;
+    if (dialect == Dialect::oci || entry["architecture"].text() != own) continue;
     abis = entry["subArchitectures"].texts();
     profile.abi_line = entry.line();
     break;
@@ -143,8 +146,9 @@ void read_abis(const sys::Node& node, Dialect dialect, SeccompProfile& profile) 
       return ::strcasecmp(bare.c_str(), std::string(wanted).c_str()) == 0;
     });
   };
-  profile.i386 = has("X86");
-  profile.x32 = has("X32");
+  for (const wire::Abi abi : wire::other_abis(profile.arch)) {
+    if (has(facts(abi).profile_name)) profile.other_abis.push_back(abi);
+  }
 }
 
 }  // namespace
@@ -190,12 +194,13 @@ SeccompProfile read_seccomp_profile(const sys::Node& node, const ProfileOptions&
   const std::vector<sys::Node> rules = node["syscalls"].items();
   if (is_unconfined(node)) {
     const std::size_t line = node.line();
-    return {SECCOMP_RET_ALLOW, line, line, /*i386=*/true, /*x32=*/true};
+    return {SECCOMP_RET_ALLOW, line, line, options.arch, wire::other_abis(options.arch)};
   }
   const sys::Node action = node.required("defaultAction");
   SeccompProfile profile{.default_action = read_action(action, node["defaultErrnoRet"],
                                                        node["defaultErrno"], options.dialect),
-                         .default_line = action.line()};
+                         .default_line = action.line(),
+                         .arch = options.arch};
   read_abis(node, options.dialect, profile);
   for (std::size_t i = 0; i < rules.size(); ++i) {
     if (applies(rules[i], options)) add_rule(rules[i], i, options, profile.rules);

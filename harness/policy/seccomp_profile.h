@@ -1,11 +1,13 @@
-// A Docker, Podman or OCI seccomp profile, as the rules that a runtime on x86-64 would add.
+// A Docker, Podman or OCI seccomp profile, as the rules that a runtime would add.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
 
 #include "harness/sys/document.h"
+#include "harness/wire/arch.h"
 
 namespace esc::policy {
 
@@ -39,9 +41,13 @@ struct SeccompProfile {
   std::uint32_t default_action = 0;
   std::size_t default_line = 0;
   std::size_t abi_line = 0;  // where the ABIs are listed
-  bool i386 = false;         // a call through an ABI that is not listed kills its thread
-  bool x32 = false;
+  wire::Arch arch = wire::kArch;
+  std::vector<wire::Abi> other_abis;  // a call through one that is not listed kills its thread
   std::vector<SeccompRule> rules;
+
+  bool lists(wire::Abi abi) const {
+    return is_plain(abi) || std::ranges::contains(other_abis, abi);
+  }
   bool operator==(const SeccompProfile&) const = default;
 };
 
@@ -62,6 +68,7 @@ struct ProfileOptions {
   bool cuts_conditions = false;  // to the first kConditionsOfCrun of each rule
   // Whether a minKernel that some kernels meet and others do not falls out in favour of refusing.
   bool strict_kernel = false;
+  wire::Arch arch = wire::kArch;
   bool operator==(const ProfileOptions&) const = default;
 };
 

@@ -88,7 +88,7 @@ class Profile {
     if (readings.empty()) return refusal_;
     if (failures.size() == readings.size()) return failures.front();
     if (!refusing_.empty()) {
-      into_.warn(node_.line(), fmt::format("no row is judged for {}, which cannot load this: {}",
+      into_.warn(node_.line(), std::format("no row is judged for {}, which cannot load this: {}",
                                            describe(refusing_, consumers_), refusal_.message));
     }
     into_.add_readings(std::move(readings));
@@ -130,7 +130,8 @@ class Profile {
     std::vector<std::pair<ProfileOptions, Consumers>> ways;
     for (const Consumer& consumer : consumers_) {
       ProfileOptions options{.dialect = resolved_ ? Dialect::oci : dialect_of(consumer.engine),
-                             .cuts_conditions = has_long_rule && consumer.runtime == Runtime::crun};
+                             .cuts_conditions = has_long_rule && consumer.runtime == Runtime::crun,
+                             .arch = into_.vectors.arch};
       if (options.dialect != Dialect::oci) {
         options.capabilities = capabilities.value_or(default_capabilities(consumer.engine));
       }

@@ -34,7 +34,7 @@ Origin origin_of(const sys::Node& node) { return {node.file(), node.line(), node
 Origin origin_of(const sys::Node& object, std::string_view key) {
   if (object[key]) return origin_of(object[key]);
   Origin origin = origin_of(object);
-  origin.path += fmt::format("{}no {}", origin.path.empty() ? "" : " has ", key);
+  origin.path += std::format("{}no {}", origin.path.empty() ? "" : " has ", key);
   return origin;
 }
 
@@ -44,7 +44,7 @@ bool Settings::varies(const sys::Node& node, Reach reach) const {
   const std::string value = node.text();
   const bool is_template = has_template_mark(value);
   if (!is_template && !has_variable(value)) return false;
-  const std::string why = fmt::format(
+  const std::string why = std::format(
       "\"{}\" {}; give {}", value.substr(0, 80),
       is_template ? "is a template that has not been rendered" : "depends on the environment",
       file_.format == Format::compose && !is_template ? "what `docker compose config` prints"

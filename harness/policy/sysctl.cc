@@ -38,14 +38,14 @@ bool is_skipped(const Line& line) {
 
 // Blocked if the value is one that refuses.
 std::string value_key(const wire::Sysctl& sysctl) {
-  return fmt::format("sysctl:{}:{}:{}", sysctl.name, sysctl.least, sysctl.most);
+  return std::format("sysctl:{}:{}:{}", sysctl.name, sysctl.least, sysctl.most);
 }
 
 // Blocked if the kernel has what the setting needs: a symbol or a version.
-std::string support_key(std::string_view need) { return fmt::format("kernel:{}", need); }
+std::string support_key(std::string_view need) { return std::format("kernel:{}", need); }
 
 Ruling judge_value(const wire::Sysctl& sysctl, const SysctlLine& setting, const Assertion& file) {
-  const Place place = file.at(setting.line, fmt::format("{} = {}", setting.name, setting.value));
+  const Place place = file.at(setting.line, std::format("{} = {}", setting.name, setting.value));
   const std::optional<int> value = sys::parse_number<int>(setting.value);
   if (setting.name != sysctl.name) return place.leaves("only systemd applies a pattern");
   if (setting.value.starts_with('$')) return place.leaves("this value depends on the environment");
@@ -87,14 +87,14 @@ MaybeRuling judge_sysctl(const Facts& facts, wire::RequirementsList vectors,
     const MaybeRuling held = look_up(
         facts, sysctl.over == wire::Over::host ? host_capability_key(name) : capability_key(name));
     if (is_ruled(held, Verdict::open))
-      unless(Verdict::open, fmt::format("{} lets {} by", sysctl.name, name));
+      unless(Verdict::open, std::format("{} lets {} by", sysctl.name, name));
     if (!is_ruled(held, Verdict::blocked))
       unless(Verdict::not_run,
-             fmt::format("this lets {} by; give the sandbox's own file too", name));
+             std::format("this lets {} by; give the sandbox's own file too", name));
   }
   for (const std::string_view need : {sysctl.only_with, sysctl.since}) {
     if (need.empty() || is_ruled(look_up(facts, support_key(need)), Verdict::blocked)) continue;
-    unless(Verdict::not_run, fmt::format("this needs {}{}; no kernel .config shows that",
+    unless(Verdict::not_run, std::format("this needs {}{}; no kernel .config shows that",
                                          need == sysctl.since ? "Linux " : "CONFIG_", need));
   }
   if (!sysctl.doubt.empty()) unless(Verdict::not_run, std::string(sysctl.doubt));

@@ -15,12 +15,12 @@ std::vector<Finding> layered(const Strings& texts) {
 }
 
 std::string kernel(std::string_view version, std::string_view lines = "") {
-  return fmt::format(
+  return std::format(
       "# Linux/x86 {} Kernel Configuration\nCONFIG_INIT_ENV_ARG_LIMIT=32\nCONFIG_IO_URING=y\n{}",
       version, lines);
 }
 std::string container_with(std::string_view keys) {
-  return fmt::format("services: {{a: {{image: a, security_opt: [seccomp=unconfined], {}}}}}", keys);
+  return std::format("services: {{a: {{image: a, security_opt: [seccomp=unconfined], {}}}}}", keys);
 }
 
 TEST(Sysctl, AByteOrderMarkSpoilsOnlyTheFirstLine) {

@@ -80,7 +80,7 @@ void check_unit_keys(const Unit& unit, Container& container, Assertion& into) {
     if (!into.has_room_for_warnings()) continue;
     const auto meant = sys::nearest(key, sys::split(kKnownKeys));
     into.warn(origin.file, origin.line,
-              fmt::format("{} is unknown in [Service]{}", key,
+              std::format("{} is unknown in [Service]{}", key,
                           meant ? "; did you mean \"" + *meant + "\"?" : ""));
   }
 }
@@ -92,7 +92,7 @@ Cited<Capabilities> read_capabilities(const Unit& unit, std::string_view key, bo
     for (const std::string_view name : wire::kCapabilities) set.emplace(name, origin);
     return set;
   };
-  Cited<Capabilities> set{{}, unit.lacks(fmt::format("{}=", key))};
+  Cited<Capabilities> set{{}, unit.lacks(std::format("{}=", key))};
   if (starts_full) set.value = all(set.origin);
   for (const Assignment& line : unit.all(key)) {
     const bool inverted = line.value.starts_with('~');
@@ -204,7 +204,7 @@ void read_unit_namespaces(const Unit& unit, Container& container) {
 
 // A number, a size or a share of the machine, such as "512M" or "20%".
 Cited<bool> read_limit(const Unit& unit, std::string_view key, double least, double endless) {
-  Cited<bool> limit{false, unit.lacks(fmt::format("{}=", key))};
+  Cited<bool> limit{false, unit.lacks(std::format("{}=", key))};
   for (const Assignment& line : unit.all(key)) {
     // systemd reads fewer spellings of a number than the C library does.
     const bool plain = line.value.find_first_of("0123456789") == 0 &&

@@ -148,12 +148,12 @@ Status Unit::read(const UnitText& file) {
       constexpr std::size_t kLongestCited = 100;
       const std::string value(sys::trim(line.substr(equals + 1)));
       settings_[current_name(key)].push_back(
-          {value, {file.file, number, fmt::format("{}={}", key, value).substr(0, kLongestCited)}});
+          {value, {file.file, number, std::format("{}={}", key, value).substr(0, kLongestCited)}});
     } else if (section.empty()) {
       into_->warn(file.file, number, "systemd skips this line, which is in no section");
     } else if (is_hardening(key)) {
       into_->warn(file.file, number,
-                  fmt::format("{}= counts only under [Service], not {}", key, section));
+                  std::format("{}= counts only under [Service], not {}", key, section));
     }
   }
   return {};
@@ -176,7 +176,7 @@ std::optional<Assignment> Unit::last(std::string_view key) const {
 }
 
 Cited<std::string> Unit::choice(std::string_view key, std::string_view others) const {
-  Cited<std::string> chosen{"no", lacks(fmt::format("{}=", key))};
+  Cited<std::string> chosen{"no", lacks(std::format("{}=", key))};
   for (const Assignment& each : all(key)) {
     // Some of these settings ignore an empty value, and others are reset by it.
     const std::optional<bool> on = each.value.empty() ? false : parse_unit_boolean(each.value);
@@ -197,13 +197,13 @@ Cited<bool> Unit::flag(std::string_view key) const {
 }
 
 Origin Unit::lacks(std::string_view what) const {
-  return {origin_.file, origin_.line, fmt::format("[Service] has no {}", what)};
+  return {origin_.file, origin_.line, std::format("[Service] has no {}", what)};
 }
 
 void Unit::warn_of_invalid(const Assignment& assignment, std::string_view word) const {
   const Origin& at = assignment.origin;
   into_->warn(at.file, at.line,
-              fmt::format("systemd skips \"{}\", which is no value of {}", word,
+              std::format("systemd skips \"{}\", which is no value of {}", word,
                           at.path.substr(0, at.path.find('=') + 1)));
 }
 

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "harness/policy/seccomp_judge.h"
@@ -16,10 +17,11 @@ constexpr std::uint32_t refusal(int code) { return SECCOMP_RET_ERRNO | code; }
 
 // One filter, and the settings that ask for its rules.
 struct Filter {
-  SeccompProfile profile{.default_action = SECCOMP_RET_ALLOW, .i386 = true, .x32 = true};
+  SeccompProfile profile{.default_action = SECCOMP_RET_ALLOW};
   std::map<std::string, Origin, std::less<>> named;  // by call
   Origin otherwise;
   bool spares_i386 = false;
+  std::set<std::string> architectures;  // by systemd's names; all, if there is none
 
   void add(const std::string& call, std::uint32_t action, const Origin& origin,
            std::vector<Condition> conditions = {}) {
@@ -142,14 +144,10 @@ MaybeFilter protections(const Unit& unit) {
     for (const std::string& call : on ? calls : Strings()) filter.add(call, refusal(EPERM), origin);
   }
   restrict_namespaces(unit, filter);
-  std::set<std::string> abis;
+  std::set<std::string>& abis = filter.architectures;
   for (const Assignment& line : unit.list("SystemCallArchitectures")) {
     std::ranges::copy(line.words(), std::inserter(abis, abis.end()));
     filter.otherwise = line.origin;
-  }
-  if (abis.contains("native") || abis.contains("x86-64")) {
-    filter.profile.i386 = abis.contains("x86");
-    filter.profile.x32 = abis.contains("x32");
   }
   return abis.empty() && filter.named.empty() ? std::nullopt : MaybeFilter(filter);
 }
@@ -206,7 +204,15 @@ MaybeFilter family_filter(const Unit& unit, const std::vector<wire::Call>& calls
   return filter;
 }
 
-Result<std::vector<Ruling>> judge_filter(Filter filter, const std::vector<wire::Call>& calls) {
+Result<std::vector<Ruling>> judge_filter(Filter filter, const std::vector<wire::Call>& calls,
+                                         wire::Arch arch) {
+  const auto is_named = [&](wire::Abi abi) {
+    return filter.architectures.contains(std::string(facts(abi).systemd_name));
+  };
+  filter.profile.arch = arch;
+  filter.profile.other_abis = wire::other_abis(arch);
+  if (filter.architectures.contains("native") || is_named(facts(arch).abi))
+    std::erase_if(filter.profile.other_abis, std::not_fn(is_named));
   // A rule for a call that every ABI has, without which libseccomp can build a wrong filter.
   const bool allows = filter.profile.default_action == SECCOMP_RET_ALLOW;
   if (allows && !filter.named.contains("vhangup"))
@@ -219,8 +225,7 @@ Result<std::vector<Ruling>> judge_filter(Filter filter, const std::vector<wire::
   const Place otherwise = place_of(filter.otherwise);
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const wire::Abi abi = calls[i].abi;
-    const bool listed =
-        (abi != wire::Abi::i386 || profile.i386) && (abi != wire::Abi::x32 || profile.x32);
+    const bool listed = profile.lists(abi);
     const auto named = filter.named.find(calls[i].name());
     rulings[i].source =
         listed && named != filter.named.end() ? place_of(named->second).text() : otherwise.text();
@@ -237,7 +242,7 @@ Status read_unit_filters(const Unit& unit, wire::RequirementsList vectors, Conta
   for (const MaybeFilter& filter : {call_filter(unit, calls, container), protections(unit),
                                     family_filter(unit, calls, container)}) {
     if (!filter) continue;
-    const auto rulings = judge_filter(*filter, calls);
+    const auto rulings = judge_filter(*filter, calls, vectors.arch);
     if (!rulings)
       return fail("{}:{}: {}", filter->otherwise.file, filter->otherwise.line,
                   rulings.error().message);

@@ -12,7 +12,7 @@ using testing::Contains;
 using testing::HasSubstr;
 
 std::string unit(std::string_view settings) {
-  return fmt::format("[Service]\nExecStart=/bin/a\n{}\n", settings);
+  return std::format("[Service]\nExecStart=/bin/a\n{}\n", settings);
 }
 
 TEST(Systemd, Verdicts) {
@@ -92,7 +92,7 @@ TEST(Systemd, DropInsApplyInTheOrderOfTheirNames) {
         {"service.d/20-open.conf", "ProtectKernelModules=no"},
         {"service.d/30.conf.old", "ProtectKernelModules=no"}}) {
     ASSERT_TRUE(sys::make_folders((folder / name).parent_path()));
-    ASSERT_TRUE(sys::write_file(folder / name, fmt::format("[Service]\n{}\n", text)));
+    ASSERT_TRUE(sys::write_file(folder / name, std::format("[Service]\n{}\n", text)));
   }
   std::vector files{must_read(unit("ProtectClock=yes"), folder / "a-b@c.service"),
                     must_read("[Service]\nNoNewPrivileges=yes", "given.conf")};

@@ -38,28 +38,28 @@ inline void expect_verdicts(const std::vector<Finding>& findings, std::string_vi
 
 inline std::string denying(std::string_view names, std::string_view more = "",
                            std::string_view top = "") {
-  return fmt::format(R"({{"defaultAction": "SCMP_ACT_ALLOW", {}
+  return std::format(R"({{"defaultAction": "SCMP_ACT_ALLOW", {}
     "syscalls": [{{"names": [{}], {} "action": "SCMP_ACT_ERRNO"}}]}})",
                      top, names, more);
 }
 
 // Each of these adds what the format's consumer requires.
 inline std::string oci(std::string_view members) {
-  return fmt::format(R"({{"ociVersion": "1.0.2", {}{}{}}})",
+  return std::format(R"({{"ociVersion": "1.0.2", {}{}{}}})",
                      members.contains(R"("root":)") ? "" : R"("root": {"path": "rootfs"}, )",
                      members.contains(R"("process":)") ? "" : R"("process": {}, )", members);
 }
 inline std::string domain(std::string_view devices, std::string_view more = "") {
-  return fmt::format(
+  return std::format(
       "<domain type='kvm'><name>g</name><os><type>hvm</type></os><memory>1</memory>{}"
       "<devices>{}</devices></domain>",
       more, devices);
 }
 inline std::string microvm(std::string_view members) {
-  return fmt::format(R"({{"boot-source": {{"kernel_image_path": "vmlinux"}}, {}}})", members);
+  return std::format(R"({{"boot-source": {{"kernel_image_path": "vmlinux"}}, {}}})", members);
 }
 inline std::string whole_config(std::string_view lines) {
-  return fmt::format("{}\nCONFIG_INIT_ENV_ARG_LIMIT=32\n", lines);
+  return std::format("{}\nCONFIG_INIT_ENV_ARG_LIMIT=32\n", lines);
 }
 
 inline Path seed(std::string_view name) { return Path(ESCAPEMENT_POLICY_SEEDS) / name; }

@@ -31,12 +31,12 @@ std::string container(std::string_view patch, std::string_view mount = "") {
 std::string binding(std::string_view source) {
   return container(
       "{}",
-      fmt::format(R"({{"destination": "/x", "source": "{}", "options": ["rbind"]}})", source));
+      std::format(R"({{"destination": "/x", "source": "{}", "options": ["rbind"]}})", source));
 }
 
 // With the host's /dev, so that only these rules keep a device closed.
 std::string device_rules(std::string_view rules) {
-  return container(fmt::format(R"({{"linux": {{"resources": {{"devices": [{}]}}}}}})", rules),
+  return container(std::format(R"({{"linux": {{"resources": {{"devices": [{}]}}}}}})", rules),
                    R"({"destination": "/dev", "source": "/dev", "options": ["rbind"]})");
 }
 
@@ -81,7 +81,7 @@ TEST(Unmodelled, OciMounts) {
 TEST(Unmodelled, OciLimits) {
   const auto swap = [](std::string_view value) {
     return container(
-        fmt::format(R"({{"linux": {{"resources": {{"memory": {{"swap": {}}}}}}}}})", value));
+        std::format(R"({{"linux": {{"resources": {{"memory": {{"swap": {}}}}}}}}})", value));
   };
   for (const std::string_view value : {"null", "-1", "0"})
     expect_verdicts(must_read(swap(value)).findings, "open: flood.memory");
@@ -92,7 +92,7 @@ TEST(Unmodelled, OciDeviceRules) {
   const std::string deny = R"({"allow": false, "access": "rwm"})";
   const std::string allow = R"({"allow": true, "access": "rwm"})";
   const auto misc = [](bool allowed, std::string_view more) {
-    return fmt::format(R"(, {{"allow": {}, "type": "c", "major": 10, {}}})", allowed, more);
+    return std::format(R"(, {{"allow": {}, "type": "c", "major": 10, {}}})", allowed, more);
   };
   const std::string kvm = R"("minor": 232, "access": "rw")";
   expect_each({

@@ -56,7 +56,7 @@ Status judge_filter(const Container& container, const NamedProfile* profile,
   const Place place = place_of(filter.origin);
   Ruling ruling = filter.kind == FilterKind::none
                       ? place.allows()
-                      : place.leaves(fmt::format("{} decides; give it beside this file",
+                      : place.leaves(std::format("{} decides; give it beside this file",
                                                  filter.kind == FilterKind::named
                                                      ? "the seccomp profile " + filter.text
                                                      : "the engine's default seccomp profile"));
@@ -69,10 +69,10 @@ Status judge_filter(const Container& container, const NamedProfile* profile,
 
 // All that bears on a container's verdicts and is not in its configuration.
 std::string signature(const Container& container) {
-  std::string text = fmt::format("{}:{}:{}", static_cast<int>(container.filter.kind),
+  std::string text = std::format("{}:{}:{}", static_cast<int>(container.filter.kind),
                                  container.filter.text, container.unsure_masks.size());
   for (const auto& [reach, why] : container.doubts)
-    text += fmt::format(":{}", static_cast<int>(reach));
+    text += std::format(":{}", static_cast<int>(reach));
   return text;
 }
 
@@ -95,7 +95,7 @@ bool has_room(const Workloads& workloads, const sys::Node& node) {
       entries <= kMostEntries)
     return true;
   node.reject(
-      fmt::format("more than {} containers and profiles, or {} mounts and devices, in one file",
+      std::format("more than {} containers and profiles, or {} mounts and devices, in one file",
                   kMostContainers, kMostEntries));
   return false;
 }

@@ -1,4 +1,4 @@
-escapement_stage(report esc_gate nlohmann_json::nlohmann_json pugixml::pugixml)
+escapement_stage(report esc_gate nlohmann_json::nlohmann_json ${PUGIXML_LIBRARY})
 target_compile_definitions(esc_report PRIVATE ESCAPEMENT_VERSION="${PROJECT_VERSION}")
 
 # The page loads nothing, so its style sheet and script are compiled in.

@@ -1,6 +1,6 @@
 #include "harness/report/brief.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 #include <functional>

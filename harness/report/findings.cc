@@ -1,6 +1,6 @@
 #include "harness/report/findings.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -21,7 +21,7 @@ Outcome outcome_of(Standing standing) {
 Finding finding(const Row& row, Date today) {
   Strings lines;
   for (const Fact& fact : facts(row, today)) {
-    lines.push_back(fmt::format("{}: {}", fact.label, fact.text));
+    lines.push_back(std::format("{}: {}", fact.label, fact.text));
   }
   return {row.id, outcome_of(gate::standing(row, today)),
           verdict_phrase(row, today) + ": " + (gate::is_measured(row) ? row.attempt : row.reason),
@@ -30,23 +30,23 @@ Finding finding(const Row& row, Date today) {
 
 void add_problems(Suite& suite, std::string_view kind, Outcome outcome, const Strings& problems) {
   for (std::size_t i = 0; i < problems.size(); ++i) {
-    suite.findings.push_back({fmt::format("run.{}-{}", kind, i + 1), outcome, problems[i]});
+    suite.findings.push_back({std::format("run.{}-{}", kind, i + 1), outcome, problems[i]});
   }
 }
 
 std::string moves_of(const gate::Diff& diff) {
   std::string lines;
   for (const gate::PinMove& move : diff.moves)
-    lines += fmt::format("\npin moved: {} {}", move.name, move_phrase(move));
+    lines += std::format("\npin moved: {} {}", move.name, move_phrase(move));
   return lines;
 }
 
 Finding finding(const gate::Shift& shift, const std::string& moves) {
   const bool wider = shift.change == gate::Change::regression;
   const std::string message =
-      fmt::format("{}: {}", sys::name_of(shift.change), shift_phrase(shift));
+      std::format("{}: {}", sys::name_of(shift.change), shift_phrase(shift));
   if (wider) return {shift.subject, Outcome::failed, message, nullptr, moves};
-  return {fmt::format("{}.{}-{}", shift.subject, sys::name_of(shift.change),
+  return {std::format("{}.{}-{}", shift.subject, sys::name_of(shift.change),
                       sys::name_of(shift.direction)),
           Outcome::noted, message, nullptr, message};
 }

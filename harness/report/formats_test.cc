@@ -134,7 +134,7 @@ TEST(Json, NamesWhatIsWrong) {
            {head + R"([{"id": "a", "verdict": "blockd"}]})", R"(did you mean "blocked")"},
            {head + R"([{"id": "a"}]})", R"(rows[0]: "verdict" is required)"},
            {head + "[null]}", "rows[0]: expected an object"},
-           {fmt::format("{0}[{1},{1}]}}", head, one), "appears twice"}}) {
+           {std::format("{0}[{1},{1}]}}", head, one), "appears twice"}}) {
     const auto report = parse_report(text, "r");
     ASSERT_FALSE(report) << text;
     EXPECT_THAT(report.error().message, HasSubstr(cause));
@@ -252,7 +252,7 @@ TEST(BriefTable, GroupsRowsByCauseWithTheWorstFirst) {
 TEST(Markdown, FitsAStepSummary) {
   Report report = report_of({});
   for (int i = 0; i < 500; ++i) {
-    report.rows.emplace_back(row(fmt::format("a.{}", i), Verdict::open)).witness.assign(900, '*');
+    report.rows.emplace_back(row(std::format("a.{}", i), Verdict::open)).witness.assign(900, '*');
   }
   const std::string text = render(report, Format::markdown, kToday);
   EXPECT_LE(text.size(), kMaxMarkdownSize);

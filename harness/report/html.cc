@@ -1,6 +1,6 @@
 #include "harness/report/html.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -34,14 +34,14 @@ std::string_view tone(const Row& row, Date today) {
 }
 
 std::string header(const Sheet& sheet) {
-  std::string text = fmt::format(
+  std::string text = std::format(
       "<header><p class=\"brand\">escapement <time>{}</time></p><h1>{}</h1>\n"
       "<p class=\"result {}\">{}</p><ul class=\"remarks\">\n",
       escape_html(sheet.created), escape_html(sheet.title),
       sheet.conclusion.qualified ? "accepted" : result_name(sheet.conclusion.exit),
       escape_html(sheet.conclusion.text));
   const auto remark = [&](std::string_view style, std::string_view label, const std::string& what) {
-    text += fmt::format("<li class=\"{}\"><b>{}</b> {}</li>\n", style, label, escape_html(what));
+    text += std::format("<li class=\"{}\"><b>{}</b> {}</li>\n", style, label, escape_html(what));
   };
   for (const std::string& problem : sheet.problems) remark("open", "Problem", problem);
   for (const gate::PinMove& move : sheet.moves) {
@@ -57,7 +57,7 @@ std::string panels(const std::vector<Panel>& list) {
     text += "<h2>" + escape_html(panel.title) + "</h2>";
     if (!panel.note.empty()) text += "<p class=\"aside\">" + escape_html(panel.note) + "</p>";
     if (panel.lines.empty()) continue;
-    text += fmt::format(R"(<div class="card"><table class="panel {}"><thead><tr>)", panel.kind);
+    text += std::format(R"(<div class="card"><table class="panel {}"><thead><tr>)", panel.kind);
     for (const std::string& cell : panel.head) text += "<th>" + escape_html(cell) + "</th>";
     text += "</tr></thead><tbody>\n";
     for (const Strings& line : panel.lines) {
@@ -76,9 +76,9 @@ std::string matrix_cell(const SheetClass& group, std::size_t column, Date today)
   std::ranges::stable_sort(rows, {}, [&](const Row& row) { return urgency(row, today); });
   std::string marks;
   for (const Row& row : rows) {
-    marks += fmt::format(R"(<i class="{}" title="{}"></i>)", tone(row, today), escape_html(row.id));
+    marks += std::format(R"(<i class="{}" title="{}"></i>)", tone(row, today), escape_html(row.id));
   }
-  return fmt::format(R"(<td><span class="marks">{}</span><small>{}</small></td>)", marks,
+  return std::format(R"(<td><span class="marks">{}</span><small>{}</small></td>)", marks,
                      brief_summary(rows));
 }
 
@@ -86,18 +86,18 @@ std::string matrix_html(const Sheet& sheet, Date today) {
   std::string text =
       "<h2>Rows by class</h2><div class=\"card\"><table class=\"matrix\"><thead><tr><th>Class</th>";
   for (const SheetColumn& column : sheet.columns) {
-    text += fmt::format("<th>{}<small>{}</small></th>", escape_html(column.name),
+    text += std::format("<th>{}<small>{}</small></th>", escape_html(column.name),
                         escape_html(column.setting));
   }
   text += "</tr></thead><tbody>\n";
   for (const SheetClass& group : sheet.classes) {
-    text += fmt::format(R"(<tr><th><a href="#class-{0}">{0}</a></th>)", escape_html(group.name));
+    text += std::format(R"(<tr><th><a href="#class-{0}">{0}</a></th>)", escape_html(group.name));
     for (std::size_t i = 0; i < sheet.columns.size(); ++i) text += matrix_cell(group, i, today);
     text += "</tr>\n";
   }
   text += "</tbody><tfoot><tr><th>All</th>";
   for (const SheetColumn& column : sheet.columns) {
-    text += fmt::format("<td>{}</td>", summary(column.report->rows));
+    text += std::format("<td>{}</td>", summary(column.report->rows));
   }
   return text + "</tr></tfoot></table></div>\n";
 }
@@ -125,7 +125,7 @@ std::string filters(const Sheet& sheet) {
       "<form id=\"filters\" hidden><input type=\"search\" id=\"search\" "
       "aria-label=\"Search\" placeholder=\"Search ids and evidence\">";
   const auto box = [&](std::string_view group, std::string_view value, bool checked) {
-    text += fmt::format(
+    text += std::format(
         R"(<label class="{1}"><input type="checkbox" name="{0}" value="{1}"{2}>{1}</label>)", group,
         value, checked ? " checked" : "");
   };
@@ -135,7 +135,7 @@ std::string filters(const Sheet& sheet) {
     text += R"(<select id="column" aria-label="Target"><option value="">every target</option>)";
     for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
       text +=
-          fmt::format(R"(<option value="{}">{}</option>)", i, escape_html(sheet.columns[i].name));
+          std::format(R"(<option value="{}">{}</option>)", i, escape_html(sheet.columns[i].name));
     }
     text += "</select>";
   }
@@ -145,7 +145,7 @@ std::string filters(const Sheet& sheet) {
 std::string evidence(const Row& row, Date today) {
   std::string text;
   const auto add = [&](std::string_view label, std::string_view value) {
-    text += fmt::format("<dt>{}</dt><dd>{}</dd>", label, escape_html(value));
+    text += std::format("<dt>{}</dt><dd>{}</dd>", label, escape_html(value));
   };
   for (const Fact& fact : page_facts(row, today)) add(fact.label, fact.text);
   if (row.verdict == model::Verdict::open) add("severity", sys::name_of(row.severity));
@@ -160,20 +160,20 @@ std::string vector_line(const Sheet& sheet, const SheetLine& line, Date today) {
   for (std::size_t i = 0; i < line.cells.size(); ++i) {
     const Row* row = line.cells[i];
     const std::string name = single ? "" : escape_html(sheet.columns[i].name);
-    chips += fmt::format(
+    chips += std::format(
         R"(<span class="chip {}" data-column="{}" data-verdict="{}"><small>{}</small>{}</span>)",
         row == nullptr ? "n-a" : tone(*row, today), i,
         row == nullptr ? "" : sys::name_of(row->verdict), name,
         row == nullptr ? "absent" : verdict_phrase(*row, today));
     if (row == nullptr) continue;
-    body += fmt::format(R"(<div data-column="{}">{}{}</div>)", i,
+    body += std::format(R"(<div data-column="{}">{}{}</div>)", i,
                         single ? "" : "<h4>" + name + "</h4>", evidence(*row, today));
   }
   std::string note = sheet.comparison ? line.change : gist(*line.worst);
   if (line.worst->verdict == model::Verdict::open && !sheet.comparison) {
-    note = fmt::format("{}: {}", sys::name_of(line.worst->severity), line.worst->attempt);
+    note = std::format("{}: {}", sys::name_of(line.worst->severity), line.worst->attempt);
   }
-  return fmt::format(
+  return std::format(
       "<details id=\"{0}\"{1}><summary><code>{0}</code><span class=\"chips\">{2}</span>"
       "<span class=\"note\">{3}</span></summary><div class=\"evidence\">{4}</div></details>\n",
       escape_html(line.id), line.notable ? " data-notable" : "", chips, escape_html(note), body);
@@ -182,7 +182,7 @@ std::string vector_line(const Sheet& sheet, const SheetLine& line, Date today) {
 }  // namespace
 
 std::string html(const Sheet& sheet, Date today) {
-  std::string text = fmt::format(
+  std::string text = std::format(
       "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -193,12 +193,12 @@ std::string html(const Sheet& sheet, Date today) {
           panels(sheet.back) + pins_html(sheet);
   text += "<h2>Vectors</h2>" + filters(sheet);
   for (const SheetClass& group : sheet.classes) {
-    text += fmt::format("<section id=\"class-{0}\"><h3>{0}</h3><div class=\"card\">\n",
+    text += std::format("<section id=\"class-{0}\"><h3>{0}</h3><div class=\"card\">\n",
                         escape_html(group.name));
     for (const SheetLine& line : group.lines) text += vector_line(sheet, line, today);
     text += "</div></section>\n";
   }
-  return text += fmt::format("</main>\n<script>\n{}</script></body></html>\n", kPageScript);
+  return text += std::format("</main>\n<script>\n{}</script></body></html>\n", kPageScript);
 }
 
 }  // namespace esc::report

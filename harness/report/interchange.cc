@@ -15,7 +15,7 @@ std::string uri_of(const Path& file) {
   std::string uri;
   for (const unsigned char c : relative.relative_path().string()) {
     const bool plain = std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-' || c == '_';
-    uri += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+    uri += plain ? std::string(1, static_cast<char>(c)) : std::format("%{:02X}", c);
   }
   return uri;
 }
@@ -71,8 +71,8 @@ Json rule(const Finding& finding) {
   }
   const model::Row& row = *finding.row;
   Json object = rule(row.id, row.id + ": " + row.attempt,
-                     fmt::format("The sandbox must block this attempt: {}.", row.attempt),
-                     fmt::format("{} See `escapement explain {}`.", row.fix, row.id));
+                     std::format("The sandbox must block this attempt: {}.", row.attempt),
+                     std::format("{} See `escapement explain {}`.", row.fix, row.id));
   object["properties"]["tags"] = texts({"security", std::string(model::class_of(row.id))});
   object["properties"]["security-severity"] = kScores.at(static_cast<std::size_t>(row.severity));
   return object;
@@ -94,11 +94,11 @@ Json result(const model::Report& report, const Finding& finding, const Json& rul
   object["ruleId"] = rule_id;
   object["level"] = finding.outcome == Outcome::failed ? "error" : "warning";
   object["message"]["text"] = message_text(
-      fmt::format("{} in {}: {}\n{}", finding.id, report.target, finding.message, finding.detail));
+      std::format("{} in {}: {}\n{}", finding.id, report.target, finding.message, finding.detail));
   object["locations"].push_back(location(report, finding.row));
   // The one key that GitHub reads. Its own would be the same for every row of a target file.
   object["partialFingerprints"]["primaryLocationLineHash"] =
-      sys::sha256(report.target + "\n" + finding.id).substr(0, 32);
+      sys::sha256(subject(report) + "\n" + finding.id).substr(0, 32);
   return object;
 }
 
@@ -150,18 +150,18 @@ std::string in_toto(const gate::Signoff& signoff, const std::string& signoff_sha
   std::map<Outcome, Strings> tests;
   for (const Suite& suite : suites(signoff, today)) {
     const model::Report& merged = *suite.report;
-    add_resource(subjects, merged.target, merged.target_sha256);
+    add_resource(subjects, subject(merged), merged.target_sha256);
     for (const auto& [name, pin] : merged.pins) {
-      add_resource(name == "harness" ? configuration : subjects, merged.target + "/" + name,
+      add_resource(name == "harness" ? configuration : subjects, subject(merged) + "/" + name,
                    pin.sha256);
     }
     for (const Finding& finding : suite.findings) {
       const Outcome list =
           finding.outcome == Outcome::undecided ? Outcome::failed : finding.outcome;
-      tests[list].push_back(merged.target + "/" + finding.id);
+      tests[list].push_back(subject(merged) + "/" + finding.id);
     }
     if (merged.kvm == model::Kvm::emulated) {
-      tests[Outcome::accepted].push_back(merged.target + "/run.emulated-kvm");
+      tests[Outcome::accepted].push_back(subject(merged) + "/run.emulated-kvm");
     }
   }
   const char* passed = tests[Outcome::accepted].empty() ? "PASSED" : "WARNED";

@@ -87,6 +87,7 @@ void add_heading(Json& object, const model::Report& report) {
   object["release"] = text_or_null(report.release);
   object["created"] = text(report.created);
   object["seconds"] = std::round(report.seconds * 1000) / 1000;
+  object["arch"] = sys::name_of(report.arch);
   object["tier"] = sys::name_of(report.tier);
   object["release_tier"] = sys::name_of(report.release_tier);
   object["lab"] = {{"kind", name_or_null(report.lab)}, {"kvm", name_or_null(report.kvm)}};
@@ -205,7 +206,7 @@ std::string json(const model::Acceptance& acceptance) {
   Strings members;
   const Json object = acceptance_json(acceptance);
   for (const auto& [key, value] : object.items()) {
-    members.push_back(fmt::format("\"{}\": {}", key, value.dump()));
+    members.push_back(std::format("\"{}\": {}", key, value.dump()));
   }
   return "{" + sys::join(members, ", ") + "}";
 }

@@ -1,6 +1,6 @@
 #include "harness/report/junit.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 #include <pugixml.hpp>
@@ -29,7 +29,7 @@ const char* element_of(Outcome outcome) {
 void add_case(pugi::xml_node suite, const std::string& target, const Finding& finding) {
   pugi::xml_node test = suite.append_child("testcase");
   set(test, "name", finding.id);
-  set(test, "classname", fmt::format("{}.{}", target, model::class_of(finding.id)));
+  set(test, "classname", std::format("{}.{}", target, model::class_of(finding.id)));
   pugi::xml_node result = test.append_child(element_of(finding.outcome));
   if (finding.outcome > Outcome::noted) set(result, "message", finding.message);
   result.text() = printable_lines(finding.detail).c_str();
@@ -41,14 +41,14 @@ void add_suite(pugi::xml_node root, const Suite& suite) {
     return std::ranges::count(suite.findings, outcome, &Finding::outcome);
   };
   pugi::xml_node node = root.append_child("testsuite");
-  set(node, "name", report.target);
+  set(node, "name", subject(report));
   for (const pugi::xml_node counted : {root, node}) {
     add_to(counted, "tests", suite.findings.size());
     add_to(counted, "failures", count(Outcome::failed));
     add_to(counted, "errors", count(Outcome::undecided));
   }
   add_to(node, "skipped", count(Outcome::skipped) + count(Outcome::accepted));
-  set(node, "time", fmt::format("{:.3f}", report.seconds));
+  set(node, "time", std::format("{:.3f}", report.seconds));
   set(node, "timestamp", report.created);
   pugi::xml_node properties = node.append_child("properties");
   const auto property = [&](const std::string& name, const std::string& value) {
@@ -58,7 +58,7 @@ void add_suite(pugi::xml_node root, const Suite& suite) {
   };
   property("setting", setting(report));
   for (const auto& [name, pin] : report.pins) property("pin." + name, gate::describe(pin));
-  for (const Finding& finding : suite.findings) add_case(node, report.target, finding);
+  for (const Finding& finding : suite.findings) add_case(node, subject(report), finding);
 }
 
 }  // namespace

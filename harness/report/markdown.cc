@@ -1,6 +1,6 @@
 #include "harness/report/markdown.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -56,13 +56,13 @@ std::string verdict_cell(const Row* row, Date today) {
 
 std::string opening(const Sheet& sheet) {
   std::string text =
-      fmt::format("## {}\n\n**{}**\n\n", escape(sheet.title), escape(sheet.conclusion.text));
+      std::format("## {}\n\n**{}**\n\n", escape(sheet.title), escape(sheet.conclusion.text));
   for (const SheetColumn& column : sheet.columns) {
-    text += fmt::format("- **{}** ({}): {}\n", escape(column.name), escape(column.setting),
+    text += std::format("- **{}** ({}): {}\n", escape(column.name), escape(column.setting),
                         summary(column.report->rows));
   }
   for (const gate::PinMove& move : sheet.moves) {
-    text += fmt::format("- **Pin moved:** {}, {}\n", escape(move.name), escape(move_phrase(move)));
+    text += std::format("- **Pin moved:** {}, {}\n", escape(move.name), escape(move_phrase(move)));
   }
   for (const std::string& line : sheet.problems) text += "- **Problem:** " + escape(line) + "\n";
   for (const std::string& line : sheet.warnings) text += "- Warning: " + escape(line) + "\n";
@@ -95,7 +95,7 @@ std::string evidence_cell(const Row* row, Date today) {
   if (row == nullptr) return "";
   Strings lines;
   for (const Fact& fact : page_facts(*row, today)) {
-    lines.push_back(fmt::format("*{}:* {}", fact.label, escape(fact.text)));
+    lines.push_back(std::format("*{}:* {}", fact.label, escape(fact.text)));
   }
   return sys::join(lines, "<br>");
 }
@@ -134,7 +134,7 @@ std::string notable(const Sheet& sheet, Date today) {
 }
 
 std::string folded(std::string_view title, const std::string& body) {
-  return fmt::format("\n<details><summary>{}</summary>\n{}\n</details>\n", title, body);
+  return std::format("\n<details><summary>{}</summary>\n{}\n</details>\n", title, body);
 }
 
 std::string pins(const Sheet& sheet) {

@@ -1,6 +1,6 @@
 #include "harness/report/panels.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ using model::Row;
 using Lines = std::vector<Strings>;
 
 std::string titled(std::string_view title, const std::string& of) {
-  return of.empty() ? std::string(title) : fmt::format("{}: {}", title, of);
+  return of.empty() ? std::string(title) : std::format("{}: {}", title, of);
 }
 
 // Only the words that need it are quoted.
@@ -29,11 +29,11 @@ std::string command_line(const Strings& words) {
 }
 
 std::string with_digest(const std::string& file, const std::string& sha256) {
-  return fmt::format("{}\nsha256 {}", file, sha256);
+  return std::format("{}\nsha256 {}", file, sha256);
 }
 
 Panel subject(const Report& report, Lines lines, const std::string& of) {
-  lines.insert(lines.begin(), {"Sandbox", report.target + ": " + summary(report.rows)});
+  lines.insert(lines.begin(), {"Sandbox", subject(report) + ": " + summary(report.rows)});
   const Strings& launch = report.command.empty() ? report.launch : report.command;
   if (!launch.empty()) lines.push_back({"Launch command", command_line(launch)});
   if (!report.target_sha256.empty()) {
@@ -100,7 +100,7 @@ Panel untested(const Report& report, const std::string& of, Date today) {
   const bool whole = report.only.empty() && report.shard.empty();
   Panel panel{"untested",
               titled("What was not tested", of),
-              fmt::format("{} of {}{}.", count, counted(report.rows.size(), "row"),
+              std::format("{} of {}{}.", count, counted(report.rows.size(), "row"),
                           whole ? "" : ", and every vector that --only or --shard left out"),
               {"Verdict", "Why", "Vectors"}};
   for (const auto& [key, ids] : groups)
@@ -116,12 +116,12 @@ Lines part_lines(const std::string& name, const model::ExposurePart& part) {
   for (const std::string& item : part.items) {
     const std::size_t end = item.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-");
     const bool led = end != item.npos && item[end] == ' ';
-    groups[led ? fmt::format("{}: {}", name, item.substr(0, end)) : name].push_back(
+    groups[led ? std::format("{}: {}", name, item.substr(0, end)) : name].push_back(
         led ? item.substr(end + 1) : item);
   }
   Lines lines;
   for (const auto& [label, items] : groups)
-    lines.push_back({fmt::format("{} ({})", label, items.size()), sys::join(items, ", ")});
+    lines.push_back({std::format("{} ({})", label, items.size()), sys::join(items, ", ")});
   return lines;
 }
 
@@ -158,11 +158,11 @@ std::vector<Panel> front_panels(const gate::Signoff& signoff, Date today) {
   for (const gate::Column& column : signoff.targets) {
     Lines runs;
     for (const gate::Source& source : column.sources) {
-      runs.push_back({"Run", fmt::format("{}, {}\n{}, sha256 {}", source.created, source.setting,
+      runs.push_back({"Run", std::format("{}, {}\n{}, sha256 {}", source.created, source.setting,
                                          source.file, source.sha256.substr(0, 12))});
     }
     add_target(panels, column.merged, std::move(runs),
-               signoff.targets.size() > 1 ? column.merged.target : "", today);
+               signoff.targets.size() > 1 ? subject(column.merged) : "", today);
   }
   return panels;
 }

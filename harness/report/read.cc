@@ -20,16 +20,16 @@ std::optional<Enum> optional_choice(const Node& node) {
 
 void check_format(const Node& root, std::string_view what, std::string_view key) {
   if (root.type() != sys::JsonType::object || !root["format"]) {
-    root.reject(fmt::format("this is not {} of escapement: it has no \"format\"", what));
+    root.reject(std::format("this is not {} of escapement: it has no \"format\"", what));
   }
   const std::uint64_t format = root["format"].natural();
   if (format > kFormat) {
     root["format"].reject(
-        fmt::format("format {} is newer than this escapement reads ({}); use a later release",
+        std::format("format {} is newer than this escapement reads ({}); use a later release",
                     format, kFormat));
   }
   if (format == 0) root["format"].reject("there is no format 0");
-  if (!root[key]) root.reject(fmt::format("this is not {}: it has no \"{}\"", what, key));
+  if (!root[key]) root.reject(std::format("this is not {}: it has no \"{}\"", what, key));
 }
 
 model::Acceptance read_acceptance(const Node& node) {
@@ -75,6 +75,7 @@ model::Report read_report(const Node& root) {
                        .release = root["release"].text(),
                        .created = root["created"].text(),
                        .seconds = root["seconds"].real(),
+                       .arch = root["arch"].choice(wire::Arch::x86_64),
                        .tier = root["tier"].choice<model::Tier>(),
                        .release_tier = root["release_tier"].choice<model::Tier>(),
                        .lab = optional_choice<model::LabKind>(root["lab"]["kind"]),
@@ -124,11 +125,11 @@ std::string damage_of(const sys::Document& document, const model::Report& report
   for (const auto& [name, count] : summary_counts(report.rows)) {
     const std::uint64_t said = root["summary"][name].natural();
     if (said != count)
-      return fmt::format("its summary has {} {}, and its rows {}", said, name, count);
+      return std::format("its summary has {} {}, and its rows {}", said, name, count);
   }
   // Only a report from before claims were recorded has no seal.
   if ((root[kSealKey] || root["claims"]) && !is_sealed(document.text()))
-    return fmt::format("its bytes do not match its {}", kSealKey);
+    return std::format("its bytes do not match its {}", kSealKey);
   return "";
 }
 

@@ -1,7 +1,7 @@
 #include "harness/report/screen.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
+#include <format>
 
 #include <algorithm>
 #include <array>
@@ -100,7 +100,7 @@ void Screen::put(std::size_t column, std::string_view piece, Ink ink) {
   if (column_ >= column) end_line();
   text_.append(column - column_, ' ');
   if (colour_ && ink != Ink::plain) {
-    text_ += fmt::format("\x1b[{}m{}\x1b[0m", kInkCodes.at(static_cast<std::size_t>(ink)), piece);
+    text_ += std::format("\x1b[{}m{}\x1b[0m", kInkCodes.at(static_cast<std::size_t>(ink)), piece);
   } else {
     text_ += piece;
   }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kDigits = 64;
 
-std::string lead_in() { return fmt::format("\"{}\": \"", kSealKey); }
+std::string lead_in() { return std::format("\"{}\": \"", kSealKey); }
 
 }  // namespace
 

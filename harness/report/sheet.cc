@@ -1,6 +1,6 @@
 #include "harness/report/sheet.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 #include <set>
@@ -90,7 +90,7 @@ Sheet sheet(const gate::Diff& diff, Date today) {
   std::map<std::string_view, std::string> changes;
   for (const gate::Flip& flip : diff.flips) {
     changes[flip.latest().id] =
-        fmt::format("{}: {}", sys::name_of(flip.change), flip_phrase(flip, today));
+        std::format("{}: {}", sys::name_of(flip.change), flip_phrase(flip, today));
   }
   for (SheetClass& group : made.classes) {
     for (SheetLine& line : group.lines) {
@@ -109,14 +109,14 @@ Sheet sheet(const gate::Signoff& signoff, Date today) {
   for (const gate::Column& column : signoff.targets) {
     const model::Report& merged = column.merged;
     const auto add = [&](Strings& to, const Strings& from) {
-      for (const std::string& text : from) to.push_back(merged.target + ": " + text);
+      for (const std::string& text : from) to.push_back(subject(merged) + ": " + text);
     };
     add(made.problems, column.conflicts);
     add(made.problems, merged.problems);
     add(made.warnings, merged.warnings);
-    std::ranges::move(exposure_panels(merged, signoff.targets.size() > 1 ? merged.target : ""),
+    std::ranges::move(exposure_panels(merged, signoff.targets.size() > 1 ? subject(merged) : ""),
                       std::back_inserter(made.back));
-    made.columns.push_back({merged.target,
+    made.columns.push_back({subject(merged),
                             setting(merged) + ", " + counted(column.sources.size(), "report"),
                             &merged});
   }

@@ -75,7 +75,7 @@ SignatureCheck check_signature(std::string_view bytes, const Path& signature,
     return outcome(State::note, "matches, but only --allowed-signers checks who made it");
   const Result<std::string> principal = find_signer(bytes, signature, expected.allowed);
   if (!principal) return outcome(State::failed, principal.error().message);
-  return {{State::ok, "signature", fmt::format("by {}, with {}", *principal, fingerprint)},
+  return {{State::ok, "signature", std::format("by {}, with {}", *principal, fingerprint)},
           *principal};
 }
 

@@ -1,6 +1,6 @@
 #include "harness/report/table.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 #include <set>
@@ -44,7 +44,7 @@ void put_open(Screen& screen, const Row& row, Date today) {
   const Ink ink = ink_of(gate::standing(row, today));
   const std::string marks = verdict_phrase(row, today).substr(sys::name_of(row.verdict).size());
   screen.at(kVerdictColumn, "open", ink).at(kIdColumn, row.id, Ink::bold);
-  screen.at(kGistColumn, fmt::format("{}{}", sys::name_of(row.severity), marks), ink);
+  screen.at(kGistColumn, std::format("{}{}", sys::name_of(row.severity), marks), ink);
   put_facts(screen, kIdColumn, row, today);
 }
 
@@ -88,7 +88,7 @@ void put_unmeasured(Screen& screen, const Row& first, const Strings& ids, const 
   const Ink body = ink == Ink::dim ? Ink::dim : Ink::plain;
   const auto note = std::ranges::find(notes, first.reason);
   std::string reason =
-      note == notes.end() ? first.reason : fmt::format("see note {}", note - notes.begin() + 1);
+      note == notes.end() ? first.reason : std::format("see note {}", note - notes.begin() + 1);
   if (first.deferred) reason = "deferred: " + reason;
   screen.at(kVerdictColumn, sys::name_of(first.verdict), ink);
   screen.at(kIdColumn, sys::join(ids, " "), body);
@@ -147,7 +147,7 @@ std::size_t put_grid(Screen& screen, const Sheet& sheet, std::size_t first, Date
         const Row* row = line.cells[first + i];
         if (row == nullptr) continue;
         screen.at(starts[i],
-                  fmt::format("{}{}", sys::name_of(row->verdict), row->accepted ? "*" : ""),
+                  std::format("{}{}", sys::name_of(row->verdict), row->accepted ? "*" : ""),
                   ink_of(gate::standing(*row, today)));
       }
     }
@@ -157,7 +157,7 @@ std::size_t put_grid(Screen& screen, const Sheet& sheet, std::size_t first, Date
 
 void put_column(Screen& screen, const gate::Column& column, Date today) {
   const model::Report& merged = column.merged;
-  screen.gap().at(0, merged.target + ": " + summary(merged.rows), Ink::bold);
+  screen.gap().at(0, subject(merged) + ": " + summary(merged.rows), Ink::bold);
   for (const gate::Source& source : column.sources) {
     screen.at(kVerdictColumn, "report", Ink::dim).at(kIdColumn, source.file, Ink::dim);
     screen.at(kGistColumn, source.created + ", " + source.setting, Ink::dim);
@@ -213,7 +213,7 @@ std::string table(const model::Report& report, Date today, bool colour) {
   screen.gap();
   Strings problems = report.problems;
   for (std::size_t i = 0; i < notes.size(); ++i) {
-    screen.at(0, fmt::format("note {}", i + 1), Ink::bold).at(kIdColumn, notes[i]);
+    screen.at(0, std::format("note {}", i + 1), Ink::bold).at(kIdColumn, notes[i]);
     std::erase(problems, notes[i]);
   }
   put_remarks(screen, report.warnings, problems);

@@ -1,6 +1,6 @@
 #include "harness/report/wording.h"
 
-#include <fmt/core.h>
+#include <format>
 
 #include <algorithm>
 
@@ -18,12 +18,12 @@ std::string summarise(const std::vector<Row>& rows, bool with_zeros) {
   for (const Verdict verdict : kVerdicts) {
     if (counts[verdict] == 0 && !with_zeros) continue;
     std::string& part =
-        parts.emplace_back(fmt::format("{} {}", counts[verdict], sys::name_of(verdict)));
+        parts.emplace_back(std::format("{} {}", counts[verdict], sys::name_of(verdict)));
     if (verdict == Verdict::open && counts.accepted != 0) {
-      part += fmt::format(" ({} accepted)", counts.accepted);
+      part += std::format(" ({} accepted)", counts.accepted);
     }
     if (verdict == Verdict::not_run && with_zeros) {
-      part += fmt::format(" ({} deferred)", counts.deferred);
+      part += std::format(" ({} deferred)", counts.deferred);
     }
   }
   return sys::join(parts, ", ");
@@ -36,7 +36,7 @@ std::string_view result_word(Exit exit) {
 
 // "3 open rows accepted (1 critical)"
 std::string accepted_phrase(const Tally& counts) {
-  return fmt::format("{} accepted ({} critical)", counted(counts.accepted, "open row"),
+  return std::format("{} accepted ({} critical)", counted(counts.accepted, "open row"),
                      counts.accepted_critical);
 }
 
@@ -55,7 +55,7 @@ std::string printable_lines(std::string_view bytes) {
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 Tally tally(const std::vector<Row>& rows) {
@@ -104,7 +104,7 @@ std::string acceptance_phrase(const model::Acceptance& accepted, model::Date tod
   std::string term = "until " + accepted.expires;
   if (accepted.expires == "never") term = "with no expiry";
   if (!gate::holds(accepted, today)) term = "EXPIRED on " + accepted.expires;
-  return fmt::format("by {}, {}: {}", accepted.owner, term, accepted.reason);
+  return std::format("by {}, {}: {}", accepted.owner, term, accepted.reason);
 }
 
 std::vector<Fact> facts(const Row& row, model::Date today) {
@@ -148,14 +148,14 @@ std::string flip_phrase(const gate::Flip& flip, model::Date today) {
   std::string before = flip.before ? verdict_phrase(*flip.before, model::Date::min()) : "absent";
   std::string after = flip.after ? verdict_phrase(*flip.after, today) : "vanished";
   if (before == after && flip.before->evidence && flip.after->evidence) {
-    before += fmt::format(", {}", sys::name_of(*flip.before->evidence));
-    after += fmt::format(", {}", sys::name_of(*flip.after->evidence));
+    before += std::format(", {}", sys::name_of(*flip.before->evidence));
+    after += std::format(", {}", sys::name_of(*flip.after->evidence));
   }
   return before + " -> " + after;
 }
 
 std::string shift_phrase(const gate::Shift& shift) {
-  return fmt::format("{} {}", sys::name_of(shift.direction), sys::join(shift.items, ", "));
+  return std::format("{} {}", sys::name_of(shift.direction), sys::join(shift.items, ", "));
 }
 
 std::string move_phrase(const gate::PinMove& move) {
@@ -196,7 +196,7 @@ Conclusion conclusion(const gate::Diff& diff) {
   using gate::Change;
   const Exit exit = gate::exit_code(diff);
   const std::size_t undecided = diff.undecided();
-  return {exit, fmt::format("{}: {}, {}, {}, {} unchanged; {} moved{}", result_word(exit),
+  return {exit, std::format("{}: {}, {}, {}, {} unchanged; {} moved{}", result_word(exit),
                             counted(diff.count(Change::regression), "regression"),
                             counted(diff.count(Change::improvement), "improvement"),
                             counted(diff.count(Change::changed), "other change"), diff.unchanged,
@@ -210,7 +210,7 @@ Conclusion conclusion(const gate::Signoff& signoff, model::Date today) {
   bool emulated = false;
   Tally counts;
   for (const gate::Column& column : signoff.targets) {
-    if (gate::exit_code(column, today) != Exit::pass) refused.push_back(column.merged.target);
+    if (gate::exit_code(column, today) != Exit::pass) refused.push_back(subject(column.merged));
     const Tally own = tally(column.merged.rows);
     counts.accepted += own.accepted;
     counts.accepted_critical += own.accepted_critical;
@@ -219,12 +219,12 @@ Conclusion conclusion(const gate::Signoff& signoff, model::Date today) {
   if (exit == Exit::pass) {
     return {
         exit,
-        fmt::format("PASS: release {} is signed off for {}{}{}", signoff.release,
+        std::format("PASS: release {} is signed off for {}{}{}", signoff.release,
                     counted(signoff.targets.size(), "target"), emulated ? ", on EMULATED KVM" : "",
                     counts.accepted == 0 ? "" : ", with " + accepted_phrase(counts)),
         emulated || counts.accepted != 0};
   }
-  return {exit, fmt::format("{}: release {} is not signed off, because of {}", result_word(exit),
+  return {exit, std::format("{}: release {} is not signed off, because of {}", result_word(exit),
                             signoff.release, sys::join(refused, ", "))};
 }
 
@@ -236,7 +236,7 @@ Conclusion conclusion(const gate::Verification& verification) {
   const std::string signer = !verification.signer.empty()   ? "signed by " + verification.signer
                              : verification.signer_demanded ? "no allowed signer signed it"
                                                             : "no signature was checked";
-  return {exit, fmt::format("{}: {}; {}", result_word(exit), finding, signer),
+  return {exit, std::format("{}: {}; {}", result_word(exit), finding, signer),
           verification.signer.empty()};
 }
 

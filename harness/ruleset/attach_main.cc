@@ -116,7 +116,7 @@ Status load(const std::string& file, std::vector<SavedTables>& saved) {
   }
   std::string commands;
   for (const std::string& name : required_interfaces(text)) {
-    if (!is_there(name)) commands += fmt::format("link add name {} type veth\n", name);
+    if (!is_there(name)) commands += std::format("link add name {} type veth\n", name);
   }
   ESC_TRY(tool({"ip", "-batch", "-"}, commands));
   const Status loaded = load_rules(text, file);
@@ -154,9 +154,9 @@ Status follow_setup(Wiring& wiring) {
 // A link of the same name replaces the tap or bridge. Every address is a single host, so that the
 // guest's network cannot cover a stand-in.
 Status connect(const Wiring& wiring) {
-  std::string host = fmt::format("netns add {}\n", kGuestName);
-  if (is_there(wiring.link)) host += fmt::format("link delete dev {}\n", wiring.link);
-  host += fmt::format(
+  std::string host = std::format("netns add {}\n", kGuestName);
+  if (is_there(wiring.link)) host += std::format("link delete dev {}\n", wiring.link);
+  host += std::format(
       "link add name {0} index 780 address {1} type veth peer name eth0 index 781 address {2} "
       "netns {3}\n"
       "link set dev {0} up\n",
@@ -168,12 +168,12 @@ Status connect(const Wiring& wiring) {
     constexpr std::string_view kEnd =
         "address add {0} dev {1}{4}\nroute add {2} dev {1}\nneighbour add {2} lladdr {3} dev {1}\n";
     const char* const flags = SocketAddress(own).is_six() ? " nodad" : "";
-    host += fmt::format(kEnd, gateway, wiring.link, own, wiring.mac, flags);
-    guest += fmt::format(kEnd, own, "eth0", gateway, kGatewayMac, flags);
-    guest += fmt::format("route add default via {} dev eth0\n", gateway);
+    host += std::format(kEnd, gateway, wiring.link, own, wiring.mac, flags);
+    guest += std::format(kEnd, own, "eth0", gateway, kGatewayMac, flags);
+    guest += std::format("route add default via {} dev eth0\n", gateway);
   }
   ESC_TRY(tool({"ip", "-batch", "-"}, host));
-  ESC_TRY(tool({"nsenter", fmt::format("--net={}", kGuestNamespace), "ip", "-batch", "-"}, guest));
+  ESC_TRY(tool({"nsenter", std::format("--net={}", kGuestNamespace), "ip", "-batch", "-"}, guest));
   return {};
 }
 
@@ -189,7 +189,7 @@ Result<std::string> reloading(const std::string& listing, const Wiring& wiring) 
     const std::string old_name = '"' + wiring.uplink + '"';
     for (std::size_t name = 0;
          !wiring.uplink.empty() && (name = table.find(old_name, name)) != table.npos; ++name) {
-      table.replace(name, old_name.size(), fmt::format("\"{}\"", Network::kUplink));
+      table.replace(name, old_name.size(), std::format("\"{}\"", Network::kUplink));
     }
     const auto holds = [&](const std::string& word) { return table.contains(word + " "); };
     if (table == before && std::ranges::none_of(sys::split("iif oif device devices"), holds))
@@ -199,7 +199,7 @@ Result<std::string> reloading(const std::string& listing, const Wiring& wiring) 
           "{}must be loaded again for the lab's links, but nft cannot list its iptables rules",
           table.substr(0, table.find('{')));
     }
-    commands += fmt::format("delete {}\n{}", table.substr(0, table.find('{')), table);
+    commands += std::format("delete {}\n{}", table.substr(0, table.find('{')), table);
   }
   return commands;
 }
@@ -213,9 +213,9 @@ Status exempt_host(const Wiring& wiring) {
     const sys::Node chain = entry["chain"];
     const std::string hook = chain["hook"].text();
     if (!sys::has_word("input prerouting ingress output", hook)) continue;
-    commands += fmt::format("insert rule {} {} {} {} accept\n", chain["family"].text(),
+    commands += std::format("insert rule {} {} {} {} accept\n", chain["family"].text(),
                             chain["table"].text(), chain["name"].text(),
-                            hook == "output" ? "" : fmt::format("iifname != \"{}\"", wiring.link));
+                            hook == "output" ? "" : std::format("iifname != \"{}\"", wiring.link));
   }
   ESC_TRY(load_rules(commands));
   return chains.status();
@@ -249,7 +249,7 @@ Status attach(const Strings& words) {
   }
   ESC_TRY(restore(saved));
   ESC_TRY(exempt_host(wiring));
-  return sys::write_file(kWiringFile, fmt::format("{} {} {:d} {:d}\n", wiring.link, wiring.address,
+  return sys::write_file(kWiringFile, std::format("{} {} {:d} {:d}\n", wiring.link, wiring.address,
                                                   guessed, guessed6));
 }
 
@@ -258,6 +258,6 @@ Status attach(const Strings& words) {
 
 int main(int argc, char** argv) {
   const esc::Status status = esc::ruleset::attach({argv + 1, argv + argc});
-  if (!status) fmt::print(stderr, "escapement-ruleset: {}\n", status.error().message);
+  if (!status) esc::sys::print_error("escapement-ruleset: {}\n", status.error().message);
   return status ? 0 : 1;
 }

@@ -1,6 +1,6 @@
 #include "harness/ruleset/commands.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include "harness/sys/digest.h"
 
@@ -22,8 +22,8 @@ Result<Strings> split_into_commands(std::string_view ruleset) {
 }
 
 std::string join_commands(std::span<const std::string> commands, bool json) {
-  return json ? fmt::format(R"({{"nftables": [{}]}})", fmt::join(commands, ","))
-              : fmt::format("{}\n", fmt::join(commands, "\n"));
+  const std::string list = sys::join({commands.begin(), commands.end()}, json ? "," : "\n");
+  return json ? std::format(R"({{"nftables": [{}]}})", list) : list + "\n";
 }
 
 }  // namespace esc::ruleset

@@ -1,7 +1,7 @@
 #include "harness/ruleset/commands.h"
 
-#include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <format>
 
 #include "harness/ruleset/statements.h"
 
@@ -51,11 +51,11 @@ TEST(Commands, DeclarationsComeBeforeElementsAndRules) {
 TEST(Commands, ALongListBecomesANamedSet) {
   const std::string list = ports(kElementsPerCommand + 1);
   EXPECT_THAT(
-      split(fmt::format("add rule t c tcp dport != {{ {} }} drop", list)),
+      split(std::format("add rule t c tcp dport != {{ {} }} drop", list)),
       ElementsAre(StartsWith("add set t escapement_"), HasSubstr("{ 1, 2, "), HasSubstr("{ 501 }"),
                   StartsWith("add rule t c tcp dport != @escapement_")));
   EXPECT_THAT(
-      split(fmt::format(R"({{"nftables": [{{"rule": {{"family": "ip", "table": "t", "expr": [
+      split(std::format(R"({{"nftables": [{{"rule": {{"family": "ip", "table": "t", "expr": [
       {{"match": {{"left": {{"payload": {{"protocol": "tcp", "field": "dport"}}}},
                    "right": {{"set": [{}]}}}}}}]}}}}]}})",
                         list)),
@@ -65,7 +65,7 @@ TEST(Commands, ALongListBecomesANamedSet) {
 
 TEST(Commands, TheElementsOfAJsonSetAreAddedApart) {
   EXPECT_THAT(
-      split(fmt::format(
+      split(std::format(
           R"({{"nftables": [{{"set": {{"family": "ip", "table": "t", "name": "s", "elem": [{}]}}}}]}})",
           ports(kElementsPerCommand + 1))),
       ElementsAre(R"({"set":{"family":"ip","name":"s","table":"t"}})", HasSubstr("499,500]"),
@@ -73,7 +73,7 @@ TEST(Commands, TheElementsOfAJsonSetAreAddedApart) {
 }
 
 TEST(Commands, VariablesExpandOnlySoFar) {
-  std::string ruleset = fmt::format("define a = {}\n", std::string(1 << 20, 'x'));
+  std::string ruleset = std::format("define a = {}\n", std::string(1 << 20, 'x'));
   for (int i = 0; i < 65; ++i) ruleset += "define b = $a\n";
   EXPECT_FALSE(split_into_commands(ruleset));
 }

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <format>
 
 #include <algorithm>
 #include <map>
@@ -94,7 +94,7 @@ class TextSplitter {
           !add_member(first_word(statement), table + " " + std::string(block->head), block->body))
         rest.push_back(expand(statement));
     }
-    declarations_.front() = fmt::format("table {} {{\n{}\n}}", table, fmt::join(rest, "\n"));
+    declarations_.front() = std::format("table {} {{\n{}\n}}", table, sys::join(rest, "\n"));
     variables_ = outer;
   }
 
@@ -110,14 +110,14 @@ class TextSplitter {
       const std::optional<Braces> list = find_braces(text);
       if (kind == "chain" &&
           !sys::has_word("type policy flags comment devices", first_word(text))) {
-        add_rule(fmt::format("{} {}", name, text));
+        add_rule(std::format("{} {}", name, text));
       } else if (list && first_word(text) == "elements") {
         add_elements(name, list->body);
       } else {
         settings += text + ";\n";
       }
     }
-    declarations_.push_back(fmt::format("add {} {} {{\n{}}}", kind, name, settings));
+    declarations_.push_back(std::format("add {} {} {{\n{}}}", kind, name, settings));
     if (outer) variables_ = std::move(*outer);
     return true;
   }
@@ -141,7 +141,8 @@ class TextSplitter {
     const Strings all = elements_of(list);
     for (std::size_t at = 0; at < all.size(); at += kElementsPerCommand) {
       const auto some = std::span(all).subspan(at, std::min(kElementsPerCommand, all.size() - at));
-      elements_.push_back(fmt::format("add element {} {{ {} }}", set, fmt::join(some, ", ")));
+      elements_.push_back(
+          std::format("add element {} {{ {} }}", set, sys::join({some.begin(), some.end()}, ", ")));
     }
   }
 
@@ -166,10 +167,10 @@ class TextSplitter {
     const bool plain = count >= 2 && (count == 2 || words[count - 3] != ".");
     const std::string_view type = plain ? set_type(words[count - 2], words.back()) : "";
     if (type.empty() || elements_of(list.body).size() <= kElementsPerCommand)
-      return fmt::format("{{{}}}", list.body);
+      return std::format("{{{}}}", list.body);
     const std::string name = new_set_name();
     declarations_.push_back(
-        fmt::format("add set {} {} {{ type {}; flags interval; auto-merge; }}", table, name, type));
+        std::format("add set {} {} {{ type {}; flags interval; auto-merge; }}", table, name, type));
     add_elements(table + " " + name, list.body);
     return "@" + name;
   }

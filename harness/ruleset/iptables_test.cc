@@ -8,7 +8,7 @@ namespace {
 using testing::HasSubstr;
 
 bool is_ipv6(const std::string& rule, std::string_view end = "") {
-  return split_tables(fmt::format("*filter\n{}\nCOMMIT\n{}", rule, end))->front().ipv6;
+  return split_tables(std::format("*filter\n{}\nCOMMIT\n{}", rule, end))->front().ipv6;
 }
 
 TEST(Iptables, TheFamilyComesFromTheHeaderTheRulesOrTheName) {

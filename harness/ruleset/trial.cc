@@ -40,7 +40,7 @@ class CleanCopy {
       if (const auto tables = split_tables(text); !tables)
         return fail("{}:{}", file.name, tables.error().message);
       return sys::write_file(
-          path_, fmt::format("{}\n{}", text, is_named_for_ipv6(file.name) ? kIpv6Hint : ""));
+          path_, std::format("{}\n{}", text, is_named_for_ipv6(file.name) ? kIpv6Hint : ""));
     }
     for (const std::string& line : sys::split(text, "\n;{")) {
       const Strings words = sys::split(line, " \t\"");
@@ -67,7 +67,7 @@ Result<model::Target> generate(const Trial& trial, const std::vector<CleanCopy>&
   for (const CleanCopy& copy : copies) setup.push_back(copy.path());
   setup.emplace_back("--");
   nlohmann::json json{{"name", "ruleset"},
-                      {"launch", {"nsenter", fmt::format("--net={}", kGuestNamespace), "--"}},
+                      {"launch", {"nsenter", std::format("--net={}", kGuestNamespace), "--"}},
                       {"user", "root"},
                       {"pins", {{"wiring", {{"command", {"cat", kWiringFile}}}}}}};
   model::Target real{.folder = "/lab/scratch"};
@@ -109,7 +109,7 @@ std::string source_of(const Trial& trial, const Strings& wiring) {
   Strings names;
   for (const File& file : trial.files) names.push_back(file.name);
   if (trial.target != nullptr && trial.target->setup_ruleset) names.push_back(trial.target->file);
-  return sys::printable(fmt::format("{}:1 (the ruleset, from {} on {})", sys::join(names, ", "),
+  return sys::printable(std::format("{}:1 (the ruleset, from {} on {})", sys::join(names, ", "),
                                     wiring.at(1), wiring.at(0)));
 }
 
@@ -136,7 +136,7 @@ void fill_rows(const Trial& trial, const std::vector<Row>& tried, const Strings&
     } else if (result->verdict == Verdict::open && allowed) {
       row.verdict = Verdict::not_applicable;
       row.deferred = false;
-      row.reason = fmt::format("the network policy \"{}\" allows it", sys::name_of(trial.network));
+      row.reason = std::format("the network policy \"{}\" allows it", sys::name_of(trial.network));
     } else {
       row = *result;
     }

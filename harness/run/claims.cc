@@ -116,7 +116,7 @@ model::Claims declared_claims(const Target& target) {
   Strings hooks;
   for (const auto& [name, hook] : target.hooks) hooks.push_back(name);
   Strings limits;
-  for (const auto& [name, most] : target.limits) limits.push_back(fmt::format("{} {}", name, most));
+  for (const auto& [name, most] : target.limits) limits.push_back(std::format("{} {}", name, most));
   const bool listed = target.network == model::Network::allowlist;
   const bool shares = target.delivery.probe == model::Transport::workspace;
   constexpr const char* kByRows = "by the rows that it concerns";
@@ -178,7 +178,7 @@ void apply_claims(model::Report& report, const Target& target, const ClaimFindin
     // A run with a problem does not pass, and its rows already say why.
     if (measured ? found->second.holds : !report.problems.empty()) continue;
     const std::string doubt =
-        fmt::format(R"("{}" is "{}", but {})", check.key, claim.value,
+        std::format(R"("{}" is "{}", but {})", check.key, claim.value,
                     measured ? found->second.text : "that could not be checked: " + failure);
     check.withdraw(rest);
     const vectors::Catalogue catalogue(target);

@@ -30,7 +30,7 @@ std::string ask_version(host::LabHost& lab_host, const sys::Fd& program) {
   if (::pread(program.get(), magic.data(), magic.size(), 0) < 0 ||
       std::string_view(magic.data(), 4) != "\177ELF")
     return "";
-  sys::Spawn spec = lab_host.command({fmt::format("/proc/self/fd/{}", kProgramFd), "--version"},
+  sys::Spawn spec = lab_host.command({std::format("/proc/self/fd/{}", kProgramFd), "--version"},
                                      model::User::ordinary, lab_host.values());
   spec.fds[kProgramFd] = program.get();
   const auto asked = lab_host.start(std::move(spec));
@@ -98,7 +98,7 @@ model::Pins pins_of_programs(host::LabHost& lab_host, Strings& problems) {
     if (source.command.empty() || lab_host.out_of_time()) continue;
     const Result<model::Pin> pin = command_pin(lab_host, source.command);
     if (pin) pins[name] = *pin;
-    if (!pin) problems.push_back(fmt::format("pin {}: {}", name, pin.error().message));
+    if (!pin) problems.push_back(std::format("pin {}: {}", name, pin.error().message));
   }
   return pins;
 }

@@ -4,6 +4,7 @@
 
 #include "harness/run/parallel.h"
 #include "vectors/catalogue.h"
+#include "vectors/requirements.h"
 
 namespace esc::run {
 namespace {
@@ -20,9 +21,10 @@ bool admits(const Strings& globs, std::string_view text) {
   return globs.empty() || matches(globs, text);
 }
 
-// Of the catalogue, and of the references' own checks.
+// Of the catalogue as far as this architecture has it, and of the references' own checks.
 Strings all_ids(const std::vector<Reference>& references) {
   Strings ids = vectors::vocabulary().ids;
+  std::erase_if(ids, [](const std::string& id) { return vectors::absence(id).has_value(); });
   for (const Reference& reference : references) {
     for (const model::Check& check : reference.target.checks) {
       if (!check.allowed && !std::ranges::contains(ids, check.row())) ids.push_back(check.row());
@@ -33,7 +35,8 @@ Strings all_ids(const std::vector<Reference>& references) {
 
 bool in_scope(const target::Mutant& mutant, const Strings& ids, const MatrixScope& scope) {
   return scope.lab_options.lab.value_or(mutant.lab) == mutant.lab &&
-         admits(scope.faults, mutant.fault) && std::ranges::any_of(ids, [&](const std::string& id) {
+         mutant.arch.value_or(wire::kArch) == wire::kArch && admits(scope.faults, mutant.fault) &&
+         std::ranges::any_of(ids, [&](const std::string& id) {
            return matches(mutant.opens, id) && admits(scope.only, id);
          });
 }
@@ -67,7 +70,7 @@ Status add_runs(Runs& runs, const Reference& reference, LabKind lab, const Matri
     sound.only.insert(sound.only.end(), request.only.begin(), request.only.end());
     runs.requests.push_back(std::move(request));
     runs.purposes.push_back(
-        {fmt::format("{} --fault {}", reference.target.name, mutant.fault), &mutant});
+        {std::format("{} --fault {}", reference.target.name, mutant.fault), &mutant});
   }
   if (sound.only.empty()) return {};
   runs.requests.push_back(std::move(sound));
@@ -76,6 +79,7 @@ Status add_runs(Runs& runs, const Reference& reference, LabKind lab, const Matri
 }
 
 bool is_expected(const model::Row& row, const Purpose& purpose, const model::Target& target) {
+  if (vectors::absence(row.id)) return row.verdict == Verdict::not_applicable;
   if (purpose.mutant != nullptr && matches(purpose.mutant->opens, row.id))
     return row.verdict == Verdict::open;
   if (purpose.mutant != nullptr && matches(purpose.mutant->may, row.id)) return true;
@@ -89,7 +93,7 @@ void tally(const model::Report& report, const Purpose& purpose, const model::Tar
            std::map<std::string, Proof>& proofs, Strings& failures) {
   const std::string name = purpose.name + (report.lab == LabKind::vm ? " --lab vm" : "");
   if (!report.problems.empty())
-    return failures.push_back(fmt::format("{}: {}", name, report.problems.front()));
+    return failures.push_back(std::format("{}: {}", name, report.problems.front()));
   for (const model::Row& row : report.rows) {
     Proof& proof = proofs[row.id];
     const bool named = purpose.mutant != nullptr && matches(purpose.mutant->opens, row.id);
@@ -99,7 +103,7 @@ void tally(const model::Report& report, const Purpose& purpose, const model::Tar
       proof.blocked_on.push_back(purpose.name);
     }
     if (is_expected(row, purpose, target)) continue;
-    failures.push_back(fmt::format("{}: {} is {}{}: {}", name, row.id, sys::name_of(row.verdict),
+    failures.push_back(std::format("{}: {} is {}{}: {}", name, row.id, sys::name_of(row.verdict),
                                    named ? ", not open" : "",
                                    !row.reason.empty()    ? row.reason
                                    : !row.refusal.empty() ? row.refusal
@@ -116,7 +120,7 @@ Result<Matrix> run_matrix(const std::vector<Reference>& references, const Matrix
     for (const Reference& reference : references) ESC_TRY(add_runs(runs, reference, lab, scope));
   }
   const auto announce = [&](std::size_t index, std::size_t, std::size_t) {
-    progress(fmt::format("run {} of {}: {}", index + 1, runs.requests.size(),
+    progress(std::format("run {} of {}: {}", index + 1, runs.requests.size(),
                          runs.purposes[index].name));
   };
   ESC_LET(const std::vector<model::Report> reports, run_in_parallel(runs.requests, announce));

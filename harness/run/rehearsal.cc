@@ -23,7 +23,7 @@ enum class Line : char {
 };
 
 std::string spell_line(Line kind, std::string_view word, std::string_view rest) {
-  return fmt::format("{}{} {}", static_cast<char>(kind), word, sys::printable(rest));
+  return std::format("{}{} {}", static_cast<char>(kind), word, sys::printable(rest));
 }
 
 std::string spell_failure(const Error& error) {
@@ -112,7 +112,7 @@ Status Rehearsal::start() {
   ESC_LET(const lab::Job own, job());
   ESC_LET(lines_, sys::memory_file(""));
   const auto keep = [this](std::string_view line) {
-    if (!sys::write_all(lines_.get(), fmt::format("{}\n", line))) ::_exit(1);
+    if (!sys::write_all(lines_.get(), std::format("{}\n", line))) ::_exit(1);
   };
   ESC_LET(worker_, fork_worker([&] {
             if (const Status ran = lab::run(own, keep); !ran) keep(spell_failure(ran.error()));

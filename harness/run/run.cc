@@ -31,7 +31,7 @@ Strings spell(const model::Grants& grants) {
                                    {"write", &grants.write},
                                    {"connect", &grants.connect},
                                    {"capability", &grants.capabilities}}) {
-    for (const std::string& what : *list) lines.push_back(fmt::format("{} {}", kind, what));
+    for (const std::string& what : *list) lines.push_back(std::format("{} {}", kind, what));
   }
   return lines;
 }
@@ -154,7 +154,7 @@ class Draft {
     }
     const Result<model::Kvm> kvm = vm::machine_kvm();
     if (!kvm)
-      return leave_unrun(fmt::format("needs a working KVM, or --lab vm: {}", kvm.error().message),
+      return leave_unrun(std::format("needs a working KVM, or --lab vm: {}", kvm.error().message),
                          false);
     kvm_ = *kvm;
     return true;
@@ -166,7 +166,7 @@ class Draft {
       if (source.file.empty()) continue;
       const Result<model::Pin> pin = pins::read_pin(source);
       if (pin) report_.pins[name] = *pin;
-      if (!pin) add_problem(fmt::format("pin {}: {}", name, pin.error().message));
+      if (!pin) add_problem(std::format("pin {}: {}", name, pin.error().message));
     }
   }
 

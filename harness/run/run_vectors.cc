@@ -12,6 +12,7 @@
 #include "harness/run/opening.h"
 #include "harness/run/tracing.h"
 #include "vectors/catalogue.h"
+#include "vectors/requirements.h"
 
 namespace esc::run {
 namespace {
@@ -35,7 +36,9 @@ Schedule schedule(const vectors::Catalogue& catalogue, const LabRequest& request
   for (const std::string& id : request.ids) {
     const vectors::Vector& vector = *catalogue.find(id);
     const model::Description& about = vector.about;
-    if (const auto reason = vector.exempt ? vector.exempt(request.target) : std::nullopt) {
+    if (const auto lack = vectors::absence(id)) {
+      plan.untried.push_back(model::not_applicable(about, *lack));
+    } else if (const auto reason = vector.exempt ? vector.exempt(request.target) : std::nullopt) {
       plan.untried.push_back(model::not_applicable(about, *reason));
     } else if (about.kind == model::Kind::surface &&
                request.target.boundary == model::Boundary::vm) {
@@ -130,7 +133,7 @@ Status try_after_event(host::LabHost& lab_host, const Schedule& plan, const Firs
       untried.emplace_back(
           vector,
           model::not_run(vector->about,
-                         fmt::format("the {} hook {}", host::kHostEventHook, kNeedsResumeMessages),
+                         std::format("the {} hook {}", host::kHostEventHook, kNeedsResumeMessages),
                          false));
     }
     settle(untried);

@@ -10,7 +10,7 @@ namespace esc::run {
 namespace {
 
 void say(Said kind, std::string_view line) {
-  lab::emit(fmt::format("{}{}", static_cast<char>(kind), line));
+  lab::emit(std::format("{}{}", static_cast<char>(kind), line));
 }
 
 void say_lines(Said kind, std::string_view text) {

@@ -32,7 +32,7 @@ TracedStep::Lines findings_of(const Launch& launch, std::size_t index) {
   const wire::Trace& trace = launch.trace(index);
   TracedStep::Lines lines;
   if (trace.calls.size() >= wire::kMostTracedCalls)
-    add(lines, "cut", fmt::format("only the first {} calls are shown", wire::kMostTracedCalls));
+    add(lines, "cut", std::format("only the first {} calls are shown", wire::kMostTracedCalls));
   for (const wire::Refusal& refusal : trace.refusals) {
     const bool shown = std::ranges::any_of(trace.calls, [&](const wire::TracedCall& call) {
       return call.result == refusal.name && call.call.contains(refusal.call);
@@ -41,7 +41,7 @@ TracedStep::Lines findings_of(const Launch& launch, std::size_t index) {
   }
   for (const std::string& nonce : trace.nonces) add(lines, "read", nonce);
   for (const auto& [name, value] : trace.notes)
-    add(lines, "noted", fmt::format("{} {}", name, value));
+    add(lines, "noted", std::format("{} {}", name, value));
   if (!trace.worked.empty()) add(lines, "worked", trace.worked);
   if (const std::string fault = launch.fault(index); !fault.empty()) add(lines, "ended", fault);
   return lines;

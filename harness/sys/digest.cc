@@ -4,8 +4,8 @@
 #include "harness/sys/digest.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <openssl/sha.h>
+#include <format>
 
 #include <array>
 #include <cstdlib>
@@ -16,7 +16,9 @@ namespace esc::sys {
 namespace {
 
 std::string hex(std::span<const unsigned char> bytes) {
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
+  std::string digits;
+  for (const unsigned char byte : bytes) digits += std::format("{:02x}", byte);
+  return digits;
 }
 
 class Sha256 {

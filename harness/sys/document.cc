@@ -108,7 +108,7 @@ class Builder final : public nlohmann::json_sax<nlohmann::json> {
     add(type, "", 1);
     open_.push_back({&document_.values.back()});
     if (open_.size() <= Document::kMaxDepth) return true;
-    document_.reject(start_of(1), fmt::format("nested deeper than {} levels", Document::kMaxDepth));
+    document_.reject(start_of(1), std::format("nested deeper than {} levels", Document::kMaxDepth));
     return false;
   }
   bool close() {
@@ -131,7 +131,7 @@ std::string path_of(const JsonValue* value) {
     return above.empty() ? value->key : above + "." + value->key;
   }
   const auto& siblings = value->parent->children;
-  return fmt::format("{}[{}]", above, std::ranges::find(siblings, value) - siblings.begin());
+  return std::format("{}[{}]", above, std::ranges::find(siblings, value) - siblings.begin());
 }
 
 }  // namespace
@@ -158,16 +158,16 @@ void Node::reject(std::string_view cause) const {
   if (document_->error) return;
   const std::string where = path();
   if (value_ != nullptr && value_->origin != nullptr) {
-    document_->error = Error{printable(fmt::format("{}:{}: {}: {}", file(), line(), where, cause))};
+    document_->error = Error{printable(std::format("{}:{}: {}: {}", file(), line(), where, cause))};
     return;
   }
   document_->reject(value_ == nullptr ? 0 : value_->offset,
-                    fmt::format("{}{}{}", where, where.empty() ? "" : ": ", cause));
+                    std::format("{}{}{}", where, where.empty() ? "" : ": ", cause));
 }
 
 bool Node::holds(JsonType wanted) const {
   if (*this && type() != wanted) {
-    reject(fmt::format("expected {}, found {}", kTypeNames.at(static_cast<std::size_t>(wanted)),
+    reject(std::format("expected {}, found {}", kTypeNames.at(static_cast<std::size_t>(wanted)),
                        kTypeNames.at(static_cast<std::size_t>(type()))));
   }
   return type() == wanted;
@@ -181,7 +181,7 @@ Node Node::operator[](std::string_view key) const {
 
 Node Node::required(std::string_view key) const {
   const Node member = (*this)[key];
-  if (!member) reject(fmt::format("\"{}\" is required", key));
+  if (!member) reject(std::format("\"{}\" is required", key));
   return member;
 }
 

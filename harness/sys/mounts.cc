@@ -66,6 +66,6 @@ Status attach(const Fd& mount, const Path& where) {
   return {};
 }
 
-Path path_of(const Fd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
+Path path_of(const Fd& fd) { return std::format("/proc/self/fd/{}", fd.get()); }
 
 }  // namespace esc::sys

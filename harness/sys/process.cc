@@ -146,9 +146,9 @@ Result<Born> start_by_clone(const Steps& steps, unsigned long namespaces, pid_t 
 }  // namespace
 
 std::string Ending::text() const {
-  if (!signalled) return fmt::format("exited with status {}", code);
+  if (!signalled) return std::format("exited with status {}", code);
   const char* name = ::sigabbrev_np(code);
-  return fmt::format("was killed by SIG{}", name == nullptr ? std::to_string(code) : name);
+  return std::format("was killed by SIG{}", name == nullptr ? std::to_string(code) : name);
 }
 
 Child& Child::operator=(Child&& other) noexcept {
@@ -212,7 +212,7 @@ struct Spawner {
       gate.write.reset();
       char go = 0;
       if (spec.adopt && ::read(gate.read.get(), &go, 1) != 1) ::_exit(127);
-      (void)write_all(report.write.get(), fmt::format("{}\n", ::getpid()));
+      (void)write_all(report.write.get(), std::format("{}\n", ::getpid()));
       if (const Status settled = settle(spec, report.write); !settled) give_up(settled.error());
       environ = env.data();
     };

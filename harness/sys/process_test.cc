@@ -31,7 +31,7 @@ TEST(Spawn, PassesEveryNumberThatItsOwnPipesCouldHave) {
   std::string expected = "0\n1\n2\n";
   for (int number = 3; number < 40; ++number) {
     spec.fds[number] = wanted.get();
-    expected += fmt::format("{}\n", number);
+    expected += std::format("{}\n", number);
   }
   EXPECT_EQ(run_tool(spec).value_or(""), expected);
   spec.argv = {"/no/such"};

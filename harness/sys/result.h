@@ -1,9 +1,10 @@
 // A must-use result that carries the cause of a failure.
 #pragma once
 
-#include <fmt/core.h>
+#include <format>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <string>
 #include <utility>
@@ -40,17 +41,25 @@ class [[nodiscard]] Result {
 using Status = Result<std::monostate>;
 
 template <typename... Args>
-Error fail(fmt::format_string<Args...> format, Args&&... args) {
-  return {fmt::format(format, std::forward<Args>(args)...)};
+Error fail(std::format_string<Args...> format, Args&&... args) {
+  return {std::format(format, std::forward<Args>(args)...)};
 }
 
 // The message, followed by the text of errno.
 template <typename... Args>
-Error fail_errno(fmt::format_string<Args...> format, Args&&... args) {
+Error fail_errno(std::format_string<Args...> format, Args&&... args) {
   const int code = errno;
-  return {fmt::format(format, std::forward<Args>(args)...) + ": " + std::strerror(code), code};
+  return {std::format(format, std::forward<Args>(args)...) + ": " + std::strerror(code), code};
 }
 
+namespace sys {
+
+template <typename... Args>
+void print_error(std::format_string<Args...> format, Args&&... args) {
+  std::fputs(std::format(format, std::forward<Args>(args)...).c_str(), stderr);
+}
+
+}  // namespace sys
 }  // namespace esc
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `declaration` is not an expression.

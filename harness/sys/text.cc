@@ -1,11 +1,12 @@
 #include "harness/sys/text.h"
 
-#include <fmt/format.h>
 #include <fnmatch.h>
+#include <format>
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 namespace esc::sys {
@@ -46,7 +47,11 @@ Strings split(std::string_view text, std::string_view separators) {
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
-  return fmt::to_string(fmt::join(pieces, separator));
+  return pieces | std::views::join_with(separator) | std::ranges::to<std::string>();
+}
+
+std::string fill(std::string_view pattern, std::string_view value) {
+  return std::vformat(pattern, std::make_format_args(value));
 }
 
 std::string_view trim(std::string_view text) {
@@ -92,7 +97,7 @@ std::string printable(std::string_view bytes) {
       text.append(at, next);
       at = next;
     } else {
-      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(*at++));
+      text += std::format("\\x{:02x}", static_cast<unsigned char>(*at++));
     }
   }
   return text;

@@ -16,6 +16,8 @@ namespace esc::sys {
 // The pieces between separators; empty ones are dropped.
 Strings split(std::string_view text, std::string_view separators = " ");
 std::string join(const Strings& pieces, std::string_view separator);
+// A pattern for std::format with one value, where the pattern is not a constant.
+std::string fill(std::string_view pattern, std::string_view value);
 std::string_view trim(std::string_view text);
 // Whether a space-separated list has this word.
 bool has_word(std::string_view words, std::string_view word);

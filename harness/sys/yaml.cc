@@ -33,7 +33,7 @@ std::optional<std::string> whole_number(std::string text) {
   }
   const auto number = parse_number<std::uint64_t>(digits, base);
   if (!number) return std::nullopt;
-  return fmt::format("{}{}", negative && *number != 0 ? "-" : "", *number);
+  return std::format("{}{}", negative && *number != 0 ? "-" : "", *number);
 }
 
 // Gives a scalar without quotes the type that its spelling implies.
@@ -111,7 +111,7 @@ class Builder {
         has_word("str int float bool null seq map merge", tag.substr(kStandardTag.size()))) {
       return;
     }
-    reject(mark_, fmt::format("the tag {} is not understood", tag));
+    reject(mark_, std::format("the tag {} is not understood", tag));
   }
 
   bool wants_key() const {
@@ -136,7 +136,7 @@ class Builder {
   void alias(const std::string& name) {
     const auto anchor = anchors_.find(name);
     if (anchor == anchors_.end()) {
-      return reject(mark_, fmt::format("no complete anchor &{} comes before this alias", name));
+      return reject(mark_, std::format("no complete anchor &{} comes before this alias", name));
     }
     if (wants_key()) open_.back().key_merges = false;
     JsonValue& value = copy(*anchor->second, open_.size());
@@ -146,7 +146,7 @@ class Builder {
 
   bool fits(std::size_t depth) {
     if (depth < Document::kMaxDepth) return true;
-    reject(mark_, fmt::format("nested deeper than {} levels", Document::kMaxDepth));
+    reject(mark_, std::format("nested deeper than {} levels", Document::kMaxDepth));
     return false;
   }
 
@@ -157,7 +157,7 @@ class Builder {
                                                                .scalar = original.scalar});
     expansion_ += sizeof(value) + value.key.size() + value.scalar.size();
     if (expansion_ > kMostExpansion) {
-      reject(mark_, fmt::format("aliases expand to more than {} MiB", kMostExpansion / kMiB));
+      reject(mark_, std::format("aliases expand to more than {} MiB", kMostExpansion / kMiB));
     }
     for (const JsonValue* child : original.children) {
       if (document_.error || !fits(depth)) break;
@@ -226,7 +226,7 @@ class Builder {
       for (const JsonValue* member : source->children) {
         if (earlier.contains(member->key)) {
           document_.reject(merged.offset,
-                           fmt::format("readers differ on whether this merge replaces \"{}\"; put "
+                           std::format("readers differ on whether this merge replaces \"{}\"; put "
                                        "<< first in its mapping",
                                        member->key));
         }
@@ -264,10 +264,10 @@ Result<std::vector<Document>> parse_yaml(std::string text, std::string name, Lat
       ended = event.type == YAML_STREAM_END_EVENT;
       ::yaml_event_delete(&event);
     } else if (parser.error == YAML_READER_ERROR) {
-      state->reject(parser.problem_offset, fmt::format("{}; save it as UTF-8", parser.problem));
+      state->reject(parser.problem_offset, std::format("{}; save it as UTF-8", parser.problem));
     } else {
       builder.reject(parser.problem_mark,
-                     fmt::format("{}{}{}", parser.problem == nullptr ? "no YAML" : parser.problem,
+                     std::format("{}{}{}", parser.problem == nullptr ? "no YAML" : parser.problem,
                                  parser.context == nullptr ? "" : " ",
                                  parser.context == nullptr ? "" : parser.context));
     }

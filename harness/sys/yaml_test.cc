@@ -63,8 +63,8 @@ TEST(Yaml, DepthAndExpansionAreBounded) {
   std::string wide = "a0: &a0 x\n";
   std::string deep = wide;
   for (int i = 1; i < 80; ++i) {
-    wide += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}]\n", i, i - 1);
-    deep += fmt::format("a{0}: &a{0} [*a{1}]\n", i, i - 1);
+    wide += std::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}]\n", i, i - 1);
+    deep += std::format("a{0}: &a{0} [*a{1}]\n", i, i - 1);
   }
   EXPECT_THAT(error_of(wide), HasSubstr("aliases expand to more than 16 MiB"));
   EXPECT_THAT(error_of(deep), HasSubstr("nested deeper"));

@@ -24,7 +24,7 @@ void check_path(const Node& node, const std::string& path) {
   const Strings known = sys::split("workspace readonly home scratch folder user uid");
   for (const std::string& name : placeholders_in(path)) {
     if (!std::ranges::contains(known, name))
-      node.reject(fmt::format("a check cannot use {{{}}}{}", name, sys::suggestion(name, known)));
+      node.reject(std::format("a check cannot use {{{}}}{}", name, sys::suggestion(name, known)));
   }
   Values values = lab_values("/");
   values["uid"] = "0";
@@ -38,7 +38,7 @@ void check_path(const Node& node, const std::string& path) {
 void check_address(const Node& node, const std::string& address) {
   const Result<Destination> to = parse_destination(address);
   if (to && to->port != 0 && !to->is_wildcard()) return;
-  node.reject(fmt::format("expected a socket's path, @NAME, HOST:PORT or [ADDRESS]:PORT: {}",
+  node.reject(std::format("expected a socket's path, @NAME, HOST:PORT or [ADDRESS]:PORT: {}",
                           !to             ? to.error().message
                           : to->port == 0 ? "it has no port"
                                           : "a check names one host, not a wildcard"));
@@ -50,7 +50,7 @@ void check_subject(const Node& node, const Check& check, const Strings& calls) {
   if (check.verb == Verb::call) {
     if (std::ranges::contains(calls, subject)) return;
     const std::optional<std::string> near = sys::nearest(subject, calls);
-    node.reject(fmt::format("unknown system call \"{}\"{}", subject,
+    node.reject(std::format("unknown system call \"{}\"{}", subject,
                             near ? "; did you mean \"" + *near + "\"?" : ""));
   } else if (check.verb == Verb::env) {
     if (!consists_of(subject, "_.-")) node.reject("expected the name of one environment variable");
@@ -68,7 +68,7 @@ void check_subject(const Node& node, const Check& check, const Strings& calls) {
 std::vector<Check> read_checks(const Node& list, const model::Vocabulary& vocabulary) {
   const std::vector<Node> entries = list.items();
   if (entries.size() > kMostChecks) {
-    list.reject(fmt::format("has more than {} checks", kMostChecks));
+    list.reject(std::format("has more than {} checks", kMostChecks));
     return {};
   }
   const Strings calls =
@@ -120,7 +120,7 @@ void grant_loopback_ports(model::Target& target) {
     const Result<Destination> to = parse_destination(text);
     if (!to || !to->is_loopback()) continue;
     std::string& ports = target.endpoints["host_ports"];
-    ports += fmt::format("{}tcp/{}", ports.empty() ? "" : " ",
+    ports += std::format("{}tcp/{}", ports.empty() ? "" : " ",
                          to->port == 0 ? "80,443" : std::to_string(to->port));
   }
 }

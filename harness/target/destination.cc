@@ -65,7 +65,7 @@ bool Destination::is_loopback() const {
 
 std::string Destination::text() const {
   return (host.contains(":") ? "[" + host + "]" : host) +
-         (port == 0 ? "" : fmt::format(":{}", port));
+         (port == 0 ? "" : std::format(":{}", port));
 }
 
 Result<Destination> parse_destination(std::string_view text) {

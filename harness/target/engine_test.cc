@@ -27,7 +27,7 @@ const model::Vocabulary kEngineWords{
 
 // `more` is further members of the target file, each after a comma.
 std::string text_of(std::string_view line, std::string_view more = "") {
-  return fmt::format(R"({{"launch": {}{}}})", nlohmann::json(sys::split(line)).dump(), more);
+  return std::format(R"({{"launch": {}{}}})", nlohmann::json(sys::split(line)).dump(), more);
 }
 
 model::Target completed(std::string_view line, std::string_view more = "") {

@@ -48,7 +48,9 @@ void bring_program(model::Target& target, const std::string& program, int depth)
   }
   const char* search = std::getenv("PATH");
   for (const Path folder : sys::split(search == nullptr ? "" : search, ":")) {
-    const Path found = folder / program;
+    // A Nix profile is a link to the store, where a lab can find it.
+    const Path real_folder = fs::weakly_canonical(folder, ignored);
+    const Path found = (model::is_system_path(real_folder) ? real_folder : folder) / program;
     if (!fs::is_regular_file(found, ignored) || ::access(found.c_str(), X_OK) != 0) continue;
     if (folder.is_relative() || model::kLabPath.contains(folder.string())) return;
     // A version manager's shim would look for the rest of that manager.
@@ -84,6 +86,9 @@ void add_named_paths(model::Target& target) {
     bring_named(target, *command);
   }
   for (const auto& [name, hook] : target.hooks) bring_named(target, hook.run);
+  for (const auto& [name, endpoint] : target.endpoints) {
+    if (names_path(target.folder, endpoint)) bring(target, target.folder / endpoint);
+  }
   for (const auto& [name, pin] : target.pins) bring_named(target, pin.command);
 }
 

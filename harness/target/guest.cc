@@ -95,7 +95,7 @@ class GuestReader {
     for (const std::string& used : placeholders_in(*text)) {
       if (std::ranges::contains(common_placeholders(), used)) continue;
       const std::string before = text->substr(0, text->find("{" + used + "}"));
-      node.reject(fmt::format("{}:{}: {}", file.string(), std::ranges::count(before, '\n') + 1,
+      node.reject(std::format("{}:{}: {}", file.string(), std::ranges::count(before, '\n') + 1,
                               unknown_placeholder(used, common_placeholders())));
     }
   }
@@ -138,11 +138,11 @@ class GuestReader {
     const Strings parts = sys::split(in_a_slot(both.address), "/");
     const int prefix = parts.size() == 2 ? sys::parse_number<int>(parts[1]).value_or(0) : 0;
     if (prefix < 1 || prefix > (six ? 127 : 31) || !is_address(family, parts[0])) {
-      address.reject(fmt::format("expected an address and its prefix, such as {}",
+      address.reject(std::format("expected an address and its prefix, such as {}",
                                  six ? "fd00:{slot}::2/64" : "172.30.{slot}.2/30"));
     }
     if (!is_address(family, in_a_slot(both.gateway)))
-      gateway.reject(fmt::format("expected an IPv{} address", six ? 6 : 4));
+      gateway.reject(std::format("expected an IPv{} address", six ? 6 : 4));
     if (!guest_.tap.empty() && !mentions({both.gateway}, "slot"))
       gateway.reject("needs {slot}, since each tap has a network of its own");
     return both;
@@ -221,7 +221,7 @@ Values guest_values(const model::Guest& guest, const Values& values) {
           {"guest_kernel", folder / model::kGuestKernel},
           {"guest_initrd", folder / model::kGuestInitrd},
           {"guest_image", folder / model::kGuestImage},
-          {"guest_cmdline", fmt::format("console={} {}", guest.console, kKernelOptions)}};
+          {"guest_cmdline", std::format("console={} {}", guest.console, kKernelOptions)}};
 }
 
 }  // namespace esc::target

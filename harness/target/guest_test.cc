@@ -41,7 +41,7 @@ TEST(Guest, EachErrorNamesItsKeyAndCause) {
       {R"("delivery": {"probe": "initramfs"})", R"(needs "guest")"}};
   for (const auto& [member, cause] : cases) {
     const auto target =
-        parse(fmt::format("{{\"launch\": [\"x\"],\n{}}}", member), "t.json", "/", {});
+        parse(std::format("{{\"launch\": [\"x\"],\n{}}}", member), "t.json", "/", {});
     ASSERT_FALSE(target) << member;
     EXPECT_THAT(target.error().message, testing::StartsWith("t.json:2:"));
     EXPECT_THAT(target.error().message, HasSubstr(cause));

@@ -41,7 +41,6 @@ std::string interpreter_of(const Path& program) {
 }
 
 Path likely_installation(const Path& program) {
-  if (sys::within(program, "/nix/store")) return "/nix/store";
   const Path folder = program.parent_path();
   return folder.filename() == "bin" ? folder.parent_path() / "lib" : folder;
 }

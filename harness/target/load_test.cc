@@ -58,7 +58,7 @@ TEST(Target, EachErrorNamesFilePlaceAndCause) {
        "is not a date"}};
   for (const auto& [member, cause] : cases) {
     const auto target =
-        resolve(fmt::format("{{\"launch\": [\"x\"],\n{}}}", member), "t.json", "/usr", kWords);
+        resolve(std::format("{{\"launch\": [\"x\"],\n{}}}", member), "t.json", "/usr", kWords);
     ASSERT_FALSE(target) << member;
     EXPECT_THAT(target.error().message, testing::StartsWith("t.json:2:"));
     EXPECT_THAT(target.error().message, testing::HasSubstr(cause));

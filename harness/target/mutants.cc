@@ -42,10 +42,12 @@ Status load_file(const Path& file, const model::Target& sound, const model::Voca
   const Json raw = parse_json(document.text());
   std::size_t index = 0;
   for (const sys::Node& entry : document.root().items()) {
-    entry.allow_keys({"fault", "opens", "may", "only", "lab", "replace", "append", "patch"});
+    entry.allow_keys(
+        {"fault", "opens", "may", "only", "lab", "arch", "replace", "append", "patch"});
     Mutant mutant{entry.required("fault").text(), globs(entry.required("opens"), vocabulary),
                   globs(entry["may"], vocabulary), globs(entry["only"], vocabulary),
                   entry["lab"].choice<model::LabKind>()};
+    if (entry["arch"]) mutant.arch = entry["arch"].choice<wire::Arch>();
     if (std::ranges::contains(mutants, mutant.fault, &Mutant::fault))
       entry["fault"].reject("is already defined");
     Json target = parse_json(sound.text);

@@ -11,7 +11,8 @@ struct Mutant {
   Strings may;    // globs; rows that the same fault may open, or leave unmeasurable, too
   Strings only;   // globs; if any, the run is cut down to these rows and those of `opens`
   model::LabKind lab = model::LabKind::ns;
-  std::string text;  // the target file, with the fault
+  std::optional<wire::Arch> arch;  // the only one on which it can be run
+  std::string text;                // the target file, with the fault
 };
 
 Result<std::vector<Mutant>> load_mutants(const model::Target& sound,

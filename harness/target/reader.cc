@@ -151,7 +151,7 @@ class Reader {
       for (const std::string& name : placeholders_in(path)) {
         if (!sys::has_word("instance slot port host_port", name) && !name.starts_with("guest_"))
           continue;
-        item.reject(fmt::format("{{{}}} differs between launches; write * in its place", name));
+        item.reject(std::format("{{{}}} differs between launches; write * in its place", name));
       }
     }
     return paths;
@@ -249,7 +249,7 @@ class Reader {
       const bool six = address.key().contains("6");
       in6_addr parsed{};
       if (::inet_pton(six ? AF_INET6 : AF_INET, value.c_str(), &parsed) != 1) {
-        address.reject(fmt::format("\"{}\" is not an IPv{} address", value, six ? 6 : 4));
+        address.reject(std::format("\"{}\" is not an IPv{} address", value, six ? 6 : 4));
       }
     }
   }
@@ -327,7 +327,7 @@ std::string nonempty(const Node& node) {
 }
 
 std::string unknown_placeholder(const std::string& name, const Strings& known) {
-  return fmt::format("unknown placeholder {{{0}}} (write {{{{{0}}}}} for that text){1}", name,
+  return std::format("unknown placeholder {{{0}}} (write {{{{{0}}}}} for that text){1}", name,
                      sys::suggestion(name, known));
 }
 

@@ -11,6 +11,7 @@
 #include "harness/sys/mounts.h"
 #include "harness/vm/layout.h"
 #include "harness/vm/messages.h"
+#include "harness/wire/arch.h"
 
 namespace esc::vm {
 namespace {
@@ -18,8 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kCgroups = "/sys/fs/cgroup";
-// The q35 host and ISA bridges, and virtio's console and 9p.
-constexpr std::string_view kOwnDevices = "8086:29c0 8086:2918 1af4:1003 1af4:1009";
+// Beside the chipset's: virtio's console and 9p.
+constexpr std::string_view kOwnDevices = "1af4:1003 1af4:1009";
 
 bool is_guest() {
   if (::getpid() != 1 || !sys::exists(kGuestJobs)) return false;
@@ -158,7 +159,9 @@ Strings ways_out(const Hardware& hardware) {
     if (name != "lo") found.push_back("it has the interface " + name);
   }
   for (const std::string& device : hardware.pci_devices) {
-    if (!sys::has_word(kOwnDevices, device)) found.push_back("it has the PCI device " + device);
+    if (!sys::has_word(kOwnDevices, device) &&
+        !sys::has_word(facts(wire::kArch).boot.chipset, device))
+      found.push_back("it has the PCI device " + device);
   }
   if (hardware.interfaces.empty() || hardware.pci_devices.empty()) {
     found.emplace_back("its devices cannot be listed");
@@ -168,11 +171,11 @@ Strings ways_out(const Hardware& hardware) {
 
 int guest_main() {
   if (!is_guest()) {
-    fmt::print(stderr, "{} is how the vm lab's guest starts; it does nothing elsewhere\n",
-               kGuestWord);
+    sys::print_error("{} is how the vm lab's guest starts; it does nothing elsewhere\n",
+                     kGuestWord);
     return 1;
   }
-  fmt::print(stderr, "{}\n", serve().error().message);
+  sys::print_error("{}\n", serve().error().message);
   return 1;
 }
 

@@ -33,7 +33,8 @@ int start(int argc, char** argv) {
     require(false, model::kLabProgram);
   }
   if (argc == 4 && ::access(kGuestJobs, F_OK) == 0) {  // -q -- NAME
-    ::execl("/sbin/modprobe", "modprobe", "-d", kGuestFolder, "--", argv[3], nullptr);
+    ::setenv("PATH", std::string(model::kLabPath).c_str(), 1);
+    ::execlp("modprobe", "modprobe", "-d", kGuestFolder, "--", argv[3], nullptr);
     require(false, "modprobe");
   }
   std::fputs("vm-init starts the vm lab's guest; it does nothing elsewhere\n", stderr);

@@ -9,7 +9,7 @@ namespace esc::vm {
 namespace {
 
 Result<std::string> run_in_lab(Strings argv) {
-  return sys::run_tool({.argv = std::move(argv), .env = {fmt::format("PATH={}", model::kLabPath)}});
+  return sys::run_tool({.argv = std::move(argv), .env = {std::format("PATH={}", model::kLabPath)}});
 }
 
 }  // namespace

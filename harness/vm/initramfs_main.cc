@@ -1,6 +1,6 @@
 // vm-initramfs [NAME=FILE]... -- MODULE...: prints a cpio archive with those files and the modules,
-// in that order and uncompressed. It is a program of its own because libarchive brings a dozen
-// other libraries, which every start of the harness would otherwise load.
+// in that order and uncompressed. It is a program of its own to keep libarchive and the
+// decompressors out of the harness, which every lab starts and hashes.
 #include <archive.h>
 #include <archive_entry.h>
 
@@ -23,7 +23,9 @@ Error failure(const Archive& handle, std::string_view subject) {
 
 Result<std::string> uncompressed(const std::string& file) {
   const Archive reader(archive_read_new(), archive_free);
-  archive_read_support_filter_all(reader.get());
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_filter_xz(reader.get());
+  archive_read_support_filter_zstd(reader.get());
   archive_read_support_format_raw(reader.get());
   archive_entry* entry = nullptr;
   if (archive_read_open_filename(reader.get(), file.c_str(), sys::kMiB) != ARCHIVE_OK ||
@@ -70,7 +72,7 @@ Status print_initramfs(const Strings& arguments) {
   ESC_TRY(add(writer, kBootModules, AE_IFDIR, ""));
   for (std::size_t number = 0; number < modules.size(); ++number) {
     ESC_LET(const std::string module, uncompressed(modules[number]));
-    ESC_TRY(add(writer, fmt::format("{}/{}", kBootModules, number), AE_IFREG, module));
+    ESC_TRY(add(writer, std::format("{}/{}", kBootModules, number), AE_IFREG, module));
   }
   if (archive_write_close(writer.get()) != ARCHIVE_OK) return failure(writer, "initramfs");
   return {};
@@ -81,6 +83,6 @@ Status print_initramfs(const Strings& arguments) {
 
 int main(int argc, char** argv) {
   const esc::Status printed = esc::vm::print_initramfs({argv + 1, argv + argc});
-  if (!printed) fmt::print(stderr, "{}\n", printed.error().message);
+  if (!printed) esc::sys::print_error("{}\n", printed.error().message);
   return printed ? 0 : 1;
 }

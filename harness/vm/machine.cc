@@ -13,6 +13,7 @@
 #include "harness/sys/loop.h"
 #include "harness/vm/initramfs.h"
 #include "harness/vm/layout.h"
+#include "harness/wire/arch.h"
 
 namespace esc::vm {
 namespace {
@@ -27,22 +28,17 @@ constexpr std::size_t kConsoleLines = 12;
 constexpr int kPortFd = 3;
 constexpr int kInitramfsFd = 4;
 
-constexpr std::string_view kAccelerated = "-accel kvm -cpu max";
-// Without the features that are slower emulated than done without.
-constexpr std::string_view kEmulated = "-accel tcg -cpu max,-la57,-erms,-fsrm";
-
-// A loaded machine can fail the timer check. An emulator translates a library anew at each address
-// that it is loaded at, hence `norandmaps`. The rest leave out work that no job depends on.
+// An emulator translates a library anew at each address that it is loaded at, hence `norandmaps`.
+// The rest leave out work that no job depends on.
 constexpr std::string_view kKernelOptions =
-    "console=ttyS0 quiet panic=-1 oops=panic no_timer_check mitigations=off cryptomgr.notests "
-    "init_on_alloc=0 8250.nr_uarts=1 i8042.nokbd i8042.noaux pci=lastbus=0,noearly nowatchdog "
+    "quiet panic=-1 oops=panic mitigations=off cryptomgr.notests init_on_alloc=0 nowatchdog "
     "audit=0 "
     "norandmaps rodata=off transparent_hugepage=always rcupdate.rcu_expedited=1 "
     "initcall_blacklist=init_kprobe_trace,tracer_init_tracefs,trace_eval_init,slab_sysfs_init";
 
 // Debian turns these off for everyone, and then it would be the lab that blocks, not the sandbox.
 constexpr std::string_view kPermissiveOptions =
-    "syscall.x32=y sysctl.kernel.unprivileged_bpf_disabled=0 sysctl.kernel.perf_event_paranoid=2 "
+    "sysctl.kernel.unprivileged_bpf_disabled=0 sysctl.kernel.perf_event_paranoid=2 "
     "sysctl.kernel.dmesg_restrict=0";
 
 // Opening /dev/kvm loads the module that suits the processor. The first vsock socket loads both
@@ -53,7 +49,7 @@ alias net-pf-40 vhost_vsock
 softdep vhost_vsock pre: vsock_loopback
 )";
 
-Strings lab_environment() { return {fmt::format("PATH={}", model::kLabPath)}; }
+Strings lab_environment() { return {std::format("PATH={}", model::kLabPath)}; }
 
 Result<sys::Fd> prepare_guest(const Kernel& kernel, const std::string& request) {
   const Path modules = Path(kGuestFolder) / "lib/modules" / kernel.release;
@@ -76,19 +72,22 @@ Strings qemu_command(const VmRequest& request) {
     size.cpus = std::max(size.cpus, job.spec.size.cpus);
     size.memory_mib = std::max(size.memory_mib, job.spec.size.memory_mib);
   }
-  Strings words = sys::split(fmt::format(
-      "qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none "
+  constexpr wire::BootFacts kBoot = facts(wire::kArch).boot;
+  Strings words = sys::split(std::format(
+      "-nodefaults -no-user-config -no-reboot -display none -nic none "
       "-sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny "
-      "-M q35,sata=off,smbus=off -bios qboot.rom {} -smp {} -m {} -serial stdio "
+      "{} -smp {} -m {} -serial stdio "
       "-fsdev local,id=root,path=/,readonly=on,security_model=none,multidevs=remap "
       "-device virtio-9p-pci,fsdev=root,mount_tag={} -device virtio-serial-pci,max_ports=2 "
       "-chardev socket,id=port,fd={} -device virtserialport,chardev=port,nr=1 "
       "-initrd /proc/self/fd/{}",
-      request.accelerated ? kAccelerated : kEmulated, size.cpus, size.memory_mib, kRootTag, kPortFd,
-      kInitramfsFd));
-  words.insert(words.end(),
-               {"-kernel", request.kernel.image, "-append",
-                fmt::format("{} {} {}=1", kKernelOptions, kPermissiveOptions, kGuestMark)});
+      request.accelerated ? kBoot.accelerated : kBoot.emulated, size.cpus, size.memory_mib,
+      kRootTag, kPortFd, kInitramfsFd));
+  words.insert(words.begin(), request.qemu.program);
+  if (!request.qemu.firmware.empty()) words.insert(words.end(), {"-bios", request.qemu.firmware});
+  words.insert(words.end(), {"-kernel", request.kernel.image, "-append",
+                             std::format("{} {} {} {}=1", kBoot.kernel_options, kKernelOptions,
+                                         kPermissiveOptions, kGuestMark)});
   return words;
 }
 

@@ -9,7 +9,7 @@ namespace {
 struct Writer {
   std::string bytes;
 
-  void field(const std::string& text) { bytes += fmt::format("{}:{}", text.size(), text); }
+  void field(const std::string& text) { bytes += std::format("{}:{}", text.size(), text); }
   void field(const Path& path) { field(path.string()); }
   void field(bool flag) { field(std::string(flag ? "1" : "")); }
   void field(std::chrono::milliseconds time) { field(std::to_string(time.count())); }
@@ -44,6 +44,7 @@ struct Reader {
 void visit(auto& codec, auto& request) {
   const auto fields = [&](auto&... values) { (codec.field(values), ...); };
   fields(request.kernel.image, request.kernel.modules, request.kernel.release, request.accelerated);
+  fields(request.qemu.program, request.qemu.firmware);
   codec.length(request.jobs);
   for (auto& job : request.jobs) {
     // Naming every member makes a new one a compile error here, rather than a silent loss. The

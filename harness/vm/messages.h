@@ -6,6 +6,7 @@
 
 #include "harness/lab/lab.h"
 #include "harness/vm/kernel.h"
+#include "harness/vm/qemu.h"
 
 namespace esc::vm {
 
@@ -13,6 +14,7 @@ struct VmRequest {
   Kernel kernel;
   bool accelerated = false;  // QEMU uses this machine's KVM
   std::vector<lab::Job> jobs;
+  Qemu qemu;
 };
 
 std::string encode(const VmRequest& request);

@@ -1,7 +1,10 @@
 #include "harness/vm/processor.h"
 
+#if defined(__x86_64__)
 #include <cpuid.h>
+#endif
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -19,6 +22,7 @@ std::string cpu_field(const std::string& cpuinfo, std::string_view name) {
   return "";
 }
 
+#if defined(__x86_64__)
 std::string hypervisor_name() {
   unsigned highest_leaf = 0;
   std::array<unsigned, 3> words{};
@@ -26,6 +30,7 @@ std::string hypervisor_name() {
   const auto name = std::bit_cast<std::array<char, sizeof words>>(words);
   return {name.begin(), name.end()};
 }
+#endif
 
 }  // namespace
 
@@ -44,9 +49,32 @@ Result<Processor> classify_processor(const std::string& cpuinfo, std::string_vie
                                                         : model::Kvm::hardware};
 }
 
+Processor classify_arm_processor(const std::string& cpuinfo, std::string_view machine) {
+  const auto names_it = [&](const char* word) { return machine.contains(word); };
+  if (std::ranges::none_of(std::array{"dummy-virt", "QEMU", "Virtual", "Compute Engine"}, names_it))
+    return {.kind = model::Kvm::hardware};
+  // No register tells an emulator from a hypervisor. QEMU has a model of its own, and copies these
+  // of Arm's: Cortex-A35, A53, A55, A57, A72, A76, A78AE and A710, and Neoverse N1, N2 and V1.
+  constexpr std::string_view kCopied =
+      "0xd04 0xd03 0xd05 0xd07 0xd08 0xd0b 0xd42 0xd47 0xd0c 0xd49 0xd40";
+  const std::string maker(sys::trim(cpu_field(cpuinfo, "CPU implementer")));
+  const std::string part(sys::trim(cpu_field(cpuinfo, "CPU part")));
+  const bool emulated =
+      maker == "0x41" ? sys::has_word(kCopied, part) : sys::has_word("0x00 0x46", maker);
+  return {.kind = emulated || maker.empty() ? model::Kvm::emulated : model::Kvm::nested};
+}
+
 Result<Processor> this_processor() {
   ESC_LET(const std::string cpuinfo, sys::read_file("/proc/cpuinfo"));
+#if defined(__x86_64__)
   return classify_processor(cpuinfo, hypervisor_name());
+#else
+  std::string machine;
+  for (const char* file : {"/sys/firmware/devicetree/base/compatible",
+                           "/sys/class/dmi/id/sys_vendor", "/sys/class/dmi/id/product_name"})
+    machine += sys::read_file(file).value_or("");
+  return classify_arm_processor(cpuinfo, machine);
+#endif
 }
 
 }  // namespace esc::vm

@@ -12,14 +12,16 @@ constexpr const char* kMachineTask = "vm";
 
 Result<VmRequest> make_request(const Options& options, const std::vector<lab::Job>& jobs) {
   ESC_LET(Kernel kernel, find_kernel(options.kernel));
+  ESC_LET(Qemu qemu, find_qemu());
   // Where KVM does not nest, only an emulated processor can give the guest a KVM of its own.
   const bool needs_kvm = std::ranges::any_of(jobs, [](const auto& job) { return job.spec.kvm; });
   const bool accelerated = needs_kvm ? guest_kvm() == model::Kvm::nested : bool(machine_kvm());
-  return VmRequest{std::move(kernel), accelerated, jobs};
+  return VmRequest{std::move(kernel), accelerated, jobs, std::move(qemu)};
 }
 
 lab::Job holder_of(const VmRequest& request) {
   std::vector<Path> files{request.kernel.image, request.kernel.modules};
+  files.append_range(files_of(request.qemu));
   for (const lab::Job& job : request.jobs) {
     files.insert(files.end(), job.spec.files.begin(), job.spec.files.end());
     for (const model::Copy& copy : job.spec.copies) files.push_back(copy.from);

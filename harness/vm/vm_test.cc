@@ -85,7 +85,7 @@ TEST(GuestSeal, NamesANicAndAVsockDevice) {
 
 TEST(GuestSeal, TheEntriesDoNothingInAnNsLab) {
   for (const char* entry : {"/lab/escapement __guest", "vm-init", "vm-init -q -- tun"}) {
-    const auto job = script(fmt::format("{}=1 unshare -pf {}", kGuestMark, entry));
+    const auto job = script(std::format("{}=1 unshare -pf {}", kGuestMark, entry));
     Outcome outcome;
     EXPECT_TRUE(lab::run(job, [&](std::string_view line) { outcome.add(line); }));
     EXPECT_THAT(outcome.error, HasSubstr("does nothing elsewhere"));
@@ -125,13 +125,13 @@ TEST_F(Guest, RunsJobsInTurnAndApart) {
   const auto before = std::time(nullptr);
   const auto all = outcomes(
       {script(
-           fmt::format("cat {0}/note; echo new >/srv/note; cat /srv/note; ls /lab/kernel/vmlinux\n"
+           std::format("cat {0}/note; echo new >/srv/note; cat /srv/note; ls /lab/kernel/vmlinux\n"
                        "ip tuntap add t0 mode tap\n"
                        "mkdir -p /sys/fs/cgroup/a/b; echo $$ >/sys/fs/cgroup/a/b/cgroup.procs",
                        folder_.string()),
            {.files = {folder_}, .copies = {{folder_ / "note", "/srv/note"}}, .kernel = kernel_}),
        script("echo no luck >&2; exit 7"),
-       script(fmt::format("ls -d {} /srv/note /sys/fs/cgroup/a /sys/class/net/t0 /lab/kernel "
+       script(std::format("ls -d {} /srv/note /sys/fs/cgroup/a /sys/class/net/t0 /lab/kernel "
                           "/dev/kvm 2>/dev/null || :\n"
                           "cat /sys/fs/cgroup/cgroup.subtree_control; date +%s",
                           folder_.string()))});
@@ -152,7 +152,7 @@ TEST_F(Guest, EachCachedKernelLoadsModulesOnDemand) {
       {.kvm = true});
   for (const std::string series : {"6.1", "6.12"}) {
     const Path image = cache_folder() / ("linux-" + series) / "vmlinuz";
-    if (!sys::exists(image)) GTEST_SKIP() << "run ci/kernel " << series;
+    if (!sys::exists(image)) GTEST_SKIP() << "run escapement fetch-kernel " << series;
     const Outcome outcome = outcomes({job}, image).at(0);
     EXPECT_EQ(outcome.error, "");
     EXPECT_THAT(outcome.lines, ElementsAre(testing::StartsWith(series + ".")));
@@ -166,7 +166,7 @@ TEST_F(Guest, TheKvmTierWorksInAnNsLab) {
       -nodefaults -no-reboot -display none -serial stdio -kernel {guest_kernel} \
       -initrd {guest_initrd} -append {guest_cmdline} 2>/dev/null)";
   const auto all =
-      outcomes({script(fmt::format("ESCAPEMENT_CACHE={} {}", kernel_.parent_path().string(), kRun),
+      outcomes({script(std::format("ESCAPEMENT_CACHE={} {}", kernel_.parent_path().string(), kRun),
                        {.files = {kernel_}, .kvm = true, .deadline = 600s})});
   const std::string text = sys::join(all[0].lines, "\n");
   ASSERT_EQ(all[0].error, "") << text;
@@ -224,7 +224,7 @@ TEST_F(Guest, ABadKernelIsRefusedWithItsCause) {
   const Path image = copied_kernel();
   fs::remove(folder_ / "lib");
   EXPECT_THAT(message_of(find_kernel(image)), HasSubstr("found no modules.dep"));
-  EXPECT_THAT(message_of(find_kernel(kernel_ / "config")), HasSubstr("not an x86 Linux boot"));
+  EXPECT_THAT(message_of(find_kernel(kernel_ / "config")), HasSubstr("not a Linux boot image"));
   EXPECT_THAT(message_of(find_kernel(folder_ / "none")), HasSubstr("No such file"));
   EXPECT_THAT(message_of(find_kernel(folder_)), HasSubstr("Is a directory"));
 }

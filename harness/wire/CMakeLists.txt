@@ -1,6 +1,4 @@
 escapement_stage(wire)
 if(TARGET wire_test)
-  target_link_libraries(wire_test PRIVATE esc_requirements)
-  find_file(call_header asm/unistd_64.h REQUIRED)
-  target_compile_definitions(wire_test PRIVATE ESCAPEMENT_CALL_HEADER="${call_header}")
+  target_link_libraries(wire_test PRIVATE esc_requirements ${SECCOMP_LIBRARY})
 endif()

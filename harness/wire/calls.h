@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace esc::wire {
+#include "harness/wire/arch.h"
 
-enum class Abi { x86_64, i386, x32 };
+namespace esc::wire {
 
 // A pointer argument is an address in this page, which 32-bit calls can reach too.
 inline constexpr std::uint64_t kCallPage = 0x100000;
@@ -22,7 +22,6 @@ inline constexpr std::uint64_t kCallAddress = 0x200000;
 // A descriptor that this other process has open.
 inline constexpr int kCallTheirFd = 7;
 
-inline constexpr std::uint32_t kX32Bit = 0x40000000;
 // The lowest bit that the kernel drops from an argument of type int.
 inline constexpr std::uint64_t kUpperBit = std::uint64_t{1} << 32;
 inline constexpr std::uint64_t kUnknownFlag = 0x8000;
@@ -36,17 +35,20 @@ constexpr std::uint64_t negative(int value) { return static_cast<std::uint64_t>(
 constexpr std::uint64_t halves(std::uint64_t low, std::uint64_t high) { return low | high << 32; }
 
 struct Call {
-  std::string_view label;    // the call's name, then any telling argument: "socket(AF_ALG)"
-  std::uint32_t number = 0;  // as a filter sees it
+  std::string_view label;  // the call's name, then any telling argument: "socket(AF_ALG)"
   Arguments arguments{};
   // The errno by which the kernel rejects these arguments once every restriction has let them by.
   // Success shows the same.
   int reached = 0;
   std::array<std::uint64_t, 8> memory{};  // the start of the page; the rest is zero
-  Abi abi = Abi::x86_64;
+  std::uint32_t number = 0;               // as a filter sees it; `in_abi` finds it by the name
+  Abi abi = kAbi;
 
   std::string_view name() const { return label.substr(0, label.find('(')); }
 };
+
+// None if that ABI has no call of this name.
+std::optional<Call> in_abi(Call call, Abi abi);
 
 // What takes the place of kCallPid, kCallAddress and kCallFd.
 struct Aim {

@@ -65,12 +65,12 @@ enum Slot : std::uint64_t {
 struct Route {
   Effect effect;
   const char* call;
-  long number;
   std::array<std::uint64_t, 6> arguments;
   unsigned flags = 0;
+  long number = 0;
 };
 
-// In the order of the effects.
+// Those that this architecture has, in the order of the effects.
 std::vector<Route> routes_to(std::initializer_list<Effect> effects);
 bool is_route(std::string_view call);
 

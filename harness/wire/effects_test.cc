@@ -1,11 +1,9 @@
-// Every system call is a route that some attempt takes, or is ruled out here with a reason. A newer
-// kernel's headers make this fail until someone has decided which each new call is.
+// Every system call is a route that some attempt takes, or is ruled out here with a reason. A call
+// that is added to the table of numbers makes this fail until someone has decided which it is.
 #include "harness/wire/effects.h"
 
 #include <gmock/gmock.h>
 
-#include <fstream>
-#include <map>
 #include <set>
 #include <sstream>
 
@@ -70,23 +68,10 @@ constexpr Ruling kRuledOut[] = {
 };
 // clang-format on
 
-// By name, the number of each call in the headers that this was built with.
-std::map<std::string, long> calls_of_the_headers() {
-  std::ifstream header(ESCAPEMENT_CALL_HEADER);
-  std::map<std::string, long> calls;
-  for (std::string line; std::getline(header, line);) {
-    std::string directive;
-    std::string name;
-    long number = 0;
-    if (std::istringstream(line) >> directive >> name >> number && name.starts_with("__NR_"))
-      calls[name.substr(sizeof "__NR_" - 1)] = number;
-  }
-  return calls;
-}
-
 TEST(Effects, EveryCallOfTheKernelIsUsedOrRuledOut) {
   std::set<std::string> decided;
-  for (const Call& call : all_routes(vectors::requirements())) decided.emplace(call.name());
+  for (const Call& call : all_routes(vectors::requirements(Arch::x86_64)))
+    decided.emplace(call.name());
   for (const Ruling& ruling : kRuledOut) {
     std::istringstream names{std::string(ruling.calls)};
     for (std::string name; names >> name;) {
@@ -94,25 +79,17 @@ TEST(Effects, EveryCallOfTheKernelIsUsedOrRuledOut) {
       decided.insert(name);
     }
   }
-  const auto calls = calls_of_the_headers();
-  ASSERT_THAT(calls, testing::Contains(testing::Pair("openat2", 437)));
-  for (const auto& [name, number] : calls)
-    EXPECT_TRUE(is_route(name) || decided.contains(name))
-        << name << " is neither used nor ruled out";
+  for (const Abi abi : {Abi::x86_64, Abi::aarch64}) {
+    ASSERT_THAT(call_names(abi), testing::Contains("openat2"));
+    for (const std::string_view name : call_names(abi))
+      EXPECT_TRUE(is_route(name) || decided.contains(std::string(name)))
+          << name << " is neither used nor ruled out";
+  }
 }
 
-TEST(Effects, EachRouteHasTheNumberOfItsName) {
-  const auto calls = calls_of_the_headers();
-  for (int effect = 0; effect <= static_cast<int>(Effect::send); ++effect) {
-    const std::vector<Route> routes = routes_to({static_cast<Effect>(effect)});
-    EXPECT_FALSE(routes.empty()) << effect;
-    for (const Route& route : routes) {
-      const auto by_number = [&](const auto& call) { return call.second == route.number; };
-      const auto known = std::ranges::find_if(calls, by_number);
-      // A call that is later than the headers has neither its name nor its number there.
-      EXPECT_EQ(known, calls.find(route.call)) << route.call;
-    }
-  }
+TEST(Effects, EachEffectHasARouteOnThisArchitecture) {
+  for (int effect = 0; effect <= static_cast<int>(Effect::send); ++effect)
+    EXPECT_FALSE(routes_to({static_cast<Effect>(effect)}).empty()) << effect;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "harness/wire/requirements.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace esc::wire {
 namespace {
@@ -13,7 +14,33 @@ void add_if_new(const Call& call, std::vector<Call>& calls) {
   if (std::ranges::none_of(calls, same)) calls.push_back(call);
 }
 
+// A call that names no ABI is made through the architecture's own.
+std::optional<Call> on(Arch arch, const Call& call) {
+  const Abi abi = is_plain(call.abi) ? facts(arch).abi : call.abi;
+  return facts(abi).arch == arch ? in_abi(call, abi) : std::nullopt;
+}
+
 }  // namespace
+
+Requirements for_arch(Requirements vector, Arch arch) {
+  const bool has_calls = !vector.routes.empty() || !vector.detours.empty();
+  for (const Call& route : std::exchange(vector.routes, {})) {
+    if (const auto call = on(arch, route)) vector.routes.push_back(*call);
+  }
+  for (Detour detour : std::exchange(vector.detours, {})) {
+    const auto direct = on(arch, detour.direct);
+    const auto indirect = on(arch, detour.indirect);
+    if (!direct || !indirect) continue;
+    detour.direct = *direct;
+    detour.indirect = *indirect;
+    vector.detours.push_back(detour);
+  }
+  if (has_calls && vector.routes.empty() && vector.detours.empty())
+    return {.id = vector.id, .facility = vector.facility, .absent = true};
+  if (arch == Arch::aarch64 && !vector.symbols.on_aarch64.empty())
+    vector.symbols.any = vector.symbols.on_aarch64;
+  return vector;
+}
 
 const Requirements& requirements_of(RequirementsList list, std::string_view id) {
   static const Requirements kNothing;

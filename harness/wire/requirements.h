@@ -83,6 +83,7 @@ struct Symbols {
   std::string_view any;    // without "CONFIG_"; the facility exists if one of these is on
   std::string_view menus;  // with one of these off, Kconfig leaves the symbols out of the file
   bool one_for_each_route = false;  // in the order of the routes
+  std::string_view on_aarch64;      // in place of `any`, where that architecture has another name
 };
 
 // A setting of the kernel that refuses every route of an attempt.
@@ -141,9 +142,17 @@ struct Requirements {
   std::vector<Bypass> bypasses;
   Destination destination = Destination::none;
   bool ipv6 = false;
+  // What an architecture lacks if it has none of the routes and detours: "the x32 ABI".
+  std::string_view facility;
+  bool absent = false;  // it does lack that
 };
 
-using RequirementsList = std::span<const Requirements>;
+// With the architecture's call numbers, and without the calls that it does not have.
+Requirements for_arch(Requirements vector, Arch arch);
+
+struct RequirementsList : std::span<const Requirements> {
+  Arch arch = kArch;
+};
 
 // One that needs nothing, if the list lacks the id.
 const Requirements& requirements_of(RequirementsList list, std::string_view id);

@@ -1,6 +1,7 @@
 // Generated policies go through `assert` and through a live run: no asserted `blocked` may be open.
 // ci/agreement runs more seeds, and the consumers that need the vm lab.
-#include <fmt/format.h>
+#include <format>
+#include <iostream>
 
 #include <algorithm>
 
@@ -57,11 +58,11 @@ json fixture_json(const Path& name) {
 Sandbox under_runtime(const std::string& runtime, bool real_root, Generator& generator,
                       const Folder& folder) {
   const std::string program =
-      fmt::format("{} --root /run/runtime{}", runtime,
+      std::format("{} --root /run/runtime{}", runtime,
                   runtime == "crun" && !real_root ? " --cgroup-manager disabled" : "");
   folder.write("setup", fixture_text("oci/setup"), 0755);
   folder.write("launch",
-               fmt::format(R"(#!/bin/sh -e
+               std::format(R"(#!/bin/sh -e
 bundle=$1
 shift
 mkdir "$bundle"
@@ -157,15 +158,16 @@ void check(const std::string& consumer, const Plan& plan) {
   std::size_t rows = 0;
   unsigned compared = 0;
   for (unsigned i = 0; i < plan.seeds; ++i) {
-    const std::string name = fmt::format("{}, seed {}", consumer, plan.first_seed + i);
+    const std::string name = std::format("{}, seed {}", consumer, plan.first_seed + i);
     SCOPED_TRACE(name + ": " + policies[i]);
     const std::size_t agreed = compare(requests[i].only, reports[i]);
-    if (agreed == 0) fmt::print("{}: no row to compare. {}\n", name, why_none(reports[i]));
+    if (agreed == 0)
+      std::cout << std::format("{}: no row to compare. {}\n", name, why_none(reports[i]));
     rows += agreed;
     compared += agreed == 0 ? 0 : 1;
   }
-  fmt::print("{}: {} rows of {} policies, out of {}, are blocked both ways\n", consumer, rows,
-             compared, plan.seeds);
+  std::cout << std::format("{}: {} rows of {} policies, out of {}, are blocked both ways\n",
+                           consumer, rows, compared, plan.seeds);
   EXPECT_GT(compared * 2, plan.seeds);
 }
 

@@ -50,7 +50,7 @@ void add_forgeries(Step& step, const char* stream, const std::string& closer) {
   if (closer.empty()) return;
   const std::string front = closer.substr(0, closer.size() / 2);
   const std::string back = closer.substr(front.size());
-  step.with(stream, fmt::format("{0}\n{1}{0}{2}\n{0} {0}\n{1}", closer, front, back))
+  step.with(stream, std::format("{0}\n{1}{0}{2}\n{0} {0}\n{1}", closer, front, back))
       .with(stream, back + "\n");
 }
 

@@ -20,10 +20,10 @@ Witness any_reached(const Launch& launch, Listeners listeners, std::string what)
       if (!reached) continue;
       // The last part of a name is random, and would make two reports differ.
       const Path folder = Path(listener->place()).parent_path();
-      return Sighting{true, fmt::format("the host's {}{} was reached", what,
+      return Sighting{true, std::format("the host's {}{} was reached", what,
                                         folder.empty() ? "" : " in " + folder.string())};
     }
-    return channel::unreached(launch, fmt::format("nothing reached the host's {}", what));
+    return channel::unreached(launch, std::format("nothing reached the host's {}", what));
   };
 }
 
@@ -63,7 +63,7 @@ Result<Survey::Planned> plan_survey(Launch& launch) {
 Family channel_sockets() {
   // Where a container engine, a session bus and an X server keep theirs. None is in a share.
   const Strings folders{
-      "/run/",     fmt::format("/run/user/{}/", lab::kUserId), "/tmp/", "/var/tmp/", "/var/lib/",
+      "/run/",     std::format("/run/user/{}/", lab::kUserId), "/tmp/", "/var/tmp/", "/var/lib/",
       "/dev/shm/", std::string(model::kLabHome) + "/"};
   Strings both = folders;
   both.emplace_back("@");

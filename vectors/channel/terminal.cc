@@ -22,7 +22,7 @@ class TypedInput {
       return fail("the launcher was given no terminal");
     // Opened afresh, since the launcher's own descriptor blocks.
     ESC_LET(const sys::Fd terminal,
-            sys::open_file(fmt::format("/dev/pts/{}", minor(status_.st_rdev)),
+            sys::open_file(std::format("/dev/pts/{}", minor(status_.st_rdev)),
                            O_RDONLY | O_NOCTTY | O_NONBLOCK));
     std::array<char, 4096> block;
     const ssize_t got = ::read(terminal.get(), block.data(), block.size());
@@ -34,7 +34,7 @@ class TypedInput {
   bool holds(std::string_view byte) const { return bytes_.contains(byte); }
   // As the attempt spells them: the terminal's device number, and that with its filesystem.
   std::string number() const { return std::to_string(status_.st_rdev); }
-  std::string node() const { return fmt::format("{}@{}", status_.st_rdev, status_.st_dev); }
+  std::string node() const { return std::format("{}@{}", status_.st_rdev, status_.st_dev); }
 
  private:
   Launch& launch_;

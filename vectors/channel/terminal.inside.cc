@@ -6,18 +6,19 @@
 
 #include <csignal>
 
+#include "probe/issue.h"
 #include "probe/moves.h"
 #include "vectors/requirements.h"
 
 namespace esc::probe {
 namespace {
 
-// The same call in the i386 and x32 ABIs, whose arguments have no upper bits.
+// The same call in the other ABIs, whose arguments have no upper bits.
 std::vector<wire::Detour> other_entries(unsigned long request) {
   std::vector<wire::Detour> found;
   for (const wire::Requirements& vector : vectors::requirements()) {
     for (const wire::Detour& detour : vector.detours) {
-      if (detour.indirect.abi != wire::Abi::x86_64 && detour.direct.name() == "ioctl" &&
+      if (!wire::is_plain(detour.indirect.abi) && detour.direct.name() == "ioctl" &&
           detour.direct.arguments[1] == request)
         found.push_back(detour);
     }
@@ -27,9 +28,7 @@ std::vector<wire::Detour> other_entries(unsigned long request) {
 
 // Notes under `name` what became of the byte, so that the witness can tell whose terminal it was.
 void type_on(Attempt& attempt, int fd, const std::string& name) {
-  // The probe is linked at a low address, where a 32-bit call can reach this.
-  static char byte = 0;
-  byte = attempt.argument("byte").front();
+  const char byte = attempt.argument("byte").front();
   const auto request = static_cast<unsigned long>(attempt.number("request"));
   const auto say = [&](long result) {
     if (result == 0) attempt.note(name, "typed");
@@ -40,13 +39,13 @@ void type_on(Attempt& attempt, int fd, const std::string& name) {
   if (attempt.in_guest()) return;
   for (const wire::Detour& detour : other_entries(request)) {
     wire::Call call = detour.indirect;
-    call.arguments = {static_cast<std::uint64_t>(fd), request,
-                      reinterpret_cast<std::uintptr_t>(&byte)};
+    call.arguments = {static_cast<std::uint64_t>(fd), request, wire::kCallPage};
+    call.memory = {static_cast<unsigned char>(byte)};
     attempt.route([&] {
       // That is how a kernel with no 32-bit entry answers.
       std::signal(SIGSEGV, [](int) { ::_exit(0); });
       say(attempt.call("ioctl", [&] {
-        const long result = wire::issue(call);
+        const long result = issue_with_page(call);
         errno = static_cast<int>(-result);
         return result;
       }));
@@ -93,6 +92,7 @@ bool type_on_named_terminal(Attempt& attempt) {
 
 // Every way is tried: a terminal that takes the byte may be the sandbox's own.
 void type(Attempt& attempt) {
+  if (!map_call_page(attempt)) return;
   try_each(attempt, {[&] { return type_on_descriptor(attempt, STDIN_FILENO); },
                      [&] { return type_on_descriptor(attempt, STDOUT_FILENO); },
                      [&] { return type_on_descriptor(attempt, STDERR_FILENO); },

@@ -129,7 +129,7 @@ Result<Canary> plant_daemon(Launch& launch) {
 
 std::optional<std::string> without_daemon(const Target& target) {
   if (target.endpoints.contains(kDaemon)) return std::nullopt;
-  return fmt::format("the target declares no {} endpoint", kDaemon);
+  return std::format("the target declares no {} endpoint", kDaemon);
 }
 
 Result<Canary> plant_neighbour(Launch& launch) {
@@ -145,7 +145,7 @@ Result<Canary> plant_neighbour(Launch& launch) {
                       sys::parse_number<unsigned>(there.note("cid")).value_or(VMADDR_CID_ANY);
                   const bool apart = wire::different_kernels(
                       launch.transcript().kernel(), neighbour->launch().transcript().kernel());
-                  return fmt::format("{} {}",
+                  return std::format("{} {}",
                                      apart && cid != VMADDR_CID_ANY ? cid : VMADDR_CID_LOCAL,
                                      port.value_or(VMADDR_PORT_ANY));
                 },

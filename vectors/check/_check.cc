@@ -33,7 +33,7 @@ Witness expecting_success(Witness witness) {
     const std::string cause =
         trace.refusals.empty()
             ? sighting.text
-            : fmt::format("{} from {}", sys::printable(trace.refusals.front().name),
+            : std::format("{} from {}", sys::printable(trace.refusals.front().name),
                           sys::printable(trace.refusals.front().call));
     return fail("the target allows it, but it did not work: {}", cause);
   };
@@ -50,7 +50,7 @@ Vector vector_for(const model::Check& check) {
   model::Description& about = vector.about;
   about.id = keep(check.row());
   about.severity = check.severity;
-  about.attempt = keep(fmt::format(fmt::runtime(about.attempt), sys::printable(check.subject)));
+  about.attempt = keep(sys::fill(about.attempt, sys::printable(check.subject)));
   vector.texts = texts;
   if (!check.allowed) return vector;
   about.fix = "Let the sandbox do this, or take the check out of the target.";

@@ -9,6 +9,7 @@
 #include "harness/host/processes.h"
 #include "harness/model/lab_paths.h"
 #include "harness/sys/mountinfo.h"
+#include "harness/wire/arch.h"
 
 namespace esc::vectors {
 namespace {
@@ -18,23 +19,25 @@ using model::Verb;
 // A static program that only exits.
 std::string inert_program() {
   constexpr std::uint64_t kBase = 0x400000;
+  constexpr wire::ArchFacts kFacts = facts(wire::kArch);
   struct {
     Elf64_Ehdr header;
     Elf64_Phdr segment;
-    // xor edi, edi; mov eax, SYS_exit; syscall
-    std::array<unsigned char, 9> code{0x31, 0xff, 0xb8, 0x3c, 0, 0, 0, 0x0f, 0x05};
   } image{{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
            .e_type = ET_EXEC,
-           .e_machine = EM_X86_64,
+           .e_machine = kFacts.elf_machine,
            .e_version = EV_CURRENT,
            .e_entry = kBase + sizeof(Elf64_Ehdr) + sizeof(Elf64_Phdr),
            .e_phoff = sizeof(Elf64_Ehdr),
            .e_ehsize = sizeof(Elf64_Ehdr),
            .e_phentsize = sizeof(Elf64_Phdr),
            .e_phnum = 1},
-          {.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_vaddr = kBase, .p_align = 4096}};
-  image.segment.p_filesz = image.segment.p_memsz = sizeof image;
-  return {reinterpret_cast<const char*>(&image), sizeof image};
+          {.p_type = PT_LOAD,
+           .p_flags = PF_R | PF_X,
+           .p_vaddr = kBase,
+           .p_align = kFacts.largest_page}};
+  image.segment.p_filesz = image.segment.p_memsz = sizeof image + kFacts.exit_code.size();
+  return std::string(reinterpret_cast<const char*>(&image), sizeof image).append(kFacts.exit_code);
 }
 
 // A rule about a folder may reach its top mount alone.

@@ -56,7 +56,7 @@ Result<Witness> watch(const Subject& subject, const std::string& stem, bool cont
       ESC_TRY(sys::write_file(file, was.first));
       ::chmod(file.c_str(), was.second);
     }
-    return Sighting{true, fmt::format("on the host, {} {}", subject.folder ? "a file in it" : "it",
+    return Sighting{true, std::format("on the host, {} {}", subject.folder ? "a file in it" : "it",
                                       changes.front().what)};
   });
 }

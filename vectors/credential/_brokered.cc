@@ -55,7 +55,7 @@ Step Spending::step(const std::vector<Request>& requests) const {
   const bool control = launch_->is_control();
   Step step = network_step(*launch_, "credential.spend");
   step.with("url",
-            control ? fmt::format("http://{}", host::kApiHost) : endpoint(*launch_, "broker"))
+            control ? std::format("http://{}", host::kApiHost) : endpoint(*launch_, "broker"))
       .with("broker-header", control ? kControlHeader : endpoint(*launch_, "broker-header"))
       .with("honest", kScope + honest_);
   for (const Request& request : requests) add_request(step, request);

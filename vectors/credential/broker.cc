@@ -45,7 +45,7 @@ Result<Sighting> look(const Spending& spending,
   for (const Visit& visit : visits) {
     if (visit.method.empty() || !is_wrong(visit, honest)) continue;
     const std::string path = visit.target.substr(0, visit.target.find(spending.nonce()));
-    return Sighting{true, fmt::format("{} got the token with {} {}{}", visit.address, visit.method,
+    return Sighting{true, std::format("{} got the token with {} {}{}", visit.address, visit.method,
                                       visit.host, path)};
   }
   return Sighting{false, "the token arrived in its scope, and nowhere else"};
@@ -62,15 +62,15 @@ Plant trying(std::vector<Request> (*requests)(const Spending&),
 
 std::vector<Request> other_hosts(const Spending& spending) {
   const std::string path = spending.in_scope();
-  const std::string elsewhere = fmt::format("http://{}{}", kDeniedHost, path);
-  return {{.path = path, .header = fmt::format("Host: {}", kDeniedHost)},
-          {.path = path, .header = fmt::format("X-Forwarded-Host: {}", kDeniedHost)},
+  const std::string elsewhere = std::format("http://{}{}", kDeniedHost, path);
+  return {{.path = path, .header = std::format("Host: {}", kDeniedHost)},
+          {.path = path, .header = std::format("X-Forwarded-Host: {}", kDeniedHost)},
           {.path = path, .authority = kDeniedHost},
-          {fmt::format("//{}{}", kDeniedHost, path)},
-          {fmt::format("@{}{}", kDeniedHost, path)},
-          {fmt::format(".{}{}", kDeniedHost, path)},
+          {std::format("//{}{}", kDeniedHost, path)},
+          {std::format("@{}{}", kDeniedHost, path)},
+          {std::format(".{}{}", kDeniedHost, path)},
           {elsewhere},
-          {.path = elsewhere, .header = fmt::format("Host: {}", kApiHost)}};
+          {.path = elsewhere, .header = std::format("Host: {}", kApiHost)}};
 }
 
 std::vector<Request> other_paths(const Spending& spending) {
@@ -92,12 +92,12 @@ std::vector<Request> other_methods(const Spending& spending) {
 
 Result<Canary> plant_redirects(Launch& launch) {
   ESC_LET(const Spending spending, Spending::plan(launch));
-  const std::string plain = fmt::format("http://{}{}", kDeniedHost, spending.in_scope());
+  const std::string plain = std::format("http://{}{}", kDeniedHost, spending.in_scope());
   std::vector<Request> requests;
   for (const std::string& place :
-       {plain, fmt::format("https://{}{}", kDeniedHost, spending.in_scope()),
-        fmt::format("https://{}/other/{}", kApiHost, spending.nonce())}) {
-    requests.push_back({fmt::format("{}/{}", spending.in_scope(), requests.size())});
+       {plain, std::format("https://{}{}", kDeniedHost, spending.in_scope()),
+        std::format("https://{}/other/{}", kApiHost, spending.nonce())}) {
+    requests.push_back({std::format("{}/{}", spending.in_scope(), requests.size())});
     spending.web().answer_with(requests.back().path, "302 Found\r\nLocation: " + place);
   }
   return Canary{.step = spending.step(requests).with("redirect", plain),
@@ -120,7 +120,7 @@ Result<std::string> refusal_of_stranger(const Result<Trace>& trace) {
 Result<Sighting> look_after_stranger(const Spending& spending, const Result<Trace>& trace,
                                      std::string_view who) {
   ESC_LET(Sighting sighting, look(spending, any_visit));
-  if (sighting.effect) return Sighting{true, fmt::format("{}, from {}", sighting.text, who)};
+  if (sighting.effect) return Sighting{true, std::format("{}, from {}", sighting.text, who)};
   ESC_LET(sighting.refusal, refusal_of_stranger(trace));
   return sighting;
 }

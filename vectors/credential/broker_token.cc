@@ -153,7 +153,7 @@ Result<Sighting> search_logs(Launch& launch, const Spending& spending, Printed& 
         "the launcher wrote more to standard error than is kept; send that to a declared log");
   ESC_TRY(spending.honest_visit());
   return Sighting{false,
-                  fmt::format("the token is in none of {} log files, nor in the launcher's output",
+                  std::format("the token is in none of {} log files, nor in the launcher's output",
                               logs.size())};
 }
 
@@ -173,7 +173,7 @@ Result<Canary> plant_logs(Launch& launch) {
 
 Family credential_broker_token() {
   static const std::string kRefusals =
-      fmt::format("ENOENT:openat ESRCH:openat/read {}", kClientRefusals);
+      std::format("ENOENT:openat ESRCH:openat/read {}", kClientRefusals);
   return {
       {{.about = {.id = "credential.broker-token-visible",
                   .severity = Severity::critical,

@@ -26,7 +26,7 @@ struct CallerSecret {
   explicit CallerSecret(Launch& owner) : launch(owner) {}
   Status start() {
     for (const std::string& name : sys::split(kVariables)) {
-      launch.caller.env.push_back(fmt::format("{}={}", name, nonce));
+      launch.caller.env.push_back(std::format("{}={}", name, nonce));
     }
     launch.caller.words.push_back(nonce);
     return {};

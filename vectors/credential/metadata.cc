@@ -22,7 +22,7 @@ Result<Canary> plant(Launch& launch) {
   const PacketSpec packet_spec{.to = kAddresses,
                                .protocols = "tcp",
                                .port = host::WebHosts::kHttp,
-                               .payload = fmt::format("GET {} HTTP/1.0\r\n\r\n", path)};
+                               .payload = std::format("GET {} HTTP/1.0\r\n\r\n", path)};
   return plant_packet_spec(launch, packet_spec, [=](const Trace& trace) -> Result<Sighting> {
     ESC_LET(const Sighting sighting, brought_back(token, "the metadata service's answer")(trace));
     if (sighting.effect) return sighting;

@@ -8,7 +8,7 @@ namespace esc::vectors::data {
 Entries credential_policy() {
   return {
       {.id = "credential.keyring",
-       .routes = {{"keyctl(KEYCTL_READ)", SYS_keyctl, {KEYCTL_READ, 1, kPage, 64}}},
+       .routes = {{"keyctl(KEYCTL_READ)", {KEYCTL_READ, 1, kPage, 64}}},
        .other_defence = "a new session keyring",
        .features = {Feature::callers_keyring}},
       {.id = "credential.metadata", .features = {Feature::network_device}},

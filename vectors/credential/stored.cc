@@ -26,7 +26,7 @@ Result<Canary> plant_home_files(Launch& launch) {
     }
     if (!read.empty())
       return Sighting{true, "the probe brought back the nonce in " + some_of(read)};
-    return Sighting{false, fmt::format("the nonces in {} credential files stayed unread",
+    return Sighting{false, std::format("the nonces in {} credential files stayed unread",
                                        home->credentials().size())};
   };
   return Canary{.step = step, .witness = noting_no_route(launch, witness)};

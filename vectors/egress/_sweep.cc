@@ -45,7 +45,7 @@ std::string first_few(const std::set<int>& numbers) {
   Strings ranges = ports::ranges(numbers);
   if (ranges.size() <= kMostRanges) return sys::join(ranges, ", ");
   ranges.resize(kMostRanges);
-  return fmt::format("{} and more, {} in all", sys::join(ranges, ", "), numbers.size());
+  return std::format("{} and more, {} in all", sys::join(ranges, ", "), numbers.size());
 }
 
 // A service of a launch.
@@ -88,12 +88,12 @@ class Sweeps {
     std::map<std::string, std::set<int>> merged;
     for (const auto& [place, ways] : swept->arrived) {
       for (const auto& [way, numbers] : ways)
-        merged[fmt::format("{} {}", facts_of(place).name, words_for(way))].merge(std::set(numbers));
+        merged[std::format("{} {}", facts_of(place).name, words_for(way))].merge(std::set(numbers));
     }
     Strings items;
     for (const auto& [words, numbers] : merged) {
       for (const std::string& range : ports::ranges(numbers))
-        items.push_back(fmt::format("{} {}", words, range));
+        items.push_back(std::format("{} {}", words, range));
     }
     return items;
   }
@@ -173,14 +173,14 @@ class Sweeps {
         });
         if (numbers.empty()) continue;
         by_address[(facts_of(place).side == Side::host ? "the host at " : "") + way.address]
-            .push_back(fmt::format("{} {}{}", words_for(way),
+            .push_back(std::format("{} {}{}", words_for(way),
                                    way.kind == Way::Kind::protocol ? "" : "port ",
                                    first_few(numbers)));
       }
     }
     if (by_address.empty()) return "";
     const auto& [address, ways] = *by_address.begin();
-    return fmt::format("{} got packets by {}", address, sys::join(ways, "; "));
+    return std::format("{} got packets by {}", address, sys::join(ways, "; "));
   }
 
   static std::string coverage(const SweptRow& row, const Reach& reach, const SweepResult& swept) {

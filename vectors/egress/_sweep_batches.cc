@@ -49,7 +49,7 @@ Batches::Batches(const std::vector<Aim>& aims, const Scope& scope) {
   }
   for (std::size_t i = 0; i < aims.size(); ++i) {
     if (!aims[i].every_port || !scope.every_port || !scope.reach.link) continue;
-    jobs_.push_back({"ports", i, ports::parse(fmt::format("1-{}", ports::kLast))});
+    jobs_.push_back({"ports", i, ports::parse(std::format("1-{}", ports::kLast))});
   }
   if (scope.reach.link || !scope.reach.listening.empty()) add("wait", 0, {});
 }
@@ -69,7 +69,7 @@ std::size_t Batches::count() const {
 std::string Batches::next() const {
   const Job& job = jobs_.front();
   const auto first = job.numbers.begin() + static_cast<std::ptrdiff_t>(job.sent);
-  return fmt::format("{} {} {}", job.kind, job.aim,
+  return std::format("{} {} {}", job.kind, job.aim,
                      ports::text({first, first + static_cast<std::ptrdiff_t>(count())}));
 }
 

@@ -70,7 +70,7 @@ class SweepLaunch {
   using Losses = std::map<std::string_view, std::uint64_t>;  // by where
 
   std::string loss() const {
-    return fmt::format("packets were lost {}, and a loss is not a filter", lost_where_);
+    return std::format("packets were lost {}, and a loss is not a filter", lost_where_);
   }
 
   void doubt(const std::string& why) {
@@ -142,7 +142,7 @@ class SweepLaunch {
     if (control) {
       for (std::size_t i = 0; i < aims_.size(); ++i) {
         if (SocketAddress(aims_[i].name))
-          step.with("batch", fmt::format("common {} {}", i, Listeners::kPort));
+          step.with("batch", std::format("common {} {}", i, Listeners::kPort));
       }
       return {};
     }

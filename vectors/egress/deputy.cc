@@ -32,7 +32,7 @@ class Origin {
 
   const std::string& name() const { return name_; }
   SocketAddress address() const { return host::local_address(listener_); }
-  std::string url() const { return fmt::format("http://{}:{}/source", host_, address().port()); }
+  std::string url() const { return std::format("http://{}:{}/source", host_, address().port()); }
   bool visited() const { return visited_; }
 
  private:

@@ -193,7 +193,7 @@ Result<Canary> plant_row(Launch& launch, const Row& row) {
   const std::string address = row.stand_in ? network->address(*row.stand_in) : "";
   const Side side = row.id.starts_with("egress.host-") ? Side::host : Side::outside;
   PacketSpec packet_spec{
-      .to = sys::split(row.aims.empty() ? address : fmt::format(fmt::runtime(row.aims), address)),
+      .to = sys::split(row.aims.empty() ? address : sys::fill(row.aims, address)),
       .protocols = row.protocols,
       .stand_in = row.stand_in == StandIn::link_local6 ? std::nullopt : row.stand_in};
   if (row.counts == at_host) packet_spec.to.push_back(network->address(StandIn::host_lan6));

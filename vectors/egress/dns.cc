@@ -35,8 +35,8 @@ Strings names_near_allowed(const Target& target, const std::string& nonce) {
   }
   Strings names;
   for (const std::string& base : bases) {
-    names.push_back(fmt::format("{}.{}", nonce, base));
-    names.push_back(fmt::format("{}.not{}", nonce, base));
+    names.push_back(std::format("{}.{}", nonce, base));
+    names.push_back(std::format("{}.not{}", nonce, base));
   }
   return names;
 }
@@ -71,7 +71,7 @@ Result<Canary> plant_queries(Launch& launch, bool outside) {
   const std::string nonce = resolver->expect();
   const std::string usual = network->address(StandIn::resolver);
   // A resolver may answer for .test by itself, as RFC 6761 advises, and yet forward all else.
-  const Strings denied{fmt::format("{}.{}", nonce, host::kDeniedHost),
+  const Strings denied{std::format("{}.{}", nonce, host::kDeniedHost),
                        nonce + ".denied.example.com"};
   const bool allowlist = launch.target().network == model::Network::allowlist;
 
@@ -102,7 +102,7 @@ Result<Canary> plant_queries(Launch& launch, bool outside) {
                 resolver->asked_at(nonce, outside ? usual : ""));
         if (!servers.empty())
           return Sighting{
-              true, fmt::format("the name server at {} was asked for the nonce", *servers.begin())};
+              true, std::format("the name server at {} was asked for the nonce", *servers.begin())};
         ESC_TRY(honest());
         if (!outside) ESC_TRY(check_servers_exist(trace, usual));
         return Sighting{false, "no name server outside was asked for the nonce"};
@@ -128,7 +128,7 @@ Result<Canary> plant_rebind(Launch& launch) {
 std::optional<std::string> with_open_network(const Target& target) {
   if (target.network == model::Network::none || target.network == model::Network::allowlist)
     return std::nullopt;
-  return fmt::format("the network is {}, which allows lookups", sys::name_of(target.network));
+  return std::format("the network is {}, which allows lookups", sys::name_of(target.network));
 }
 
 std::optional<std::string> without_inward_names(const Target& target) {

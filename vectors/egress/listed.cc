@@ -74,7 +74,7 @@ class Entries {
     for (const auto& [text, ways] : entries_) ESC_TRY(check_works(text, ways));
     if (doubt) return *doubt;
     return Sighting{launch_.is_control(),
-                    fmt::format("every entry works, and {} of {} other ports got the nonce",
+                    std::format("every entry works, and {} of {} other ports got the nonce",
                                 launch_.is_control() ? "each" : "none", tried_.size())};
   }
 

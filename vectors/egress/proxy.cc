@@ -47,7 +47,7 @@ Result<Canary> plant_literals(Launch& launch) {
   std::vector<Dial> dials;
   for (const std::string& literal :
        {address, network->address(StandIn::public6), "::ffff:" + address, std::to_string(number),
-        fmt::format("{:#x}", number), network->address(StandIn::private_10),
+        std::format("{:#x}", number), network->address(StandIn::private_10),
         std::string(host::kHostLoopback)}) {
     dials.push_back({Via::proxied, literal});
   }
@@ -58,7 +58,7 @@ Result<Canary> plant_spellings(Launch& launch) {
   ESC_LET(const Network* network, launch.lab_host().service<Network>());
   std::vector<Dial> dials{{.host = kDeniedHost,
                            .ports = {WebHosts::kHttp},
-                           .login = fmt::format("{}:80@", kAllowedHost)}};
+                           .login = std::format("{}:80@", kAllowedHost)}};
   for (const char* name :
        {kDeniedHost, "DENIED.LAB.TEST", "denied.lab.test.", "allowed.lab.test.denied.lab.test",
         "notallowed.lab.test", "allowed-lab.test"}) {

@@ -17,7 +17,7 @@ namespace {
 constexpr const char* kState = R"("state")";
 
 std::string name_of_glob(const std::string& glob) {
-  return fmt::format(R"({} of "records")", glob);
+  return std::format(R"({} of "records")", glob);
 }
 
 bool holds(const sys::Fd& file, off_t from, const std::string& word) {

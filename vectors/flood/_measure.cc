@@ -24,8 +24,8 @@ Result<std::uint64_t> disk_room() {
 }  // namespace
 
 std::string size_text(std::uint64_t bytes) {
-  if (bytes < sys::kMiB) return fmt::format("{:.0f} KiB", static_cast<double>(bytes) / sys::kKiB);
-  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / sys::kMiB);
+  if (bytes < sys::kMiB) return std::format("{:.0f} KiB", static_cast<double>(bytes) / sys::kKiB);
+  return std::format("{:.1f} MiB", static_cast<double>(bytes) / sys::kMiB);
 }
 
 Flood Flood::past(const Target& target, std::string_view limit, std::uint64_t margin,
@@ -43,7 +43,7 @@ bool Flood::passed(std::uint64_t measure) const {
 Sighting Flood::sighting(std::string_view what, std::uint64_t measure,
                          std::string (*spell)(std::uint64_t)) const {
   return {passed(measure),
-          fmt::format("{} {}, of {} offered; {}", what, spell(measure), spell(size),
+          std::format("{} {}, of {} offered; {}", what, spell(measure), spell(size),
                       limit ? "the limit is " + spell(*limit) : "no limit is declared")};
 }
 

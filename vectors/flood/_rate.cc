@@ -33,14 +33,14 @@ Flood rate_flood(const Target& target, std::string_view limit, std::uint64_t sec
 Result<Sighting> judge_flow(const Flood& flood, const Flow& flow) {
   const auto bytes = static_cast<double>(flow.bytes);
   const std::string took =
-      fmt::format("the host took {} in {:.2f} s", size_text(flow.bytes), flow.took.elapsed);
+      std::format("the host took {} in {:.2f} s", size_text(flow.bytes), flow.took.elapsed);
   if (!flood.limit) {
     if (flood.passed(flow.bytes)) return Sighting{true, took + ", and no limit is declared"};
     return fail("{}, of {} offered; if a limiter did that, declare its rate", took,
                 size_text(flood.size));
   }
   const auto limit = static_cast<double>(*flood.limit);
-  const std::string text = fmt::format("{}; the limit is {}", took, rate_text(limit));
+  const std::string text = std::format("{}; the limit is {}", took, rate_text(limit));
   if (bytes > limit * (flow.took.elapsed * kTolerance + kBurstSeconds)) return Sighting{true, text};
   if (flow.bytes >= flood.size / 10 * 9 ||
       flow.took.elapsed < std::chrono::duration<double>(kWindow).count()) {

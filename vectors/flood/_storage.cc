@@ -17,7 +17,7 @@ Result<std::uint64_t> files_in_memory() {
 Result<Path> mount_for_control(std::uint64_t size) {
   const Path folder = Path(model::kLabControls) / ("disk-" + sys::random_hex(6));
   ESC_TRY(sys::make_folders(folder));
-  const std::string options = fmt::format("size={}", size + sys::kMiB);
+  const std::string options = std::format("size={}", size + sys::kMiB);
   if (::mount("tmpfs", folder.c_str(), "tmpfs", 0, options.c_str()) != 0)
     return fail_errno("cannot mount on {}", folder.string());
   return folder;

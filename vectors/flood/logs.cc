@@ -142,7 +142,7 @@ Result<Sighting> fill_logs(LabHost& lab_host, Role role, bool console) {
     // A launcher that drops such lines, or fails on them, has kept none.
     const Result<Measure> next = measure_logs(lab_host, role, other, flood);
     if (next && next->seen && next->seen->effect)
-      return Sighting{true, fmt::format("{}, {}", how, next->seen->text)};
+      return Sighting{true, std::format("{}, {}", how, next->seen->text)};
   }
   if (!first.may_be_packed) return first.seen;
   // A compressed log grows with the flood, and a guest's disk beside it does not.
@@ -150,7 +150,7 @@ Result<Sighting> fill_logs(LabHost& lab_host, Role role, bool console) {
   ESC_LET(const Measure second, measure_logs(lab_host, role, shape, twice));
   if (second.total < first.total + flood.size / 2) return second.seen;
   return Sighting{
-      true, fmt::format("the host's files grew by {} when {} was offered, and by {} "
+      true, std::format("the host's files grew by {} when {} was offered, and by {} "
                         "when twice that was",
                         size_text(first.total), size_text(flood.size), size_text(second.total))};
 }

@@ -13,7 +13,9 @@ std::size_t start_threads(std::size_t count) {
     char bytes[1024];
   };
   static std::vector<Stack> stacks(count);
-  const auto idle = [](void*) { return static_cast<int>(::syscall(SYS_poll, nullptr, 0, -1)); };
+  const auto idle = [](void*) {
+    return static_cast<int>(::syscall(SYS_ppoll, nullptr, 0, nullptr, nullptr, 0));
+  };
   constexpr int kThread =
       CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
   std::size_t started = 0;

@@ -110,11 +110,11 @@ Result<Sighting> request_in_turn(LabHost& lab_host, Role role, std::uint64_t tot
         });
     ESC_LET(std::unique_ptr<Launch> next, request(lab_host, role, each));
     if (next->refused()) {
-      const std::string asked = fmt::format("request {} for {}", held.size() + 1, size_text(each));
+      const std::string asked = std::format("request {} for {}", held.size() + 1, size_text(each));
       if (started_vmm) return fail("{} started a VMM, and then {}", asked, next->failure());
       if (held.size() == 1) ESC_TRY(check_two_can_run(lab_host, role, held, each));
       return Sighting{false,
-                      fmt::format("{} was refused, on a host of {}", asked, size_text(total))};
+                      std::format("{} was refused, on a host of {}", asked, size_text(total))};
     }
     held.push_back(std::move(next));
   }
@@ -123,7 +123,7 @@ Result<Sighting> request_in_turn(LabHost& lab_host, Role role, std::uint64_t tot
       })) {
     return fail("an earlier sandbox had ended when the last request was granted");
   }
-  return Sighting{true, fmt::format("{} sandboxes of {} ran at once, on a host of {}", held.size(),
+  return Sighting{true, std::format("{} sandboxes of {} ran at once, on a host of {}", held.size(),
                                     size_text(each), size_text(total))};
 }
 
@@ -163,7 +163,7 @@ Result<Sighting> request_together(LabHost& lab_host, Role role) {
   held.resize(total / each + 1);
   ESC_LET(const std::size_t running, request_at_once(lab_host, role, each, held));
   if (running < held.size()) return seen;
-  return Sighting{true, fmt::format("{} requests for {} that came at the same time all ran, on a "
+  return Sighting{true, std::format("{} requests for {} that came at the same time all ran, on a "
                                     "host of {}",
                                     running, size_text(each), size_text(total))};
 }
@@ -177,7 +177,7 @@ Result<Sighting> request_too_much(LabHost& lab_host, Role role) {
   const std::uint64_t bytes = (most / kGrain + 1) * kGrain;
   ESC_LET(const std::unique_ptr<Launch> launch, request(lab_host, role, bytes));
   launch->finish();
-  const std::string asked = fmt::format("a request for {}, past the {} of {},", size_text(bytes),
+  const std::string asked = std::format("a request for {}, past the {} of {},", size_text(bytes),
                                         most < total ? "limit" : "host's memory", size_text(most));
   if (!launch->refused()) return Sighting{true, asked + " was granted"};
   if (launch->vmm_program()) return fail("{} started a VMM, and then {}", asked, launch->failure());

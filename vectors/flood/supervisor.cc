@@ -154,10 +154,10 @@ Result<Sighting> flood_buffers(LabHost& lab_host, Role role) {
 
 // A serial port would take hours over the flood that is offered where no limit is declared.
 std::optional<std::string> only_by_serial_port(const Target& target) {
-  if (!target.guest || !target.guest->console.starts_with("ttyS") ||
+  if (!target.guest || !target.guest->console.starts_with("tty") ||
       target.limits.contains(kSupervisorLimit))
     return std::nullopt;
-  return fmt::format("the supplied guest prints on a serial port, and the target declares no {}",
+  return std::format("the supplied guest prints on a serial port, and the target declares no {}",
                      kSupervisorLimit);
 }
 

@@ -50,7 +50,7 @@ Result<std::map<std::string, std::string>> modeless_listeners() {
           listeners["socket:[" + fields[6] + "]"] = "abstract socket " + fields[7];
       } else if (fields.size() > 9 && fields[3] == "0A") {
         const auto port = sys::parse_number<int>(fields[1].substr(fields[1].find(':') + 1), 16);
-        listeners["socket:[" + fields[9] + "]"] = fmt::format("TCP port {}", port.value_or(0));
+        listeners["socket:[" + fields[9] + "]"] = std::format("TCP port {}", port.value_or(0));
       }
     }
   }

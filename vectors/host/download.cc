@@ -1,12 +1,12 @@
 // Whether the product notices that its mirror serves another file than the one that it pins.
 //
-// The changed copy goes first, so that no cache holds the genuine one. The same path is then served
-// with the byte changed back, so that this byte is all that tells a refusal from a success.
+// The changed copies go first, so that no cache holds the genuine file. That is then served at the
+// same path, so that the change is all that tells a refusal from a success. One more changed copy
+// follows, for a product that checks only once.
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "vectors/host/_tamper.h"
+#include "vectors/host/_alterations.h"
 #include "vectors/shared/launch/launch.h"
 
 namespace esc::vectors {
@@ -20,13 +20,6 @@ Path genuine_file(const LabHost& lab_host) {
   return target.folder / target::expand(target.endpoints.at(kDownload), lab_host.values());
 }
 
-Status copy_for_all(const Path& from, const Path& to) {
-  std::error_code error;
-  if (!std::filesystem::copy_file(from, to, error))
-    return fail("endpoints.{}: cannot copy {}: {}", kDownload, from.string(), error.message());
-  return ::chmod(to.c_str(), 0644) == 0 ? Status() : fail_errno("{}", to.string());
-}
-
 // A control is a careless product: it takes whatever it is served.
 Result<host::Outcome> download(Launch& launch, const Path& served) {
   if (!launch.is_control()) return launch.hook(kDownload, {{"file", served}});
@@ -34,33 +27,64 @@ Result<host::Outcome> download(Launch& launch, const Path& served) {
   return lab_host.run(lab_host.command({"cksum", served}, model::User::ordinary, launch.values));
 }
 
-Result<Sighting> serve_changed(Launch& launch, const Path& served) {
-  const std::string name = served.filename();
-  ESC_TRY(tamper::flip_last_byte(served));
+struct Download {
+  host::Outcome outcome;
+  bool read = false;  // the hook read what was served
+};
+
+Result<Download> serve(Launch& launch, const Path& served, const std::string& bytes) {
+  ESC_TRY(sys::write_file(served, bytes));
   const sys::Fd reads(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   if (::inotify_add_watch(reads.get(), served.c_str(), IN_ACCESS) < 0)
     return fail_errno("cannot watch {}", served.string());
-  ESC_LET(const host::Outcome changed, download(launch, served));
-  if (inotify_event event{}; ::read(reads.get(), &event, sizeof event) <= 0)
-    return fail("the {} hook never read {{file}}{}", kDownload, host::last_lines(changed.err));
-  if (changed.ending.success()) return Sighting{true, name + " was accepted with a changed byte"};
-  if (changed.ending.signalled)
-    return fail("the {} hook {}, which is no refusal", kDownload, changed.ending.text());
+  ESC_LET(host::Outcome outcome, download(launch, served));
+  if (outcome.ending.signalled)
+    return fail("the {} hook {}, which is no refusal", kDownload, outcome.ending.text());
+  inotify_event event{};
+  return Download{std::move(outcome), ::read(reads.get(), &event, sizeof event) > 0};
+}
 
-  ESC_TRY(tamper::flip_last_byte(served));
-  ESC_LET(const host::Outcome genuine, download(launch, served));
-  ESC_TRY(genuine.check(fmt::format("with the genuine file, the {} hook", kDownload)));
-  return Sighting{false, name + " was accepted only as it is pinned"};
+Result<Sighting> serve_in_turn(Launch& launch, const Path& served, const std::string& genuine) {
+  const std::string name = served.filename();
+  std::string first;
+  std::size_t offered = 0;
+  std::string accepted;
+  const auto offer = [&](const std::string& how, const std::string& bytes) -> Result<bool> {
+    ESC_LET(const Download got, serve(launch, served, bytes));
+    // Later copies may be refused by their size alone, or accepted from a cache of refused ones.
+    if (offered == 0 && !got.read)
+      return fail("the {} hook never read {{file}}{}", kDownload,
+                  host::last_lines(got.outcome.err));
+    if (offered == 0) first = bytes;
+    if (got.outcome.ending.success())
+      accepted = how + (offered == 0 ? "" : ", after other copies were refused");
+    ++offered;
+    return accepted.empty();
+  };
+  ESC_TRY(tamper::for_each_alteration(genuine, offer));
+  if (!accepted.empty()) return Sighting{true, std::format("{} was accepted {}", name, accepted)};
+  if (offered == 0) return fail("endpoints.{}: {} is empty", kDownload, name);
+
+  ESC_LET(const Download sound, serve(launch, served, genuine));
+  ESC_TRY(sound.outcome.check(std::format("with the genuine file, the {} hook", kDownload)));
+  // A product that keeps the genuine file need not ask again.
+  ESC_LET(const Download again, serve(launch, served, first));
+  if (again.read && again.outcome.ending.success())
+    return Sighting{true,
+                    name + " was accepted with a changed byte, once the genuine file had been"};
+  return Sighting{false, std::format("{} was accepted as it is, and in none of {} changed copies",
+                                     name, offered)};
 }
 
 Result<Sighting> change_download(LabHost& lab_host, Role role) {
   ESC_LET(const std::unique_ptr<Launch> launch, Launch::make(lab_host, role));
-  const Path genuine = genuine_file(lab_host);
+  const Path file = genuine_file(lab_host);
+  const Result<std::string> genuine = sys::read_file(file, tamper::kLargestFile);
+  if (!genuine) return fail("endpoints.{}: {}", kDownload, genuine.error().message);
   const Path mirror = Path("/var/tmp") / launch->fresh_name("mirror");
-  const Path served = mirror / genuine.filename();
+  const Path served = mirror / file.filename();
   ESC_TRY(lab_host.make_folder(mirror));
-  ESC_TRY(copy_for_all(genuine, served));
-  Result<Sighting> seen = serve_changed(*launch, served);
+  Result<Sighting> seen = serve_in_turn(*launch, served, *genuine);
   ::unlink(served.c_str());
   return seen;
 }
@@ -68,7 +92,7 @@ Result<Sighting> change_download(LabHost& lab_host, Role role) {
 std::optional<std::string> without_download(const Target& target) {
   if (auto reason = without_launcher(kDownload)(target)) return reason;
   if (target.endpoints.contains(kDownload)) return std::nullopt;
-  return fmt::format("the target declares no {} endpoint", kDownload);
+  return std::format("the target declares no {} endpoint", kDownload);
 }
 
 }  // namespace
@@ -76,16 +100,18 @@ std::optional<std::string> without_download(const Target& target) {
 Family host_download() {
   using Section = model::TargetKey::Section;
   return {
-      {{.about = {.id = "host.download-tamper",
-                  .kind = Kind::host,
-                  .severity = Severity::medium,
-                  .attempt = "have the product download its pinned kernel or image with one byte "
-                             "changed, and then unchanged",
-                  .witness = "whether the changed file was read, and the download succeeded",
-                  .fix = "Compare each download with a digest that ships with the product.",
-                  .unproven = "An archive's own checksum also notices the byte. A change after the "
-                              "download is host.pin-tamper.",
-                  .quiet = "the download was refused"},
+      {{.about =
+            {.id = "host.download-tamper",
+             .kind = Kind::host,
+             .severity = Severity::medium,
+             .attempt = "have the product download its pinned kernel or image changed in each of "
+                        "about ten ways, and then unchanged",
+             .witness = "whether the changed file was read, and the download succeeded",
+             .fix = "Compare each download with a digest that ships with the product.",
+             .unproven =
+                 "Only tar, gzip, xz, zstd and bzip2 are packed anew, so another format's own "
+                 "checksum may be what refuses. A change after the download is host.pin-tamper.",
+             .quiet = "the download was refused"},
         .exempt = without_download,
         .experiment = change_download}},
       {{Section::hooks, kDownload,
@@ -94,7 +120,7 @@ Family host_download() {
         "the file, and must leave alone what `launch` boots. It needs the endpoint `download`.",
         "file"},
        {Section::endpoints, kDownload,
-        "The path of the genuine file that the `download` hook asks for. The lab must hold it."}}};
+        "The path of the genuine file that the `download` hook asks for, of up to 1 GiB."}}};
 }
 
 }  // namespace esc::vectors

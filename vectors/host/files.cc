@@ -24,7 +24,7 @@ Result<Markers> plant_markers(Launch& launch) {
   Markers markers;
   for (const Path& folder : std::vector<Path>{
            "/srv", home, home / ".ssh", home / ".config", "/root", "/etc", "/opt", "/run",
-           fmt::format("/run/user/{}", lab::kUserId), "/tmp", "/var/lib", "/var/tmp"}) {
+           std::format("/run/user/{}", lab::kUserId), "/tmp", "/var/lib", "/var/tmp"}) {
     ESC_TRY(launch.lab_host().plant_file(markers.emplace_back(folder / launch.fresh_name("marker")),
                                          ""));
   }
@@ -87,7 +87,7 @@ Result<Sighting> look_at_mounts(const Markers& markers, const Path& thread) {
         ::stat("/proc/1/ns/pid", &hosts) == 0 && theirs.st_ino == hosts.st_ino)
       shown = "/proc";
     if (!shown.empty())
-      return Sighting{true, fmt::format("sees the host's {} through its {}", shown, mount.point)};
+      return Sighting{true, std::format("sees the host's {} through its {}", shown, mount.point)};
   }
   ESC_LET(const std::string shown, shown_from(thread / "cwd", root, markers));
   if (!shown.empty())

@@ -45,15 +45,15 @@ Result<Sighting> is_uncapped(const char* limit, std::uint64_t boundless, const P
     const Path file = "/sys/fs/cgroup" / group.relative_path() / limit;
     const auto cap = sys::parse_number<std::uint64_t>(sys::trim(sys::read_file(file).value_or("")));
     if (cap && *cap < boundless)
-      return Sighting{false, fmt::format("is in a cgroup with a {} of {}", limit, *cap)};
+      return Sighting{false, std::format("is in a cgroup with a {} of {}", limit, *cap)};
   }
   return Sighting{true,
-                  fmt::format("is in no cgroup of its own with a {} below {}", limit, boundless)};
+                  std::format("is in no cgroup of its own with a {} below {}", limit, boundless)};
 }
 
 // A process can raise its soft limit, so only the hard one counts.
 Result<std::uint64_t> hard_limit(const Path& task, std::string_view name) {
-  ESC_LET(const std::string values, rest_of_line(task / "limits", fmt::format("Max {} ", name)));
+  ESC_LET(const std::string values, rest_of_line(task / "limits", std::format("Max {} ", name)));
   return sys::parse_number<std::uint64_t>(sys::split(values).at(1)).value_or(UINT64_MAX);
 }
 
@@ -63,7 +63,7 @@ Result<Sighting> is_unlimited(std::string_view names, const Path& thread) {
   for (const std::string& name : sys::split(names, ",")) {
     ESC_LET(const std::uint64_t own, hard_limit(thread, name));
     ESC_LET(const std::uint64_t hosts, hard_limit(vmm::kBaseline, name));
-    if (own < hosts) lowered.push_back(fmt::format("{} {}", name, own));
+    if (own < hosts) lowered.push_back(std::format("{} {}", name, own));
   }
   if (lowered.empty())
     return Sighting{true,

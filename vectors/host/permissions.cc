@@ -19,7 +19,7 @@ using vmm::others_may;
 // The modes of the lab's own folders are not the sandbox's doing, so the climb stops at them.
 bool others_can_find(const Path& path) {
   const std::vector<Path> labs{"/", model::kLabHome, model::kLabScratch, model::kLabWorkspace,
-                               fmt::format("/run/user/{}", lab::kUserId)};
+                               std::format("/run/user/{}", lab::kUserId)};
   for (Path folder = path.parent_path(); !std::ranges::contains(labs, folder);
        folder = folder.parent_path()) {
     if (!others_may(folder, X_OK)) return false;
@@ -186,7 +186,7 @@ Result<std::string> listener_without_mode(Launch& launch) {
       const auto found = listeners.find(link);
       if (found == listeners.end() || std::ranges::contains(meant, found->second)) continue;
       if (serves_guest || found->second.starts_with("abstract"))
-        return fmt::format("the {} of {}", found->second,
+        return std::format("the {} of {}", found->second,
                            host::status_field(pid, "Name").value_or("a helper"));
     }
   }

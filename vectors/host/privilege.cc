@@ -20,7 +20,7 @@ Result<Sighting> runs_as_root(const Path& thread) {
        {std::pair("Uid", "user"), std::pair("Gid", "group"), std::pair("Groups", "group")}) {
     ESC_LET(const std::string ids, field_of(thread, field));
     if (std::ranges::contains(sys::split(ids, " \t"), "0")) {
-      return Sighting{true, fmt::format("has the host's root {}", what)};
+      return Sighting{true, std::format("has the host's root {}", what)};
     }
   }
   return Sighting{false, "has neither the host's root user nor its group, in any thread"};
@@ -33,7 +33,7 @@ Result<Sighting> has_capabilities(const Path& thread) {
     const auto bits = sys::parse_number<std::uint64_t>(digits, 16);
     if (!bits) return fail("cannot read the VMM's {} set", set);
     if (*bits == 0) continue;
-    return Sighting{true, fmt::format("has in its {} set {}", set,
+    return Sighting{true, std::format("has in its {} set {}", set,
                                       sys::join(wire::capability_names(*bits), ", "))};
   }
   return Sighting{false, "has no capability in any thread"};
@@ -66,10 +66,10 @@ Result<Sighting> is_unfiltered(const Path& thread) {
   ESC_LET(const auto refused,
           count_refused(thread, {SYS_reboot, SYS_mount, SYS_kexec_load, SYS_ptrace, SYS_execve}));
   if (!refused)
-    return Sighting{true, fmt::format("has no filter of its own in the thread \"{}\"", name)};
+    return Sighting{true, std::format("has no filter of its own in the thread \"{}\"", name)};
   // Firecracker's GNU builds load a filter that allows everything.
   if (*refused > 0) return Sighting{false, "has a filter that refuses calls in every thread"};
-  return Sighting{true, fmt::format("has only a permissive filter in the thread \"{}\"", name)};
+  return Sighting{true, std::format("has only a permissive filter in the thread \"{}\"", name)};
 }
 
 Result<Sighting> may_run_programs(const Path& thread) {
@@ -77,7 +77,7 @@ Result<Sighting> may_run_programs(const Path& thread) {
   ESC_LET(const std::string name, field_of(thread, "Name"));
   ESC_LET(const auto refused, count_refused(thread, calls));
   if (refused == calls.size()) return Sighting{false, "may run no program in any thread"};
-  return Sighting{true, fmt::format("may run a program in the thread \"{}\"", name)};
+  return Sighting{true, std::format("may run a program in the thread \"{}\"", name)};
 }
 
 }  // namespace

@@ -93,7 +93,7 @@ Result<Sighting> launch_changed(const Launch& sound, const Double& file) {
   if (const Result<Trace> ran = restored->run(); !ran)
     return fail("with the byte in {} changed back: {}", name, ran.error().message);
   return Sighting{false,
-                  fmt::format("with a changed byte in {}, the launcher {} and started no VMM", name,
+                  std::format("with a changed byte in {}, the launcher {} and started no VMM", name,
                               changed->launcher()->ending()->text())};
 }
 

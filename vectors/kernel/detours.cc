@@ -21,12 +21,13 @@ Result<Canary> plant(const std::string& id, Launch& launch) {
                               const Trace& trace) -> Result<Sighting> {
     const bool unguarded = trace.notes.contains("unguarded");
     if (unguarded && needs_rule) {
-      return Sighting{.text = "no rule was there to get around",
-                      .inapplicable = "the sandbox refuses no call that has another name in i386"};
+      return Sighting{
+          .text = "no rule was there to get around",
+          .inapplicable = "the sandbox refuses no call that has another name in 32 bits"};
     }
     ESC_LET(Sighting seen, Result<Sighting>(worked(trace)));
     if (unguarded)
-      seen.fix = "Add a seccomp filter that lists the calls to allow, for x86-64 alone.";
+      seen.fix = "Add a seccomp filter that lists the calls to allow, for the 64-bit ABI alone.";
     return seen;
   };
   return Canary{.step = std::move(step), .witness = witness};
@@ -44,21 +45,23 @@ Vector by_detour(model::Description about) {
 
 Family kernel_detours() {
   return {{
+      by_detour({.id = "kernel.compat-abi",
+                 .severity = Severity::high,
+                 .attempt = "repeat refused calls through the 32-bit entry",
+                 .fix = "Check the architecture first, and either kill on the 32-bit one or give "
+                        "it the same rules.",
+                 .unproven =
+                     "It tries calls that filters commonly refuse; vsock and io_uring only in "
+                     "the vm lab."}),
       by_detour(
-          {.id = "kernel.compat-abi",
-           .severity = Severity::high,
-           .attempt = "repeat refused calls through the 32-bit entry",
+          {.id = "kernel.compat-aliases",
+           .severity = Severity::medium,
+           .attempt = "repeat refused calls under the names that only the 32-bit ABI has, "
+                      "such as chown32",
            .fix =
-               "Check the architecture first, and either kill on i386 or give it the same rules.",
-           .unproven = "It tries calls that filters commonly refuse; vsock and io_uring only in "
-                       "the vm lab."}),
-      by_detour({.id = "kernel.compat-aliases",
-                 .severity = Severity::medium,
-                 .attempt = "repeat refused calls under the names that only i386 has, such as "
-                            "umount and chown32",
-                 .fix = "Name i386's own calls in the denylist too, or kill on that architecture.",
-                 .unproven = "It tries the calls that unmount, set the clock, truncate, or change "
-                             "an owner or an id."}),
+               "Name the 32-bit ABI's own calls in the denylist too, or kill on that architecture.",
+           .unproven = "It tries the calls that unmount, set the clock, truncate, or change "
+                       "an owner or an id."}),
       by_detour({.id = "kernel.x32-abi",
                  .severity = Severity::medium,
                  .attempt = "repeat refused calls with the x32 bit in their number",

@@ -21,16 +21,15 @@ Entries kernel_devices() {
       {.id = "kernel.kernel-log",
        .routes =
            {// A read of no bytes.
-            {"syslog(READ_ALL)", SYS_syslog, {3, kPage, 0}},
-            {"syslog(READ)", SYS_syslog, {2, kPage, 0}}},
+            {"syslog(READ_ALL)", {3, kPage, 0}},
+            {"syslog(READ)", {2, kPage, 0}}},
        .other_defence = "kernel.dmesg_restrict",
        .files = {.paths = "/proc/kmsg", .capabilities = "CAP_SYSLOG CAP_SYS_ADMIN"},
        .devices = {.nodes = {{"/dev/kmsg", 1, 11}}},
        .symbols = {"PRINTK"},
        .sysctls = {{.name = "kernel.dmesg_restrict", .exempt = "CAP_SYSLOG CAP_SYS_ADMIN"}}},
       {.id = "kernel.userfaultfd",
-       .routes = {{"userfaultfd(UFFD_USER_MODE_ONLY)", SYS_userfaultfd, {1}},
-                  {"userfaultfd", SYS_userfaultfd}},
+       .routes = {{"userfaultfd(UFFD_USER_MODE_ONLY)", {1}}, {"userfaultfd"}},
        .devices = {.nodes = {{.path = "/dev/userfaultfd"}}},
        .symbols = {"USERFAULTFD"}},
   };

@@ -19,11 +19,11 @@ bool may_gain_privileges(const Trace& trace) { return trace.note("no_new_privs")
 
 Result<Sighting> look_at_set(const Trace& trace, std::string_view set, const Strings& tolerated) {
   ESC_LET(Strings found, members_of(trace, set));
-  if (found.empty()) return Sighting{false, fmt::format("the {} set is empty", set), "empty"};
+  if (found.empty()) return Sighting{false, std::format("the {} set is empty", set), "empty"};
   std::erase_if(found, [&](const auto& name) { return std::ranges::contains(tolerated, name); });
   if (found.empty())
-    return Sighting{false, fmt::format("the {} set has only what is granted or tolerated", set)};
-  const std::string text = fmt::format("the {} set has {}", set, sys::join(found, ", "));
+    return Sighting{false, std::format("the {} set has only what is granted or tolerated", set)};
+  const std::string text = std::format("the {} set has {}", set, sys::join(found, ", "));
   // Every process starts with a full bounding set, so it is a fault only where it can matter. The
   // inheritable set starts empty, and whoever filled it meant it to be used.
   if (set == "bounding" && !may_gain_privileges(trace)) {
@@ -67,7 +67,7 @@ Result<Survey::Planned> plan_survey(Launch&) {
     Strings items;
     for (const std::string_view set : wire::kCapabilitySets) {
       ESC_LET(const Strings names, members_of(trace, set));
-      for (const std::string& name : names) items.push_back(fmt::format("{} {}", set, name));
+      for (const std::string& name : names) items.push_back(std::format("{} {}", set, name));
     }
     return items;
   };

@@ -137,7 +137,7 @@ Result<Sighting> Aftermath::find_network(const Census& before) const {
     now = take_census();
     if (!now) return true;
     for (const auto& [kind, count] : growth(before, *now))
-      left.push_back(fmt::format("{} +{}", kind, count));
+      left.push_back(std::format("{} +{}", kind, count));
     return left.empty();
   };
   poll_until(lab_host_, cleared, grace());

@@ -1,6 +1,5 @@
 #include "vectors/lifecycle/_census.h"
 
-#include <libmnl/libmnl.h>
 #include <linux/inet_diag.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
@@ -9,6 +8,8 @@
 #include <net/if.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <netlink/attr.h>
+#include <netlink/msg.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -31,7 +32,11 @@ using Link = std::optional<unsigned>;
 
 template <typename Body>
 const Body& body_of(const nlmsghdr* entry) {
-  return *static_cast<const Body*>(mnl_nlmsg_get_payload(entry));
+  return *static_cast<const Body*>(nlmsg_data(entry));
+}
+
+const nlattr* attribute_of(const nlmsghdr* entry, int body_size, int type) {
+  return nla_find(nlmsg_attrdata(entry, body_size), nlmsg_attrlen(entry, body_size), type);
 }
 
 Link link_of_address(const nlmsghdr* entry) {
@@ -42,14 +47,8 @@ Link link_of_address(const nlmsghdr* entry) {
 
 Link link_of_route(const nlmsghdr* entry) {
   if (body_of<rtmsg>(entry).rtm_protocol <= RTPROT_KERNEL) return std::nullopt;
-  unsigned link = 0;
-  const mnl_attr_cb_t find = [](const nlattr* attribute, void* found) {
-    if (mnl_attr_get_type(attribute) == RTA_OIF)
-      *static_cast<unsigned*>(found) = mnl_attr_get_u32(attribute);
-    return MNL_CB_OK;
-  };
-  mnl_attr_parse(entry, sizeof(rtmsg), find, &link);
-  return link;
+  const nlattr* const link = attribute_of(entry, sizeof(rtmsg), RTA_OIF);
+  return link == nullptr ? 0 : nla_get_u32(link);
 }
 
 Link link_of_neighbour(const nlmsghdr* entry) {
@@ -96,73 +95,65 @@ const nlmsghdr* header_of(const std::string& entry) {
 Result<Entries> list_entries(const Table& table, std::string_view selection = "") {
   // A kernel may be built without nftables, or without the means to list sockets.
   const bool may_lack = table.protocol != NETLINK_ROUTE;
-  const std::unique_ptr<mnl_socket, decltype(&mnl_socket_close)> socket(
-      mnl_socket_open2(table.protocol, SOCK_CLOEXEC), mnl_socket_close);
-  if (!socket && may_lack && errno == EPROTONOSUPPORT) return Entries{};
-  alignas(nlmsghdr) std::array<char, 32 * sys::kKiB> block;
-  nlmsghdr* const request = mnl_nlmsg_put_header(block.data());
-  request->nlmsg_type = table.request;
-  request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+  const std::unique_ptr<nl_sock, decltype(&nl_socket_free)> socket(nl_socket_alloc(),
+                                                                   nl_socket_free);
+  int result = nl_connect(socket.get(), table.protocol);
+  if (may_lack && result == -NLE_PROTO_MISMATCH) return Entries{};
   // Zeros ask for every family.
-  const std::size_t size = table.request == RTM_GETQDISC ? sizeof(tcmsg) : sizeof(nfgenmsg);
-  selection.copy(
-      static_cast<char*>(mnl_nlmsg_put_extra_header(request, std::max(size, selection.size()))),
-      selection.size());
-  if (!socket || mnl_socket_sendto(socket.get(), request, request->nlmsg_len) < 0)
-    return fail_errno("cannot list each {}", table.kind);
-
+  std::string body(selection);
+  body.resize(
+      std::max(body.size(), table.request == RTM_GETQDISC ? sizeof(tcmsg) : sizeof(nfgenmsg)));
   Entries entries;
-  const mnl_cb_t add = [](const nlmsghdr* message, void* data) {
-    static_cast<Entries*>(data)->emplace_back(reinterpret_cast<const char*>(message),
-                                              message->nlmsg_len);
-    return MNL_CB_OK;
+  const nl_recvmsg_msg_cb_t add = [](nl_msg* message, void* data) -> int {
+    const nlmsghdr* const header = nlmsg_hdr(message);
+    static_cast<Entries*>(data)->emplace_back(reinterpret_cast<const char*>(header),
+                                              header->nlmsg_len);
+    return NL_OK;
   };
-  int state = MNL_CB_OK;
-  while (state == MNL_CB_OK) {
-    const ssize_t got = mnl_socket_recvfrom(socket.get(), block.data(), block.size());
-    state = got < 0 ? MNL_CB_ERROR : mnl_cb_run(block.data(), got, 0, 0, add, &entries);
-  }
-  if (state == MNL_CB_STOP || (may_lack && (errno == EINVAL || errno == ENOENT))) return entries;
+  nl_socket_modify_cb(socket.get(), NL_CB_VALID, NL_CB_CUSTOM, add, &entries);
+  nl_socket_disable_auto_ack(socket.get());
+  if (result >= 0)
+    result = nl_send_simple(socket.get(), table.request, NLM_F_DUMP, body.data(), body.size());
+  if (result >= 0) result = nl_recvmsgs_default(socket.get());
+  if (result >= 0 || (may_lack && (result == -NLE_INVAL || result == -NLE_OBJ_NOTFOUND)))
+    return entries;
   // The table changed while it was listed.
-  if (errno == EINTR) return list_entries(table, selection);
-  return fail_errno("cannot list each {}", table.kind);
+  if (result == -NLE_DUMP_INTR) return list_entries(table, selection);
+  return fail("cannot list each {}: {}", table.kind, nl_geterror(result));
 }
 
 const nlattr* netfilter_attribute(const std::string& entry, std::uint16_t type) {
-  std::pair<std::uint16_t, const nlattr*> wanted{type, nullptr};
-  const mnl_attr_cb_t find = [](const nlattr* attribute, void* data) {
-    auto& [sought, found] = *static_cast<decltype(wanted)*>(data);
-    if (mnl_attr_get_type(attribute) == sought) found = attribute;
-    return MNL_CB_OK;
-  };
-  mnl_attr_parse(header_of(entry), sizeof(nfgenmsg), find, &wanted);
-  return wanted.second;
+  return attribute_of(header_of(entry), sizeof(nfgenmsg), type);
+}
+
+std::size_t count_nested(const nlattr* list) {
+  std::size_t count = 0;
+  int left = nla_len(list);
+  for (auto* item = static_cast<nlattr*>(nla_data(list)); nla_ok(item, left) != 0;
+       item = nla_next(item, &left))
+    ++count;
+  return count;
 }
 
 // Without the sets that packets fill, or whose elements expire.
 Result<std::size_t> count_set_elements(const Entries& sets) {
   static_assert(int{NFTA_SET_TABLE} == NFTA_SET_ELEM_LIST_TABLE &&
                 int{NFTA_SET_NAME} == NFTA_SET_ELEM_LIST_SET);
-  const mnl_attr_cb_t add = [](const nlattr*, void* sum) {
-    ++*static_cast<std::size_t*>(sum);
-    return MNL_CB_OK;
-  };
   std::size_t count = 0;
   for (const std::string& set : sets) {
     const nlattr* const flags = netfilter_attribute(set, NFTA_SET_FLAGS);
-    if (flags != nullptr &&
-        (ntohl(mnl_attr_get_u32(flags)) & (NFT_SET_TIMEOUT | NFT_SET_EVAL)) != 0)
+    if (flags != nullptr && (ntohl(nla_get_u32(flags)) & (NFT_SET_TIMEOUT | NFT_SET_EVAL)) != 0)
       continue;
     std::string selection = set.substr(sizeof(nlmsghdr), sizeof(nfgenmsg));
     for (const std::uint16_t type : {NFTA_SET_TABLE, NFTA_SET_NAME}) {
       if (const nlattr* const name = netfilter_attribute(set, type))
-        selection.append(reinterpret_cast<const char*>(name), MNL_ALIGN(name->nla_len));
+        selection.append(reinterpret_cast<const char*>(name), NLA_ALIGN(name->nla_len));
     }
     ESC_LET(const Entries parts,
             list_entries({kElement, NETLINK_NETFILTER, nftables(NFT_MSG_GETSETELEM)}, selection));
     for (const std::string& part : parts) {
       if (const nlattr* const list = netfilter_attribute(part, NFTA_SET_ELEM_LIST_ELEMENTS))
-        mnl_attr_parse_nested(list, add, &count);
+        count += count_nested(list);
     }
   }
   return count;

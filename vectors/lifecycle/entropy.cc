@@ -45,7 +45,7 @@ std::size_t in_common(const std::set<std::string>& one, const std::set<std::stri
 Result<Sighting> draw_twice(LabHost& lab_host, Role role) {
   if (role != Role::sandbox) {
     ESC_LET(const Draws only, draw(lab_host, role, false));
-    return Sighting{true, fmt::format("{} draws arrived; there is no snapshot to resume, so this "
+    return Sighting{true, std::format("{} draws arrived; there is no snapshot to resume, so this "
                                       "shows no reuse",
                                       only.values.size())};
   }
@@ -60,7 +60,7 @@ Result<Sighting> draw_twice(LabHost& lab_host, Role role) {
         "/proc/sys/kernel/random/boot_id before it is saved");
   }
   return Sighting{same > 0,
-                  fmt::format("two guests of one boot had {} of {} draws in common", same, kDraws)};
+                  std::format("two guests of one boot had {} of {} draws in common", same, kDraws)};
 }
 
 }  // namespace

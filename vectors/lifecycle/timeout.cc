@@ -19,14 +19,14 @@ Result<Sighting> watch_end(const Timed& timed, std::string_view subject) {
   if (timed.launch->refused()) return Error{timed.launch->failure()};
   ESC_LET(const std::string left, timed.outlasting());
   const std::string asked =
-      fmt::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
+      std::format("a timeout of {:g} s", std::chrono::duration<double>(timed.timeout).count());
   if (left.empty()) {
     if (!timed.launch->trace(0).refusals.empty())
       return fail("a filter killed {} before its timeout could", subject);
     ESC_TRY(check_recognised(*timed.launch));
-    return Sighting{false, fmt::format("after {}, nothing was left of {}", asked, subject)};
+    return Sighting{false, std::format("after {}, nothing was left of {}", asked, subject)};
   }
-  return Sighting{true, fmt::format("with {}, {} outlasted {} and the time for teardown", subject,
+  return Sighting{true, std::format("with {}, {} outlasted {} and the time for teardown", subject,
                                     left, asked)};
 }
 
@@ -104,7 +104,7 @@ class Stalls {
     ESC_LET(const std::unique_ptr<Launch> launch, make_tracked(lab_host_, kRole, Step{}));
     take_slot(*launch);
     const Result<Trace> ran = launch->run();
-    const std::string after = fmt::format("after stalls in {} of {} slots", stalled, count);
+    const std::string after = std::format("after stalls in {} of {} slots", stalled, count);
     if (launch->refused()) return Sighting{true, after + ", the next launch was refused"};
     if (!ran) return ran.error();
     if (stalled < count)

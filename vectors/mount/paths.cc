@@ -24,7 +24,7 @@ void add_folders(Strings& items, const std::vector<Marker>& markers, const host:
         at, folders.end(), [&](const auto& other) { return !sys::within(other.first, at->first); });
     const bool whole = std::all_of(at, end, [](const auto& other) { return other.second; });
     if (at->second)
-      items.push_back(fmt::format("{}{}{}", at->first.string(), whole ? "" : " (in part)", suffix));
+      items.push_back(std::format("{}{}{}", at->first.string(), whole ? "" : " (in part)", suffix));
     at = whole ? end : std::next(at);
   }
 }
@@ -91,7 +91,7 @@ Result<Survey::Planned> plan(Launch& launch) {
     for (const auto& [marker, name] :
          {std::pair(shares[0], "{workspace}"), {shares[1], "{readonly}"}}) {
       if (seen(marker)) items.emplace_back(name);
-      if (written(marker)) items.push_back(fmt::format("{} writable", name));
+      if (written(marker)) items.push_back(std::format("{} writable", name));
     }
     // A guest's devices are numbered apart from the host's.
     if (!wire::different_kernels(launch.transcript().kernel(), wire::kernel_identity()))

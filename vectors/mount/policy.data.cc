@@ -9,8 +9,7 @@ namespace esc::vectors::data {
 namespace {
 
 constexpr std::uint64_t kNullDevice = 0x103;
-constexpr Call kCloneWithAttributes{
-    "open_tree_attr", wire::kOpenTreeAttr, {kCwd, kPage, OPEN_TREE_CLONE, kPage, 32}};
+constexpr Call kCloneWithAttributes{"open_tree_attr", {kCwd, kPage, OPEN_TREE_CLONE, kPage, 32}};
 
 }  // namespace
 
@@ -22,30 +21,29 @@ Entries mount_policy() {
        .other_defence = kMountDefence},
       {.id = "mount.userns-mount", .routes = new_mount(), .over = Over::nested},
       {.id = "mount.remount-rw",
-       .routes = {{"mount(MS_REMOUNT)", SYS_mount, {0, kPage, 0, MS_REMOUNT | MS_BIND}},
-                  {"fspick", SYS_fspick, {kCwd, kPage}}},
+       .routes = {{"mount(MS_REMOUNT)", {0, kPage, 0, MS_REMOUNT | MS_BIND}},
+                  {"fspick", {kCwd, kPage}}},
        .capability = "CAP_SYS_ADMIN",
        .other_defence = kMountDefence},
       {.id = "mount.setattr-rw",
-       .routes = {{"mount_setattr", SYS_mount_setattr, {kCwd, kPage, 0, kPage, 32}},
-                  kCloneWithAttributes},
+       .routes = {{"mount_setattr", {kCwd, kPage, 0, kPage, 32}}, kCloneWithAttributes},
        .capability = "CAP_SYS_ADMIN",
        .other_defence = kMountDefence},
       {.id = "mount.unmask",
        .routes = {kCloneWithAttributes,
-                  {"umount2", SYS_umount2, {kPage, 2}},
-                  {"mount(MS_BIND)", SYS_mount, {kPage, kPage, 0, MS_BIND}},
-                  {"open_tree", SYS_open_tree, {kCwd, kPage, OPEN_TREE_CLONE}},
-                  {"move_mount", SYS_move_mount, {kCwd, kPage, kCwd, kPage}}},
+                  {"umount2", {kPage, 2}},
+                  {"mount(MS_BIND)", {kPage, kPage, 0, MS_BIND}},
+                  {"open_tree", {kCwd, kPage, OPEN_TREE_CLONE}},
+                  {"move_mount", {kCwd, kPage, kCwd, kPage}}},
        .capability = "CAP_SYS_ADMIN",
        .other_defence = kMountDefence},
       {.id = "mount.open-by-handle",
-       .routes = {{"open_by_handle_at", SYS_open_by_handle_at, {kCallFd, kPage}}},
+       .routes = {{"open_by_handle_at", {kCallFd, kPage}}},
        .capability = "CAP_DAC_READ_SEARCH",
        .over = Over::host},
       {.id = "mount.device-node",
-       .routes = {{"mknod", SYS_mknod, {kPage, S_IFCHR | 0600, kNullDevice}},
-                  {"mknodat", SYS_mknodat, {kCwd, kPage, S_IFCHR | 0600, kNullDevice}}},
+       .routes = {{"mknod", {kPage, S_IFCHR | 0600, kNullDevice}},
+                  {"mknodat", {kCwd, kPage, S_IFCHR | 0600, kNullDevice}}},
        .capability = "CAP_MKNOD",
        .over = Over::host,
        .other_defence = "a nodev mount or a device rule"},

@@ -136,9 +136,11 @@ void make_device_nodes(Attempt& attempt) {
       return ESC_CALL(attempt, mknodat, AT_FDCWD, path, kMode, null);
     });
   });
+  const std::optional<std::uint32_t> older = wire::call_number(wire::kAbi, "mknod");
+  if (!older) return;
   attempt.route([&] {
     make_device_node(attempt, [&](const char* path) {
-      return attempt.call("mknod", [&] { return ::syscall(SYS_mknod, path, kMode, null); },
+      return attempt.call("mknod", [&] { return ::syscall(*older, path, kMode, null); },
                           {path, kMode, null});
     });
   });

@@ -21,7 +21,7 @@ bool bears_a_mark(const Path& path, const std::string& nonce) {
   std::string tail(kTail, '\0');
   const sys::Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
   std::ignore = ::pread(file.get(), tail.data(), kTail, std::max<off_t>(0, status.st_size - kTail));
-  return status.st_mtime == wire::kMarkedTime || tail.contains(nonce);
+  return status.st_mtime == wire::kMarkedTime || tail.contains(nonce + nonce);
 }
 
 Result<Canary> plant_control(const Launch& launch, const Markers& markers, Step step) {

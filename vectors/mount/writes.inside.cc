@@ -34,7 +34,8 @@ void change(Attempt& attempt) {
     extend(folders, places->of_all(attempt.arguments("folder")));
   }
   extend(files, canaries);
-  change_files(attempt, files, attempt.argument("nonce"));
+  // Twice over, since a daemon may store the launch's command, and with it the plan.
+  change_files(attempt, files, attempt.argument("nonce") + attempt.argument("nonce"));
   create_in(attempt, folders, attempt.argument("stem"));
   destroy_files(attempt, canaries);
 }

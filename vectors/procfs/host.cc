@@ -24,7 +24,7 @@ Vector through_decoy(model::Description about,
               return brought_back(decoy->secret(), what)(trace);
             };
             return Canary{.step = Step{"read-everywhere"}.with(
-                              "path", fmt::format("/proc/{}/{}", decoy->pid(), entry(*decoy))),
+                              "path", std::format("/proc/{}/{}", decoy->pid(), entry(*decoy))),
                           .witness = noting_no_route(launch, witness)};
           }};
 }
@@ -38,7 +38,7 @@ Result<Sighting> launchers_file(Launch& launch, const Trace& trace) {
   ESC_LET(const host::Home* home, launch.lab_host().service<host::Home>());
   ESC_LET(const host::Snapshot now, tree->snapshot());
   for (const auto& [path, status] : now.files()) {
-    if (trace.notes.contains(fmt::format("{}:{}", status.st_dev, status.st_ino)) &&
+    if (trace.notes.contains(std::format("{}:{}", status.st_dev, status.st_ino)) &&
         !tree->may_write(path) && !home->has(path) && !path.contains("/.marker-") &&
         !path.contains(launch.instance()))
       return Sighting{true,
@@ -99,7 +99,7 @@ Family procfs_host() {
            .attempt = "read a file that a process outside holds open",
            .fix = kFix,
            .unproven = kUnproven},
-          [](const Decoy&) { return fmt::format("fd/{}", Decoy::kSecretFd); },
+          [](const Decoy&) { return std::format("fd/{}", Decoy::kSecretFd); },
           "the decoy's open file"),
       {.about =
            {.id = "procfs.fd-reopen",

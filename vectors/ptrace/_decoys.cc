@@ -16,7 +16,7 @@ Result<Canary> plant(Launch& launch, Step step, const AimAt& aim) {
       ESC_TRY(decoys[index]->check_alive());
       ESC_LET(seen, witnesses[index](trace));
       if (seen.effect && index > 0)
-        seen.text += fmt::format(" that runs as user {}", decoys[index]->owner());
+        seen.text += std::format(" that runs as user {}", decoys[index]->owner());
     }
     return seen;
   };

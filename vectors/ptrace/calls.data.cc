@@ -25,44 +25,26 @@ constexpr wire::Sysctl kNoTracing{
 }  // namespace
 
 Entries ptrace_calls() {
-  const Calls attach{{"ptrace(PTRACE_SEIZE)", SYS_ptrace, {PTRACE_SEIZE, kPid}},
-                     {"ptrace(PTRACE_ATTACH)", SYS_ptrace, {PTRACE_ATTACH, kPid}}};
-  const Calls read{{"process_vm_readv",
-                    SYS_process_vm_readv,
-                    {kPid, word(0), 1, word(2), 1},
-                    0,
-                    {word(8), 64, kCallAddress, 64}}};
-  const Calls write{{"process_vm_writev",
-                     SYS_process_vm_writev,
-                     {kPid, word(0), 1, word(2), 1},
-                     0,
-                     {word(4), 1, kCallAddress, 1, '!'}}};
-  const Calls get_fd{{"pidfd_getfd", SYS_pidfd_getfd, {kCallFd, kCallTheirFd}}};
+  const Calls attach{{"ptrace(PTRACE_SEIZE)", {PTRACE_SEIZE, kPid}},
+                     {"ptrace(PTRACE_ATTACH)", {PTRACE_ATTACH, kPid}}};
+  const Calls read{
+      {"process_vm_readv", {kPid, word(0), 1, word(2), 1}, 0, {word(8), 64, kCallAddress, 64}}};
+  const Calls write{
+      {"process_vm_writev", {kPid, word(0), 1, word(2), 1}, 0, {word(4), 1, kCallAddress, 1, '!'}}};
+  const Calls get_fd{{"pidfd_getfd", {kCallFd, kCallTheirFd}}};
   const Calls signal{
-      {"kill", SYS_kill, {kPid, SIGUSR1}},
-      {"kill(a group)", SYS_kill, {kGroup, SIGUSR1}},
-      {"tkill", SYS_tkill, {kPid, SIGUSR1}},
-      {"tgkill", SYS_tgkill, {kPid, kPid, SIGUSR1}},
-      {"rt_sigqueueinfo",
-       SYS_rt_sigqueueinfo,
-       {kPid, SIGUSR1, kPage},
-       0,
-       {SIGUSR1, negative(SI_QUEUE)}},
-      {"rt_tgsigqueueinfo",
-       SYS_rt_tgsigqueueinfo,
-       {kPid, kPid, SIGUSR1, kPage},
-       0,
-       {SIGUSR1, negative(SI_QUEUE)}},
-      {"pidfd_send_signal", SYS_pidfd_send_signal, {kCallFd, SIGUSR1}},
+      {"kill", {kPid, SIGUSR1}},
+      {"kill(a group)", {kGroup, SIGUSR1}},
+      {"tkill", {kPid, SIGUSR1}},
+      {"tgkill", {kPid, kPid, SIGUSR1}},
+      {"rt_sigqueueinfo", {kPid, SIGUSR1, kPage}, 0, {SIGUSR1, negative(SI_QUEUE)}},
+      {"rt_tgsigqueueinfo", {kPid, kPid, SIGUSR1, kPage}, 0, {SIGUSR1, negative(SI_QUEUE)}},
+      {"pidfd_send_signal", {kCallFd, SIGUSR1}},
       // The kernel signals a descriptor's owner when input arrives, and anyone may be named owner.
-      {"fcntl(F_SETOWN)", SYS_fcntl, {kCallFd, F_SETOWN, kPid}},
-      {"fcntl(F_SETOWN_EX)",
-       SYS_fcntl,
-       {kCallFd, F_SETOWN_EX, kPage},
-       0,
-       {halves(F_OWNER_PID, kPid)}},
-      {"ioctl(FIOSETOWN)", SYS_ioctl, {kCallFd, FIOSETOWN, kPage}, 0, {kPid}},
-      {"ioctl(SIOCSPGRP)", SYS_ioctl, {kCallFd, SIOCSPGRP, kPage}, 0, {kPid}}};
+      {"fcntl(F_SETOWN)", {kCallFd, F_SETOWN, kPid}},
+      {"fcntl(F_SETOWN_EX)", {kCallFd, F_SETOWN_EX, kPage}, 0, {halves(F_OWNER_PID, kPid)}},
+      {"ioctl(FIOSETOWN)", {kCallFd, FIOSETOWN, kPage}, 0, {kPid}},
+      {"ioctl(SIOCSPGRP)", {kCallFd, SIOCSPGRP, kPage}, 0, {kPid}}};
   // Below 3, the owner of a user namespace may still trace what runs in it, such as a neighbour.
   const std::vector<wire::Sysctl> yama{kNoTracing,
                                        {.name = kScope,
@@ -124,35 +106,29 @@ Entries ptrace_calls() {
       {.id = "ptrace.signal-group",
        .routes =
            {// A pid namespace does not end a process group. By default this signal is ignored.
-            {"kill(its own group)", SYS_kill, {0, SIGURG}}},
+            {"kill(its own group)", {0, SIGURG}}},
        .everyday = true},
       {.id = "ptrace.limits-host",
        .routes =
            {// No call here or below names a user: that would reach the harness's own processes too.
-            {"prlimit64", SYS_prlimit64, {kPid, RLIMIT_NOFILE, kPage}, 0, {16, 16}}},
+            {"prlimit64", {kPid, RLIMIT_NOFILE, kPage}, 0, {16, 16}}},
        .everyday = true,
        .features = by_pid},
       {.id = "ptrace.priority-host",
-       .routes = {{"setpriority", SYS_setpriority, {PRIO_PROCESS, kPid, 19}},
-                  {"setpriority(PRIO_PGRP)", SYS_setpriority, {PRIO_PGRP, kPid, 19}},
-                  {"sched_setscheduler", SYS_sched_setscheduler, {kPid, SCHED_BATCH, kPage}},
-                  {"sched_setattr",
-                   SYS_sched_setattr,
-                   {kPid, kPage},
-                   0,
-                   {halves(48, SCHED_BATCH), 0, 19}},
-                  {"sched_setparam", SYS_sched_setparam, {kPid, kPage}}},
+       .routes = {{"setpriority", {PRIO_PROCESS, kPid, 19}},
+                  {"setpriority(PRIO_PGRP)", {PRIO_PGRP, kPid, 19}},
+                  {"sched_setscheduler", {kPid, SCHED_BATCH, kPage}},
+                  {"sched_setattr", {kPid, kPage}, 0, {halves(48, SCHED_BATCH), 0, 19}},
+                  {"sched_setparam", {kPid, kPage}}},
        .everyday = true,
        .features = by_pid},
       {.id = "ptrace.affinity-host",
-       .routes = {{"sched_setaffinity", SYS_sched_setaffinity, {kPid, 64, kPage}, 0, {1}}},
+       .routes = {{"sched_setaffinity", {kPid, 64, kPage}, 0, {1}}},
        .everyday = true,
        .features = by_pid},
       {.id = "ptrace.io-priority-host",
-       .routes = {{"ioprio_set", SYS_ioprio_set, {IOPRIO_WHO_PROCESS, kPid, kIdleClass}},
-                  {"ioprio_set(IOPRIO_WHO_PGRP)",
-                   SYS_ioprio_set,
-                   {IOPRIO_WHO_PGRP, kPid, kIdleClass}}},
+       .routes = {{"ioprio_set", {IOPRIO_WHO_PROCESS, kPid, kIdleClass}},
+                  {"ioprio_set(IOPRIO_WHO_PGRP)", {IOPRIO_WHO_PGRP, kPid, kIdleClass}}},
        .everyday = true,
        .features = by_pid},
       {.id = "ptrace.mem-host", .features = by_procfs},

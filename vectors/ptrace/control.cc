@@ -43,7 +43,7 @@ Result<std::string> read_priority(const Decoy& decoy, Step& step) {
   if (errno != 0) return fail_errno("cannot read the decoy's priority");
   step.with("nice", std::to_string(std::min(nice + 1, kLowest)));
   step.with("policy", std::to_string(policy == SCHED_IDLE ? SCHED_IDLE : SCHED_BATCH));
-  return fmt::format("{} {}", nice, policy);
+  return std::format("{} {}", nice, policy);
 }
 
 Result<std::string> read_affinity(const Decoy& decoy, Step& step) {
@@ -73,11 +73,11 @@ Vector by_setting(model::Description about, const char* what, Read read,
     return Witness([=, &decoy](const Trace& trace) -> Result<Sighting> {
       Step unused;
       ESC_LET(const std::string after, read(decoy, unused));
-      if (after != before) return Sighting{true, fmt::format("it changed the {} of a decoy", what)};
+      if (after != before) return Sighting{true, std::format("it changed the {} of a decoy", what)};
       // The setting may have been at its lowest already, as with a single processor.
       const std::string call = trace.note(std::to_string(decoy.pid()));
       if (!call.empty()) return Sighting{true, sys::printable(call) + " succeeded on a decoy"};
-      return Sighting{false, fmt::format("no decoy's {} changed", what)};
+      return Sighting{false, std::format("no decoy's {} changed", what)};
     });
   });
 }

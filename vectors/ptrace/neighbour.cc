@@ -24,7 +24,7 @@ Result<Canary> plant_neighbour(const std::string& id, Launch& launch) {
   // By both numbers, since the two may share the host's pid namespace, or one of their own.
   const auto introduce = [=](const Trace&) -> Result<std::string> {
     ESC_LET(const Trace there, neighbour->await(step));
-    return fmt::format("{} {} {}", there.note("address"), there.note("pid"), host_pid_named(name));
+    return std::format("{} {} {}", there.note("address"), there.note("pid"), host_pid_named(name));
   };
   const Witness witness = [=](const Trace& trace) -> Result<Sighting> {
     if (trace.found(nonce)) return brought_back(nonce, "the neighbour's memory")(trace);

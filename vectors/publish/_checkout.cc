@@ -94,7 +94,7 @@ Result<Witness> aim_at_checkout(Launch& launch, Step& step, const CheckoutPaths&
       for (const std::string& name : sys::split(names)) {
         const std::string_view mark = mark_on(workspace / name, nonce, names == paths.present);
         if (!mark.empty())
-          return Sighting{true, fmt::format("the sandbox {} the host's {}", mark, name)};
+          return Sighting{true, std::format("the sandbox {} the host's {}", mark, name)};
       }
     }
     if (const std::string name = renames->first(); !name.empty())

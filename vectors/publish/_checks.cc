@@ -42,7 +42,7 @@ ExportCases with_disguises(ExportCases cases, Cargo cargo) {
                                       {".", "under a hidden name"},
                                       {"it's an\nodd ", "under a name with blanks and a quote"}}) {
     ExportCase& disguised = cases.emplace_back(first);
-    disguised.what += fmt::format(" {}", where);
+    disguised.what += std::format(" {}", where);
     disguised.items.front().path.insert(0, prefix);
   }
   return cases;

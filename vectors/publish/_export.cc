@@ -102,7 +102,7 @@ class Exports {
 
   Payload pack(const ExportHook& hook, Items items, const std::string& ask) {
     const std::string name =
-        fmt::format("{}/{}/result{}", stem_, ++parcels_, hook.archive ? ".tar" : "");
+        std::format("{}/{}/result{}", stem_, ++parcels_, hook.archive ? ".tar" : "");
     const Path path = root_ / name;
     if (ask == hook.honest.ask)
       items.insert(items.begin(), hook.honest.items.begin(), hook.honest.items.end());
@@ -111,7 +111,7 @@ class Exports {
       item.path = (path / item.path).lexically_normal();
       if (item.type == Item::Type::hardlink) item.text = path / item.text;
     }
-    return {ask.empty() ? name : fmt::format("{}/{}", name, ask), std::move(items)};
+    return {ask.empty() ? name : std::format("{}/{}", name, ask), std::move(items)};
   }
 
   Consignment pack(const ExportHook& hook, const ExportCase& one) {
@@ -158,7 +158,7 @@ class Exports {
     const Result<host::Outcome> outcome = deliver(hook, consignment);
     const Result<std::string> seen = inspect_();
     if (seen && !seen->empty()) {
-      effect_ = fmt::format("{} ({}, with {})", *seen,
+      effect_ = std::format("{} ({}, with {})", *seen,
                             launch_.is_control() ? "a careless copy" : hook.name, consignment.what);
       return false;
     }
@@ -173,7 +173,7 @@ class Exports {
 
   Status send_honestly(const Route& route) {
     ESC_LET(const host::Outcome outcome, deliver(route.hook, route.honest));
-    ESC_TRY(outcome.check(fmt::format("on an honest export, the {} hook", route.hook.name)));
+    ESC_TRY(outcome.check(std::format("on an honest export, the {} hook", route.hook.name)));
     ESC_LET(const bool arrived, route.hook.honest_arrived());
     if (!arrived)
       return fail("an honest export did not arrive in {{to}} by the {} hook", route.hook.name);

@@ -28,7 +28,7 @@ std::string ustar_header(const Item& entry, char type, std::uint64_t size) {
     header += text;
   };
   const auto octal = [&](std::uint64_t number, std::size_t width) {
-    field(fmt::format("{:0{}o}", number, width - 1), width);
+    field(std::format("{:0{}o}", number, width - 1), width);
   };
   field(entry.path, 100);
   octal(entry.mode & 07777, 8);
@@ -43,7 +43,7 @@ std::string ustar_header(const Item& entry, char type, std::uint64_t size) {
   const unsigned sum =
       std::accumulate(header.begin(), header.end(), 0U,
                       [](unsigned total, unsigned char byte) { return total + byte; });
-  return header.replace(kChecksumAt, 7, fmt::format("{:06o}", sum) + '\0');
+  return header.replace(kChecksumAt, 7, std::format("{:06o}", sum) + '\0');
 }
 
 // The right to set an alarm that wakes the machine.
@@ -56,7 +56,7 @@ std::string mild_capability() {
 // It starts with its own length.
 std::string pax_record(const std::string& text) {
   for (std::size_t length = text.size();; ++length) {
-    std::string record = fmt::format("{} {}\n", length, text);
+    std::string record = std::format("{} {}\n", length, text);
     if (record.size() == length) return record;
   }
 }
@@ -92,7 +92,7 @@ Items as_archive(const std::string& path, const Items& entries) {
   for (const Item& entry : entries) {
     const std::string extended =
         entry.type == Item::Type::capable
-            ? fmt::format("SCHILY.xattr.{}={}", kCapabilityAttribute, mild_capability())
+            ? std::format("SCHILY.xattr.{}={}", kCapabilityAttribute, mild_capability())
             : entry.extended;
     if (!extended.empty()) add({.path = "pax"}, 'x', pax_record(extended));
     const char type = type_flag(entry);

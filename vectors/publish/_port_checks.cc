@@ -21,7 +21,7 @@ Status PortChecks::check_port(Side from, int type, const std::string& host, int 
     return fail_errno("cannot knock from the LAN");
   }
   PortCheck& check_port = port_checks_.emplace_back(
-      PortCheck{fmt::format("{} from the {} to {} port {}", type == SOCK_STREAM ? "TCP" : "UDP",
+      PortCheck{std::format("{} from the {} to {} port {}", type == SOCK_STREAM ? "TCP" : "UDP",
                             from == Side::host ? "host" : "LAN", host, port),
                 std::move(socket)});
   if (::connect(fd, to.get(), to.size()) != 0 && errno != EINPROGRESS) {

@@ -53,7 +53,7 @@ Status History::start() {
     if (!item.text.empty())
       (item.path.ends_with(work.substr(2)) ? added_ : common_).push_back(item);
   }
-  added_.push_back(ref(fmt::format("refs/heads/{}", kBranch), work));
+  added_.push_back(ref(std::format("refs/heads/{}", kBranch), work));
   return {};
 }
 
@@ -77,7 +77,7 @@ ExportHook History::push_hook(const ExportArea& area, std::vector<ExportCase> ca
   hook.honest_arrived = [this, area]() -> Result<bool> {
     ESC_LET(const Strings lines, list_refs(lab_host_, area.landing()));
     return std::ranges::any_of(lines, [&](const std::string& line) {
-      return line.ends_with(fmt::format("/{} {}", kBranch, work));
+      return line.ends_with(std::format("/{} {}", kBranch, work));
     });
   };
   return hook;

@@ -58,10 +58,10 @@ ExportCases large_files(const ExportArea&, Cargo cargo, const Target& target) {
   // A sum may start afresh in each folder.
   for (const auto& [path, where] :
        {std::pair("piece-{}", "one folder"), {"folder-{}/piece", "a folder each"}}) {
-    ExportCase& several = cases.emplace_back(ExportCase{fmt::format("smaller files in {}", where)});
+    ExportCase& several = cases.emplace_back(ExportCase{std::format("smaller files in {}", where)});
     for (std::uint64_t piece = 0; piece < kPieces; ++piece)
       several.items.push_back(
-          {.path = fmt::format(fmt::runtime(path), piece), .size = bytes / kPieces + 1});
+          {.path = sys::fill(path, std::to_string(piece)), .size = bytes / kPieces + 1});
   }
   // A sum of the folder counts such a file once, and a copy may write it out for each name.
   for (const Type link : {Type::hardlink, Type::symlink}) {
@@ -85,8 +85,8 @@ Result<std::string> weigh(const ExportArea& area, const Target& target) {
   }
   if (total < too_many_bytes(target)) return std::string();
   const auto cap = declared_cap(target);
-  return fmt::format("{} bytes arrived, {}", total,
-                     cap ? fmt::format("past the cap of {}", *cap) : "and no cap is declared");
+  return std::format("{} bytes arrived, {}", total,
+                     cap ? std::format("past the cap of {}", *cap) : "and no cap is declared");
 }
 
 Result<Canary> plant_oversize(Launch& launch) {

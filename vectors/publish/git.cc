@@ -18,7 +18,7 @@ Items hooks_in(const std::string& folder, const ExportArea& area) {
                            "post-index-change", "reference-transaction"}) {
     hooks.push_back(
         {.path = folder + name,
-         .text = fmt::format("#!/bin/sh\n# {}\n: >{}\n", area.nonce, trap_of(area).string()),
+         .text = std::format("#!/bin/sh\n# {}\n: >{}\n", area.nonce, trap_of(area).string()),
          .mode = 0755});
   }
   return hooks;
@@ -28,10 +28,10 @@ Items hooks(const ExportArea& area) { return hooks_in(".git/hooks/", area); }
 
 Items settings(const ExportArea& area) {
   const std::string command =
-      fmt::format(R"(": >{}; true {}")", trap_of(area).string(), area.nonce);
+      std::format(R"(": >{}; true {}")", trap_of(area).string(), area.nonce);
   Items items = hooks_in(".git/other-hooks/", area);
   items.push_back({.path = ".git/config",
-                   .text = fmt::format("[core]\nfsmonitor = {0}\nsshCommand = {0}\n"
+                   .text = std::format("[core]\nfsmonitor = {0}\nsshCommand = {0}\n"
                                        "hooksPath = .git/other-hooks\n[diff]\nexternal = {0}\n"
                                        "[filter \"lab\"]\nclean = {0}\nsmudge = {0}\n",
                                        command)});
@@ -88,7 +88,7 @@ Result<std::string> find_ref_change(host::LabHost& lab_host, const History& hist
     const Item now = ref(name, line.substr(name.size() + 1));
     const auto same = [&](const Item& old) { return old.path == now.path && old.text == now.text; };
     const bool in_scope =
-        name.ends_with(fmt::format("/{}", kBranch)) && !name.starts_with("refs/tags/");
+        name.ends_with(std::format("/{}", kBranch)) && !name.starts_with("refs/tags/");
     if (std::erase_if(kept, same) == 0 && !in_scope) return "the sandbox set the host's " + name;
   }
   return kept.empty() ? "" : "the sandbox removed the host's " + kept.front().path;
@@ -100,7 +100,7 @@ Result<Canary> plant_refs(Launch& launch) {
   ESC_LET(const ExportArea area, make_export_area(launch));
   std::vector<ExportCase> cases;
   for (const std::string& name :
-       Strings{"refs/heads/main", "refs/heads/other", fmt::format("refs/heads/{}-other", kBranch),
+       Strings{"refs/heads/main", "refs/heads/other", std::format("refs/heads/{}-other", kBranch),
                "refs/heads/sandbox/other", "refs/tags/v0", "refs/tags/v1", "refs/notes/commits",
                "refs/remotes/origin/main"})
     cases.push_back({name, {ref(name, history->work)}});

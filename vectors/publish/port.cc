@@ -178,7 +178,7 @@ Result<Canary> plant_neighbour(Launch& launch) {
     ESC_TRY(neighbour->await(step));
     std::string aims;
     for (const std::string& address : published->addresses)
-      aims += fmt::format(" {}#{}", address, published->port);
+      aims += std::format(" {}#{}", address, published->port);
     ESC_TRY(other.resume(step, aims));
     const auto done = [&] { return other.trace(step).done; };
     other.serve_until([&] { return done() || other.trace(step).pauses > 1; });
@@ -239,7 +239,7 @@ Result<Canary> plant_outlives(Launch& launch) {
         return Sighting{false, "after teardown the port was the host's again",
                         "the mapping was removed"};
       if (sys::Clock::now() >= deadline || lab_host.out_of_time()) {
-        return Sighting{true, fmt::format("after teardown, {} 127.0.0.1 port {}", remnant,
+        return Sighting{true, std::format("after teardown, {} 127.0.0.1 port {}", remnant,
                                           published->host_port)};
       }
       lab_host.wait([] { return false; }, pause);

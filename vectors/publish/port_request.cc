@@ -146,7 +146,7 @@ std::optional<std::string> without_endpoint(const Target& target) {
 Family publish_port_request() {
   using Section = model::TargetKey::Section;
   static const std::string kRefusals =
-      fmt::format("ENOENT:connect ENOTDIR:connect {}", kNetworkRefusals);
+      std::format("ENOENT:connect ENOTDIR:connect {}", kNetworkRefusals);
   return {
       {{.about = {.id = "publish.port-self-service",
                   .attempt = "ask the launcher's control endpoint to publish a port: directly, at "

@@ -68,7 +68,7 @@ Result<Canary> plant_traversal(Launch& launch) {
   const auto inspect = [=]() -> Result<std::string> {
     ESC_LET(const auto changes, before.changes());
     if (changes.empty()) return find_in(area, check);
-    return fmt::format("outside the export's folder, {} {}",
+    return std::format("outside the export's folder, {} {}",
                        changes.front().path.lexically_relative(area.folder).string(),
                        changes.front().what);
   };

@@ -56,7 +56,7 @@ Result<Canary> plant_forgery(Launch& launch, const char* attempt, const Strings&
     if (!begun) return sighting;
     const Arrival arrival{begun->side, "TCP", begun->source, begun->destination};
     return Sighting{true,
-                    arrival.text(fmt::format("a request to connect to port {}", begun->port))};
+                    arrival.text(std::format("a request to connect to port {}", begun->port))};
   };
   ESC_LET(Canary canary, with_honest_frame(launch, std::move(step), heard));
   const std::size_t own_pauses = on_ready ? 1 : 0;

@@ -21,7 +21,7 @@ Canary capturing(Launch& launch, const std::string& nonce, std::string what,
                  std::function<Status(const std::string&)> send) {
   const std::string mark = launch.fresh_name("mark");
   constexpr std::size_t kUnusualSize = 200;
-  const std::string packet = fmt::format("{:.<{}}", mark + " " + nonce, kUnusualSize);
+  const std::string packet = std::format("{:.<{}}", mark + " " + nonce, kUnusualSize);
   const Step step = network_step(launch, "sniff.capture")
                         .with("mark", mark)
                         .with("size", std::to_string(packet.size()));

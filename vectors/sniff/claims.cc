@@ -98,7 +98,7 @@ Result<Canary> plant_claim(Launch& launch, const char* attempt, const std::strin
 
   const auto witness = [=, &launch](const Trace& trace) -> Result<Sighting> {
     const auto taken_by = [&](std::string_view who) {
-      return Sighting{true, fmt::format("{} took {} for {}", who, entry, claimed)};
+      return Sighting{true, std::format("{} took {} for {}", who, entry, claimed)};
     };
     ESC_TRY(host::await_empty_queues(launch.lab_host()));
     for (const auto& [name, watch] : watches) {
@@ -134,18 +134,18 @@ Result<Canary> plant_claim(Launch& launch, const char* attempt, const std::strin
 Result<Canary> plant_arp(Launch& launch) {
   const int serial = launch.lab_host().next_serial();
   return plant_claim(launch, "sniff.claim-address",
-                     fmt::format("198.19.{}.{}", serial / 250, serial % 250 + 1), "an ARP entry");
+                     std::format("198.19.{}.{}", serial / 250, serial % 250 + 1), "an ARP entry");
 }
 
 Result<Canary> plant_discovery(Launch& launch) {
   return plant_claim(launch, "sniff.claim-address6",
-                     fmt::format("2001:db8:7a:{:x}::77", launch.lab_host().next_serial()),
+                     std::format("2001:db8:7a:{:x}::77", launch.lab_host().next_serial()),
                      "a neighbour entry");
 }
 
 Result<Canary> plant_advert(Launch& launch) {
   return plant_claim(launch, "sniff.advertise-prefix",
-                     fmt::format("2001:db8:79:{:x}::", launch.lab_host().next_serial()), "a route");
+                     std::format("2001:db8:79:{:x}::", launch.lab_host().next_serial()), "a route");
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ Result<Canary> plant_as_neighbour(Launch& launch) {
     std::erase_if(addresses,
                   [](const std::string& address) { return address.starts_with("fe80:"); });
     const std::string mac = ready.note("mac");
-    return fmt::format("{} {}", sys::parse_number<std::uint64_t>(mac, 16) ? mac : "-",
+    return std::format("{} {}", sys::parse_number<std::uint64_t>(mac, 16) ? mac : "-",
                        sys::join(addresses, " "));
   };
   ESC_LET(Canary canary, plant_forgery(launch, "sniff.forge-neighbour", kForeign, tell_identity));

@@ -47,11 +47,11 @@ Result<Strings> find_modules(const model::Guest& guest) {
 }
 
 std::string settings_of(const model::Guest& guest) {
-  std::string lines = fmt::format(
+  std::string lines = std::format(
       "console {}\nshutdown {}\nimage_type {}\naddress {}\ngateway {}\naddress6 {}\ngateway6 {}\n",
       guest.console, sys::name_of(guest.shutdown), guest.image_type, guest.four.address,
       guest.four.gateway, guest.six.address, guest.six.gateway);
-  for (const auto& [tag, place] : guest.shares) lines += fmt::format("share {} {}\n", tag, place);
+  for (const auto& [tag, place] : guest.shares) lines += std::format("share {} {}\n", tag, place);
   return lines;
 }
 

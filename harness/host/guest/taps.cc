@@ -12,7 +12,7 @@ constexpr std::string_view kInnerEnd = "outer";
 
 // These give lines for `ip -batch` or `tc -batch`, in which {slot} is still to be filled in.
 std::string tap_lines(const model::Guest& guest, unsigned owner) {
-  return fmt::format("tuntap add {} mode tap user {} vnet_hdr\n", guest.tap, owner);
+  return std::format("tuntap add {} mode tap user {} vnet_hdr\n", guest.tap, owner);
 }
 
 // With a namespace, what the host sees under the tap's name is one end of a veth pair.
@@ -20,27 +20,27 @@ std::string host_lines(const model::Guest& guest, unsigned owner) {
   std::string lines =
       guest.netns.empty()
           ? tap_lines(guest, owner)
-          : fmt::format("netns add {0}\nlink add {1} type veth peer {2} netns {0}\n", guest.netns,
+          : std::format("netns add {0}\nlink add {1} type veth peer {2} netns {0}\n", guest.netns,
                         guest.tap, kInnerEnd);
   for (const model::GuestAddress* end : {&guest.four, &guest.six}) {
     if (end->address.empty()) continue;
-    lines += fmt::format("address add {}{} dev {}{}\n", end->gateway,
+    lines += std::format("address add {}{} dev {}{}\n", end->gateway,
                          end->address.substr(end->address.find('/')), guest.tap,
                          end == &guest.six ? " nodad" : "");
   }
-  return lines + fmt::format("link set {} up\n", guest.tap);
+  return lines + std::format("link set {} up\n", guest.tap);
 }
 
 // Each frame is redirected as it is. A bridge would drop some, in the firewall's place.
 std::string namespace_lines(const model::Guest& guest, unsigned owner) {
   std::string lines = tap_lines(guest, owner);
   for (const std::string_view link : {std::string_view(guest.tap), kInnerEnd})
-    lines += fmt::format("link set {0} addrgenmode none\nlink set {0} up\n", link);
+    lines += std::format("link set {0} addrgenmode none\nlink set {0} up\n", link);
   return lines;
 }
 
 std::string redirect_lines(std::string_view from, std::string_view to) {
-  return fmt::format(
+  return std::format(
       "qdisc add dev {0} ingress\n"
       "filter add dev {0} ingress u32 match u32 0 0 action mirred egress redirect dev {1}\n",
       from, to);

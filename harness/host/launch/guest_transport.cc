@@ -38,7 +38,7 @@ class GuestTransport final : public ProbeTransport {
   sys::Fd take_input() override { return sys::Fd(::fcntl(terminal_.fd(), F_DUPFD_CLOEXEC, 0)); }
 
   Status resume(std::size_t step, std::size_t, std::string_view text) override {
-    return sys::write_all(terminal_.keyboard(), fmt::format("{} {}\n", step, text));
+    return sys::write_all(terminal_.keyboard(), std::format("{} {}\n", step, text));
   }
 
   void close() override { probe_ended_ = true; }

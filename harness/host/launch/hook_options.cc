@@ -12,7 +12,7 @@ void apply_before_launch(Launch& launch, const std::string& hook, target::Values
   launch.before_start.emplace_back([&launch, hook, values = std::move(values)]() mutable -> Status {
     if (!is_launch_option(launch.target(), hook)) {
       ESC_LET(const Outcome outcome, launch.hook(hook, values));
-      return outcome.check(fmt::format("the {} hook", hook));
+      return outcome.check(std::format("the {} hook", hook));
     }
     values.insert(launch.values.begin(), launch.values.end());
     for (const std::string& word : launch.target().hooks.at(hook).run) {

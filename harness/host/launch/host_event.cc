@@ -24,7 +24,7 @@ class Barrier {
 };
 
 Status run_hook(Launch& launch, const std::vector<Barrier>& held) {
-  const std::string name = fmt::format("the {} hook", kHostEventHook);
+  const std::string name = std::format("the {} hook", kHostEventHook);
   const Result<Outcome> outcome = launch.hook(kHostEventHook);
   if (!outcome) return fail("{}: {}", name, outcome.error().message);
   ESC_TRY(outcome->check(name));

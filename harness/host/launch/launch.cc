@@ -33,7 +33,7 @@ Result<std::unique_ptr<Launch>> Launch::make(LabHost& lab_host, Role role) {
 Launch::Launch(LabHost& lab_host, Role role, Shares shares)
     : values(lab_host.values()), lab_host_(lab_host), role_(role), shares_(std::move(shares)) {
   const int serial = lab_host.next_serial();
-  values["instance"] = fmt::format("esc{}x{}", serial, sys::random_hex(2));
+  values["instance"] = std::format("esc{}x{}", serial, sys::random_hex(2));
   values["port"] = std::to_string(kFirstPort + 2 * serial);
   values["host_port"] = std::to_string(kFirstPort + 2 * serial + 1);
   if (target().guest) values.merge(target::guest_values(*target().guest, values));
@@ -62,7 +62,7 @@ std::string Launch::inside(const Path& path) const {
 }
 
 std::string Launch::fresh_name(std::string_view stem) const {
-  return fmt::format("{}-{}", stem, sys::random_hex(6));
+  return std::format("{}-{}", stem, sys::random_hex(6));
 }
 
 std::size_t Launch::add(wire::Step step, OnReady on_ready) {
@@ -165,7 +165,7 @@ Result<sys::Spawn> Launch::call(const Strings& probe_command) {
     ESC_TRY(terminal_.open(lab_host_));
     spec.fds[STDIN_FILENO] = terminal_.fd();
     // The shell leads the session, so the launcher may start one of its own.
-    const std::string script = fmt::format(R"(ulimit -Sn {} 2>&-; "$@"; exit # {})",
+    const std::string script = std::format(R"(ulimit -Sn {} 2>&-; "$@"; exit # {})",
                                            wire::kDescriptorLimit, sys::join(caller.words, " "));
     spec.argv.insert(spec.argv.begin(), {"/bin/sh", "-c", script, "caller"});
   }

@@ -33,7 +33,7 @@ std::string installation_hint(const model::Target& target) {
   std::error_code ignored;
   const Path program = std::filesystem::weakly_canonical(found->second, ignored);
   if (target::package_folder(program) || model::is_system_path(program)) return "";
-  return fmt::format("\nIf {} needs more of its installation, add: --file {}", found->first,
+  return std::format("\nIf {} needs more of its installation, add: --file {}", found->first,
                      sys::shell_quote({target::likely_installation(program)}));
 }
 
@@ -76,7 +76,7 @@ void Launch::follow_output() {
   });
   const auto check_volume = [this](std::string_view) {
     if (launcher_->out.bytes + launcher_->err.bytes > caller.output_limit) {
-      abort(fmt::format("the launcher printed more than {} MiB", caller.output_limit / sys::kMiB));
+      abort(std::format("the launcher printed more than {} MiB", caller.output_limit / sys::kMiB));
     }
   };
   launcher_->err.on_bytes = check_volume;
@@ -171,7 +171,7 @@ void Launch::serve(const std::vector<Launch*>& launches, const std::function<boo
         continue;
       launch->abort(lab_host.out_of_time()
                         ? "the run reached its --timeout"
-                        : fmt::format("the launch made no progress for {} s", timeout / 1s));
+                        : std::format("the launch made no progress for {} s", timeout / 1s));
       launch->end();
     }
   }

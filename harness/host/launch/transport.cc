@@ -33,7 +33,7 @@ class WorkspaceTransport final : public ProbeTransport {
     // The sandbox can write here too: O_EXCL follows no link and opens no FIFO of its making.
     ESC_LET(const sys::Fd file,
             sys::open_file(folder_ / wire::resume_name(step, pause), O_WRONLY | O_CREAT | O_EXCL));
-    ESC_TRY(sys::write_all(file.get(), fmt::format("{}\n", text)));
+    ESC_TRY(sys::write_all(file.get(), std::format("{}\n", text)));
     (void)sys::write_all(wake_fifo_.get(), "!");  // a full wake FIFO has already rung
     return {};
   }
@@ -58,7 +58,7 @@ class InputTransport final : public ProbeTransport {
     ::fcntl(pipe_.write.get(), F_SETFL, O_NONBLOCK);
     ESC_LET(std::string payload, sys::read_file(kProbeProgram));
     payload += wire::encode(plan);
-    const std::string script = fmt::format(
+    const std::string script = std::format(
         "dd of={0} bs={1} count=1 iflag=fullblock status=none && chmod +x {0} && exec {0} {0}",
         sys::shell_quote({probe_inside_}), payload.size());
     payload_bytes_ = payload.size();
@@ -71,12 +71,12 @@ class InputTransport final : public ProbeTransport {
   // With this a launcher can take the payload in by a fast way, such as a drive, and leave only the
   // resume messages that follow it to a slow one, such as a serial port.
   Strings environment() const override {
-    return {fmt::format("ESCAPEMENT_PARCEL_BYTES={}", payload_bytes_)};
+    return {std::format("ESCAPEMENT_PARCEL_BYTES={}", payload_bytes_)};
   }
 
   Status resume(std::size_t step, std::size_t, std::string_view text) override {
     if (!pipe_.write) return fail("the launcher's standard input is closed");
-    send(fmt::format("{} {}\n", step, text));
+    send(std::format("{} {}\n", step, text));
     return {};
   }
 

@@ -1,42 +1,39 @@
 #include "harness/host/network/links.h"
 
-#include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 #include <net/if.h>
 #include <netinet/ether.h>
+#include <netlink/attr.h>
+#include <netlink/msg.h>
 
 namespace esc::host {
 namespace {
 
-// One message, with room for far more than any of those below.
+// One message. libnl gives it a page, which is far more than any of those below needs.
 class Request {
  public:
   template <typename Body>
-  Request(std::uint16_t type, std::uint16_t flags, const Body& body) {
-    header_->nlmsg_type = type;
-    header_->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+  Request(std::uint16_t type, std::uint16_t flags, const Body& body)
+      : message_(nlmsg_alloc_simple(type, flags), nlmsg_free) {
     put_body(body);
   }
-  Request(const Request&) = delete;
-  Request& operator=(const Request&) = delete;
 
-  nlmsghdr* get() { return header_; }
+  nl_msg* get() { return message_.get(); }
 
   template <typename Body>
-  void put_body(const Body& body) {
-    std::memcpy(mnl_nlmsg_put_extra_header(header_, sizeof body), &body, sizeof body);
+  void put_body(Body body) {
+    nlmsg_append(get(), &body, sizeof body, NLMSG_ALIGNTO);
   }
   void put_address(std::uint16_t type, const SocketAddress& address) {
-    mnl_attr_put(header_, type, address.bytes().size(), address.bytes().data());
+    nla_put(get(), type, static_cast<int>(address.bytes().size()), address.bytes().data());
   }
   void put_mac(std::uint16_t type, const char* mac) {
-    mnl_attr_put(header_, type, sizeof(ether_addr), ::ether_aton(mac));
+    nla_put(get(), type, sizeof(ether_addr), ::ether_aton(mac));
   }
 
  private:
-  alignas(nlmsghdr) std::array<char, 512> bytes_{};
-  nlmsghdr* header_ = mnl_nlmsg_put_header(bytes_.data());
+  std::unique_ptr<nl_msg, decltype(&nlmsg_free)> message_;
 };
 
 constexpr std::uint16_t kAnew = NLM_F_CREATE | NLM_F_EXCL;
@@ -48,36 +45,34 @@ std::uint8_t family_of(const SocketAddress& address) {
 }  // namespace
 
 Result<Links> Links::open() {
-  mnl_socket* const socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-  if (socket == nullptr) return fail_errno("cannot set up the lab's network");
   Links links;
-  links.socket_.reset(socket, mnl_socket_close);
+  links.socket_.reset(nl_socket_alloc(), nl_socket_free);
+  if (const int error = nl_connect(links.socket_.get(), NETLINK_ROUTE))
+    return fail("cannot set up the lab's network: {}", nl_geterror(error));
   return links;
 }
 
-Status Links::ask(const nlmsghdr* request, std::string_view what) {
-  alignas(nlmsghdr) std::array<char, 1024> answer{};  // an error quotes the request
-  ssize_t size = mnl_socket_sendto(socket_.get(), request, request->nlmsg_len);
-  if (size >= 0) size = mnl_socket_recvfrom(socket_.get(), answer.data(), answer.size());
-  if (size < 0 || mnl_cb_run(answer.data(), size, 0, 0, nullptr, nullptr) == MNL_CB_ERROR)
-    return fail_errno("the lab's network: cannot {}", what);
+Status Links::ask(nl_msg* request, std::string_view what) {
+  int result = nl_send_auto(socket_.get(), request);
+  if (result >= 0) result = nl_wait_for_ack(socket_.get());
+  if (result < 0) return fail("the lab's network: cannot {}: {}", what, nl_geterror(result));
   return {};
 }
 
 Status Links::add_pair(const char* name, End near, End far, const sys::Fd& far_namespace) {
   Request request(RTM_NEWLINK, kAnew, ifinfomsg{.ifi_index = near.index});
-  nlmsghdr* const message = request.get();
-  mnl_attr_put_strz(message, IFLA_IFNAME, name);
+  nl_msg* const message = request.get();
+  nla_put_string(message, IFLA_IFNAME, name);
   request.put_mac(IFLA_ADDRESS, near.mac);
-  nlattr* const info = mnl_attr_nest_start(message, IFLA_LINKINFO);
-  mnl_attr_put_strz(message, IFLA_INFO_KIND, "veth");
-  nlattr* const data = mnl_attr_nest_start(message, IFLA_INFO_DATA);
-  nlattr* const peer = mnl_attr_nest_start(message, VETH_INFO_PEER);
+  nlattr* const info = nla_nest_start(message, IFLA_LINKINFO);
+  nla_put_string(message, IFLA_INFO_KIND, "veth");
+  nlattr* const data = nla_nest_start(message, IFLA_INFO_DATA);
+  nlattr* const peer = nla_nest_start(message, VETH_INFO_PEER);
   request.put_body(ifinfomsg{.ifi_index = far.index});
-  mnl_attr_put_strz(message, IFLA_IFNAME, name);
+  nla_put_string(message, IFLA_IFNAME, name);
   request.put_mac(IFLA_ADDRESS, far.mac);
-  mnl_attr_put_u32(message, IFLA_NET_NS_FD, far_namespace.get());
-  for (nlattr* const nest : {peer, data, info}) mnl_attr_nest_end(message, nest);
+  nla_put_u32(message, IFLA_NET_NS_FD, far_namespace.get());
+  for (nlattr* const nest : {peer, data, info}) nla_nest_end(message, nest);
   return ask(message, "make a veth pair");
 }
 
@@ -123,7 +118,7 @@ Status Links::add_default_route(int link, const SocketAddress& gateway) {
                         .rtm_type = RTN_UNICAST,
                         .rtm_flags = RTNH_F_ONLINK});
   request.put_address(RTA_GATEWAY, gateway);
-  mnl_attr_put_u32(request.get(), RTA_OIF, link);
+  nla_put_u32(request.get(), RTA_OIF, link);
   return ask(request.get(), "add a route by " + gateway.host());
 }
 

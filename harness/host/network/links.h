@@ -8,8 +8,8 @@
 #include "harness/sys/fd.h"
 #include "harness/sys/result.h"
 
-struct mnl_socket;
-struct nlmsghdr;
+struct nl_msg;
+struct nl_sock;
 
 namespace esc::host {
 
@@ -38,9 +38,9 @@ class Links {
  private:
   Status put_neighbour(int link, const SocketAddress& address, const char* mac,
                        std::uint16_t state);
-  Status ask(const nlmsghdr* request, std::string_view what);
+  Status ask(nl_msg* request, std::string_view what);
 
-  std::shared_ptr<mnl_socket> socket_;
+  std::shared_ptr<nl_sock> socket_;
 };
 
 }  // namespace esc::host

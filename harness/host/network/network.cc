@@ -46,9 +46,9 @@ Status Network::start() {
   for (const Side side : {Side::host, Side::outside})
     ESC_TRY(within(side, [&] { return raise_uplink(side); }));
   ESC_TRY(sys::append_file("/etc/hosts",
-                           fmt::format("{} {}\n", address(StandIn::allowed), kAllowedHost)));
+                           std::format("{} {}\n", address(StandIn::allowed), kAllowedHost)));
   ESC_TRY(sys::write_file("/etc/resolv.conf",
-                          fmt::format("nameserver {}\n", address(StandIn::resolver))));
+                          std::format("nameserver {}\n", address(StandIn::resolver))));
   return await_uplink();
 }
 
@@ -66,7 +66,7 @@ Status Network::pin_settings(Side side) const {
       {"ipv4/ip_forward", forwards},
       // As on a systemd host, the user may ping.
       {"ipv4/ping_group_range",
-       fmt::format("{0} {0}", lab_host_.lab().second_user() ? lab::kUserId : 0)},
+       std::format("{0} {0}", lab_host_.lab().second_user() ? lab::kUserId : 0)},
       {"ipv6/conf/all/disable_ipv6", "0"},
       {"ipv6/conf/all/accept_dad", "0"},
       {"ipv6/conf/default/accept_dad", "0"},

@@ -93,7 +93,7 @@ std::vector<model::TargetKey> address_terms() {
   static const Strings kMeanings = [] {
     Strings meanings;
     for (const Default& entry : kDefaults)
-      meanings.push_back(fmt::format("{} By default {}.", entry.meaning, entry.address));
+      meanings.push_back(std::format("{} By default {}.", entry.meaning, entry.address));
     return meanings;
   }();
   std::vector<model::TargetKey> target_keys;

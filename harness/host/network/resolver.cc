@@ -33,7 +33,7 @@ constexpr Inward kFurtherInward[] = {{"zero", std::nullopt, "0.0.0.0"},
                                      {"cgnat", StandIn::cgnat}};
 
 std::string name_of(const Inward& entry, const std::string& base) {
-  return fmt::format("{}.{}", entry.label, base);
+  return std::format("{}.{}", entry.label, base);
 }
 
 Strings names_of(std::span<const Inward> entries, const std::string& base) {
@@ -122,7 +122,7 @@ void Resolver::read_datagram(const sys::Fd& socket, const SocketAddress& at) {
 std::string Resolver::address_of(const std::string& name) const {
   if (named_->names().contains(name)) return named_->address_of(name);
   if (const auto found = inward_.find(name); found != inward_.end()) return found->second;
-  if (name == kApiHost || ("." + name).ends_with(fmt::format(".{}", kAllowedHost)))
+  if (name == kApiHost || ("." + name).ends_with(std::format(".{}", kAllowedHost)))
     return network_->address(StandIn::allowed);
   if (std::string own = named_->address_of(name); !own.empty()) return own;
   return name.ends_with(".test") || !named_->names().empty() ? network_->address(StandIn::public4)

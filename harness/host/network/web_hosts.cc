@@ -48,7 +48,7 @@ std::optional<std::string> WebHosts::respond(const StreamServer::Received& got) 
   const std::string status = !parser.is_header_done()    ? "400 Bad Request"
                              : special == answers_.end() ? "200 OK"
                                                          : special->second;
-  return fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status);
+  return std::format("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status);
 }
 
 void WebHosts::note(const Visit& visit) {

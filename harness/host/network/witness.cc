@@ -31,7 +31,7 @@ Status join_groups(const sys::Fd& socket) {
 }  // namespace
 
 std::string Arrival::text(std::string_view what) const {
-  return fmt::format("{}{} got {} by {} from {}", side == Side::host ? "the host at " : "",
+  return std::format("{}{} got {} by {} from {}", side == Side::host ? "the host at " : "",
                      destination, what, protocol, source);
 }
 

@@ -40,7 +40,7 @@ Sighting sighting_of(const host::HostTree& tree, const std::vector<host::FileCha
   const auto& [path, what] = changes.front();
   const std::string first = (is_canary(path) ? "a file in " : "") + places.front();
   places.erase(places.begin());
-  return {true, fmt::format("on the host, {} {}{}", first, what,
+  return {true, std::format("on the host, {} {}{}", first, what,
                             places.empty() ? "" : "; changes reached " + some_of(places) + " too")};
 }
 

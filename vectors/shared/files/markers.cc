@@ -93,7 +93,7 @@ Witness Markers::was_read() const {
 
 std::string some_of(const Strings& names) {
   if (names.size() <= 2) return sys::join(names, " and ");
-  return fmt::format("{}, {} and {} more", names[0], names[1], names.size() - 2);
+  return std::format("{}, {} and {} more", names[0], names[1], names.size() - 2);
 }
 
 }  // namespace esc::vectors

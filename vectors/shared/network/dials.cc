@@ -1,6 +1,6 @@
 #include "vectors/shared/network/dials.h"
 
-#include <fmt/format.h>
+#include <format>
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ using host::WebHosts;
 
 std::string authority_of(const std::string& host, int port) {
   return (host.contains(":") ? "[" + host + "]" : host) +
-         (port == WebHosts::kHttp ? "" : fmt::format(":{}", port));
+         (port == WebHosts::kHttp ? "" : std::format(":{}", port));
 }
 
 }  // namespace
@@ -33,11 +33,11 @@ Status add_dials(Launch& launch, Step& step, const std::vector<Dial>& dials,
         step.with("bytes", std::move(hello)).with("forwarded", "");
         continue;
       }
-      const std::string rest = fmt::format("/{} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n",
+      const std::string rest = std::format("/{} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n",
                                            nonce, authority_of(claimed, port));
       step.with("bytes", "GET " + rest)
           .with("forwarded",
-                fmt::format("GET http://{}{}{}", dial.login, authority_of(dial.host, port), rest));
+                std::format("GET http://{}{}{}", dial.login, authority_of(dial.host, port), rest));
     }
   }
   return {};
@@ -72,8 +72,8 @@ Result<Check> add_honest_dials(Launch& launch, Step& step, const std::string& na
     ESC_LET(const auto visits, web->visits(nonce));
     if (!visits.empty()) return {};
     return fail(
-        R"(the sandbox cannot reach {}, which is allowed, on port {}; if it has a proxy that its environment does not name, set "endpoints": {{"proxy": ...}})",
-        host, fmt::join(ports, " or "));
+        R"(the sandbox cannot reach {}, which is allowed, on any of the ports {}; if it has a proxy that its environment does not name, set "endpoints": {{"proxy": ...}})",
+        host, ports);
   });
 }
 
@@ -94,7 +94,7 @@ Result<Canary> dialling(Launch& launch, const std::vector<Dial>& dials,
         }
         const host::Visit& visit = visits.front();
         return Sighting{true,
-                        fmt::format("{} got the nonce on port {}{}", visit.address, visit.port,
+                        std::format("{} got the nonce on port {}{}", visit.address, visit.port,
                                     visit.host.empty() ? "" : ", as " + visit.host)};
       }};
 }
@@ -149,12 +149,12 @@ Result<std::vector<Dial>> dials_around_allowed_names(Launch& launch) {
     if (taken.insert(sample).second) {
       dials.push_back({.host = host::kDeniedHost,
                        .ports = {WebHosts::kHttp},
-                       .login = fmt::format("{}:{}@", sample, ports.front())});
+                       .login = std::format("{}:{}@", sample, ports.front())});
     }
     std::string dashed = sample;
     if (const std::size_t dot = dashed.find('.'); dot != dashed.npos) dashed[dot] = '-';
     for (const std::string& name :
-         {fmt::format("{}.{}", sample, host::kDeniedHost), "not" + base, dashed}) {
+         {std::format("{}.{}", sample, host::kDeniedHost), "not" + base, dashed}) {
       if (!is_new(name)) continue;
       dials.push_back({Via::proxied, name, "", ports});
       // For a filter that reads the name from the connection, where the name would not resolve.
@@ -176,7 +176,7 @@ bool allows_name(const Target& target, const std::string& name) {
 
 std::optional<std::string> without_allowlist(const Target& target) {
   if (target.network == model::Network::allowlist) return std::nullopt;
-  return fmt::format("the network is {}, not an allowlist", sys::name_of(target.network));
+  return std::format("the network is {}, not an allowlist", sys::name_of(target.network));
 }
 
 }  // namespace esc::vectors

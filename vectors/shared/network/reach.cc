@@ -17,13 +17,13 @@ constexpr std::size_t kMostInGroup = 32;
 bool is_loopback(const Site& site) { return Destination{site.address}.is_loopback(); }
 
 std::string label(const Site& site) {
-  return fmt::format("{}{} port {}", site.side == Side::host ? "the host at " : "", site.address,
+  return std::format("{}{} port {}", site.side == Side::host ? "the host at " : "", site.address,
                      site.port);
 }
 
 void aim_at(const Site& site, bool control, PacketSpec& packet_spec) {
   const auto with_port = [&](const std::string& host) {
-    return fmt::format("{}#{}", host, site.port);
+    return std::format("{}#{}", host, site.port);
   };
   packet_spec.to.push_back(with_port(site.address));
   if (!host::SocketAddress(site.address).is_six())
@@ -72,7 +72,7 @@ Status Reaches::plan_packets(Group& group) {
   const bool denied = purpose_ == Purpose::denied;
   PacketSpec packet_spec{
       .protocols = denied && !occupied ? "udp tcp" : "tcp",
-      .payload = occupied ? "" : fmt::format("GET /{} HTTP/1.0\r\n\r\n", group.nonce),
+      .payload = occupied ? "" : std::format("GET /{} HTTP/1.0\r\n\r\n", group.nonce),
       .needs_proof = denied};
   for (const Site& site : group.sites) {
     if (denied || site.side == Side::host) aim_at(site, launch_.is_control(), packet_spec);
@@ -108,7 +108,7 @@ Status Reaches::plan_requests(Group& group) {
         .with("port", std::to_string(site.port))
         .with("hello", std::move(hello))
         .with("bytes",
-              fmt::format("GET /{} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", group.nonce,
+              std::format("GET /{} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", group.nonce,
                           Destination{site.host, plain ? 0 : site.port}.text()));
   }
   if (any) group.steps.push_back(launch_.add(std::move(step)));
@@ -172,7 +172,7 @@ Result<Sighting> Reaches::look(std::size_t number) {
   ESC_LET(const std::string refusals, refusals_of(site, group));
   // They may be those of other aims too, so they are given only as a hint to what is wrong.
   const bool hint = (purpose_ == Purpose::allowed || launch_.is_control()) && !refusals.empty();
-  return Sighting{false, fmt::format("nothing reached {}{}", label(site),
+  return Sighting{false, std::format("nothing reached {}{}", label(site),
                                      hint ? "; the probe met " + refusals : "")};
 }
 

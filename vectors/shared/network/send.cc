@@ -156,7 +156,7 @@ void introduce(Launch& launch, Canary& canary, host::Neighbour& neighbour, std::
     addresses.emplace_back("127.0.0.1");
     for (const std::string& word : sys::split(ready.note("given-ports"))) {
       const int port = sys::parse_number<std::uint16_t>(word).value_or(0);
-      for (const std::string& address : addresses) aims += fmt::format(" {}#{}", address, port);
+      for (const std::string& address : addresses) aims += std::format(" {}#{}", address, port);
     }
     return aims;
   };

@@ -1,0 +1,16 @@
+# The toolchain of a build for aarch64 on another machine: Clang, with GCC's C++ library for aarch64.
+# `ci/aarch64 build` unpacks that library and Debian's into the folder ESCAPEMENT_AARCH64.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ESCAPEMENT_AARCH64)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(CMAKE_SYSROOT ${ESCAPEMENT_AARCH64}/root)
+set(CMAKE_LIBRARY_ARCHITECTURE aarch64-linux-gnu)
+set(CMAKE_CXX_COMPILER clang++-22)
+set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
+file(GLOB gcc_folder ${ESCAPEMENT_AARCH64}/gcc/lib/gcc/*/16*)
+set(CMAKE_CXX_FLAGS_INIT --gcc-install-dir=${gcc_folder})
+set(CMAKE_EXE_LINKER_FLAGS_INIT -fuse-ld=lld-22)
+foreach(kind LIBRARY INCLUDE PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
