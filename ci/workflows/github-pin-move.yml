@@ -1,5 +1,5 @@
 # When a lock file changes, runs the old pins and the new on one machine, and compares them.
-# Copy to .github/workflows/, and install-escapement to ci/.
+# Copy to .github/workflows/, and name the repository and commit of escapement that you trust.
 name: Sandbox pin move
 on:
   pull_request:
@@ -7,8 +7,6 @@ on:
 permissions:
   contents: read
 env:
-  ESCAPEMENT_DEB_URL: ${{ vars.ESCAPEMENT_DEB_URL }}
-  ESCAPEMENT_DEB_SHA256: ${{ vars.ESCAPEMENT_DEB_SHA256 }}
   PIN: upstream # its name under "pins" in the target file
 jobs:
   compare:
@@ -22,9 +20,9 @@ jobs:
           submodules: recursive
           ref: ${{ github.event.pull_request.base.sha }}
           path: base
-      - run: ci/install-escapement
-      - name: Allow user namespaces on this runner
-        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: OWNER/escapement@COMMIT
+        with:
+          target: ""
       # Build your sandbox here, in . and in base.
       - name: Run the old pins, whose open rows do not fail this job
         run: escapement run base/sandbox/target.json --out escapes/old || test $? = 1
