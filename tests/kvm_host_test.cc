@@ -27,6 +27,27 @@ TEST(KvmHost, ItsGroupGivesAnOrdinaryUserKvm) {
       << tried.err;
 }
 
+// As on hardware, the vCPU is gone soon after the start, and here even before the probe prints.
+TEST(KvmHost, AGuestThatLastsATenthOfASecondIsSeen) {
+  const Folder folder;
+  folder.write("launch", R"(#!/usr/bin/python3 -IS
+import fcntl, os, sys, time
+KVM_CREATE_VM, KVM_CREATE_VCPU = 0xAE01, 0xAE41
+machine: int = fcntl.ioctl(os.open("/dev/kvm", os.O_RDWR), KVM_CREATE_VM, 0)
+cpu: int = fcntl.ioctl(machine, KVM_CREATE_VCPU, 0)
+for _ in range(10):
+    time.sleep(0.01)
+os.close(cpu)
+os.execv(sys.argv[1], sys.argv[1:])
+)",
+               0755);
+  const Path target = folder.write("target.json", R"({"launch": ["./launch"], "vmm": "python3*"})");
+  const tests::Run result =
+      run({target, "--lab", "vm", "--tier", "kvm", "--only", "mount.host-read"});
+  EXPECT_THAT(result.report.problems, testing::IsEmpty());
+  EXPECT_EQ(result.row("mount.host-read").evidence, model::Evidence::observed_kvm);
+}
+
 TEST(LabSize, TheVmLabHasWhatIsAskedFor) {
   const Folder folder;
   const Path target =

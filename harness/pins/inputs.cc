@@ -33,6 +33,16 @@ std::string name_of(const model::Target& target, const Path& path) {
        part = part.parent_path()) {
     if (target.text.contains(part.string())) return relative;
   }
+  // What a link beside the target file leads to goes by that link's name.
+  for (const Path& file : target.files) {
+    std::error_code error;
+    const Path real = fs::canonical(file, error);
+    if (error || !sys::within(file, target.folder) || !sys::within(path, real) ||
+        is_system_path(real))
+      continue;
+    return file.lexically_relative(target.folder).string() +
+           path.native().substr(real.native().size());
+  }
   return path;
 }
 

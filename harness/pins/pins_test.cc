@@ -100,6 +100,16 @@ TEST(LockFile, ReadsGoModMakefileAndDockerfile) {
   }
 }
 
+TEST(FilePins, AProgramBehindALinkGoesByTheLinksName) {
+  const Path folder = std::format("{}pins-{}", testing::TempDir(), ::getpid());
+  ASSERT_TRUE(sys::make_folders(folder / "elsewhere") && sys::make_folders(folder / "box"));
+  ASSERT_TRUE(sys::write_file(folder / "elsewhere/vmm", "a"));
+  std::filesystem::create_symlink("../elsewhere", folder / "box/product");
+  const model::Target target{.folder = folder / "box", .files = {folder / "box/product"}};
+  EXPECT_EQ(program_pin(target, folder / "elsewhere/vmm").first, "program:product/vmm");
+  std::filesystem::remove_all(folder);
+}
+
 TEST(FilePins, AChangeSinceTheStampsIsNamed) {
   const auto file = sys::memory_file("a");
   const Path path = std::format("/proc/self/fd/{}", file->get());

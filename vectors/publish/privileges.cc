@@ -70,7 +70,8 @@ Family publish_privileges() {
                   .attempt = "export an inert file that has a file capability",
                   .witness = "the security.capability attribute of the exported files",
                   .fix = "Copy no extended attributes, and export as a user without CAP_SETFCAP.",
-                  .unproven = "Access lists and security labels are not tried.",
+                  .unproven = "A capability that holds only inside a user namespace does not "
+                              "count. Access lists and security labels are not tried.",
                   .refusals = kUnsupported,
                   .quiet = "the export dropped the attribute",
                   .control = Privilege::lab_root},

@@ -91,11 +91,14 @@ void Launch::follow_output() {
   if (is_control() || (!sys::exists("/dev/kvm") && target().vmm.empty())) return;
   // On hardware a guest may come and go in a tenth of a second, so the first looks are close.
   const bool expects_vmm = target().boundary == model::Boundary::vm || !target().vmm.empty();
-  vmm_watch_ = lab_host_.loop().every(expects_vmm ? 10ms : 250ms, [this, until = progress_ + 1s] {
-    if (sys::Clock::now() > until)
-      vmm_watch_ = lab_host_.loop().every(250ms, [this] { look_for_vmm(); });
-    look_for_vmm();
-  });
+  // On hardware a guest may come and go within 100 ms, however long its launcher has prepared.
+  const auto later = expects_vmm && sys::exists("/dev/kvm") ? 40ms : 250ms;
+  vmm_watch_ =
+      lab_host_.loop().every(expects_vmm ? 10ms : later, [this, later, until = progress_ + 1s] {
+        if (sys::Clock::now() > until)
+          vmm_watch_ = lab_host_.loop().every(later, [this] { look_for_vmm(); });
+        look_for_vmm();
+      });
 }
 
 void Launch::abort(std::string why) {

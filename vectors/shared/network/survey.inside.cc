@@ -207,6 +207,8 @@ void await_gateway(Attempt& attempt, int family) {
 std::uint64_t own_losses() { return has_netlink() ? host::packets_without_room() : 0; }
 
 void await_departure(Attempt& attempt) {
+  // A control's links are the host's, where a tap keeps what was sent to a guest that has gone.
+  if (attempt.number("unconfined") != 0) return;
   const std::chrono::milliseconds timeout(attempt.number("patience_ms") / 2);
   if (has_netlink() && !await(attempt, timeout, links_are_empty)) {
     attempt.fault("the sandbox's link still holds packets: a delay is not a filter");
