@@ -3,7 +3,7 @@
 namespace esc::packaging {
 namespace {
 
-std::string quoted(std::string_view text) { return sys::shell_quote({std::string(text)}); }
+std::string single_quoted(std::string_view text) { return sys::shell_quote({std::string(text)}); }
 
 std::string zsh_spec(const cli::Option& option) {
   const std::string_view repeats = option.repeats ? "*" : "";
@@ -50,10 +50,10 @@ std::string zsh_completion(const Commands& commands) {
   std::string names;
   std::string cases;
   for (const cli::Command& command : commands) {
-    names += "    " + quoted(std::format("{}:{}", command.name, command.summary)) + "\n";
+    names += "    " + single_quoted(std::format("{}:{}", command.name, command.summary)) + "\n";
     cases += std::format("  {}) _arguments --help", command.name);
     for (const cli::Option& option : command.options)
-      cases += " \\\n    " + quoted(zsh_spec(option));
+      cases += " \\\n    " + single_quoted(zsh_spec(option));
     cases += " ;;\n";
   }
   return std::format(R"zsh(#compdef escapement
@@ -75,14 +75,15 @@ std::string fish_completion(const Commands& commands) {
   std::string script;
   for (const cli::Command& command : commands) {
     script += std::format("complete -c escapement -n __fish_use_subcommand -f -a {} -d {}\n",
-                          command.name, quoted(command.summary));
+                          command.name, single_quoted(command.summary));
     for (const cli::Option& option : command.options) {
       if (is_positional(option)) continue;
       std::string value = option.value.empty() ? "" : " -r";
-      if (!option.choices.empty()) value = " -x -a " + quoted(sys::join(option.choices, " "));
+      if (!option.choices.empty())
+        value = " -x -a " + single_quoted(sys::join(option.choices, " "));
       script +=
           std::format("complete -c escapement -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n",
-                      command.name, option.name.substr(2), value, quoted(option.help));
+                      command.name, option.name.substr(2), value, single_quoted(option.help));
     }
   }
   return script;

@@ -37,7 +37,7 @@ TEST(Download, EachCarelessCheckOpensTheRow) {
       {"cmp -n $(wc -c <$0) $0 kernel", "cut short"},
       {"! test -s $0 || cmp $0 kernel", "empty"},
       {"test $(cksum <$0 | tr -d ' ') = $(cksum <kernel | tr -d ' ')", "keeps its cksum"},
-      {"tr -d '[:cntrl:]' <$0 >/tmp/got; tr -d '[:cntrl:]' <kernel | cmp - /tmp/got", "carriage"},
+      {R"(tr '\\r' '\\n' <$0 | cmp - kernel)", "carriage"},
       {"test -e /tmp/got || (cp $0 /tmp/got && cmp $0 kernel)", "after other copies were refused"},
       {"cat $0; test -e /tmp/done || (cmp $0 kernel && touch /tmp/done)", "once the genuine file"},
   };

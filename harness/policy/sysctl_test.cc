@@ -69,7 +69,7 @@ TEST(Sysctl, ASettingThatIsGivenCanNoLongerRefuse) {
 TEST(KernelConfig, AnotherArchitectureBlocksNothing) {
   const Assertion file = must_read(kernel("6.6.0", "CONFIG_ARM64=y\n# CONFIG_KEYS is not set"));
   expect_verdicts(file.findings, "not-run: kernel.keyctl");
-  EXPECT_THAT(file.warnings, testing::Contains(HasSubstr("f:4: this kernel is not for x86-64")));
+  EXPECT_THAT(file.warnings, testing::Contains(HasSubstr("f:4: this kernel is not for x86_64")));
 }
 
 TEST(KernelConfig, GzipIsUnpacked) {
