@@ -142,7 +142,7 @@ class ConsoleTail {
 };
 
 milliseconds boot_allowance(const VmRequest& request) {
-  return std::min(request.jobs.at(0).spec.deadline, kLongestBoot);
+  return std::min(request.jobs.at(0).spec.deadline, kLongestBoot * (request.slow ? 5 : 1));
 }
 
 Status watch_guest(const VmRequest& request, sys::Fd port, sys::Fd console) {

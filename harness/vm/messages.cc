@@ -44,7 +44,7 @@ struct Reader {
 void visit(auto& codec, auto& request) {
   const auto fields = [&](auto&... values) { (codec.field(values), ...); };
   fields(request.kernel.image, request.kernel.modules, request.kernel.release, request.accelerated);
-  fields(request.qemu.program, request.qemu.firmware);
+  fields(request.qemu.program, request.qemu.firmware, request.slow);
   codec.length(request.jobs);
   for (auto& job : request.jobs) {
     // Naming every member makes a new one a compile error here, rather than a silent loss. The

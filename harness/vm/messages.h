@@ -15,6 +15,7 @@ struct VmRequest {
   bool accelerated = false;  // QEMU uses this machine's KVM
   std::vector<lab::Job> jobs;
   Qemu qemu;
+  bool slow = false;  // that KVM is itself on an emulated processor
 };
 
 std::string encode(const VmRequest& request);

@@ -16,7 +16,8 @@ Result<VmRequest> make_request(const Options& options, const std::vector<lab::Jo
   // Where KVM does not nest, only an emulated processor can give the guest a KVM of its own.
   const bool needs_kvm = std::ranges::any_of(jobs, [](const auto& job) { return job.spec.kvm; });
   const bool accelerated = needs_kvm ? guest_kvm() == model::Kvm::nested : bool(machine_kvm());
-  return VmRequest{std::move(kernel), accelerated, jobs, std::move(qemu)};
+  const bool slow = accelerated && *machine_kvm() == model::Kvm::emulated;
+  return VmRequest{std::move(kernel), accelerated, jobs, std::move(qemu), slow};
 }
 
 lab::Job holder_of(const VmRequest& request) {
