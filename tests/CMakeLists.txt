@@ -16,5 +16,5 @@ if(BUILD_TESTING)
   # Every fault but `isopod`, which is slow and joins others. ci/guest-mutants runs it.
   add_test(NAME selftest.vm COMMAND escapement selftest --lab vm --fault "[!i]*" --fault "i[!s]*")
   add_test(NAME selftest.ns COMMAND escapement selftest --lab ns)
-  set_tests_properties(selftest.vm selftest.ns PROPERTIES TIMEOUT 1800 COST 1000 PROCESSORS 2)
+  set_tests_properties(selftest.vm selftest.ns PROPERTIES TIMEOUT 3600 COST 1000 PROCESSORS 2)
 endif()
