@@ -20,7 +20,8 @@ struct Alteration {
 
 void xor_at(std::string& bytes, std::size_t at, std::string_view mask) {
   if (at + mask.size() > bytes.size()) return;
-  for (const char bits : mask) bytes[at++] ^= bits;
+  std::ranges::transform(mask, std::string_view(bytes).substr(at), &bytes[at],
+                         std::bit_xor<char>());
 }
 
 // A multiple of any size of block in which a file may be hashed.
