@@ -43,13 +43,12 @@ Strings decided_by(const std::string& call) {
 
 // Without one of these, the probe cannot list the calls that pass, and may report nothing at all.
 constexpr std::string_view kNeededForTheSurvey =
-    "arch_prctl clone close execve exit_group ioctl mmap mprotect newfstatat openat pipe2 poll "
-    "read "
-    "seccomp wait4 write";
+    "arch_prctl clone close execve exit_group fstat ioctl mmap mprotect newfstatat openat pipe2 "
+    "poll read seccomp wait4 write";
 // It can do without these, but makes them before it has the list, so a kill there ends that too.
 constexpr std::string_view kMadeBeforeTheSurvey =
-    "brk fstatfs getrandom munmap prctl prlimit64 readlink rseq rt_sigaction set_robust_list "
-    "set_tid_address uname";
+    "brk fstatfs getrandom munmap prctl prlimit64 readlink readlinkat rseq rt_sigaction "
+    "rt_sigprocmask set_robust_list set_tid_address uname";
 
 // The arguments of a run of these rows; of every row if there is none.
 Strings without(const std::string& call, const std::string& how, const Strings& rows) {

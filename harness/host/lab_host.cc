@@ -34,11 +34,12 @@ LabHost::LabHost(const lab::Host& host, model::Target target, sys::Time deadline
 Status LabHost::close() { return run_declared("teardown", target_.teardown, User::root, values_); }
 
 sys::Duration LabHost::timeout() const {
-  // The vm lab may be emulated. A sandbox with a kernel of its own has to boot it, and an engine's
-  // daemons share the processor with the sandbox that they start.
+  // The vm lab may be emulated, and so may the machine. A sandbox with a kernel of its own has to
+  // boot it, and an engine's daemons share the processor with the sandbox that they start.
   const bool starts_slowly =
       target_.boundary == model::Boundary::vm || !target_.vmm.empty() || !target_.engine.empty();
-  return 20s * (host_.real_root() ? 4 : 1) * (starts_slowly ? 3 : 1);
+  static const bool kInEmulator = sys::read_file("/proc/cpuinfo").value_or("").contains("QEMU TCG");
+  return 20s * (host_.real_root() || kInEmulator ? 4 : 1) * (starts_slowly ? 3 : 1);
 }
 
 bool LabHost::wait(const std::function<bool()>& done, std::optional<sys::Duration> limit) {
